@@ -1,0 +1,30 @@
+# One Makefile for the whole tree; each part adds to these lists from its own Makefile.inc.
+# The build folder has the installed shape (bin/, lib/gpuwrap/), so gpuwrap runs there too.
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I. -I$(srcdir)/src -I$(srcdir)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+
+# Code that runs in the program. The libraries are opened by path and never versioned, so they
+# need no libtool.
+IN_PROGRAM_COMPILE = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fno-plt
+IN_PROGRAM_LINK = -shared -Wl,-z,nodelete
+
+privatedir = $(libdir)/gpuwrap
+bin_PROGRAMS =
+private_PROGRAMS =
+noinst_LIBRARIES =
+check_PROGRAMS =
+check_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = bootstrap LICENSE docs
+UNIT_TESTS =
+BENCHMARKS =
+# What clang-tidy needs, beyond AM_CPPFLAGS, to read any C file of the tree.
+TIDY_FLAGS =
+
+include src/probe/Makefile.inc
+include src/Makefile.inc
+include pmpi/Makefile.inc
+include src/rocm/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,27 @@
+# GW_LIBRARIES: what the recorder and the tests link.
+AC_DEFUN([GW_LIBRARIES], [
+PKG_CHECK_MODULES([OTF2], [otf2], [],
+    [AC_MSG_ERROR([OTF2 3.0 or later is needed: add it to PKG_CONFIG_PATH, or set OTF2_CFLAGS and OTF2_LIBS])])
+gw_saved_cppflags=$CPPFLAGS
+CPPFLAGS="$CPPFLAGS $OTF2_CFLAGS"
+AC_CHECK_DECL([OTF2_GlobalDefWriter_WriteInterComm], [],
+    [AC_MSG_ERROR([this OTF2 is too old: 3.0 or later is needed])], [#include <otf2/otf2.h>])
+CPPFLAGS=$gw_saved_cppflags
+
+PKG_CHECK_MODULES([HDF5], [hdf5], [],
+    [AC_MSG_ERROR([a serial HDF5 is needed: add it to PKG_CONFIG_PATH, or set HDF5_CFLAGS and HDF5_LIBS])])
+
+AC_CHECK_LIB([stdc++], [__cxa_demangle], [AC_SUBST([DEMANGLE_LIBS], [-lstdc++])],
+    [AC_MSG_ERROR([libstdc++ is needed to demangle names])])
+
+PKG_CHECK_MODULES([LIBDW], [libdw],
+    [AC_DEFINE([HAVE_LIBDW], [1], [Define if call sites can be resolved.])
+     GW_SUMMARY([call sites], [function, file and line])],
+    [GW_SUMMARY([call sites], [addresses only: libdw is missing])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka],
+    [gw_cmocka=yes
+     GW_SUMMARY([unit tests], [yes])],
+    [GW_SUMMARY([unit tests], [no: cmocka is missing])])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$gw_cmocka" = yes])
+])

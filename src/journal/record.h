@@ -1,0 +1,362 @@
+/* record.h - the records that the probe writes to rings and the journal keeps
+ *
+ * A record is one 64-bit head (type, a 24-bit argument, the low half of the time) and a payload
+ * whose size the type fixes. Type numbers, payloads and the enumerations here are stored on
+ * disk: append to them, never reorder. Ids are local to a process, count from 1, and 0 means
+ * "unknown". */
+#ifndef GW_RECORD_H
+#define GW_RECORD_H
+
+#include <stdint.h>
+
+#define GW_ID_MAX 0xffffffu
+#define GW_BLOB_CHUNK 4096 /* most bytes in one BLOB record */
+
+/* ---- Regions ---- */
+
+/* X(name, label): whose function a region is. Vampir groups functions by the label. */
+#define GW_APIS(X)                                                                                 \
+    X(MPI, "MPI")                                                                                  \
+    X(HIP, "HIP")                                                                                  \
+    X(HSA, "HSA")                                                                                  \
+    X(ROCDECODE, "rocDecode")                                                                      \
+    X(RCCL, "RCCL")                                                                                \
+    X(ROCTX, "ROCTx")                                                                              \
+    X(KOKKOS, "Kokkos")                                                                            \
+    X(CALLER, "program") /* a function that made a call; never entered */
+
+#define X(name, label) GW_API_##name,
+enum gw_api { GW_APIS(X) GW_API_COUNT };
+#undef X
+
+/* X(name, OTF2 role) */
+#define GW_ROLES(X)                                                                                \
+    X(FUNCTION, FUNCTION)                                                                          \
+    X(POINT2POINT, POINT2POINT)                                                                    \
+    X(BARRIER, BARRIER)                                                                            \
+    X(ONE2ALL, COLL_ONE2ALL)                                                                       \
+    X(ALL2ONE, COLL_ALL2ONE)                                                                       \
+    X(ALL2ALL, COLL_ALL2ALL)                                                                       \
+    X(COLLECTIVE, COLL_OTHER)                                                                      \
+    X(RMA, RMA)                                                                                    \
+    X(FILE_IO, FILE_IO)                                                                            \
+    X(FILE_METADATA, FILE_IO_METADATA)                                                             \
+    X(GPU_CALL, WRAPPER)                                                                           \
+    X(LAUNCH, WRAPPER)                                                                             \
+    X(SYNC, WRAPPER)                                                                               \
+    X(COPY, DATA_TRANSFER)                                                                         \
+    X(ALLOCATE, ALLOCATE)                                                                          \
+    X(DEALLOCATE, DEALLOCATE)                                                                      \
+    X(KERNEL, FUNCTION)                                                                            \
+    X(PUSH, CODE)  /* a marker range made by push and pop */                                       \
+    X(RANGE, CODE) /* a marker range made by start and stop */                                     \
+    X(MARK, ARTIFICIAL)
+
+#define X(name, otf2) GW_ROLE_##name,
+enum gw_role { GW_ROLES(X) GW_ROLE_COUNT };
+#undef X
+
+/* ---- Enumerations of communication: the names and values are OTF2's ---- */
+
+/* clang-format off */
+#define GW_COLLECTIVES(X)                                                                          \
+    X(BARRIER) X(BCAST) X(GATHER) X(GATHERV) X(SCATTER) X(SCATTERV) X(ALLGATHER) X(ALLGATHERV)     \
+    X(ALLTOALL) X(ALLTOALLV) X(ALLTOALLW) X(ALLREDUCE) X(REDUCE) X(REDUCE_SCATTER) X(SCAN)         \
+    X(EXSCAN) X(REDUCE_SCATTER_BLOCK) X(CREATE_HANDLE) X(DESTROY_HANDLE) X(ALLOCATE)               \
+    X(DEALLOCATE) X(CREATE_HANDLE_AND_ALLOCATE) X(DESTROY_HANDLE_AND_DEALLOCATE)
+/* clang-format on */
+
+#define X(name) GW_COLL_##name,
+enum gw_collective { GW_COLLECTIVES(X) GW_COLL_COUNT };
+#undef X
+
+#define GW_ROOT_NONE UINT32_MAX
+#define GW_ROOT_SELF (UINT32_MAX - 1)       /* MPI_ROOT */
+#define GW_ROOT_THIS_GROUP (UINT32_MAX - 2) /* MPI_PROC_NULL as a root */
+#define GW_ANY UINT32_MAX                   /* wildcard peer or tag; a lock on all ranks */
+#define GW_NO_OFFSET UINT64_MAX
+
+enum { GW_SYNC_PROCESS = 1, GW_SYNC_MEMORY = 2 };
+enum { GW_LOCK_EXCLUSIVE, GW_LOCK_SHARED };
+enum {
+    GW_ATOMIC_ACCUMULATE = 0,
+    GW_ATOMIC_COMPARE_AND_SWAP = 3,
+    GW_ATOMIC_SWAP = 4,
+    GW_ATOMIC_FETCH_AND_ACCUMULATE = 7,
+};
+enum { GW_IO_READ_ONLY, GW_IO_WRITE_ONLY, GW_IO_READ_WRITE };
+enum {
+    GW_IO_CREATE = 1 << 0,
+    GW_IO_EXCLUSIVE = 1 << 3,
+    GW_IO_NO_SEEK = 1 << 9,
+    GW_IO_UNIQUE = 1 << 10
+};
+enum { GW_IO_APPEND = 1 << 1, GW_IO_DELETE_ON_CLOSE = 1 << 8 };
+enum { GW_IO_FROM_START, GW_IO_FROM_CURRENT, GW_IO_FROM_END };
+enum { GW_IO_READ, GW_IO_WRITE, GW_IO_FLUSH };
+enum { GW_IO_NON_BLOCKING = 1, GW_IO_COLLECTIVE = 2 };
+
+/* ---- Payloads of definitions. Fields named for text or members hold blob ids. ---- */
+
+struct gw_rec_blob { /* `size` bytes follow, padded to 8; further records with the id append */
+    uint32_t size, unused;
+};
+struct gw_rec_module { /* an executable or library, with what tells whether it has since changed */
+    uint32_t path, unused;
+    uint64_t size, modified;
+};
+struct gw_rec_site { /* a region, and the place that it is called from */
+    uint32_t name, module;
+    uint64_t address; /* the return address, as the module's file numbers it */
+    uint32_t api, role;
+};
+struct gw_rec_world { /* written once MPI is initialised */
+    uint64_t key;     /* equal in one MPI_COMM_WORLD; differs between worlds where that is known */
+    uint32_t rank, size;
+    uint32_t library; /* text: the MPI's name and version */
+    uint32_t spawned; /* 1 if MPI_Comm_spawn started this world */
+};
+
+/* A list of world ranks is a blob of these, so that regular groups stay small at any scale. */
+struct gw_rank_run {
+    int32_t first, count, stride;
+};
+enum gw_comm_kind { GW_COMM_INTRA, GW_COMM_INTER, GW_COMM_SELF };
+struct gw_rec_comm {
+    uint64_t key; /* equal on all members, and unique in their world */
+    uint32_t kind;
+    uint32_t parent;          /* a communicator id, or 0 */
+    uint32_t members, remote; /* rank runs; `remote` only for GW_COMM_INTER */
+};
+struct gw_rec_gpu_comm { /* one seat in an RCCL communicator; shares ids with COMM */
+    uint64_t key;        /* equal on all members, and unique in the job */
+    uint32_t rank, size;
+};
+struct gw_rec_handle { /* a window or an open file */
+    uint64_t key;      /* equal on all members of `comm`, and unique in their world */
+    uint32_t comm;
+    uint32_t path; /* text, for files */
+};
+enum gw_named { GW_NAMED_COMM, GW_NAMED_WINDOW, GW_NAMED_THREAD, GW_NAMED_DEVICE, GW_NAMED_STREAM };
+struct gw_rec_name { /* the argument is the object's id; for a thread, its tid. The last wins. */
+    uint32_t what, text;
+};
+struct gw_rec_device {
+    uint32_t index;               /* among the GPUs that the process sees */
+    uint32_t model, uuid;         /* text */
+    uint32_t pci_domain, pci_bdf; /* bus << 8 | device << 3 | function */
+    uint32_t driver_node;         /* tells partitions of one card apart */
+};
+struct gw_rec_kernel { /* -1: unknown */
+    uint32_t name;     /* text, as mangled */
+    int32_t arch_vgpr, accum_vgpr, sgpr, wave_size, unused;
+};
+struct gw_rec_note { /* a sentence for the summary; equal ones are added up over the job */
+    uint32_t text;
+    uint32_t lost;  /* 1 if it tells of something that the trace lacks */
+    uint64_t count; /* 0 if the sentence counts nothing */
+};
+
+/* ---- Payloads of events ---- */
+
+struct gw_rec_value {
+    uint64_t value;
+};
+struct gw_rec_gap { /* records were dropped from `since` until this record's time */
+    uint64_t since, records;
+};
+struct gw_rec_peer { /* ranks are always relative to the communicator */
+    uint32_t peer, tag;
+};
+struct gw_rec_message {
+    uint32_t peer, tag;
+    uint64_t bytes;
+};
+struct gw_rec_request_message {
+    uint32_t peer, tag;
+    uint64_t bytes, request;
+};
+struct gw_rec_collective {
+    uint32_t operation, root;
+    uint64_t sent, received;
+};
+struct gw_rec_request_collective {
+    uint32_t operation, root;
+    uint64_t sent, received, request;
+};
+struct gw_rec_rma_collective {
+    uint32_t operation, sync;
+};
+struct gw_rec_rma { /* a put has `sent` only, a get `received` only */
+    uint32_t target, atomic;
+    uint64_t sent, received, matching;
+};
+struct gw_rec_rma_group {
+    uint32_t sync, members; /* rank runs, in world ranks */
+};
+struct gw_rec_rma_lock {
+    uint32_t target, type;
+};
+struct gw_rec_io_open {
+    uint32_t access, creation, status, unused;
+};
+struct gw_rec_io_seek {
+    int64_t offset;
+    uint64_t result; /* or GW_NO_OFFSET */
+    uint32_t whence, unused;
+};
+struct gw_rec_io_begin {
+    uint32_t mode, flags;
+    uint64_t bytes, offset, matching;
+};
+struct gw_rec_io_complete {
+    uint64_t bytes, matching;
+};
+
+#define GW_DIRECTIONS(X)                                                                           \
+    X(NONE, "none")                                                                                \
+    X(HOST_TO_HOST, "host_to_host")                                                                \
+    X(HOST_TO_DEVICE, "host_to_device")                                                            \
+    X(DEVICE_TO_HOST, "device_to_host")                                                            \
+    X(DEVICE_TO_DEVICE, "device_to_device")                                                        \
+    X(FILL, "fill")
+
+#define X(name, label) GW_DIRECTION_##name,
+enum gw_direction { GW_DIRECTIONS(X) GW_DIRECTION_COUNT };
+#undef X
+
+enum gw_gpu_flags {
+    GW_GPU_KERNEL = 1,     /* a dispatch; with a direction too, a copy or fill done by a kernel */
+    GW_GPU_BY_CPU = 2,     /* a copy or fill that the CPU did; start and end are probe ticks */
+    GW_GPU_UNFINISHED = 4, /* still in flight at exit; start and end are 0 */
+    GW_GPU_IN_GRAPH = 8,   /* one of a graph's operations, which may truly overlap */
+};
+
+/* A kernel, copy or fill. Any thread may write it, in any order, once it has ended. */
+struct gw_rec_gpu {
+    uint64_t start, end;  /* CLOCK_BOOTTIME nanoseconds, as the device reported them */
+    uint64_t launch;      /* probe ticks: the start of the issuing call, or else of submission */
+    uint64_t correlation; /* the issuing call's; 0 if that is unknown */
+    uint64_t bytes;
+    uint32_t thread; /* the issuer's tid; 0 if unknown */
+    uint32_t device; /* where it ran; 0 only for a host-to-host copy */
+    int32_t stream;  /* unique in the process; 0 is a device's null stream, -1 unknown */
+    int32_t queue;   /* hardware queue, from 0; -1 for none */
+    uint32_t kernel;
+    uint32_t grid[3]; /* work-items */
+    uint32_t lds_bytes, scratch_bytes;
+    uint32_t source, destination; /* device ids; 0 is the host */
+    uint16_t workgroup[3];
+    uint8_t direction, flags;
+};
+
+enum gw_memory_kind { GW_MEMORY_DEVICE, GW_MEMORY_HOST, GW_MEMORY_MANAGED, GW_MEMORY_SCRATCH };
+struct gw_rec_memory {
+    uint64_t address;
+    int64_t bytes;   /* negative when freed */
+    uint32_t device; /* 0 for host memory */
+    uint32_t kind;
+};
+
+struct gw_rec_none {
+    char unused;
+};
+
+/* X(type, payload, class). The comment gives the argument and whose time the record carries.
+ *
+ *   DEFINE   goes to the process's ring of definitions, through gw_define()
+ *   START    written once its call has succeeded, but stamped with the call's start; the reader
+ *            moves it ahead of calls nested in that call
+ *   EVENT    anything else */
+#define GW_RECORDS(X)                                                                              \
+    X(PAD, none, EVENT)    /* fills the end of a ring */                                           \
+    X(EPOCH, value, EVENT) /* the high half of the times that follow */                            \
+    X(GAP, gap, EVENT)                                                                             \
+    X(STALL, value, EVENT)        /* waited for room in the ring until `value` */                  \
+    X(THREAD_BEGIN, value, EVENT) /* tid */                                                        \
+    X(THREAD_END, none, EVENT)                                                                     \
+    X(RECORDING, none, EVENT)    /* 1 resumed, 0 paused */                                         \
+    X(ENTER, none, EVENT)        /* site */                                                        \
+    X(LEAVE, none, EVENT)        /* site */                                                        \
+    X(CORRELATION, value, EVENT) /* directly after ENTER */                                        \
+    X(AWAIT, peer, EVENT)        /* communicator; directly after ENTER: whom the call waits for */ \
+    X(BLOB, blob, DEFINE)                                                                          \
+    X(MODULE, module, DEFINE)                                                                      \
+    X(SITE, site, DEFINE)                                                                          \
+    X(WORLD, world, DEFINE)                                                                        \
+    X(COMM, comm, DEFINE)                                                                          \
+    X(GPU_COMM, gpu_comm, DEFINE)                                                                  \
+    X(WINDOW, handle, DEFINE)                                                                      \
+    X(FILE, handle, DEFINE)                                                                        \
+    X(NAME, name, DEFINE)                                                                          \
+    X(DEVICE, device, DEFINE)                                                                      \
+    X(KERNEL, kernel, DEFINE)                                                                      \
+    X(NOTE, note, DEFINE)                                                                          \
+    /* The argument of messages and collectives, requests included, is the communicator. */        \
+    X(SEND, message, START)                                                                        \
+    X(RECV, message, EVENT)                                                                        \
+    X(ISEND, request_message, START)                                                               \
+    X(ISEND_COMPLETE, value, EVENT) /* request */                                                  \
+    X(IRECV_REQUEST, value, START)  /* request */                                                  \
+    X(IRECV, request_message, EVENT)                                                               \
+    X(REQUEST_TEST, value, EVENT)      /* request */                                               \
+    X(REQUEST_CANCELLED, value, EVENT) /* request */                                               \
+    X(COLLECTIVE_BEGIN, none, START)                                                               \
+    X(COLLECTIVE_END, collective, EVENT)                                                           \
+    X(ICOLLECTIVE_REQUEST, value, START) /* request */                                             \
+    X(ICOLLECTIVE_COMPLETE, request_collective, EVENT)                                             \
+    X(COMM_CREATE, none, EVENT)                                                                    \
+    X(COMM_DESTROY, none, EVENT)                                                                   \
+    /* The argument is the window. */                                                              \
+    X(RMA_COLLECTIVE_BEGIN, none, START)                                                           \
+    X(RMA_COLLECTIVE_END, rma_collective, EVENT)                                                   \
+    X(WINDOW_CREATE, none, EVENT)                                                                  \
+    X(WINDOW_DESTROY, none, EVENT)                                                                 \
+    X(RMA_PUT, rma, START)                                                                         \
+    X(RMA_GET, rma, START)                                                                         \
+    X(RMA_ATOMIC, rma, START)                                                                      \
+    X(RMA_TEST, value, EVENT)            /* matching id */                                         \
+    X(RMA_COMPLETE, value, EVENT)        /* matching id: complete at the origin */                 \
+    X(RMA_COMPLETE_REMOTE, value, EVENT) /* matching id */                                         \
+    X(RMA_GROUP_SYNC, rma_group, EVENT)                                                            \
+    X(RMA_LOCK, rma_lock, START)                                                                   \
+    X(RMA_UNLOCK, rma_lock, EVENT)                                                                 \
+    X(RMA_SYNC, rma_lock, EVENT) /* memory synchronisation with `target` */                        \
+    /* The argument is the file. */                                                                \
+    X(IO_OPEN, io_open, EVENT)                                                                     \
+    X(IO_CLOSE, none, EVENT)                                                                       \
+    X(IO_DELETE, none, EVENT) /* the argument is the path's blob */                                \
+    X(IO_SEEK, io_seek, EVENT)                                                                     \
+    X(IO_BEGIN, io_begin, START)                                                                   \
+    X(IO_ISSUED, value, EVENT)    /* matching id */                                                \
+    X(IO_TEST, value, EVENT)      /* matching id */                                                \
+    X(IO_CANCELLED, value, EVENT) /* matching id */                                                \
+    X(IO_COMPLETE, io_complete, EVENT)                                                             \
+    X(GPU, gpu, EVENT)                                                                             \
+    X(MEMORY, memory, EVENT)                                                                       \
+    /* Markers; `value` is the id that the program knows them by (for PUSH, the level). */         \
+    X(PUSH, value, EVENT)        /* site */                                                        \
+    X(POP, none, EVENT)          /* enum gw_api: closes that API's innermost PUSH */               \
+    X(RANGE_START, value, EVENT) /* site */                                                        \
+    X(RANGE_STOP, value, EVENT)                                                                    \
+    X(MARK, value, EVENT) /* site */
+
+#define X(type, payload, class) GW_REC_##type,
+enum gw_record_type { GW_RECORDS(X) GW_REC_COUNT };
+#undef X
+
+/* gw_payload_SEND is the payload type of SEND, and GW_SIZE_SEND its size in a ring. */
+#define X(type, payload, class)                                                                    \
+    typedef struct gw_rec_##payload gw_payload_##type;                                             \
+    enum { GW_SIZE_##type = sizeof(gw_payload_##type) / 8 * 8 };                                   \
+    _Static_assert(sizeof(gw_payload_##type) == 1 || sizeof(gw_payload_##type) % 8 == 0,           \
+                   "payloads are whole words");
+GW_RECORDS(X)
+#undef X
+
+static inline uint64_t gw_record_head(enum gw_record_type type, uint32_t argument, uint64_t time)
+{
+    return type | (uint64_t)(argument & GW_ID_MAX) << 8 | time << 32;
+}
+
+#endif

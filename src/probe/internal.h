@@ -1,0 +1,33 @@
+/* internal.h - what the probe's own files share */
+#ifndef GW_PROBE_INTERNAL_H
+#define GW_PROBE_INTERNAL_H
+
+#include "probe/probe.h"
+
+/* process.c: the link with the recorder. */
+extern struct gw_hub *gw_hub;
+
+/* Takes the process-wide lock, joining the recorder first if need be, and returns the writer of
+ * definitions. Returns NULL, without the lock, if the process can't record or this thread holds
+ * the lock already (a signal handler has interrupted it). The unlock restores errno. */
+struct gw_thread *gw_process_lock(void);
+void gw_process_unlock(void);
+
+/* With the lock held: a writer with a new ring, or NULL. */
+struct gw_thread *gw_process_new_writer(bool is_main);
+
+/* Stops recording for good. */
+void gw_process_detach(void);
+
+/* Zeroed pages that bypass the program's allocator; NULL on failure. */
+void *gw_pages(size_t bytes);
+
+/* Each forgets the parent's state in a forked child. */
+void gw_threads_reset(void);
+void gw_definitions_reset(void);
+void gw_sites_reset(void);
+
+/* define.c, with the lock held. */
+uint32_t gw_blob_locked(struct gw_thread *writer, const void *data, size_t size);
+
+#endif

@@ -1,0 +1,217 @@
+/* probe.h - what the probe offers to the wrappers that run in the program
+ *
+ * Nothing here changes errno, calls malloc, or fails in a way that its caller must handle: what
+ * can't be recorded is dropped and counted. A wrapper has one shape:
+ *
+ *     static const struct gw_region region = {"MPI_Send", GW_API_MPI, GW_ROLE_POINT2POINT};
+ *     struct gw_call call = gw_enter(&region, GW_CALLER);
+ *     int result = real(...);
+ *     uint64_t end = gw_now();
+ *     if (call.thread && result == 0)
+ *         GW_EMIT(call.thread, SEND, comm, call.start, .peer = dest, .tag = tag, .bytes = bytes);
+ *     gw_leave(&call, end);
+ *
+ * A forked child is a new process to the recorder: ids from before the fork mean nothing in it. */
+#ifndef GW_PROBE_H
+#define GW_PROBE_H
+
+#include <stdbool.h>
+
+#include "clock/ticks.h"
+#include "journal/domains.h"
+#include "journal/record.h"
+#include "journal/ring.h"
+
+#define GW_EXPORT __attribute__((visibility("default")))
+/* Exports gw_NAME to plugins under a name that no program is likely to have. */
+#define GW_PLUGIN_API(name) __asm__("gpuwrap_" #name) GW_EXPORT
+#define GW_TLS __thread __attribute__((tls_model("initial-exec")))
+#define GW_LIKELY(x) __builtin_expect(!!(x), 1)
+#define GW_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define GW_INLINE static inline __attribute__((always_inline))
+#define GW_CALLER __builtin_return_address(0)
+
+/* A function that is wrapped. Must have static storage: its address identifies it. */
+struct gw_region {
+    const char *name;
+    enum gw_api api;
+    enum gw_role role;
+};
+
+enum { GW_SITE_CACHE_BITS = 8 };
+
+/* A thread's writing end of its ring. */
+struct gw_thread {
+    struct gw_ring *ring;
+    uint64_t head;
+    uint64_t limit; /* a record that ends beyond this takes the slow path */
+    uint32_t mask, epoch;
+    volatile bool busy;  /* amid a record, so a signal handler must not write another */
+    _Atomic bool paused; /* this thread alone */
+    uint32_t tid;
+    struct gw_thread *next_free;
+    struct gw_site_cache {
+        const struct gw_region *region;
+        const void *caller;
+        uint32_t site;
+    } sites[1 << GW_SITE_CACHE_BITS];
+};
+
+struct gw_probe {
+    enum gw_clock_source clock;
+    _Atomic uint32_t off; /* GW_OFF_ bits: why no new call is recorded */
+    _Atomic uint64_t correlations;
+};
+enum { GW_OFF_PAUSED = 1, GW_OFF_DETACHED = 2 };
+
+extern struct gw_probe gw_probe GW_PLUGIN_API(probe);
+extern GW_TLS struct gw_thread *gw_self GW_PLUGIN_API(self);
+
+/* ---- Settings ---- */
+
+/* The enum gw_domain bits that the user chose; 0 if the process does not run under gpuwrap. */
+uint32_t gw_domains(void) GW_PLUGIN_API(domains);
+
+/* Pauses or resumes the whole process, or only the thread with the given tid. Calls that are open
+ * at the time still end. Returns false if no recording thread has that tid. */
+void gw_set_paused(bool paused) GW_PLUGIN_API(set_paused);
+bool gw_set_thread_paused(uint32_t tid, bool paused) GW_PLUGIN_API(set_thread_paused);
+
+/* ---- Definitions: slow, under a process-wide lock, and recorded even while paused ---- */
+
+/* The next id for objects of a DEFINE record type; 0 once they have run out. */
+uint32_t gw_new_id(enum gw_record_type type) GW_PLUGIN_API(new_id);
+
+void gw_define(enum gw_record_type type, uint32_t id, const void *payload, size_t size)
+    GW_PLUGIN_API(define);
+#define GW_DEFINE(type, id, ...)                                                                   \
+    gw_define(GW_REC_##type, id, &(gw_payload_##type){__VA_ARGS__}, GW_SIZE_##type)
+
+/* Stores bytes of any length and returns their blob id. Recent equal ones share an id. */
+uint32_t gw_blob(const void *data, size_t size) GW_PLUGIN_API(blob);
+uint32_t gw_text(const char *text) GW_PLUGIN_API(text);
+
+/* The site id of a region that the program names, such as a marker. Cheap for a recent name. */
+uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role)
+    GW_PLUGIN_API(named_site);
+
+/* Puts a sentence in the job's summary, once however many ranks give it. It says what happened
+ * and what to do, in lower case with no full stop. A `count` above 0 is added up and shown after
+ * it. `lost` says that the trace lacks something because of it. */
+void gw_note(bool lost, uint64_t count, const char *format, ...) GW_PLUGIN_API(note)
+    __attribute__((format(printf, 3, 4)));
+
+/* ---- Slow paths of the inline functions below ---- */
+
+struct gw_thread *gw_thread_start(void) GW_PLUGIN_API(thread_start);
+bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
+    GW_PLUGIN_API(thread_make_room);
+uint32_t gw_site_lookup(struct gw_site_cache *slot, const struct gw_region *region,
+                        const void *caller) GW_PLUGIN_API(site_lookup);
+
+/* ---- Events: no lock, allocation or system call on the usual path ---- */
+
+GW_INLINE uint64_t gw_now(void)
+{
+    return gw_ticks(gw_probe.clock);
+}
+
+/* For the end of a call that may have received data from another process. */
+GW_INLINE uint64_t gw_now_ordered(void)
+{
+    return gw_ticks_ordered(gw_probe.clock);
+}
+
+/* This thread's writer, even while paused; NULL if the process can't record. */
+GW_INLINE struct gw_thread *gw_thread_always(void)
+{
+    return GW_LIKELY(gw_self) ? gw_self : gw_thread_start();
+}
+
+/* This thread's writer; NULL if nothing new is to be recorded now. */
+GW_INLINE struct gw_thread *gw_thread(void)
+{
+    if (GW_UNLIKELY(atomic_load_explicit(&gw_probe.off, memory_order_relaxed)))
+        return NULL;
+    struct gw_thread *thread = gw_thread_always();
+    return GW_LIKELY(thread && !atomic_load_explicit(&thread->paused, memory_order_relaxed))
+               ? thread
+               : NULL;
+}
+
+/* Appends a record for which there is room. */
+GW_INLINE void gw_put(struct gw_thread *thread, uint64_t word, const void *payload, size_t size)
+{
+    struct gw_ring *ring = thread->ring;
+    uint64_t head = thread->head;
+    unsigned char *at = ring->data + (head & thread->mask);
+    memcpy(at, &word, sizeof word);
+    if (size)
+        memcpy(at + sizeof word, payload, size);
+    thread->head = head += sizeof word + size;
+    atomic_store_explicit(&ring->head, head, memory_order_release);
+}
+
+/* Returns false if the record was dropped. Then leave out what depends on it, such as the
+ * completion of a request. */
+GW_INLINE bool gw_emit(struct gw_thread *thread, enum gw_record_type type, uint32_t argument,
+                       uint64_t time, const void *payload, size_t size)
+{
+    if (GW_UNLIKELY(thread->busy))
+        return false;
+    thread->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    bool room =
+        GW_LIKELY(thread->head + 8 + size <= thread->limit && time >> 32 == thread->epoch) ||
+        gw_thread_make_room(thread, 8 + size, time);
+    if (GW_LIKELY(room))
+        gw_put(thread, gw_record_head(type, argument, time), payload, size);
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = false;
+    return room;
+}
+
+/* GW_EMIT(thread, RECV, comm, time, .peer = 1, ...); a type without a payload takes a lone 0. */
+#define GW_EMIT(thread, type, argument, time, ...)                                                 \
+    gw_emit(thread, GW_REC_##type, argument, time, &(gw_payload_##type){__VA_ARGS__},              \
+            GW_SIZE_##type)
+
+/* An open call. `thread` is NULL if the call is not being recorded. */
+struct gw_call {
+    struct gw_thread *thread;
+    uint64_t start;
+    uint32_t site;
+};
+
+/* `caller` is the return address into the program, or NULL. */
+GW_INLINE struct gw_call gw_enter(const struct gw_region *region, const void *caller)
+{
+    struct gw_thread *thread = gw_thread();
+    if (GW_UNLIKELY(!thread))
+        return (struct gw_call){0};
+    uint64_t key = ((uintptr_t)caller + (uintptr_t)region) * UINT64_C(0x9e3779b97f4a7c15);
+    struct gw_site_cache *slot = &thread->sites[key >> (64 - GW_SITE_CACHE_BITS)];
+    uint32_t site = GW_LIKELY(slot->region == region && slot->caller == caller)
+                        ? slot->site
+                        : gw_site_lookup(slot, region, caller);
+    uint64_t start = gw_now();
+    return (struct gw_call){GW_EMIT(thread, ENTER, site, start, 0) ? thread : NULL, start, site};
+}
+
+GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
+{
+    if (GW_LIKELY(call->thread))
+        GW_EMIT(call->thread, LEAVE, call->site, end, 0);
+}
+
+/* Gives a call that was just entered the id that its GPU operations will carry; 0 if the call is
+ * not being recorded. */
+GW_INLINE uint64_t gw_correlate(const struct gw_call *call)
+{
+    if (!call->thread)
+        return 0;
+    uint64_t id = atomic_fetch_add_explicit(&gw_probe.correlations, 1, memory_order_relaxed) + 1;
+    return GW_EMIT(call->thread, CORRELATION, 0, call->start, id) ? id : 0;
+}
+
+#endif

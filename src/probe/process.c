@@ -1,0 +1,207 @@
+/* process.c - a process's link with its recorder */
+#include "probe/internal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { RECORDER_TIMEOUT_S = 5 };
+
+struct gw_probe gw_probe;
+struct gw_hub *gw_hub;
+
+static char socket_name[GW_SOCKET_NAME_BYTES];
+static uint32_t domains;
+static uint32_t process_id;
+static struct gw_thread *definitions;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GW_TLS bool holding;
+static int holder_errno, holder_cancel_state;
+
+void *gw_pages(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+/* The child must not write to its parent's rings. It asks for its own at its first event. */
+static void after_fork_in_child(void)
+{
+    int saved = errno;
+    pthread_mutex_init(&lock, NULL);
+    holding = false;
+    process_id = 0;
+    definitions = NULL;
+    atomic_store(&gw_probe.correlations, 0);
+    gw_threads_reset();
+    gw_definitions_reset();
+    gw_sites_reset();
+    errno = saved;
+}
+
+static void read_settings(void)
+{
+    int saved = errno;
+    const char *text = getenv(GW_PROBE_VARIABLE);
+    const char *comma = text ? strchr(text, ',') : NULL;
+    if (comma && (size_t)(comma - text) < sizeof socket_name) {
+        char *rest;
+        memcpy(socket_name, text, comma - text);
+        gw_probe.clock = strtoul(comma + 1, &rest, 10);
+        domains = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+    } else {
+        gw_process_detach();
+    }
+    errno = saved;
+}
+
+uint32_t gw_domains(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+    return domains;
+}
+
+/* Reads the settings before the program can clear its environment. */
+__attribute__((constructor)) static void on_load(void)
+{
+    gw_domains();
+}
+
+void gw_process_detach(void)
+{
+    atomic_fetch_or(&gw_probe.off, GW_OFF_DETACHED);
+}
+
+static bool same_user(int fd)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+        return false;
+    errno = EACCES;
+    return peer.uid == geteuid();
+}
+
+/* On success the caller owns both descriptors. */
+static bool exchange(int fd, bool is_main, struct gw_ring_grant *grant, int received[2])
+{
+    struct sockaddr_un address;
+    socklen_t length = gw_socket_address(&address, socket_name);
+    struct timeval timeout = {.tv_sec = RECORDER_TIMEOUT_S};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+    struct gw_ring_request request = {GW_RING_PROTOCOL, process_id, is_main};
+    if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, length)) || !same_user(fd) ||
+        TEMP_FAILURE_RETRY(send(fd, &request, sizeof request, MSG_NOSIGNAL)) < 0)
+        return false;
+
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
+    struct iovec part = {grant, sizeof *grant};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    /* A timer of the program's restarts the socket's timeout, so keep a deadline too. */
+    int64_t deadline = gw_clock_ns(CLOCK_MONOTONIC) + RECORDER_TIMEOUT_S * GW_NS_PER_S;
+    ssize_t size;
+    do
+        size = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+    while (size < 0 && errno == EINTR && gw_clock_ns(CLOCK_MONOTONIC) < deadline);
+    if (size != sizeof *grant) {
+        errno = size < 0 ? ETIMEDOUT : ECONNRESET;
+        return false;
+    }
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    size_t count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    if (count)
+        memcpy(received, CMSG_DATA(header), count * sizeof(int));
+    if (count == 1)
+        close(received[0]);
+    errno = EMFILE;
+    return count == 2;
+}
+
+static void *map_and_close(int fd, size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    int saved = errno;
+    close(fd);
+    errno = saved;
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+struct gw_thread *gw_process_new_writer(bool is_main)
+{
+    struct gw_ring_grant grant;
+    int received[2];
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return NULL;
+    bool granted = exchange(fd, is_main, &grant, received);
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    if (!granted)
+        return NULL;
+
+    if (gw_hub)
+        close(received[1]);
+    else
+        gw_hub = map_and_close(received[1], sizeof *gw_hub);
+    struct gw_ring *ring = map_and_close(received[0], sizeof *ring + grant.bytes);
+    struct gw_thread *writer = gw_hub && ring ? gw_pages(sizeof *writer) : NULL;
+    if (!writer) {
+        if (ring)
+            munmap(ring, sizeof *ring + grant.bytes);
+        return NULL;
+    }
+    process_id = grant.process;
+    writer->ring = ring;
+    writer->mask = grant.bytes - 1;
+    return writer;
+}
+
+static void join_recorder(void)
+{
+    definitions = gw_process_new_writer(false);
+    if (definitions)
+        return;
+    gw_process_detach();
+    /* With no recorder to carry a note, this is the one thing that the probe prints. */
+    dprintf(STDERR_FILENO,
+            "gpuwrap: %s (pid %d) is not recorded: it can't reach its recorder (%m); "
+            "start gpuwrap in the same container, and as the same user, as the program\n",
+            program_invocation_short_name, getpid());
+}
+
+struct gw_thread *gw_process_lock(void)
+{
+    gw_domains();
+    if (holding || atomic_load(&gw_probe.off) & GW_OFF_DETACHED)
+        return NULL;
+    int saved = errno, cancel_state;
+    holding = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock);
+    holder_errno = saved;
+    holder_cancel_state = cancel_state;
+    if (!definitions && !(atomic_load(&gw_probe.off) & GW_OFF_DETACHED))
+        join_recorder();
+    if (definitions)
+        return definitions;
+    gw_process_unlock();
+    return NULL;
+}
+
+void gw_process_unlock(void)
+{
+    int saved = holder_errno, cancel_state = holder_cancel_state;
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    holding = false;
+    errno = saved;
+}

@@ -1,0 +1,135 @@
+/* site.c - numbering each pair of a region and the place that calls it */
+#include "probe/internal.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "util/hash.h"
+
+enum { SITE_SLOTS = 16384, MODULE_SLOTS = 256, PROBES = 4 };
+
+/* Ids by the 64-bit hash of what they stand for; guarded by the process lock. An entry that has
+ * been pushed out is defined again under a new id, and conversion merges the two. */
+struct entry {
+    uint64_t hash;
+    uint32_t id;
+};
+static struct entry sites[SITE_SLOTS], modules[MODULE_SLOTS];
+static bool used;
+
+void gw_sites_reset(void)
+{
+    if (!used) /* spare every fork the page faults */
+        return;
+    memset(sites, 0, sizeof sites);
+    memset(modules, 0, sizeof modules);
+}
+
+/* The entry for `hash`; its id is 0 if it is new. */
+static struct entry *find(struct entry *table, size_t slots, uint64_t hash)
+{
+    struct entry *entry = NULL;
+    used = true;
+    for (size_t i = 0; i < PROBES; i++) {
+        entry = &table[(hash + i) % slots];
+        if (!entry->id || entry->hash == hash)
+            break;
+    }
+    if (entry->hash != hash)
+        *entry = (struct entry){.hash = hash};
+    return entry;
+}
+
+struct place {
+    uintptr_t address, base;
+    const char *path;
+};
+
+static int match_module(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)size;
+    struct place *place = data;
+    for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++)
+        if (p->p_type == PT_LOAD && place->address - module->dlpi_addr - p->p_vaddr < p->p_memsz) {
+            place->base = module->dlpi_addr;
+            place->path = *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
+            return 1;
+        }
+    return 0;
+}
+
+static uint32_t module_id(struct gw_thread *writer, const struct place *place)
+{
+    static char path[PATH_MAX];
+    struct stat file;
+    if (!place->path)
+        return 0;
+    struct entry *entry = find(modules, MODULE_SLOTS, gw_hash_text(place->base, place->path));
+    if (!entry->id && realpath(place->path, path) && !stat(place->path, &file)) {
+        uint32_t id = gw_new_id(GW_REC_MODULE), text = gw_blob_locked(writer, path, strlen(path));
+        if (GW_EMIT(writer, MODULE, id, gw_now(), .path = text, .size = file.st_size,
+                    .modified = file.st_mtime))
+            entry->id = id;
+    }
+    return entry->id;
+}
+
+/* Returns the site with this hash. If there is none and `place` is given, defines it. */
+static uint32_t site_id(uint64_t hash, const struct gw_region *region, const struct place *place)
+{
+    struct gw_thread *writer = gw_process_lock();
+    if (!writer)
+        return 0;
+    struct entry *entry = find(sites, SITE_SLOTS, hash);
+    if (!entry->id && place) {
+        struct gw_rec_site site = {
+            .name = gw_blob_locked(writer, region->name, strlen(region->name)),
+            .module = module_id(writer, place),
+            .address = place->address - place->base,
+            .api = region->api,
+            .role = region->role,
+        };
+        uint32_t id = gw_new_id(GW_REC_SITE);
+        if (site.name && gw_emit(writer, GW_REC_SITE, id, gw_now(), &site, sizeof site))
+            entry->id = id;
+    }
+    uint32_t id = entry->id;
+    gw_process_unlock();
+    return id;
+}
+
+uint32_t gw_site_lookup(struct gw_site_cache *slot, const struct gw_region *region,
+                        const void *caller)
+{
+    uint64_t hash = gw_hash_word(gw_hash_word(0, (uintptr_t)region), (uintptr_t)caller);
+    uint32_t site = site_id(hash, region, NULL);
+    if (!site) {
+        /* The loader's lock is never taken under ours: a constructor may hold it and call us. */
+        struct place place = {.address = (uintptr_t)caller};
+        int saved = errno;
+        dl_iterate_phdr(match_module, &place);
+        errno = saved;
+        site = site_id(hash, region, &place);
+    }
+    if (site)
+        *slot = (struct gw_site_cache){region, caller, site};
+    return site;
+}
+
+uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role)
+{
+    /* The thread's cache serves names too: its key is then the hash, with no region. */
+    uint64_t hash = gw_hash_text((uint64_t)api << 8 | role, name);
+    struct gw_thread *thread = gw_thread_always();
+    if (!thread)
+        return 0;
+    struct gw_site_cache *slot = &thread->sites[hash >> (64 - GW_SITE_CACHE_BITS)];
+    if (slot->region || slot->caller != (const void *)hash || !slot->site) {
+        uint32_t site = site_id(hash, &(struct gw_region){name, api, role}, &(struct place){0});
+        *slot = (struct gw_site_cache){NULL, (const void *)hash, site};
+    }
+    return slot->site;
+}

@@ -1,0 +1,116 @@
+/* thread.c - giving each thread a writer, and passing it on when the thread ends */
+#include "probe/internal.h"
+
+enum { MAX_WRITERS = 4096 };
+
+GW_TLS struct gw_thread *gw_self;
+static GW_TLS bool refused;
+
+/* All guarded by the process lock. */
+static struct gw_thread *writers[MAX_WRITERS], *free_writers;
+static size_t writer_count;
+static pthread_key_t exit_key;
+static bool have_exit_key;
+
+static void on_thread_exit(void *value)
+{
+    struct gw_thread *thread = value;
+    if (thread != gw_self) /* inherited through fork */
+        return;
+    GW_EMIT(thread, THREAD_END, 0, gw_now(), 0);
+    gw_self = NULL;
+    if (gw_process_lock()) {
+        thread->tid = 0;
+        thread->next_free = free_writers;
+        free_writers = thread;
+        gw_process_unlock();
+    }
+}
+
+static struct gw_thread *take_writer(bool is_main)
+{
+    struct gw_thread *thread = free_writers;
+    if (thread && !is_main) {
+        free_writers = thread->next_free;
+        return thread;
+    }
+    thread = writer_count < MAX_WRITERS ? gw_process_new_writer(is_main) : NULL;
+    if (thread)
+        writers[writer_count++] = thread;
+    return thread;
+}
+
+struct gw_thread *gw_thread_start(void)
+{
+    if (refused || !gw_process_lock())
+        return NULL;
+    uint32_t tid = syscall(SYS_gettid);
+    bool is_main = tid == (uint32_t)getpid();
+    struct gw_thread *thread = take_writer(is_main);
+    if (thread) {
+        thread->tid = tid;
+        thread->paused = false;
+        have_exit_key = have_exit_key || !pthread_key_create(&exit_key, on_thread_exit);
+        if (have_exit_key && !is_main)
+            pthread_setspecific(exit_key, thread);
+    }
+    gw_process_unlock();
+
+    if (!thread) {
+        refused = true;
+        gw_note(true, 1,
+                "threads not recorded, for want of memory or descriptors (see ulimit -v "
+                "and -n, and --buffer-size) or beyond %d at once",
+                MAX_WRITERS);
+        if (atomic_load(&gw_hub->closed))
+            gw_process_detach();
+        return NULL;
+    }
+    GW_EMIT(thread, THREAD_BEGIN, 0, gw_now(), tid);
+    return gw_self = thread;
+}
+
+/* Calls that were open at the fork still point to their writers, so those stay, without a ring. */
+void gw_threads_reset(void)
+{
+    for (size_t i = 0; i < writer_count; i++) {
+        writers[i]->ring = NULL;
+        writers[i]->limit = 0;
+    }
+    writer_count = 0;
+    free_writers = NULL;
+    gw_self = NULL;
+    refused = false;
+}
+
+static void record_switch(bool paused)
+{
+    struct gw_thread *thread = gw_thread_always();
+    if (thread)
+        GW_EMIT(thread, RECORDING, !paused, gw_now(), 0);
+}
+
+void gw_set_paused(bool paused)
+{
+    uint32_t before = paused ? atomic_fetch_or(&gw_probe.off, GW_OFF_PAUSED)
+                             : atomic_fetch_and(&gw_probe.off, ~GW_OFF_PAUSED);
+    if (paused != !!(before & GW_OFF_PAUSED))
+        record_switch(paused);
+}
+
+bool gw_set_thread_paused(uint32_t tid, bool paused)
+{
+    struct gw_thread *self = gw_thread_always(), *found = NULL;
+    if (!self || !tid || !gw_process_lock())
+        return false;
+    for (size_t i = 0; i < writer_count && !found; i++)
+        if (writers[i]->tid == tid)
+            found = writers[i];
+    bool changed = found && found->paused != paused;
+    if (changed)
+        found->paused = paused;
+    gw_process_unlock();
+    if (changed && found == self)
+        record_switch(paused);
+    return found;
+}

@@ -1,0 +1,57 @@
+"""Reads gpuwrap's results for the tests, through OTF2's and HDF5's own Python modules."""
+
+import collections
+import pathlib
+
+import h5py
+import otf2
+
+Event = collections.namedtuple("Event", "kind time location process region attributes record")
+
+
+def events(directory, name="trace"):
+    """Every event in time order.
+
+    `kind` is OTF2's record name, `location` and `process` are names (a stream's process is its creator),
+    `region` is the innermost open one, `attributes` go by name, and `record` has the record's own fields.
+    """
+    found, stacks = [], collections.defaultdict(list)
+    with otf2.reader.open(f"{directory}/{name}.otf2") as archive:
+        for location, record in archive.events:
+            kind, stack, group = type(record).__name__, stacks[location], location.group
+            if kind == "Enter":
+                stack.append(record.region.name)
+            attributes = {key.name: value for key, value in (record.attributes or {}).items()}
+            process = (group.creating_location_group or group).name
+            region = stack[-1] if stack else None
+            found.append(Event(kind, record.time, location.name, process, region, attributes, record))
+            if kind == "Leave":
+                stack.pop()
+    return found
+
+
+def table(directory, path, name="trace"):
+    """The rows of an HDF5 table as dictionaries, with text and enumerated columns decoded."""
+    with h5py.File(f"{directory}/{name}.h5") as file:
+        names, columns = file["names"].asstr()[:], {}
+        for key, column in file[path].items():
+            values = column[:].tolist()
+            if labels := h5py.check_enum_dtype(column.dtype):
+                values = [next(label for label, number in labels.items() if number == v) for v in values]
+            elif column.attrs["units"] == "index into /names":
+                values = [names[v] if v >= 0 else None for v in values]
+            columns[key] = values
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def calls(directory, rank=None):
+    """Calls by region name, from /profile, on one rank or all."""
+    counts = collections.Counter()
+    for row in table(directory, "profile"):
+        if rank in (None, row["rank"]):
+            counts[row["name"]] += row["calls"]
+    return counts
+
+
+def summary(directory):
+    return pathlib.Path(directory, "summary.txt").read_text()
