@@ -1,1 +1,61 @@
-AC_DEFUN([GW_MPI], [])
+# GW_MPI: finds the MPIs to build plugins for, one per ABI.
+#
+# Plugins link no MPI library, so all that is taken from a compiler wrapper is the folder of its
+# mpi.h. That works with wrappers that have no -show option, such as Cray's cc.
+AC_DEFUN([GW_MPI], [
+AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=MPICC],
+    [trace the MPI of this compiler wrapper; can be repeated (default: those found in PATH)])])
+
+gw_mpi_named=
+AS_CASE([$with_mpi],
+    [no], [gw_mpi_wrappers=],
+    [''|yes], [gw_mpi_wrappers="$MPICC mpicc mpicc.openmpi mpicc.mpich mpiicx mpiicc cc"],
+    [dnl $with_mpi holds only the last of several.
+     gw_mpi_named=yes
+     gw_mpi_wrappers=$(eval "printf '%s\n' $ac_configure_args" | sed -n 's/^--*with-mpi=//p')])
+
+cat >conftest.c <<'EOF'
+#include <mpi.h>
+#if MPI_VERSION < 3
+#elif defined(OPEN_MPI)
+gw_abi openmpi
+#elif defined(MPICH_NAME) || defined(MPICH_VERSION)
+gw_abi mpich
+#endif
+EOF
+for gw_mpicc in $gw_mpi_wrappers; do
+    AC_MSG_CHECKING([which MPI $gw_mpicc compiles for])
+    $gw_mpicc -E conftest.c >conftest.i 2>&AS_MESSAGE_LOG_FD
+    gw_abi=$(sed -n 's/^gw_abi //p' conftest.i)
+    gw_folder=$(sed -n 's|^#.* "\(.*\)/mpi\.h".*|\1|p' conftest.i | sed 1q)
+    AC_MSG_RESULT([${gw_abi:-none}])
+    AS_CASE([$gw_abi],
+        [openmpi], [GW_MPI_ADD([OPENMPI])],
+        [mpich], [GW_MPI_ADD([MPICH])],
+        [AS_IF([test -n "$gw_mpi_named"], [AC_MSG_ERROR(
+            [$gw_mpicc does not compile for MPI 3 or later with Open MPI's or MPICH's ABI])])])
+done
+rm -f conftest.c conftest.i
+
+GW_MPI_CONCLUDE([OPENMPI], [Open MPI])
+GW_MPI_CONCLUDE([MPICH], [MPICH family])
+AM_CONDITIONAL([HAVE_MPI], [test -n "$OPENMPI_CC$MPICH_CC"])
+AC_CONFIG_FILES([tests/mpi/found.bash])
+])
+
+# GW_MPI_ADD(ABI): the first wrapper of an ABI builds its plugin; all add to the functions wrapped.
+AC_DEFUN([GW_MPI_ADD], [
+AS_IF([test -z "$$1_CC"], [$1_CC=$(command -v "$gw_mpicc") $1_INCLUDE=$gw_folder])
+AS_CASE([" $MPI_INCLUDES "], [*" $gw_folder "*], [], [MPI_INCLUDES="$MPI_INCLUDES $gw_folder"])
+AC_SUBST([MPI_INCLUDES])
+])
+
+# GW_MPI_CONCLUDE(ABI, LABEL)
+AC_DEFUN([GW_MPI_CONCLUDE], [
+AC_SUBST([$1_CC])
+AC_SUBST([$1_INCLUDE])
+AM_CONDITIONAL([HAVE_$1], [test -n "$$1_CC"])
+AS_IF([test -n "$$1_CC"],
+    [GW_SUMMARY([$2], [C and Fortran, from $$1_CC])],
+    [GW_SUMMARY([$2], [no: name its compiler wrapper with --with-mpi=MPICC])])
+])

@@ -1,0 +1,157 @@
+/* call.h - an MPI call in progress, and its arguments in whichever language
+ *
+ * A handler is called with the call entered. It looks up what it will need, passes the call on
+ * with gw_forward(), and writes records only if that succeeded. Until then its arguments may be
+ * invalid, so it follows no pointer that can be NULL and gives MPI no handle. */
+#ifndef GW_PMPI_CALL_H
+#define GW_PMPI_CALL_H
+
+#include "pmpi/library.h"
+
+#pragma GCC visibility push(hidden)
+
+struct gw_mpi_call {
+    struct gw_call probe;
+    uint64_t end;
+    const struct gw_mpi_entry *entry;
+    const struct gw_mpi_function *function;
+    uintptr_t *args;
+    const MPI_Fint *ierror; /* where a Fortran call leaves its result */
+    int result;
+    bool fortran;
+    bool unknown_comm; /* its communicator was made behind our back */
+};
+
+#define X(name) void gw_mpi_on_##name(struct gw_mpi_call *call);
+GW_MPI_HANDLERS(X)
+#undef X
+
+/* ---- Passing the call on ---- */
+
+GW_INLINE int gw_call_next(const void *next, unsigned words, const uintptr_t *a)
+{
+    typedef uintptr_t w;
+    if (GW_LIKELY(words <= GW_MPI_FEW_WORDS))
+        return ((int (*)(w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (words <= GW_MPI_MORE_WORDS)
+        return ((int (*)(w, w, w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6],
+                                                       a[7]);
+    return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w, w, w))next)(
+        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
+}
+
+GW_INLINE int gw_pass_on(const struct gw_mpi_entry *entry, const uintptr_t *args)
+{
+    return gw_call_next(atomic_load_explicit(&entry->next, memory_order_relaxed), entry->words,
+                        args);
+}
+
+/* Makes the call and takes its end time. `receives` says that it may get data from another
+ * process. Returns whether it succeeded. */
+GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
+{
+    int result = gw_pass_on(call->entry, call->args);
+    call->end = receives ? gw_now_ordered() : gw_now();
+    call->result = call->ierror ? *call->ierror : result;
+    return GW_LIKELY(call->result == MPI_SUCCESS);
+}
+
+/* ---- Arguments ---- */
+
+GW_INLINE bool gw_has(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+{
+    return call->function->place[name];
+}
+
+GW_INLINE bool gw_flagged(const struct gw_mpi_call *call, enum gw_mpi_flag flag)
+{
+    return call->function->flags & flag;
+}
+
+GW_INLINE uintptr_t *gw_word(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+{
+    return call->args + call->function->place[name] - 1;
+}
+
+GW_INLINE void *gw_pointer(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+{
+    return (void *)*gw_word(call, name);
+}
+
+GW_INLINE int gw_int(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+{
+    uintptr_t word = *gw_word(call, name);
+    return call->fortran ? *(const MPI_Fint *)word : (int)word;
+}
+
+GW_INLINE int64_t gw_int64(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+{
+    uintptr_t word = *gw_word(call, name);
+    return call->fortran ? *(const int64_t *)word : (int64_t)word;
+}
+
+GW_INLINE int64_t gw_count(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+{
+    bool large = gw_flagged(call, call->fortran ? GW_MPI_LARGE : GW_MPI_LARGE | GW_MPI_WIDE);
+    return GW_UNLIKELY(large) ? gw_int64(call, name) : gw_int(call, name);
+}
+
+/* Whether a test that returned without error found what it looked for; true if it is no test. */
+GW_INLINE bool gw_found(const struct gw_mpi_call *call)
+{
+    return !gw_has(call, GW_ARG_flag) || *(const int *)gw_pointer(call, GW_ARG_flag);
+}
+
+/* Where the program keeps element `index` of an array of handles. */
+GW_INLINE const void *gw_handle_place(const struct gw_mpi_call *call, enum gw_mpi_argument name,
+                                      enum gw_handle_kind kind, size_t index)
+{
+    size_t size = !call->fortran && gw_handle_is_pointer(kind) ? sizeof(gw_handle) : sizeof(int);
+    return (const char *)gw_pointer(call, name) + index * size;
+}
+
+/* A handle that is passed by reference, or is one of an array; 0 if it can't be read. */
+GW_INLINE gw_handle gw_handle_at(const struct gw_mpi_call *call, enum gw_mpi_argument name,
+                                 enum gw_handle_kind kind, size_t index)
+{
+    if (GW_UNLIKELY(!gw_pointer(call, name)))
+        return 0;
+    const void *place = gw_handle_place(call, name, kind, index);
+    if (!gw_handle_is_pointer(kind))
+        return *(const uint32_t *)place;
+    if (!call->fortran)
+        return *(const gw_handle *)place;
+    bool running = atomic_load_explicit(&gw_mpi.running, memory_order_relaxed);
+    return GW_LIKELY(running) ? gw_mpi.f2c[kind](*(const MPI_Fint *)place) : 0;
+}
+
+/* A handle that C passes by value. */
+GW_INLINE gw_handle gw_handle_of(const struct gw_mpi_call *call, enum gw_mpi_argument name,
+                                 enum gw_handle_kind kind)
+{
+    if (call->fortran)
+        return gw_handle_at(call, name, kind, 0);
+    return gw_handle_is_pointer(kind) ? *gw_word(call, name) : (uint32_t)*gw_word(call, name);
+}
+
+/* The bytes in a count of a type. Only once the call has succeeded. */
+GW_INLINE uint64_t gw_bytes(const struct gw_mpi_call *call, enum gw_mpi_argument count,
+                            enum gw_mpi_argument type)
+{
+    return gw_type_bytes(gw_handle_of(call, type, GW_Type), gw_count(call, count));
+}
+
+/* ---- Collectives ---- */
+
+/* The time for the record that opens a blocking collective, which has just ended. OTF2's can't
+ * nest, so one whose callbacks ran others begins after them. */
+GW_INLINE uint64_t gw_collective_start(const struct gw_mpi_call *call)
+{
+    bool nested = gw_mpi_thread.last_collective > call->probe.start;
+    gw_mpi_thread.last_collective = call->end;
+    return nested ? call->end : call->probe.start;
+}
+
+#pragma GCC visibility pop
+
+#endif

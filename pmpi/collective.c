@@ -1,0 +1,143 @@
+/* collective.c - collective calls, and the bytes that each process sends and receives in them
+ *
+ * Bytes are counted as if every block were a message, the one to oneself included unless the call
+ * is in place. An argument that MPI ignores on this process is never read. */
+#include "pmpi/comm.h"
+#include "pmpi/fortran.h"
+#include "pmpi/request.h"
+
+/* The arguments that describe one direction. */
+struct side {
+    enum gw_mpi_argument count, counts, type, types;
+};
+static const struct side send_side = {GW_ARG_count, GW_ARG_counts, GW_ARG_type, GW_ARG_types};
+static const struct side receive_side = {GW_ARG_recvcount, GW_ARG_recvcounts, GW_ARG_recvtype,
+                                         GW_ARG_recvtypes};
+
+/* Reductions and broadcasts describe both directions at once. */
+static const struct side *receiving(const struct gw_mpi_call *call)
+{
+    return gw_has(call, GW_ARG_recvtype) || gw_has(call, GW_ARG_recvtypes) ? &receive_side
+                                                                           : &send_side;
+}
+
+static int64_t count_for(const struct gw_mpi_call *call, const struct side *side, int peer)
+{
+    if (!gw_has(call, side->counts))
+        return gw_count(call, side->count);
+    const void *counts = gw_pointer(call, side->counts);
+    return gw_flagged(call, GW_MPI_LARGE) ? ((const MPI_Count *)counts)[peer]
+                                          : ((const int *)counts)[peer];
+}
+
+/* The bytes in `times` copies of the block for one peer. */
+static uint64_t block(const struct gw_mpi_call *call, const struct side *side, int peer, int times)
+{
+    int64_t count = times > 0 ? times * count_for(call, side, peer) : 0;
+    if (!count)
+        return 0;
+    return gw_type_bytes(gw_has(call, side->types) ? gw_handle_at(call, side->types, GW_Type, peer)
+                                                   : gw_handle_of(call, side->type, GW_Type),
+                         count);
+}
+
+/* The bytes in the blocks for all peers but `own`, if that is not -1, and those in `absent`. */
+static uint64_t blocks(const struct gw_mpi_call *call, const struct side *side, int peers, int own,
+                       uint64_t absent)
+{
+    if (!gw_has(call, side->counts))
+        return block(call, side, 0,
+                     peers - (own >= 0) - (absent ? __builtin_popcountll(absent) : 0));
+    bool mixed = gw_has(call, side->types);
+    uint64_t total = 0;
+    for (int peer = 0; peer < peers; peer++)
+        if (peer != own && !(peer < 64 && absent >> peer & 1))
+            total += mixed ? block(call, side, peer, 1) : (uint64_t)count_for(call, side, peer);
+    return mixed || !total ? total : gw_type_bytes(gw_handle_of(call, side->type, GW_Type), total);
+}
+
+static void count_rooted(const struct gw_mpi_call *call, const struct gw_comm *comm,
+                         struct gw_operation *operation)
+{
+    int root = gw_int(call, GW_ARG_root);
+    if (comm->inter && root == MPI_PROC_NULL) {
+        operation->peer = GW_ROOT_THIS_GROUP;
+        return;
+    }
+    bool is_root = root == (comm->inter ? MPI_ROOT : comm->rank);
+    bool in_place = is_root && !comm->inter && gw_in_place(call);
+    bool is_leaf = comm->inter ? !is_root : !in_place;
+    bool outward = call->function->region.role == GW_ROLE_ONE2ALL;
+    const struct side *root_side = outward ? &send_side : receiving(call);
+    const struct side *leaf_side = outward ? receiving(call) : &send_side;
+    uint64_t as_root = is_root ? blocks(call, root_side, comm->peers, in_place ? root : -1, 0) : 0;
+    uint64_t as_leaf = block(call, leaf_side, 0, is_leaf);
+    operation->peer = comm->inter && is_root ? GW_ROOT_SELF : (uint32_t)root;
+    operation->sent = outward ? as_root : as_leaf;
+    operation->received = outward ? as_leaf : as_root;
+}
+
+static void count_rootless(const struct gw_mpi_call *call, const struct gw_comm *comm,
+                           struct gw_operation *operation)
+{
+    const struct side *in = receiving(call);
+    bool in_place = gw_in_place(call);
+    int rank = comm->rank, own = in_place ? rank : -1;
+    switch (operation->code) {
+    case GW_COLL_BARRIER:
+        break;
+    case GW_COLL_SCAN:
+    case GW_COLL_EXSCAN: {
+        int itself = operation->code == GW_COLL_SCAN && !in_place;
+        operation->sent = block(call, in, 0, comm->size - rank - 1 + itself);
+        operation->received = block(call, in, 0, rank + itself);
+        break;
+    }
+    case GW_COLL_REDUCE_SCATTER:
+    case GW_COLL_REDUCE_SCATTER_BLOCK:
+        operation->sent = blocks(call, in, comm->size, own, 0);
+        operation->received = block(call, in, rank, comm->peers - in_place);
+        break;
+    default:
+        operation->received = blocks(call, in, comm->peers, own, 0);
+        if (in_place && operation->code == GW_COLL_ALLGATHERV)
+            operation->sent = block(call, in, rank, comm->peers - 1);
+        else if (in_place || in == &send_side)
+            operation->sent = operation->received;
+        else
+            operation->sent = blocks(call, &send_side, comm->peers, -1, 0);
+    }
+}
+
+static void count_bytes(const struct gw_mpi_call *call, const struct gw_comm *comm,
+                        struct gw_operation *operation)
+{
+    if (gw_flagged(call, GW_MPI_NEIGHBORS)) {
+        operation->sent = blocks(call, &send_side, comm->destinations, -1, comm->absent);
+        operation->received = blocks(call, &receive_side, comm->sources, -1, comm->absent);
+    } else if (gw_has(call, GW_ARG_root)) {
+        count_rooted(call, comm, operation);
+    } else {
+        count_rootless(call, comm, operation);
+    }
+}
+
+void gw_mpi_on_collective(struct gw_mpi_call *call)
+{
+    struct gw_thread *thread = call->probe.thread;
+    struct gw_comm comm = gw_comm_of(call);
+    bool blocking = !gw_has(call, GW_ARG_request);
+    if (!gw_forward(call, blocking) || (blocking && !(thread && comm.id)))
+        return;
+    struct gw_operation operation = {.kind = GW_OP_COLLECTIVE,
+                                     .object = comm.id,
+                                     .code = call->function->code,
+                                     .peer = GW_ROOT_NONE};
+    if (comm.id)
+        count_bytes(call, &comm, &operation);
+    if (!blocking)
+        gw_request_add(call, &operation);
+    else if (GW_EMIT(thread, COLLECTIVE_BEGIN, comm.id, gw_collective_start(call), 0))
+        GW_EMIT(thread, COLLECTIVE_END, comm.id, call->end, .operation = operation.code,
+                .root = operation.peer, .sent = operation.sent, .received = operation.received);
+}

@@ -1,0 +1,287 @@
+/* completion.c - starting, waiting for, testing and freeing requests */
+#include <stdlib.h>
+
+#include "pmpi/fortran.h"
+#include "pmpi/map.h"
+#include "pmpi/request.h"
+
+enum { STATUSES_ON_STACK = 128 };
+
+static atomic_bool any_cancelled; /* until then no status needs to be asked about it */
+
+/* ---- The records of an operation ---- */
+
+void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *operation)
+{
+    struct gw_thread *thread = call->probe.thread;
+    uint64_t start = call->probe.start, id;
+    if (!thread || !operation->object)
+        return;
+    if (operation->kind == GW_OP_COLLECTIVE) {
+        id = gw_request_id();
+        operation->id = GW_EMIT(thread, ICOLLECTIVE_REQUEST, operation->object, start, id) ? id : 0;
+    }
+    if (operation->sends) {
+        id = gw_request_id();
+        if (GW_EMIT(thread, ISEND, operation->object, start, .peer = operation->peer,
+                    .tag = operation->tag, .bytes = operation->sent, .request = id))
+            operation->id = id;
+    }
+    if (operation->receives) {
+        id = gw_request_id();
+        if (GW_EMIT(thread, IRECV_REQUEST, operation->object, start, id))
+            operation->receive_id = id;
+    }
+}
+
+void gw_operation_lose(const struct gw_operation *operation)
+{
+    static atomic_bool noted;
+    if ((operation->id | operation->receive_id) && !atomic_exchange(&noted, true))
+        gw_note(true, 0,
+                "some MPI requests have no completion: they failed, were freed while still "
+                "receiving, or ended without a status that tells the sender");
+}
+
+static bool was_cancelled(const MPI_Status *status)
+{
+    int cancelled = 0;
+    if (GW_UNLIKELY(atomic_load_explicit(&any_cancelled, memory_order_relaxed)) && status)
+        gw_mpi.Test_cancelled(status, &cancelled);
+    return cancelled;
+}
+
+GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
+                                const struct gw_operation *operation, const MPI_Status *status)
+{
+    uint32_t comm = operation->object;
+    bool cancelled = was_cancelled(status);
+    if (operation->id)
+        gw_emit(thread, cancelled ? GW_REC_REQUEST_CANCELLED : GW_REC_ISEND_COMPLETE, comm, end,
+                &operation->id, sizeof operation->id);
+    if (!operation->receive_id)
+        return;
+    if (cancelled)
+        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->receive_id);
+    else if (GW_LIKELY(status && !operation->as_posted))
+        GW_EMIT(thread, IRECV, comm, end, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG,
+                .bytes = gw_status_bytes(status), .request = operation->receive_id);
+    else if (status && operation->source != GW_ANY && operation->recvtag != GW_ANY)
+        GW_EMIT(thread, IRECV, comm, end, .peer = operation->source, .tag = operation->recvtag,
+                .bytes = operation->received, .request = operation->receive_id);
+    else
+        gw_operation_lose(operation);
+}
+
+static void complete_io(struct gw_thread *thread, uint64_t end,
+                        const struct gw_operation *operation, const MPI_Status *status)
+{
+    uint64_t bytes = status ? gw_status_bytes(status) : operation->sent;
+    if (was_cancelled(status))
+        GW_EMIT(thread, IO_CANCELLED, operation->object, end, operation->id);
+    else /* some MPIs leave the status as it was when nothing was asked for */
+        GW_EMIT(thread, IO_COMPLETE, operation->object, end, .matching = operation->id,
+                .bytes = bytes < operation->sent ? bytes : operation->sent);
+}
+
+void gw_operation_complete(const struct gw_mpi_call *call, struct gw_operation *operation,
+                           const MPI_Status *status)
+{
+    struct gw_thread *thread = operation->id | operation->receive_id ? gw_thread_always() : NULL;
+    if (!thread)
+        return;
+    if (GW_LIKELY(operation->kind == GW_OP_MESSAGE)) {
+        complete_message(thread, call->end, operation, status);
+    } else if (operation->kind == GW_OP_COLLECTIVE) {
+        if (operation->made)
+            GW_EMIT(thread, COMM_CREATE, operation->made, call->end, 0);
+        GW_EMIT(thread, ICOLLECTIVE_COMPLETE, operation->object, call->end,
+                .operation = operation->code, .root = operation->peer, .sent = operation->sent,
+                .received = operation->received, .request = operation->id);
+    } else if (operation->kind == GW_OP_TRANSFER) {
+        GW_EMIT(thread, RMA_COMPLETE, operation->object, call->end, operation->id);
+    } else {
+        complete_io(thread, call->end, operation, status);
+    }
+    operation->id = operation->receive_id = 0;
+}
+
+static void record_failed_tests(const struct gw_mpi_call *call, const struct gw_request *claimed)
+{
+    static const uint8_t types[] = {[GW_OP_MESSAGE] = GW_REC_REQUEST_TEST,
+                                    [GW_OP_COLLECTIVE] = GW_REC_REQUEST_TEST,
+                                    [GW_OP_TRANSFER] = GW_REC_RMA_TEST,
+                                    [GW_OP_IO] = GW_REC_IO_TEST};
+    for (const struct gw_request *each = claimed; each && call->probe.thread; each = each->next) {
+        const struct gw_operation *operation = &each->operation;
+        uint64_t id = operation->receive_id ? operation->receive_id : operation->id;
+        if (id)
+            gw_emit(call->probe.thread, types[operation->kind], operation->object, call->end, &id,
+                    sizeof id);
+    }
+}
+
+/* ---- Waiting and testing ---- */
+
+GW_INLINE int request_count(const struct gw_mpi_call *call)
+{
+    return gw_has(call, GW_ARG_count) ? gw_int(call, GW_ARG_count) : 1;
+}
+
+GW_INLINE bool is_test(const struct gw_mpi_call *call)
+{
+    return gw_has(call, GW_ARG_flag) || gw_flagged(call, GW_MPI_POLLS);
+}
+
+/* Says whom a wait for a single message waits for. */
+GW_INLINE void record_await(const struct gw_mpi_call *call, const struct gw_request *claimed)
+{
+    const struct gw_operation *operation = &claimed->operation;
+    if (claimed->next || !call->probe.thread || is_test(call))
+        return;
+    if (operation->receive_id)
+        GW_EMIT(call->probe.thread, AWAIT, operation->object, call->probe.start,
+                .peer = operation->source, .tag = operation->recvtag);
+    else if (operation->id && operation->sends)
+        GW_EMIT(call->probe.thread, AWAIT, operation->object, call->probe.start,
+                .peer = operation->peer, .tag = operation->tag);
+}
+
+/* Whether a call that failed has said, in each status, what became of each request. Fortran
+ * bindings do not pass the statuses back then. */
+static bool errors_in_statuses(const struct gw_mpi_call *call)
+{
+    int class = MPI_ERR_OTHER;
+    if (!call->fortran && gw_has(call, GW_ARG_count))
+        gw_mpi.Error_class(call->result, &class);
+    return class == MPI_ERR_IN_STATUS;
+}
+
+/* `place` is that of the request's status. */
+GW_INLINE void finish(const struct gw_mpi_call *call, struct gw_request *request, int place)
+{
+    if (GW_UNLIKELY(gw_ignores_status(call))) { /* there was no memory for statuses */
+        if (call->result != MPI_SUCCESS)
+            return;
+        gw_operation_complete(call, &request->operation, NULL);
+    } else {
+        MPI_Status status = gw_status_at(call, place);
+        if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status.MPI_ERROR != MPI_SUCCESS)
+            return;
+        gw_operation_complete(call, &request->operation, &status);
+    }
+    if (!request->persistent)
+        request->handle = 0;
+}
+
+static void forget_failed(const struct gw_mpi_call *call, struct gw_request *claimed)
+{
+    for (struct gw_request *each = claimed; each; each = each->next)
+        if (each->handle &&
+            each->handle != gw_handle_at(call, GW_ARG_requests, GW_Request, each->index)) {
+            gw_operation_lose(&each->operation);
+            each->handle = 0;
+        }
+}
+
+GW_INLINE void finish_all(const struct gw_mpi_call *call, struct gw_request *claimed)
+{
+    for (struct gw_request *each = claimed; each; each = each->next)
+        finish(call, each, each->index);
+}
+
+GW_INLINE void finish_some(const struct gw_mpi_call *call, struct gw_request *claimed)
+{
+    const int *indices = gw_pointer(call, GW_ARG_indices);
+    int done = gw_has(call, GW_ARG_done) ? *(const int *)gw_pointer(call, GW_ARG_done) : 1;
+    struct gw_request *at = claimed;
+    for (int place = 0; place < done; place++) { /* MPI_UNDEFINED is negative */
+        int index = indices[place] - call->entry->first_index;
+        if (index < at->index) /* as a rule they ascend */
+            at = claimed;
+        while (at->index < index && at->next)
+            at = at->next;
+        if (at->index == index)
+            finish(call, at, place);
+    }
+}
+
+GW_INLINE void wait_for(struct gw_mpi_call *call, bool all)
+{
+    int count = request_count(call);
+    struct gw_request *claimed = gw_requests_claim(call, count);
+    if (!claimed) {
+        gw_forward(call, true);
+        return;
+    }
+    record_await(call, claimed);
+    MPI_Status few[STATUSES_ON_STACK], *many = NULL;
+    if (GW_LIKELY(count <= STATUSES_ON_STACK || !(all || gw_has(call, GW_ARG_done))))
+        gw_keep_status(call, few);
+    else if (gw_ignores_status(call) && (many = gw_allocate(count, sizeof *many)))
+        gw_keep_status(call, many);
+
+    bool succeeded = gw_forward(call, true);
+    if (succeeded ? gw_found(call) : errors_in_statuses(call))
+        (all ? finish_all : finish_some)(call, claimed);
+    if (!succeeded)
+        forget_failed(call, claimed);
+    else if (is_test(call))
+        record_failed_tests(call, claimed);
+    gw_requests_release(claimed);
+    if (GW_UNLIKELY(many))
+        free(many);
+}
+
+void gw_mpi_on_wait_all(struct gw_mpi_call *call)
+{
+    wait_for(call, true);
+}
+
+void gw_mpi_on_wait_some(struct gw_mpi_call *call)
+{
+    wait_for(call, false);
+}
+
+/* ---- Starting, cancelling and freeing ---- */
+
+void gw_mpi_on_start(struct gw_mpi_call *call)
+{
+    struct gw_request *claimed = gw_requests_claim(call, request_count(call));
+    bool succeeded = gw_forward(call, false);
+    for (struct gw_request *each = claimed; each && succeeded; each = each->next) {
+        /* Open MPI may replace the handle. */
+        each->handle = gw_handle_at(call, GW_ARG_requests, GW_Request, each->index);
+        gw_operation_lose(&each->operation); /* a round that failed */
+        each->operation.id = each->operation.receive_id = 0;
+        gw_operation_start(call, &each->operation);
+    }
+    if (claimed)
+        gw_requests_release(claimed);
+}
+
+void gw_mpi_on_cancel(struct gw_mpi_call *call)
+{
+    any_cancelled = true;
+    gw_forward(call, false);
+}
+
+/* OTF2 ends a freed send at once. A receive can be ended only if it has arrived or is cancelled. */
+void gw_mpi_on_request_free(struct gw_mpi_call *call)
+{
+    struct gw_request *claimed = gw_requests_claim(call, 1);
+    MPI_Status status;
+    int ended = 0;
+    if (claimed && (claimed->operation.receive_id ||
+                    (claimed->operation.id && claimed->operation.sends && any_cancelled)))
+        gw_mpi.Request_get_status((MPI_Request)claimed->handle, &ended, &status);
+    if (gw_forward(call, true) && claimed) {
+        if (claimed->operation.kind == GW_OP_MESSAGE)
+            gw_operation_complete(call, &claimed->operation, ended ? &status : NULL);
+        else
+            gw_operation_lose(&claimed->operation);
+        claimed->handle = 0;
+    }
+    if (claimed)
+        gw_requests_release(claimed);
+}

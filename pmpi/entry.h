@@ -1,0 +1,118 @@
+/* entry.h - what the probe's MPI entry points share with the plugins
+ *
+ * A call goes from an exported stub to a generated entry point, which puts the arguments in an
+ * array and hands it to the plugin for the MPI in use. Nothing here depends on an mpi.h. */
+#ifndef GW_PMPI_ENTRY_H
+#define GW_PMPI_ENTRY_H
+
+#include "probe/stub.h"
+
+/* clang-format off */
+
+/* The handlers that functions.txt can name, besides `plain` and `pcontrol`, which write no records
+ * of their own. Each is a function gw_mpi_on_NAME in the plugin. */
+#define GW_MPI_HANDLERS(X)                                                                         \
+    X(init) X(finalize) X(session_init) X(session_finalize)                   \
+    X(message) X(post) X(probe) X(matched) X(collective)                                           \
+    X(start) X(wait_all) X(wait_some) X(request_free) X(cancel)                                    \
+    X(comm_dup) X(comm_derive) X(comm_subgroup) X(comm_meet) X(comm_free) X(comm_name)             \
+    X(window_create) X(window_free) X(window_name) X(window_sync) X(transfer) X(atomic) X(fence)   \
+    X(epoch_open) X(epoch_close) X(lock) X(unlock) X(flush)                                        \
+    X(file_open) X(file_close) X(file_delete) X(file_view) X(file_seek) X(file_sync)               \
+    X(io) X(io_end)
+
+/* The arguments that handlers read. `count` and `type` describe what is sent, or both ways if there
+ * is no `recv` twin; a plural is an array. `inplace` is the buffer that may be MPI_IN_PLACE, and
+ * `made` receives a new handle. */
+#define GW_MPI_ARGUMENTS(X)                                                                        \
+    X(comm) X(window) X(file) X(group) X(session) X(message) X(op) X(made)                         \
+    X(count) X(counts) X(type) X(types) X(recvcount) X(recvcounts) X(recvtype) X(recvtypes)        \
+    X(dest) X(tag) X(source) X(recvtag) X(root) X(inplace) X(partitions)                           \
+    X(request) X(requests) X(status) X(flag) X(done) X(indices)                                    \
+    X(text) X(mode) X(offset) X(ierror)
+
+/* clang-format on */
+
+#define X(name) GW_HANDLER_##name,
+enum gw_mpi_handler { GW_HANDLER_plain, GW_HANDLER_pcontrol, GW_MPI_HANDLERS(X) };
+#undef X
+
+#define X(name) GW_ARG_##name,
+enum gw_mpi_argument { GW_MPI_ARGUMENTS(X) GW_ARG_COUNT };
+#undef X
+
+enum gw_mpi_flag {
+    GW_MPI_LARGE = 1 << 0,      /* counts are MPI_Count */
+    GW_MPI_WIDE = 1 << 1,       /* the count is an MPI_Count in C; Fortran bindings disagree */
+    GW_MPI_PERSISTENT = 1 << 2, /* makes a request for MPI_Start */
+    GW_MPI_POLLS = 1 << 3,      /* a test that has no flag */
+    GW_MPI_NEIGHBORS = 1 << 4,  /* a collective over a topology */
+    GW_MPI_REMOTE = 1 << 5,     /* concerns the target's side of a window */
+    GW_MPI_SHARED = 1 << 6,     /* uses the shared file pointer */
+    GW_MPI_TOGETHER = 1 << 7,   /* collective I/O */
+};
+
+struct gw_mpi_function {
+    struct gw_region region;
+    uint8_t handler;
+    uint8_t code; /* the constant from record.h that the table gives */
+    uint8_t flags;
+    uint8_t place[GW_ARG_COUNT]; /* of each argument, from 1; 0 if the function lacks it */
+};
+
+enum gw_mpi_language {
+    GW_MPI_C,
+    GW_MPI_MPIF,  /* mpif.h and `use mpi` */
+    GW_MPI_F08,   /* `use mpi_f08` */
+    GW_MPI_F08TS, /* the same, with buffers passed as descriptors */
+};
+
+/* An entry point pads its array of arguments to the first of these sizes that fits. */
+enum { GW_MPI_FEW_WORDS = 6, GW_MPI_MORE_WORDS = 8, GW_MPI_MOST_WORDS = 14 };
+
+struct gw_mpi_entry;
+typedef int gw_mpi_runner(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller);
+
+/* One function in one language. Filled in at its first call. */
+struct gw_mpi_entry {
+    gw_mpi_runner *_Atomic run;
+    void *_Atomic next; /* where the call goes on to: MPI itself, or another tool */
+    const struct gw_mpi_function *function;
+    uint8_t language, words;
+    uint8_t first_index; /* what this binding calls the first of an array of requests */
+};
+
+/* What a plugin exports. Returns the runner for an entry, or NULL to leave it unwrapped. */
+typedef gw_mpi_runner *gw_mpi_adopter(struct gw_mpi_entry *entry, const char *symbol);
+#define GW_MPI_ADOPTER "gpuwrap_mpi_adopt"
+
+/* Kept in the probe, since a plugin's thread-local storage may not fit or may be slow. */
+struct gw_mpi_thread {
+    unsigned fortran_calls;   /* open on this thread */
+    uint64_t last_collective; /* when its latest blocking collective ended */
+};
+extern GW_TLS struct gw_mpi_thread gw_mpi_thread GW_PLUGIN_API(mpi_thread);
+
+/* ---- Within the probe ---- */
+
+struct gw_mpi_symbol {
+    char name[50];
+    uint16_t function, entry;
+    uint8_t language, words;
+};
+
+#pragma GCC visibility push(hidden)
+extern struct gw_mpi_entry gw_mpi_entries[];
+extern void *const gw_mpi_entry_code[];
+extern const struct gw_mpi_function gw_mpi_functions[];
+extern const struct gw_mpi_symbol gw_mpi_symbols[]; /* sorted by name */
+extern const size_t gw_mpi_symbol_count;
+gw_binder gw_mpi_bind;
+#pragma GCC visibility pop
+
+GW_INLINE int gw_mpi_enter(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
+{
+    return atomic_load_explicit(&entry->run, memory_order_acquire)(entry, args, caller);
+}
+
+#endif

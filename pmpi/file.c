@@ -1,0 +1,211 @@
+/* file.c - MPI-IO */
+#include <stdlib.h>
+
+#include "pmpi/comm.h"
+#include "pmpi/fortran.h"
+#include "pmpi/request.h"
+
+struct file {
+    uint32_t id;
+    bool sequential;           /* it has no positions to ask for */
+    bool empty_view;           /* some MPIs divide by zero if asked for a position in one */
+    struct gw_operation split; /* between a _begin call and its _end; there is one at most */
+};
+
+static struct gw_map files;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static MPI_File handle_of(const struct gw_mpi_call *call)
+{
+    return (MPI_File)gw_handle_of(call, GW_ARG_file, GW_File);
+}
+
+/* NULL if it is unknown. Calls that change it are collective, so no two threads make them at once.
+ */
+static struct file *file_of(const struct gw_mpi_call *call)
+{
+    gw_handle handle = (gw_handle)handle_of(call);
+    pthread_mutex_t *held = gw_lock(&mutex);
+    struct file *file = (struct file *)gw_map_get(&files, handle);
+    gw_unlock(held);
+    return file;
+}
+
+static uint32_t path_of(const struct gw_mpi_call *call)
+{
+    size_t length;
+    const char *path = gw_text_of(call, &length);
+    return gw_blob(path, length);
+}
+
+/* ---- Opening and closing ---- */
+
+static void record_open(const struct gw_mpi_call *call, uint32_t id, int mode)
+{
+    uint32_t access = mode & MPI_MODE_WRONLY ? GW_IO_WRITE_ONLY : GW_IO_READ_ONLY;
+    GW_EMIT(call->probe.thread, IO_OPEN, id, call->end,
+            .access = mode & MPI_MODE_RDWR ? GW_IO_READ_WRITE : access,
+            .creation = (mode & MPI_MODE_CREATE ? GW_IO_CREATE : 0) |
+                        (mode & MPI_MODE_EXCL ? GW_IO_EXCLUSIVE : 0) |
+                        (mode & MPI_MODE_SEQUENTIAL ? GW_IO_NO_SEEK : 0) |
+                        (mode & MPI_MODE_UNIQUE_OPEN ? GW_IO_UNIQUE : 0),
+            .status = (mode & MPI_MODE_APPEND ? GW_IO_APPEND : 0) |
+                      (mode & MPI_MODE_DELETE_ON_CLOSE ? GW_IO_DELETE_ON_CLOSE : 0));
+}
+
+void gw_mpi_on_file_open(struct gw_mpi_call *call)
+{
+    uint32_t comm = gw_comm_of(call).id;
+    uint64_t key = gw_comm_next_key(call);
+    if (!gw_forward(call, true))
+        return;
+    uint32_t id = comm ? gw_new_id(GW_REC_FILE) : 0;
+    struct file *file = id ? gw_allocate(1, sizeof *file) : NULL;
+    if (file) {
+        int mode = gw_int(call, GW_ARG_mode);
+        *file = (struct file){.id = id, .sequential = mode & MPI_MODE_SEQUENTIAL};
+        GW_DEFINE(FILE, id, .key = key, .comm = comm, .path = path_of(call));
+        if (call->probe.thread)
+            record_open(call, id, mode);
+    }
+    free(gw_map_swap(&files, &mutex, gw_handle_at(call, GW_ARG_made, GW_File, 0), file));
+}
+
+void gw_mpi_on_file_close(struct gw_mpi_call *call)
+{
+    gw_handle handle = gw_handle_at(call, GW_ARG_file, GW_File, 0);
+    struct file *file = gw_map_swap(&files, &mutex, handle, NULL);
+    if (gw_forward(call, true)) {
+        if (file && call->probe.thread)
+            GW_EMIT(call->probe.thread, IO_CLOSE, file->id, call->end, 0);
+    } else if (handle == gw_handle_at(call, GW_ARG_file, GW_File, 0)) {
+        file = gw_map_swap(&files, &mutex, handle, file);
+    }
+    free(file);
+}
+
+void gw_mpi_on_file_delete(struct gw_mpi_call *call)
+{
+    uint32_t path = gw_forward(call, false) && call->probe.thread ? path_of(call) : 0;
+    if (path)
+        GW_EMIT(call->probe.thread, IO_DELETE, path, call->end, 0);
+}
+
+/* ---- Positions, which MPI counts in elements of the view and the trace in bytes ---- */
+
+void gw_mpi_on_file_view(struct gw_mpi_call *call)
+{
+    struct file *file = file_of(call);
+    if (gw_forward(call, true) && file)
+        file->empty_view = !gw_type_bytes(gw_handle_of(call, GW_ARG_type, GW_Type), 1);
+}
+
+static bool has_positions(const struct file *file)
+{
+    return !file->sequential && !file->empty_view && gw_mpi.File_get_position &&
+           gw_mpi.File_get_byte_offset;
+}
+
+/* This process's own file pointer; -1 if the call does not use it. Asking for the shared one would
+ * take a lock or a message. */
+static MPI_Offset own_position(const struct gw_mpi_call *call, const struct file *file)
+{
+    MPI_Offset position = -1;
+    if (has_positions(file) && !gw_flagged(call, GW_MPI_SHARED))
+        gw_mpi.File_get_position(handle_of(call), &position);
+    return position;
+}
+
+static uint64_t byte_offset(const struct gw_mpi_call *call, const struct file *file,
+                            MPI_Offset position)
+{
+    MPI_Offset offset = -1;
+    if (position >= 0 && has_positions(file))
+        gw_mpi.File_get_byte_offset(handle_of(call), position, &offset);
+    return offset < 0 ? GW_NO_OFFSET : (uint64_t)offset;
+}
+
+void gw_mpi_on_file_seek(struct gw_mpi_call *call)
+{
+    const struct file *file = file_of(call);
+    if (!gw_forward(call, false) || !file || !call->probe.thread)
+        return;
+    int whence = gw_int(call, GW_ARG_mode);
+    uint32_t from = whence == MPI_SEEK_CUR ? GW_IO_FROM_CURRENT : GW_IO_FROM_END;
+    GW_EMIT(call->probe.thread, IO_SEEK, file->id, call->end,
+            .offset = gw_int64(call, GW_ARG_offset),
+            .result = byte_offset(call, file, own_position(call, file)),
+            .whence = whence == MPI_SEEK_SET ? GW_IO_FROM_START : from);
+}
+
+/* ---- Reading and writing ---- */
+
+static struct gw_operation begin(const struct gw_mpi_call *call, const struct file *file,
+                                 struct gw_rec_io_begin *record)
+{
+    record->matching = gw_request_id();
+    bool written = gw_emit(call->probe.thread, GW_REC_IO_BEGIN, file->id, call->probe.start, record,
+                           sizeof *record);
+    if (written && record->flags & GW_IO_NON_BLOCKING)
+        GW_EMIT(call->probe.thread, IO_ISSUED, file->id, call->end, record->matching);
+    return (struct gw_operation){.kind = GW_OP_IO,
+                                 .object = file->id,
+                                 .id = written ? record->matching : 0,
+                                 .sent = record->bytes};
+}
+
+void gw_mpi_on_io(struct gw_mpi_call *call)
+{
+    struct file *file = call->probe.thread ? file_of(call) : NULL;
+    if (!file) {
+        gw_forward(call, false);
+        return;
+    }
+    bool blocking = gw_has(call, GW_ARG_status);
+    MPI_Offset position =
+        gw_has(call, GW_ARG_offset) ? gw_int64(call, GW_ARG_offset) : own_position(call, file);
+    MPI_Status status = {0};
+    if (blocking)
+        gw_keep_status(call, &status);
+    if (!gw_forward(call, true))
+        return;
+
+    struct gw_rec_io_begin record = {
+        .mode = call->function->code,
+        .flags = (blocking ? 0 : GW_IO_NON_BLOCKING) |
+                 (gw_flagged(call, GW_MPI_TOGETHER) ? GW_IO_COLLECTIVE : 0),
+        .bytes = gw_bytes(call, GW_ARG_count, GW_ARG_type),
+        .offset = byte_offset(call, file, position),
+    };
+    struct gw_operation operation = begin(call, file, &record);
+    if (blocking) {
+        status = gw_status_at(call, 0);
+        gw_operation_complete(call, &operation, &status);
+    } else if (gw_has(call, GW_ARG_request)) {
+        gw_request_add(call, &operation);
+    } else {
+        file->split = operation;
+    }
+}
+
+void gw_mpi_on_io_end(struct gw_mpi_call *call)
+{
+    struct file *file = file_of(call);
+    MPI_Status status = {0};
+    if (file)
+        gw_keep_status(call, &status);
+    if (gw_forward(call, true) && file) {
+        status = gw_status_at(call, 0);
+        gw_operation_complete(call, &file->split, &status);
+    }
+}
+
+void gw_mpi_on_file_sync(struct gw_mpi_call *call)
+{
+    const struct file *file = file_of(call);
+    if (!gw_forward(call, true) || !file || !call->probe.thread)
+        return;
+    struct gw_rec_io_begin record = {GW_IO_FLUSH, GW_IO_COLLECTIVE, .offset = GW_NO_OFFSET};
+    struct gw_operation operation = begin(call, file, &record);
+    gw_operation_complete(call, &operation, NULL);
+}

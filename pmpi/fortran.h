@@ -1,0 +1,53 @@
+/* fortran.h - what differs when a call comes from Fortran: sentinels, strings and re-entry */
+#ifndef GW_PMPI_FORTRAN_H
+#define GW_PMPI_FORTRAN_H
+
+#include "pmpi/call.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Gets ready for calls through an entry. Returns false, with a note, if they can't be read. */
+bool gw_fortran_adopt(struct gw_mpi_entry *entry, const char *symbol);
+
+/* Whether a C call was made by code that implements a Fortran binding. */
+bool gw_fortran_is_binding(const void *caller);
+
+bool gw_fortran_ignores_status(const void *status);
+bool gw_fortran_in_place(const struct gw_mpi_call *call);
+
+/* The `text` argument, without Fortran's blanks. It is not terminated. */
+const char *gw_text_of(const struct gw_mpi_call *call, size_t *length);
+
+GW_INLINE bool gw_in_place(const struct gw_mpi_call *call)
+{
+    if (!gw_has(call, GW_ARG_inplace))
+        return false;
+    return call->fortran ? gw_fortran_in_place(call)
+                         : gw_pointer(call, GW_ARG_inplace) == MPI_IN_PLACE;
+}
+
+GW_INLINE bool gw_ignores_status(const struct gw_mpi_call *call)
+{
+    const void *status = gw_pointer(call, GW_ARG_status);
+    return call->fortran ? gw_fortran_ignores_status(status) : status == MPI_STATUS_IGNORE;
+}
+
+/* Makes the call fill in `spare` if the program ignores its status or statuses. */
+GW_INLINE void gw_keep_status(struct gw_mpi_call *call, MPI_Status *spare)
+{
+    if (gw_ignores_status(call))
+        *gw_word(call, GW_ARG_status) = (uintptr_t)spare;
+}
+
+/* Both ABIs lay a status out alike in C and Fortran, but Fortran's may be less aligned. */
+GW_INLINE MPI_Status gw_status_at(const struct gw_mpi_call *call, size_t index)
+{
+    MPI_Status status;
+    memcpy(&status, (const char *)gw_pointer(call, GW_ARG_status) + index * sizeof status,
+           sizeof status);
+    return status;
+}
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,122 @@
+/* world.c - MPI_Init, MPI_Finalize and sessions */
+#include "pmpi/world.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "pmpi/comm.h"
+#include "util/hash.h"
+
+static atomic_bool initialized; /* MPI_COMM_WORLD can be used */
+static struct gw_map sessions;
+static pthread_mutex_t sessions_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+MPI_Group gw_world_group(void)
+{
+    MPI_Group group = MPI_GROUP_NULL;
+    if (initialized) {
+        gw_mpi.Comm_group(MPI_COMM_WORLD, &group);
+        return group;
+    }
+    pthread_mutex_lock(&sessions_mutex);
+    for (size_t i = 0; i < sessions.capacity && group == MPI_GROUP_NULL; i++)
+        if (sessions.slots[i].value)
+            gw_mpi.Group_from_session_pset((MPI_Comm)sessions.slots[i].key, "mpi://WORLD", &group);
+    pthread_mutex_unlock(&sessions_mutex);
+    return group;
+}
+
+/* The first phrase of the version text, which can go on for pages. */
+static uint32_t library_name(void)
+{
+    static char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length = 0;
+    gw_mpi.Get_library_version(text, &length);
+    char *end = text;
+    for (const char *at = text; *at && *at != '\n' && *at != ','; at++)
+        if (!isblank((unsigned char)*at))
+            *end++ = *at;
+        else if (end > text && end[-1] != ' ')
+            *end++ = ' ';
+    return gw_blob(text, end - text);
+}
+
+static void define_world(bool spawned)
+{
+    static atomic_bool defined;
+    MPI_Group group = gw_world_group();
+    if (group == MPI_GROUP_NULL)
+        return;
+    int rank = 0, size = 0;
+    gw_mpi.Group_rank(group, &rank);
+    gw_mpi.Group_size(group, &size);
+    gw_mpi.Group_free(&group);
+    const char *name = getenv("PMIX_NAMESPACE");
+    if (!atomic_exchange(&defined, true))
+        GW_DEFINE(WORLD, 0, .key = name ? gw_hash_text(0, name) : spawned, .rank = rank,
+                  .size = size, .library = library_name(), .spawned = spawned);
+}
+
+void gw_world_start(void)
+{
+    static atomic_bool started;
+    int begun = 0, ended = 0, level = MPI_THREAD_MULTIPLE;
+    if (started || gw_mpi.Initialized(&begun) || gw_mpi.Finalized(&ended) || !begun || ended ||
+        atomic_exchange(&started, true))
+        return;
+    gw_mpi.Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE)
+        gw_mpi.threaded = true;
+    gw_mpi.running = initialized = true;
+    MPI_Comm parent = MPI_COMM_NULL;
+    gw_mpi.Comm_get_parent(&parent);
+    define_world(parent != MPI_COMM_NULL);
+    gw_comms_start(parent);
+}
+
+void gw_mpi_on_init(struct gw_mpi_call *call)
+{
+    if (!gw_forward(call, true))
+        return;
+    gw_world_start();
+    gw_comms_record_predefined(call, GW_COLL_CREATE_HANDLE);
+}
+
+static void set_session(gw_handle session, bool open)
+{
+    pthread_mutex_lock(&sessions_mutex);
+    if (session)
+        gw_map_set(&sessions, session, open);
+    gw_mpi.running = initialized || sessions.count;
+    pthread_mutex_unlock(&sessions_mutex);
+}
+
+void gw_mpi_on_finalize(struct gw_mpi_call *call)
+{
+    if (!gw_forward(call, true))
+        return;
+    gw_comms_record_predefined(call, GW_COLL_DESTROY_HANDLE);
+    initialized = false;
+    set_session(0, false);
+}
+
+void gw_mpi_on_session_init(struct gw_mpi_call *call)
+{
+    if (!gw_forward(call, false) || !gw_mpi.Group_from_session_pset)
+        return;
+    /* Whatever level each session has, different threads may use different sessions at once. */
+    gw_mpi.threaded = gw_mpi.running = true;
+    set_session(gw_handle_at(call, GW_ARG_made, GW_Session, 0), true);
+    define_world(false);
+}
+
+void gw_mpi_on_session_finalize(struct gw_mpi_call *call)
+{
+    gw_handle session = gw_handle_at(call, GW_ARG_session, GW_Session, 0);
+    pthread_mutex_lock(&sessions_mutex);
+    bool was_open = gw_map_get(&sessions, session);
+    gw_map_set(&sessions, session, 0);
+    pthread_mutex_unlock(&sessions_mutex);
+    bool ended = gw_forward(call, false);
+    set_session(was_open && !ended ? session : 0, true);
+}
