@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <link.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "pmpi/entry.h"
 
@@ -44,30 +43,37 @@ static const struct abi *abi_of(const Dl_info *library)
     return found;
 }
 
-/* Whether something that comes before the probe in the search order defines `name`. */
-static bool shadowed(const char *name, Dl_info *by)
+bool gw_mpi_is_in_probe(const void *address)
 {
+    extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* from the linker */
+    return (uintptr_t)address - (uintptr_t)__ehdr_start <
+           (uintptr_t)gw_mpi_entries - (uintptr_t)__ehdr_start;
+}
+
+/* The file that defines `name` ahead of the probe in the search order; NULL if none does. */
+static const char *shadowing_file(const char *name)
+{
+    Dl_info by;
     const ElfW(Sym) *symbol = NULL;
     void *address = dlsym(RTLD_DEFAULT, name);
-    return address && dladdr1(address, by, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-           symbol->st_shndx != SHN_UNDEF;
+    bool found = !gw_mpi_is_in_probe(address) &&
+                 dladdr1(address, &by, (void **)&symbol, RTLD_DL_SYMENT) && symbol;
+    /* A program that takes a function's address may have a mere jump under its name. */
+    return found && symbol->st_shndx != SHN_UNDEF ? by.dli_fname : NULL;
 }
 
 static void note_shadowing(void)
 {
-    char *own = base_of(gw_mpi_functions);
-    for (const struct gw_mpi_symbol *s = gw_mpi_symbols; s < gw_mpi_symbols + gw_mpi_symbol_count;
-         s++) {
-        Dl_info by;
-        if (s->language != GW_MPI_C || gw_mpi_functions[s->function].handler == GW_HANDLER_plain)
-            continue;
-        /* Our stubs lie below our data; ruling them out first spares a slow look-up for each. */
-        char *address = dlsym(RTLD_DEFAULT, s->name);
-        if ((address < own || address > (char *)gw_mpi_entries) && shadowed(s->name, &by)) {
+    for (size_t i = 0; i < gw_mpi_symbol_count; i++) {
+        const struct gw_mpi_symbol *symbol = &gw_mpi_symbols[i];
+        bool matters = symbol->language == GW_MPI_C &&
+                       gw_mpi_functions[symbol->function].handler != GW_HANDLER_plain;
+        const char *file = matters ? shadowing_file(symbol->name) : NULL;
+        if (file) {
             gw_note(true, 0,
                     "%s defines %s itself, so calls of it are not recorded; link the program "
                     "without that PMPI tool, or put the tool in LD_PRELOAD",
-                    by.dli_fname, s->name);
+                    file, symbol->name);
             return;
         }
     }
@@ -139,6 +145,12 @@ static int compare_names(const void *name, const void *symbol)
     return strcmp(name, ((const struct gw_mpi_symbol *)symbol)->name);
 }
 
+const struct gw_mpi_symbol *gw_mpi_symbol(const char *name)
+{
+    return bsearch(name, gw_mpi_symbols, gw_mpi_symbol_count, sizeof *gw_mpi_symbols,
+                   compare_names);
+}
+
 static bool wrap(struct gw_mpi_entry *entry, const char *name, void *next)
 {
     gw_mpi_adopter *adopt = find_adopter(next);
@@ -155,12 +167,12 @@ static bool wrap(struct gw_mpi_entry *entry, const char *name, void *next)
 void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
 {
     (void)caller;
+    gw_mpi_restore_weak_references();
     void *next = gw_symbol_next(stub->name);
     if (could_be_foreign(stub->name) && !(next && has_profiling_twin(stub->name, next)))
         return next ? gw_stub_set(stub, next) : (void *)no_library;
 
-    const struct gw_mpi_symbol *symbol = bsearch(stub->name, gw_mpi_symbols, gw_mpi_symbol_count,
-                                                 sizeof *gw_mpi_symbols, compare_names);
+    const struct gw_mpi_symbol *symbol = gw_mpi_symbol(stub->name);
     struct gw_mpi_entry *entry = &gw_mpi_entries[symbol->entry];
     entry->function = &gw_mpi_functions[symbol->function];
     entry->language = symbol->language;
@@ -173,7 +185,10 @@ void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
     reached = true;
     bool wrapped = gw_domains() & GW_DOMAIN_MPI && wrap(entry, stub->name, next);
     dlerror();
-    return gw_stub_set(stub, wrapped ? gw_mpi_entry_code[symbol->entry] : next);
+    void *target = wrapped ? gw_mpi_entry_code[symbol->entry] : next;
+    /* A library that is loaded late asks for the version before it trusts its weak references, so
+     * this one always comes back here. */
+    return strcmp(stub->name, "MPI_Get_version") ? gw_stub_set(stub, target) : target;
 }
 
 /* A program whose calls all go round the stubs would otherwise leave an empty trace unexplained. */
