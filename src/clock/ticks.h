@@ -17,6 +17,12 @@ static inline int64_t gw_clock_ns(clockid_t clock)
     return now.tv_sec * GW_NS_PER_S + now.tv_nsec;
 }
 
+/* For timeouts. */
+static inline int64_t gw_clock_ms(void)
+{
+    return gw_clock_ns(CLOCK_MONOTONIC) / GW_NS_PER_MS;
+}
+
 static inline uint64_t gw_ticks(enum gw_clock_source source)
 {
     if (__builtin_expect(source == GW_CLOCK_CYCLES, 1)) {

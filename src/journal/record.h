@@ -237,11 +237,11 @@ struct gw_rec_gpu {
     uint64_t start, end;  /* CLOCK_BOOTTIME nanoseconds, as the device reported them */
     uint64_t launch;      /* probe ticks: the start of the issuing call, or else of submission */
     uint64_t correlation; /* the issuing call's; 0 if that is unknown */
-    uint64_t bytes;
-    uint32_t thread; /* the issuer's tid; 0 if unknown */
-    uint32_t device; /* where it ran; 0 only for a host-to-host copy */
-    int32_t stream;  /* unique in the process; 0 is a device's null stream, -1 unknown */
-    int32_t queue;   /* hardware queue, from 0; -1 for none */
+    uint64_t bytes;       /* UINT64_MAX if unknown */
+    uint32_t thread;      /* the issuer's tid; 0 if unknown */
+    uint32_t device;      /* where it ran; 0 only for a host-to-host copy */
+    int32_t stream;       /* unique in the process; 0 is a device's null stream, -1 unknown */
+    int32_t queue;        /* hardware queue, from 0; -1 for none */
     uint32_t kernel;
     uint32_t grid[3]; /* work-items */
     uint32_t lds_bytes, scratch_bytes;
@@ -252,9 +252,9 @@ struct gw_rec_gpu {
 
 enum gw_memory_kind { GW_MEMORY_DEVICE, GW_MEMORY_HOST, GW_MEMORY_MANAGED, GW_MEMORY_SCRATCH };
 struct gw_rec_memory {
-    uint64_t address;
-    int64_t bytes;   /* negative when freed */
-    uint32_t device; /* 0 for host memory */
+    uint64_t address; /* UINT64_MAX if unknown */
+    int64_t bytes;    /* negative when freed */
+    uint32_t device;  /* 0 for host memory */
     uint32_t kind;
 };
 

@@ -39,6 +39,7 @@ struct gw_ring {
 struct gw_hub {
     pthread_mutex_t alive;     /* robust; held by the recorder for as long as it lives */
     _Atomic uint32_t closed;   /* the recorder takes no more records */
+    _Atomic uint32_t saw_mpi;  /* a process has initialised MPI */
     _Atomic uint32_t doorbell; /* a futex: 1 asks for a drain now */
 };
 

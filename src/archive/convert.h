@@ -1,0 +1,9 @@
+/* convert.h - turning one journal into a part */
+#ifndef GW_CONVERT_H
+#define GW_CONVERT_H
+
+/* Replaces `folder`, or leaves it alone if the journal has not even a readable start. Ends the
+ * process if it can't write there. */
+void gw_convert(const char *journal_path, const char *folder);
+
+#endif

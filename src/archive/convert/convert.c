@@ -1,0 +1,237 @@
+/* convert.c - turning one journal into a part */
+#include "archive/convert.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "archive/convert/converter.h"
+#include "util/file.h"
+
+enum { SPOOL_ROWS = 32768, CORRELATION_BITS = 40 };
+
+/* REALTIME that moves against the steady clock by more than slewing can has been set. */
+#define STEP_NS(span) (100000 + (span) / 1000)
+
+void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t since,
+                     const char *text)
+{
+    uint32_t string = gw_intern_text(&c->part.strings, text), index = gw_map_get(&c->notes, string);
+    if (index == GW_NONE) {
+        index = GW_PUSH(c->part.notes, {string, lost, 0, since});
+        gw_map_set(&c->notes, string, index);
+    }
+    c->part.notes.at[index].count += count;
+    c->part.notes.at[index].since = GW_MIN(c->part.notes.at[index].since, since);
+}
+
+void gw_convert_loss(struct gw_converter *c, uint64_t records, int64_t since, const char *text)
+{
+    struct gw_part_process *process = &c->part.processes.at[c->process.index];
+    process->lost_records += records;
+    if (process->lost_from == GW_NO_TIME || since < process->lost_from)
+        process->lost_from = since;
+    gw_convert_note(c, true, records, since, text);
+}
+
+uint64_t gw_convert_correlation(struct gw_converter *c, uint64_t id)
+{
+    c->process.correlations = GW_MAX(c->process.correlations, id);
+    return id ? c->correlation_base + id : 0;
+}
+
+void gw_convert_keep_row(struct gw_converter *c, const struct gw_row *row)
+{
+    fwrite(row, sizeof *row, 1, c->rows); /* closing the file reports any failure */
+}
+
+static void set_up_clock(struct gw_converter *c)
+{
+    const struct gw_moment *first = c->journal.moments.at, *last = &GW_LAST(c->journal.moments);
+    struct gw_part_head *head = &c->part.head;
+    double rate =
+        last > first ? (double)(last->raw - first->raw) / (last->ticks - first->ticks) : 1;
+    head->scale = (struct gw_scale){first->ticks, first->raw, rate};
+    head->begin = first->raw;
+    head->end = GW_MIN(gw_scale_ns(&head->scale, last->ticks), GW_TIME_LIMIT);
+
+    int64_t real = first->real;
+    GW_EACH (moment, c->journal.moments) {
+        int64_t local = gw_scale_ns(&head->scale, moment->ticks);
+        if (moment > first) {
+            int64_t steady = moment->raw - moment[-1].raw, wall = moment->real - moment[-1].real;
+            real += llabs(wall - steady) > STEP_NS(steady) ? steady : wall;
+        }
+        gw_fit_add(&c->from_boot, moment->boot, local);
+        gw_fit_add(&c->part.real, local, real);
+    }
+    gw_fit_thin(&c->part.real, 1000);
+    GW_EACH (exchange, c->journal.exchanges)
+        GW_PUSH(c->part.exchanges, *exchange);
+}
+
+/* Says why the record of a process that was not seen to end stops where it does. */
+static void note_early_end(struct gw_converter *c)
+{
+    const struct gw_journal *journal = &c->journal;
+    int64_t end = c->part.head.end;
+    if (journal->stopped)
+        gw_convert_loss(c, 0, end, GW_PATH("recording stopped: %.200s", journal->stopped));
+    else if (journal->ending == GW_READ_DAMAGED)
+        gw_convert_loss(c, 0, end, "the rest is lost with the damaged part of the journal");
+    else if (!journal->ended)
+        gw_convert_loss(c, 0, end,
+                        "the journal ends early: the job was killed, or is still running");
+    else
+        gw_convert_note(c, false, 1, GW_NO_TIME,
+                        "processes that outlived the program, and were not recorded further");
+}
+
+static void convert_rings(struct gw_converter *c, const struct gw_journal_process *source)
+{
+    const struct gw_journal_ring *master = NULL;
+    GW_EACH (index, source->rings) {
+        const struct gw_journal_ring *ring = &c->journal.rings.at[*index];
+        if (ring->use == GW_RING_DEFINITIONS)
+            gw_convert_definitions(c, ring);
+        if (ring->use == GW_RING_MAIN_THREAD && !master)
+            master = ring;
+    }
+    gw_convert_thread(c, master, true);
+    GW_EACH (index, source->rings) {
+        const struct gw_journal_ring *ring = &c->journal.rings.at[*index];
+        if (ring != master && ring->use != GW_RING_DEFINITIONS)
+            gw_convert_thread(c, ring, false);
+    }
+    gw_convert_unmatched_ranges(c);
+    gw_convert_tracks(c);
+}
+
+static void convert_process(struct gw_converter *c, const struct gw_journal_process *source)
+{
+    struct gw_process_state *p = &c->process;
+    int64_t begin = gw_local_time(c, source->start.ticks);
+    int64_t end =
+        source->end.ticks ? GW_MAX(begin, gw_local_time(c, source->end.ticks)) : c->part.head.end;
+    *p = (struct gw_process_state){
+        .begin = begin, .end = end, .thread_comm = GW_NONE, .gpu_window = GW_NONE};
+    p->index =
+        GW_PUSH(c->part.processes,
+                {.begin = begin,
+                 .end = end,
+                 .pid = source->start.pid,
+                 .status = source->end.status,
+                 .command = gw_intern(&c->part.strings, source->command.data, source->command.size),
+                 .lost_from = GW_NO_TIME});
+    if (!source->end.ticks)
+        note_early_end(c);
+    convert_rings(c, source);
+
+    GW_EACH (row, p->profile)
+        if (row->calls)
+            GW_PUSH(c->part.profile, *row);
+    c->correlation_base += p->correlations;
+    gw_map_free(&p->ids);
+    gw_map_free(&p->traffic);
+    gw_map_free(&p->gpu_comms);
+    gw_map_free(&p->names);
+    gw_map_free(&p->seats);
+    gw_map_free(&p->halves);
+    free(p->sites.at);
+    free(p->modules.at);
+    free(p->profile.at);
+    free(p->half_rows.at);
+    free(p->free_halves.at);
+}
+
+struct sampling {
+    struct gw_converter *converter;
+    uint32_t *process_of; /* by the journal's index */
+};
+
+static void keep_sample(void *context, uint32_t process, const struct gw_sample *sample)
+{
+    struct sampling *s = context;
+    struct gw_row row = {GW_ROW_SAMPLE, s->process_of[process], .track = process,
+                         .start = gw_local_time(s->converter, sample->ticks)};
+    memcpy(row.values, sample->values, sizeof row.values);
+    gw_convert_keep_row(s->converter, &row);
+}
+
+/* The program as it was started is a process of the trace only if no process recorded anything.
+ * Otherwise its samples count for the first one that did, and so does its exit status. */
+static void convert_processes(struct gw_converter *c)
+{
+    struct gw_journal *journal = &c->journal;
+    if (!journal->processes.count)
+        GW_PUSH(journal->processes,
+                {.start = {journal->moments.at->ticks, -1, 0}, .end.status = -1});
+    struct sampling sampling = {c, gw_zalloc(journal->processes.count, sizeof(uint32_t))};
+    GW_EACH (source, journal->processes)
+        if (source->rings.count) {
+            sampling.process_of[source - journal->processes.at] = c->part.processes.count;
+            convert_process(c, source);
+        }
+    if (!c->part.processes.count)
+        convert_process(c, journal->processes.at);
+    c->part.head.status = -1;
+    GW_EACH (source, journal->processes)
+        c->part.head.status = GW_MAX(c->part.head.status, source->end.status);
+    gw_journal_samples(journal, keep_sample, &sampling);
+    free(sampling.process_of);
+}
+
+static void note_journal(struct gw_converter *c)
+{
+    const struct gw_journal *journal = &c->journal;
+    GW_EACH (note, journal->notes)
+        gw_convert_note(c, note->lost, 0, GW_NO_TIME, note->text);
+    if (journal->ending == GW_READ_DAMAGED)
+        gw_convert_note(c, true, 0, GW_NO_TIME,
+                        GW_PATH("the journal is damaged at byte %" PRIu64 " of %" PRIu64
+                                ", and was read up to there",
+                                journal->readable, journal->file.size));
+    c->part.head.sound = journal->ended && journal->ending == GW_READ_END;
+}
+
+static void convert(struct gw_converter *c, const char *folder)
+{
+    struct gw_part *part = &c->part;
+    const char *rows = GW_PATH("%s/" GW_PART_ROWS, folder);
+    gw_remove_tree(folder);
+    if (mkdir(folder, 0777) || !(c->rows = fopen(rows, "wxe")))
+        gw_die("can't create %s: %m", rows);
+    c->archive = gw_otf2_create(folder, GW_PART_EVENTS, 0);
+    c->attributes = OTF2_AttributeList_New();
+    c->spool = (struct gw_spool){.path = GW_PATH("%s/spool", folder), .run_rows = SPOOL_ROWS};
+    c->correlation_base = (uint64_t)c->journal.identity.rank << CORRELATION_BITS;
+
+    gw_intern_text(&part->strings, "");
+    part->head.identity = c->journal.identity;
+    part->head.journal_bytes = c->journal.file.size;
+    part->head.environment =
+        gw_intern(&part->strings, c->journal.environment.data, c->journal.environment.size);
+    set_up_clock(c);
+    note_journal(c);
+    convert_processes(c);
+
+    OTF2_AttributeList_Delete(c->attributes);
+    OTF2_Archive_CloseEvtFiles(c->archive);
+    OTF2_Archive_Close(c->archive);
+    if (ferror(c->rows) | fclose(c->rows))
+        gw_die("can't write %s: %m", rows);
+    gw_part_save(part, folder);
+}
+
+void gw_convert(const char *journal_path, const char *folder)
+{
+    struct gw_converter c = {0};
+    if (!gw_journal_open(&c.journal, journal_path))
+        convert(&c, folder);
+    gw_journal_close(&c.journal);
+    gw_part_free(&c.part);
+    gw_intern_free(&c.regions);
+    gw_intern_free(&c.contexts);
+    gw_map_free(&c.words);
+    gw_map_free(&c.notes);
+    free(c.from_boot.at);
+}

@@ -1,0 +1,178 @@
+/* converter.h - what the files of the conversion share
+ *
+ * Processes are converted one at a time: definitions first, then each thread's ring, and last the
+ * rows that had to be sorted. So memory and descriptors do not grow with threads or run length. */
+#ifndef GW_CONVERTER_H
+#define GW_CONVERTER_H
+
+#include <stdio.h>
+
+#include "archive/otf2.h"
+#include "archive/part.h"
+#include "archive/spool.h"
+#include "journal/reader.h"
+
+struct gw_site {
+    uint32_t region, context; /* no context is GW_NONE */
+};
+
+/* The state for the process that is being converted. */
+struct gw_process_state {
+    uint32_t index;
+    int64_t begin, end;
+    struct gw_map ids; /* (record type, the probe's id) to an index in the matching table */
+    GW_VEC(struct gw_site) sites;
+    GW_VEC(struct gw_part_context) modules;
+    GW_VEC(struct gw_part_profile) profile; /* by region */
+    struct gw_map traffic;                  /* (communicator, peer) to its row */
+    struct gw_map gpu_comms;                /* by key */
+    struct gw_map names;                    /* (enum gw_named, id) to text */
+    struct gw_map seats;                    /* a tid to its place in the GPU communicator */
+    uint32_t seat_count;
+    uint32_t thread_comm, gpu_window; /* made when first needed */
+    uint64_t correlations;            /* the highest id seen */
+    uint64_t transfers;
+
+    /* Starts and stops of ranges that have not met their other half yet. */
+    struct gw_map halves;
+    GW_VEC(struct gw_row) half_rows;
+    GW_VEC(uint32_t) free_halves;
+};
+
+struct gw_converter {
+    struct gw_journal journal;
+    struct gw_part part;
+    gw_fit from_boot;
+    OTF2_Archive *archive;
+    OTF2_AttributeList *attributes; /* for the next event, which empties it */
+    struct gw_spool spool;
+    FILE *rows;
+    struct gw_intern regions, contexts;
+    struct gw_map words, notes; /* by string */
+    uint64_t correlation_base;
+    struct gw_process_state process;
+};
+
+#define GW_ATTRIBUTE(converter, id, Type, value)                                                   \
+    OTF2_AttributeList_Add##Type((converter)->attributes, GW_ATTRIBUTE_##id, value)
+
+/* ---- convert.c ---- */
+
+/* Local time, kept within the journal's span. */
+static inline int64_t gw_local_time(const struct gw_converter *c, uint64_t ticks)
+{
+    int64_t ns = gw_scale_ns(&c->part.head.scale, ticks);
+    return GW_MIN(GW_MAX(ns, c->part.head.begin), c->part.head.end);
+}
+
+/* Adds to a note for the summary. `since` may be GW_NO_TIME. */
+void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t since,
+                     const char *text);
+void gw_convert_loss(struct gw_converter *c, uint64_t records, int64_t since, const char *text);
+
+/* The job-wide form of a probe's correlation id; 0 stays 0. */
+uint64_t gw_convert_correlation(struct gw_converter *c, uint64_t id);
+
+void gw_convert_keep_row(struct gw_converter *c, const struct gw_row *row);
+
+/* ---- definitions.c ---- */
+
+void gw_convert_definitions(struct gw_converter *c, const struct gw_journal_ring *ring);
+
+/* The index of what the probe defined with that type and id, or GW_NONE. */
+static inline uint32_t gw_defined(const struct gw_converter *c, enum gw_record_type type,
+                                  uint32_t id)
+{
+    return gw_map_get(&c->process.ids, gw_pair(type, id));
+}
+
+/* A blob's index in the part's strings; the empty one if it is unknown. */
+uint32_t gw_convert_string(const struct gw_converter *c, uint32_t blob);
+
+/* An unknown site is a region named "(unknown)". */
+struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id);
+uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api api,
+                           enum gw_role role);
+
+/* The reference by which an event names a text. */
+OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text);
+
+/* ---- timeline.c: one location's writer, its open regions, and their share of the profile ---- */
+
+struct gw_frame {
+    uint32_t region, site;
+    int64_t start, inner;
+    int64_t until;       /* on a lane */
+    uint32_t comm, peer; /* whom a call waits for */
+    bool is_marker, unfinished;
+};
+
+struct gw_timeline {
+    struct gw_converter *converter;
+    OTF2_EvtWriter *writer;
+    uint32_t location;
+    int64_t now;
+    GW_VEC(struct gw_frame) frames;
+};
+
+struct gw_timeline gw_timeline_open(struct gw_converter *c, enum gw_location_kind kind,
+                                    const char *name, uint32_t device);
+
+/* The timestamp for an event: a location's never decrease. */
+static inline OTF2_TimeStamp gw_timeline_at(struct gw_timeline *t, int64_t time)
+{
+    return t->now = GW_MAX(t->now, time);
+}
+
+#define GW_WRITE(timeline, Event, time, ...)                                                       \
+    OTF2_EvtWriter_##Event((timeline)->writer, (timeline)->converter->attributes,                  \
+                           gw_timeline_at(timeline, time), ##__VA_ARGS__)
+
+/* `counts` is false for a region that only continues. */
+void gw_timeline_enter(struct gw_timeline *t, const struct gw_frame *frame, bool counts);
+void gw_timeline_leave(struct gw_timeline *t, int64_t time);
+void gw_timeline_close(struct gw_timeline *t);
+
+/* ---- threads.c, messages.c, markers.c, gpu.c: the events of a ring ---- */
+
+struct gw_thread_state {
+    struct gw_timeline line;
+    uint32_t tid;
+    bool is_master;
+    bool in_collective, in_rma_collective;
+
+    /* An Enter waits here for the records that annotate it. */
+    bool entering;
+    struct gw_frame entry;
+    uint32_t context;
+    uint64_t correlation;
+
+    struct gw_rec_memory memory; /* for the Leave of the open call */
+    size_t memory_depth;
+    size_t open_markers[GW_API_COUNT];
+};
+
+/* `ring` is NULL for a master thread that recorded nothing. */
+void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *ring, bool is_master);
+
+/* Ends the open region at `depth`. Those inside it that cross its end go on after it. */
+void gw_thread_close_region(struct gw_thread_state *t, size_t depth, int64_t time);
+
+void gw_convert_communication(struct gw_thread_state *t, const struct gw_record *record,
+                              int64_t time);
+void gw_convert_marker(struct gw_thread_state *t, const struct gw_record *record, int64_t time);
+void gw_convert_unmatched_ranges(struct gw_converter *c);
+void gw_marker_attributes(struct gw_converter *c, enum gw_role role, uint64_t id);
+
+/* Each checks and spools one record. */
+void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen);
+void gw_convert_memory(struct gw_thread_state *t, const struct gw_rec_memory *memory, int64_t time);
+
+/* ---- tracks.c: the spooled rows, on locations of their own ---- */
+
+void gw_convert_tracks(struct gw_converter *c);
+
+/* gpu.c: a row on the stream location `t`, whose place in the GPU communicator is `seat`. */
+void gw_write_gpu(struct gw_timeline *t, uint32_t seat, const struct gw_row *row);
+
+#endif

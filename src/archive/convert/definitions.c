@@ -1,0 +1,239 @@
+/* definitions.c - a process's definitions, from the probe's ids to the part's tables */
+#include "archive/convert/converter.h"
+
+/* OTF2 holds a string in one chunk of at most 16 MiB, and escaping may quadruple it. */
+enum { MAX_BLOB_BYTES = 2 << 20, MAX_RANKS = 1 << 20 };
+
+struct blob {
+    uint32_t id;
+    GW_VEC(char) bytes;
+};
+
+static void define(struct gw_converter *c, enum gw_record_type type, uint32_t id, uint32_t index)
+{
+    if (id)
+        gw_map_set(&c->process.ids, gw_pair(type, id), index);
+}
+
+uint32_t gw_convert_string(const struct gw_converter *c, uint32_t blob)
+{
+    uint32_t string = gw_defined(c, GW_REC_BLOB, blob);
+    return string == GW_NONE ? 0 : string;
+}
+
+uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api api,
+                           enum gw_role role)
+{
+    struct gw_part_region region = {name, api, role};
+    uint32_t id = gw_intern(&c->regions, &region, sizeof region);
+    return id < c->part.regions.count ? id : GW_PUSH(c->part.regions, region);
+}
+
+struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id)
+{
+    uint32_t index = gw_defined(c, GW_REC_SITE, id);
+    if (index != GW_NONE)
+        return c->process.sites.at[index];
+    uint32_t name = gw_intern_text(&c->part.strings, "(unknown)");
+    return (struct gw_site){gw_convert_region(c, name, GW_API_CALLER, GW_ROLE_FUNCTION), GW_NONE};
+}
+
+OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text)
+{
+    uint32_t string = gw_intern_text(&c->part.strings, text);
+    if (gw_map_get(&c->words, string) == GW_NONE)
+        gw_map_set(&c->words, string, GW_PUSH(c->part.words, string));
+    return gw_map_get(&c->words, string);
+}
+
+static void end_blob(struct gw_converter *c, struct blob *blob)
+{
+    if (blob->id)
+        define(c, GW_REC_BLOB, blob->id,
+               gw_intern(&c->part.strings, blob->bytes.at, blob->bytes.count));
+    blob->id = blob->bytes.count = 0;
+}
+
+static void add_to_blob(struct gw_converter *c, struct blob *blob, const struct gw_record *record)
+{
+    const struct gw_rec_blob *chunk = record->payload;
+    size_t size = GW_MIN(chunk->size, MAX_BLOB_BYTES - blob->bytes.count);
+    if (size < chunk->size)
+        gw_convert_note(c, true, 0, GW_NO_TIME,
+                        "a name or rank list was cut at the limit of 2 MiB");
+    blob->id = record->argument;
+    GW_RESERVE(blob->bytes, blob->bytes.count + size);
+    memcpy(blob->bytes.at + blob->bytes.count, chunk + 1, size);
+    blob->bytes.count += size;
+}
+
+static void define_site(struct gw_converter *c, uint32_t id, const struct gw_rec_site *site)
+{
+    if (site->api >= GW_API_COUNT || site->role >= GW_ROLE_COUNT)
+        return;
+    uint32_t module = gw_defined(c, GW_REC_MODULE, site->module), context = GW_NONE;
+    if (module != GW_NONE) {
+        struct gw_part_context place = c->process.modules.at[module];
+        place.address = site->address;
+        context = gw_intern(&c->contexts, &place, sizeof place);
+        if (context == c->part.contexts.count)
+            GW_PUSH(c->part.contexts, place);
+    }
+    uint32_t region = gw_convert_region(c, gw_convert_string(c, site->name), site->api, site->role);
+    define(c, GW_REC_SITE, id, GW_PUSH(c->process.sites, {region, context}));
+}
+
+static void define_world(struct gw_converter *c, const struct gw_rec_world *world)
+{
+    struct gw_part_process *process = &c->part.processes.at[c->process.index];
+    if (world->size > MAX_RANKS)
+        gw_convert_note(c, true, 0, GW_NO_TIME,
+                        "messages are left out: the job is beyond the limit of 1,048,576 ranks");
+    if (process->has_world || world->rank >= world->size || world->size > MAX_RANKS)
+        return;
+    process->has_world = true;
+    process->world = *world;
+    process->world.library = gw_convert_string(c, world->library);
+}
+
+static void define_comm(struct gw_converter *c, uint32_t id, const struct gw_rec_comm *comm)
+{
+    if (comm->kind > GW_COMM_SELF || !c->part.processes.at[c->process.index].has_world)
+        return;
+    define(c, GW_REC_COMM, id,
+           GW_PUSH(c->part.comms, {.key = comm->key,
+                                   .process = c->process.index,
+                                   .kind = comm->kind,
+                                   .parent = gw_defined(c, GW_REC_COMM, comm->parent),
+                                   .members = gw_convert_string(c, comm->members),
+                                   .remote = gw_convert_string(c, comm->remote)}));
+}
+
+static void define_gpu_comm(struct gw_converter *c, uint32_t id, const struct gw_rec_gpu_comm *comm)
+{
+    if (comm->rank >= comm->size || comm->size > MAX_RANKS)
+        return;
+    uint32_t index = gw_map_get(&c->process.gpu_comms, comm->key);
+    if (index == GW_NONE) {
+        index = GW_PUSH(c->part.comms, {.key = comm->key,
+                                        .process = c->process.index,
+                                        .kind = GW_PART_COMM_RCCL,
+                                        .parent = GW_NONE,
+                                        .rank = comm->rank,
+                                        .size = comm->size});
+        gw_map_set(&c->process.gpu_comms, comm->key, index);
+    } else {
+        c->part.comms.at[index].kind = GW_PART_COMM_LEFT_OUT;
+        gw_convert_note(
+            c, false, 0, GW_NO_TIME,
+            "an RCCL communicator with several ranks in one process shows calls and kernels, "
+            "but no messages: OTF2 can't tell those ranks apart");
+    }
+    define(c, GW_REC_COMM, id, index);
+}
+
+static void define_handle(struct gw_converter *c, const struct gw_record *record)
+{
+    const struct gw_rec_handle *from = record->payload;
+    struct gw_part_handle handle = {from->key, gw_defined(c, GW_REC_COMM, from->comm),
+                                    gw_convert_string(c, from->path)};
+    if (handle.comm != GW_NONE && c->part.comms.at[handle.comm].kind <= GW_COMM_SELF)
+        define(c, record->type, record->argument,
+               record->type == GW_REC_WINDOW ? GW_PUSH(c->part.windows, handle)
+                                             : GW_PUSH(c->part.files, handle));
+}
+
+static void define_name(struct gw_converter *c, uint32_t id, const struct gw_rec_name *name)
+{
+    uint32_t text = gw_convert_string(c, name->text), index;
+    if (name->what == GW_NAMED_COMM && (index = gw_defined(c, GW_REC_COMM, id)) != GW_NONE)
+        c->part.comms.at[index].name = text;
+    else if (name->what == GW_NAMED_WINDOW && (index = gw_defined(c, GW_REC_WINDOW, id)) != GW_NONE)
+        c->part.windows.at[index].name = text;
+    else if (name->what == GW_NAMED_DEVICE && (index = gw_defined(c, GW_REC_DEVICE, id)) != GW_NONE)
+        c->part.devices.at[index].name = text;
+    else if (text)
+        gw_map_set(&c->process.names, gw_pair(name->what, id), text);
+}
+
+static void define_device(struct gw_converter *c, uint32_t id, struct gw_rec_device device)
+{
+    device.model = gw_convert_string(c, device.model);
+    device.uuid = gw_convert_string(c, device.uuid);
+    define(c, GW_REC_DEVICE, id, GW_PUSH(c->part.devices, {c->process.index, 0, device}));
+}
+
+static void define_kernel(struct gw_converter *c, uint32_t id, const struct gw_rec_kernel *kernel)
+{
+    /* Its region is made when it first runs: libraries load thousands that never do. */
+    struct gw_part_kernel defined = {GW_NONE, *kernel};
+    defined.is.name = gw_convert_string(c, kernel->name);
+    define(c, GW_REC_KERNEL, id, GW_PUSH(c->part.kernels, defined));
+}
+
+static void take_definition(struct gw_converter *c, const struct gw_record *record)
+{
+    const struct gw_rec_module *module = record->payload;
+    const struct gw_rec_note *note = record->payload;
+    uint32_t id = record->argument;
+    switch (record->type) {
+    case GW_REC_MODULE:
+        define(c, GW_REC_MODULE, id,
+               GW_PUSH(c->process.modules,
+                       {gw_convert_string(c, module->path), 0, module->size, module->modified, 0}));
+        break;
+    case GW_REC_SITE:
+        define_site(c, id, record->payload);
+        break;
+    case GW_REC_WORLD:
+        define_world(c, record->payload);
+        break;
+    case GW_REC_COMM:
+        define_comm(c, id, record->payload);
+        break;
+    case GW_REC_GPU_COMM:
+        define_gpu_comm(c, id, record->payload);
+        break;
+    case GW_REC_WINDOW:
+    case GW_REC_FILE:
+        define_handle(c, record);
+        break;
+    case GW_REC_NAME:
+        define_name(c, id, record->payload);
+        break;
+    case GW_REC_DEVICE:
+        define_device(c, id, *(const struct gw_rec_device *)record->payload);
+        break;
+    case GW_REC_KERNEL:
+        define_kernel(c, id, record->payload);
+        break;
+    case GW_REC_NOTE:
+        gw_convert_note(c, note->lost, note->count, GW_NO_TIME,
+                        gw_part_text(&c->part, gw_convert_string(c, note->text)));
+        break;
+    case GW_REC_GAP:
+        gw_convert_note(c, true, 0, GW_NO_TIME,
+                        "some names and communicators are unknown: the recorder was stalled");
+        break;
+    default:
+        break;
+    }
+}
+
+void gw_convert_definitions(struct gw_converter *c, const struct gw_journal_ring *ring)
+{
+    struct gw_cursor cursor = {&c->journal, .ring = ring};
+    struct blob blob = {0};
+    for (struct gw_record record; gw_cursor_next(&cursor, &record);) {
+        if (record.type == GW_REC_STALL)
+            continue;
+        if (record.type != GW_REC_BLOB || record.argument != blob.id)
+            end_blob(c, &blob);
+        if (record.type == GW_REC_BLOB)
+            add_to_blob(c, &blob, &record);
+        else
+            take_definition(c, &record);
+    }
+    end_blob(c, &blob);
+    free(blob.bytes.at);
+}

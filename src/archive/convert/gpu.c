@@ -1,0 +1,189 @@
+/* gpu.c - kernels, copies and allocations: checking their times, and writing their events */
+#include "archive/convert/converter.h"
+
+/* Puts the device's times on the local clock, between the launch and the moment that the operation
+ * was seen to have ended. Returns true if that took a change. */
+static bool place(struct gw_converter *c, struct gw_row *row, int64_t launch, int64_t seen)
+{
+    const struct gw_rec_gpu *gpu = &row->gpu;
+    if (gpu->flags & GW_GPU_BY_CPU) {
+        row->start = gw_local_time(c, gpu->start);
+        row->end = GW_MAX(row->start, gw_local_time(c, gpu->end));
+        return false;
+    }
+    int64_t start = gpu->start ? gw_fit_at(&c->from_boot, gpu->start) : launch;
+    int64_t end = gpu->end ? gw_fit_at(&c->from_boot, gpu->end) : start;
+    if (!gpu->start && gpu->end)
+        start = end;
+    seen = GW_MAX(seen, launch);
+    int64_t length = GW_MIN(GW_MAX(end - start, 0), seen - launch);
+    row->start = GW_MIN(GW_MAX(start, launch), seen - length);
+    row->end = row->start + length;
+    return !gpu->start || !gpu->end || row->start != start || row->end != end;
+}
+
+static uint64_t known_bytes(const struct gw_rec_gpu *gpu)
+{
+    return gpu->bytes == UINT64_MAX ? 0 : gpu->bytes;
+}
+
+static uint32_t kernel_of(struct gw_converter *c, uint32_t id)
+{
+    uint32_t index = gw_defined(c, GW_REC_KERNEL, id);
+    if (index == GW_NONE) {
+        index = GW_PUSH(c->part.kernels, {GW_NONE, {0, -1, -1, -1, -1, 0}});
+        gw_map_set(&c->process.ids, gw_pair(GW_REC_KERNEL, id), index);
+    }
+    struct gw_part_kernel *kernel = &c->part.kernels.at[index];
+    if (kernel->region == GW_NONE) {
+        uint32_t name = kernel->is.name ? kernel->is.name
+                                        : gw_intern_text(&c->part.strings, "(unknown kernel)");
+        kernel->region = gw_convert_region(c, name, GW_API_HIP, GW_ROLE_KERNEL);
+    }
+    return index;
+}
+
+void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *record, int64_t seen)
+{
+    struct gw_row row = {GW_ROW_GPU, c->process.index, 0, GW_NO_TIME, GW_NO_TIME, .gpu = *record};
+    struct gw_rec_gpu *gpu = &row.gpu;
+    if (gpu->direction >= GW_DIRECTION_COUNT || !(gpu->direction || gpu->flags & GW_GPU_KERNEL))
+        return;
+    gpu->launch = gw_local_time(c, gpu->launch);
+    gpu->correlation = gw_convert_correlation(c, gpu->correlation);
+    gpu->device = gw_defined(c, GW_REC_DEVICE, gpu->device);
+    gpu->source = gw_defined(c, GW_REC_DEVICE, gpu->source);
+    gpu->destination = gw_defined(c, GW_REC_DEVICE, gpu->destination);
+    gpu->kernel = gpu->flags & GW_GPU_KERNEL ? kernel_of(c, gpu->kernel) : GW_NONE;
+    c->part.head.copies += gpu->direction != GW_DIRECTION_NONE;
+    c->part.head.copied_bytes += gpu->direction ? known_bytes(gpu) : 0;
+    if (!gpu->correlation)
+        gw_convert_note(c, false, 1, GW_NO_TIME,
+                        "GPU operations with no link to a call, as with plain HSA, "
+                        "AMD_DIRECT_DISPATCH=0 or untraced HIP calls");
+    if (gpu->flags & GW_GPU_UNFINISHED) {
+        gw_convert_note(c, false, 1, GW_NO_TIME,
+                        "GPU operations unfinished at exit, which only the HDF5 file lists");
+        gw_convert_keep_row(c, &row);
+        return;
+    }
+    row.repaired = place(c, &row, gpu->launch, seen);
+    /* Streams come first, then queues for work with no known stream, then copies with neither. */
+    uint32_t line = gpu->stream >= 0  ? (uint32_t)gpu->stream
+                    : gpu->queue >= 0 ? 1u << 31 | gpu->queue
+                                      : UINT32_MAX;
+    row.track = gw_pair(gpu->device, line);
+    gw_spool_add(&c->spool, &row);
+}
+
+static uint64_t magnitude(const struct gw_rec_memory *memory)
+{
+    return memory->bytes < 0 ? -(uint64_t)memory->bytes : (uint64_t)memory->bytes;
+}
+
+void gw_convert_memory(struct gw_thread_state *t, const struct gw_rec_memory *memory, int64_t time)
+{
+    struct gw_converter *c = t->line.converter;
+    struct gw_row row = {GW_ROW_MEMORY,     c->process.index, 0, time, time,
+                         .memory = *memory, .thread = t->tid};
+    if (memory->kind > GW_MEMORY_SCRATCH)
+        return;
+    row.memory.device = gw_defined(c, GW_REC_DEVICE, memory->device);
+    gw_spool_add(&c->spool, &row);
+    /* The outermost call is the one that the program made. */
+    GW_EACH (frame, t->line.frames)
+        if (!frame->is_marker) {
+            /* Of several in one call, the largest is the one that the call was for. */
+            if (!t->memory_depth || magnitude(memory) > magnitude(&t->memory))
+                t->memory = *memory;
+            t->memory_depth = frame - t->line.frames.at + 1;
+            break;
+        }
+}
+
+static void add_known(struct gw_converter *c, enum gw_attribute attribute, int64_t value)
+{
+    if (value >= 0)
+        OTF2_AttributeList_AddUint32(c->attributes, attribute, value);
+}
+
+static void add_origin(struct gw_converter *c, const struct gw_row *row)
+{
+    if (row->gpu.correlation)
+        GW_ATTRIBUTE(c, CORRELATION, Uint64, row->gpu.correlation);
+    if (row->gpu.thread)
+        GW_ATTRIBUTE(c, THREAD, Uint32, row->gpu.thread);
+    if (row->repaired)
+        GW_ATTRIBUTE(c, REPAIRED, Uint8, 1);
+}
+
+static void enter_kernel(struct gw_timeline *t, const struct gw_row *row)
+{
+    struct gw_converter *c = t->converter;
+    const struct gw_rec_gpu *gpu = &row->gpu;
+    const struct gw_part_kernel *kernel = &c->part.kernels.at[gpu->kernel];
+    add_origin(c, row);
+    add_known(c, GW_ATTRIBUTE_QUEUE, gpu->queue);
+    for (int i = 0; i < 3; i++)
+        add_known(c, GW_ATTRIBUTE_GRID_X + i, gpu->grid[i]);
+    for (int i = 0; i < 3; i++)
+        add_known(c, GW_ATTRIBUTE_WORKGROUP_X + i, gpu->workgroup[i]);
+    add_known(c, GW_ATTRIBUTE_LDS_BYTES, gpu->lds_bytes);
+    add_known(c, GW_ATTRIBUTE_SCRATCH_BYTES, gpu->scratch_bytes);
+    add_known(c, GW_ATTRIBUTE_ARCH_VGPR, kernel->is.arch_vgpr);
+    add_known(c, GW_ATTRIBUTE_ACCUM_VGPR, kernel->is.accum_vgpr);
+    add_known(c, GW_ATTRIBUTE_SGPR, kernel->is.sgpr);
+    add_known(c, GW_ATTRIBUTE_WAVE_SIZE, kernel->is.wave_size);
+    gw_timeline_enter(t, &(struct gw_frame){kernel->region, .start = row->start}, true);
+    if (gpu->correlation)
+        GW_WRITE(t, ParameterUnsignedInt, row->start, GW_PARAMETER_CALLSITE, gpu->correlation);
+}
+
+static OTF2_RmaWinRef gpu_window(struct gw_converter *c)
+{
+    if (c->process.gpu_window == GW_NONE) {
+        uint32_t comm =
+            GW_PUSH(c->part.comms,
+                    {.process = c->process.index, .kind = GW_PART_COMM_GPU, .parent = GW_NONE});
+        c->process.gpu_window =
+            GW_PUSH(c->part.windows, {0, comm, gw_intern_text(&c->part.strings, "HIP_WINDOW")});
+    }
+    return c->process.gpu_window;
+}
+
+/* A copy is a one-sided transfer of the stream's: with the issuing thread if the host takes part,
+ * and else with itself. */
+static void write_transfer(struct gw_timeline *t, uint32_t seat, const struct gw_row *row)
+{
+#define X(name, label) label,
+    static const char *const directions[] = {GW_DIRECTIONS(X)}, *const engines[] = {
+                                                                    GW_ENGINE_LABELS};
+#undef X
+    struct gw_converter *c = t->converter;
+    const struct gw_rec_gpu *gpu = &row->gpu;
+    OTF2_RmaWinRef window = gpu_window(c);
+    uint64_t matching = c->process.transfers++;
+    if (gpu->direction <= GW_DIRECTION_DEVICE_TO_HOST) {
+        seat = gw_map_get(&c->process.seats, gpu->thread);
+        seat = seat == GW_NONE ? 0 : seat;
+    }
+    add_origin(c, row);
+    GW_ATTRIBUTE(c, DIRECTION, StringRef, gw_convert_word(c, directions[gpu->direction]));
+    GW_ATTRIBUTE(c, ENGINE, StringRef, gw_convert_word(c, engines[gw_engine_of(gpu)]));
+    if (gpu->direction == GW_DIRECTION_DEVICE_TO_HOST)
+        GW_WRITE(t, RmaPut, row->start, window, seat, known_bytes(gpu), matching);
+    else
+        GW_WRITE(t, RmaGet, row->start, window, seat, known_bytes(gpu), matching);
+    GW_WRITE(t, RmaOpCompleteBlocking, row->end, window, matching);
+}
+
+void gw_write_gpu(struct gw_timeline *t, uint32_t seat, const struct gw_row *row)
+{
+    bool is_kernel = row->gpu.flags & GW_GPU_KERNEL;
+    if (is_kernel)
+        enter_kernel(t, row);
+    if (row->gpu.direction)
+        write_transfer(t, seat, row);
+    if (is_kernel)
+        gw_timeline_leave(t, row->end);
+}

@@ -1,0 +1,50 @@
+/* timeline.c - one location's writer, its open regions, and their share of the profile */
+#include "archive/convert/converter.h"
+
+struct gw_timeline gw_timeline_open(struct gw_converter *c, enum gw_location_kind kind,
+                                    const char *name, uint32_t device)
+{
+    uint32_t location =
+        GW_PUSH(c->part.locations,
+                {c->process.index, kind, gw_intern_text(&c->part.strings, name), device, 0});
+    return (struct gw_timeline){c, OTF2_Archive_GetEvtWriter(c->archive, location), location,
+                                .now = c->part.head.begin};
+}
+
+static struct gw_part_profile *profile_of(struct gw_process_state *process, uint32_t region)
+{
+    while (process->profile.count <= region)
+        GW_PUSH(process->profile, {process->index, process->profile.count, 0, 0, 0});
+    return &process->profile.at[region];
+}
+
+void gw_timeline_enter(struct gw_timeline *t, const struct gw_frame *frame, bool counts)
+{
+    GW_WRITE(t, Enter, frame->start, frame->region);
+    GW_PUSH(t->frames, *frame);
+    GW_LAST(t->frames).start = t->now;
+    GW_LAST(t->frames).inner = 0;
+    profile_of(&t->converter->process, frame->region)->calls += counts;
+}
+
+void gw_timeline_leave(struct gw_timeline *t, int64_t time)
+{
+    const struct gw_frame *frame = &t->frames.at[--t->frames.count];
+    if (frame->unfinished)
+        GW_ATTRIBUTE(t->converter, UNFINISHED, Uint8, 1);
+    GW_WRITE(t, Leave, time, frame->region);
+    int64_t length = t->now - frame->start;
+    struct gw_part_profile *profile = profile_of(&t->converter->process, frame->region);
+    profile->total_ns += length;
+    profile->self_ns += length - frame->inner;
+    if (t->frames.count)
+        GW_LAST(t->frames).inner += length;
+}
+
+void gw_timeline_close(struct gw_timeline *t)
+{
+    struct gw_converter *c = t->converter;
+    OTF2_EvtWriter_GetNumberOfEvents(t->writer, &c->part.locations.at[t->location].events);
+    OTF2_Archive_CloseEvtWriter(c->archive, t->writer);
+    free(t->frames.at);
+}

@@ -1,0 +1,174 @@
+/* tracks.c - the spooled rows, on locations of their own
+ *
+ * A location's regions must nest, so rows of one track that cross get further lanes. */
+#include "archive/convert/converter.h"
+#include "util/file.h"
+
+enum {
+    MAX_LANES = 64,
+    JITTER_NS = 2000, /* an overlap up to this comes from the device's clock */
+};
+
+struct lane {
+    struct gw_timeline line;
+    uint32_t seat; /* in the GPU communicator */
+    struct gw_rec_gpu last;
+};
+
+struct usage {
+    uint32_t device, metric;
+    uint64_t bytes;
+};
+
+struct tracks {
+    struct gw_converter *converter;
+    uint32_t kind;
+    uint64_t track;
+    GW_VEC(struct lane) lanes;
+    GW_VEC(struct usage) usage;
+};
+
+static void leave_ended(struct gw_timeline *line, int64_t time)
+{
+    while (line->frames.count && GW_LAST(line->frames).until <= time)
+        gw_timeline_leave(line, GW_LAST(line->frames).until);
+}
+
+static void close_lanes(struct tracks *t)
+{
+    GW_EACH (lane, t->lanes) {
+        leave_ended(&lane->line, INT64_MAX);
+        gw_timeline_close(&lane->line);
+    }
+    t->lanes.count = 0;
+}
+
+static struct lane *add_lane(struct tracks *t, enum gw_location_kind kind, const char *name,
+                             uint32_t device)
+{
+    struct gw_converter *c = t->converter;
+    GW_PUSH(t->lanes, {gw_timeline_open(c, kind, name, device), .seat = c->process.seat_count});
+    c->process.seat_count += kind == GW_LOCATION_STREAM;
+    return &GW_LAST(t->lanes);
+}
+
+static void write_memory(struct tracks *t, const struct gw_row *row)
+{
+    struct gw_converter *c = t->converter;
+    const struct gw_rec_memory *memory = &row->memory;
+    gw_convert_keep_row(c, row);
+    if (memory->device == GW_NONE || memory->kind == GW_MEMORY_HOST)
+        return;
+    struct gw_timeline *line =
+        &(t->lanes.count ? t->lanes.at : add_lane(t, GW_LOCATION_METRIC, "Device memory", GW_NONE))
+             ->line;
+    size_t i = 0;
+    while (i < t->usage.count && t->usage.at[i].device != memory->device)
+        i++;
+    if (i == t->usage.count)
+        GW_PUSH(t->usage,
+                {memory->device, GW_PUSH(c->part.metrics, {line->location, memory->device}), 0});
+    struct usage *usage = &t->usage.at[i];
+    /* Memory that was allocated while recording was paused may be freed later. */
+    usage->bytes = GW_MAX((int64_t)(usage->bytes + memory->bytes), 0);
+    GW_WRITE(line, Metric, row->start, usage->metric, 1, &(OTF2_Type){OTF2_TYPE_UINT64},
+             &(OTF2_MetricValue){.unsigned_int = usage->bytes});
+}
+
+static void write_range(struct tracks *t, const struct gw_row *row)
+{
+    struct gw_timeline *line = NULL;
+    GW_EACH (lane, t->lanes) {
+        leave_ended(&lane->line, row->start);
+        if (!lane->line.frames.count || GW_LAST(lane->line.frames).until >= row->end) {
+            line = &lane->line;
+            break;
+        }
+    }
+    if (!line && t->lanes.count == MAX_LANES) {
+        gw_convert_loss(t->converter, 1, row->start,
+                        "marker ranges left out, since more than 64 crossed at once");
+        return;
+    }
+    if (!line)
+        line = &add_lane(t, GW_LOCATION_LANE, GW_PATH("Ranges %zu", t->lanes.count + 1), GW_NONE)
+                    ->line;
+    gw_marker_attributes(t->converter, GW_ROLE_RANGE, row->range.id);
+    gw_timeline_enter(line,
+                      &(struct gw_frame){row->range.region, .start = row->start, .until = row->end,
+                                         .unfinished = row->range.unfinished},
+                      true);
+}
+
+static struct lane *add_stream_lane(struct tracks *t, const struct gw_rec_gpu *gpu)
+{
+    const struct gw_converter *c = t->converter;
+    const char *device =
+        gpu->device == GW_NONE ? "host" : GW_PATH("%u", c->part.devices.at[gpu->device].is.index);
+    const char *place = gpu->stream >= 0  ? GW_PATH("%d", gpu->stream)
+                        : gpu->queue >= 0 ? GW_PATH("queue %d", gpu->queue)
+                                          : "copies";
+    uint32_t given = gw_map_get(&c->process.names, gw_pair(GW_NAMED_STREAM, gpu->stream));
+    char *name = gw_format("HIP[%s:%s]%s%s%s", device, place, given == GW_NONE ? "" : " ",
+                           given == GW_NONE ? "" : gw_part_text(&c->part, given),
+                           t->lanes.count ? GW_PATH(" lane %zu", t->lanes.count + 1) : "");
+    struct lane *lane = add_lane(t, GW_LOCATION_STREAM, name, gpu->device);
+    free(name);
+    return lane;
+}
+
+/* Whether `gpu` can't have started before the lane's last operation ended. */
+static bool must_follow(const struct lane *lane, const struct gw_rec_gpu *gpu)
+{
+    return gpu->stream >= 0 && gpu->queue >= 0 && gpu->queue == lane->last.queue &&
+           !((gpu->flags | lane->last.flags) & GW_GPU_IN_GRAPH);
+}
+
+static void write_gpu(struct tracks *t, struct gw_row *row)
+{
+    struct lane *chosen = NULL;
+    GW_EACH (lane, t->lanes)
+        if (!chosen && lane->line.now <= row->start)
+            chosen = lane;
+    GW_EACH (lane, t->lanes)
+        if (!chosen && (lane->line.now - row->start <= JITTER_NS || must_follow(lane, &row->gpu)))
+            chosen = lane;
+    if (!chosen)
+        chosen = t->lanes.count < MAX_LANES ? add_stream_lane(t, &row->gpu) : t->lanes.at;
+    if (row->start < chosen->line.now) {
+        row->start = chosen->line.now;
+        row->end = GW_MAX(row->end, row->start);
+        row->repaired = true;
+    }
+    if (row->repaired)
+        gw_convert_note(t->converter, false, 1, GW_NO_TIME,
+                        "GPU operations whose times were repaired: they were zero, ran backwards "
+                        "or overlapped");
+    chosen->last = row->gpu;
+    gw_write_gpu(&chosen->line, chosen->seat, row);
+    gw_convert_keep_row(t->converter, row);
+}
+
+static void take_row(void *context, struct gw_row *row)
+{
+    struct tracks *t = context;
+    if (row->kind != t->kind || row->track != t->track)
+        close_lanes(t);
+    t->kind = row->kind;
+    t->track = row->track;
+    if (row->kind == GW_ROW_MEMORY)
+        write_memory(t, row);
+    else if (row->kind == GW_ROW_RANGE)
+        write_range(t, row);
+    else
+        write_gpu(t, row);
+}
+
+void gw_convert_tracks(struct gw_converter *c)
+{
+    struct tracks t = {.converter = c};
+    gw_spool_drain(&c->spool, take_row, &t);
+    close_lanes(&t);
+    free(t.lanes.at);
+    free(t.usage.at);
+}

@@ -1,0 +1,225 @@
+/* job.c - building the job from its parts: clocks, nodes, devices and notes */
+#include "archive/merge/job.h"
+
+#include <sys/wait.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+uint32_t gw_job_name(struct gw_job *job, const char *text)
+{
+    char *valid = gw_text_valid(text, false);
+    uint32_t name = gw_intern_text(&job->names, valid);
+    free(valid);
+    return name;
+}
+
+int64_t gw_job_time(const struct gw_job *job, const struct gw_input *input, int64_t local)
+{
+    return local == GW_NO_TIME ? -1 : gw_fit_at(&input->clock->to_global, local) - job->begin;
+}
+
+char *gw_job_command(const struct gw_process *process)
+{
+    struct gw_bytes words = process->input->part.strings.items.at[process->is->command];
+    return gw_text_command(words.data, words.size);
+}
+
+void gw_job_note(struct gw_job *job, int32_t rank, struct gw_note note)
+{
+    uint32_t index = gw_map_get(&job->note_index, note.text);
+    if (index == GW_NONE) {
+        index = GW_PUSH(job->notes, {note.text, note.lost, 0, note.since, {0}});
+        gw_map_set(&job->note_index, note.text, index);
+    }
+    struct gw_note *total = &job->notes.at[index];
+    total->count += note.count;
+    total->since = GW_MIN(total->since, note.since);
+    if (rank >= 0)
+        GW_PUSH(total->ranks, rank);
+    job->lost |= note.lost;
+}
+
+static void synchronise(struct gw_job *job)
+{
+    job->clocks = gw_zalloc(job->inputs.count, sizeof *job->clocks);
+    GW_EACH (input, job->inputs) {
+        const struct gw_part *part = &input->part;
+        input->clock = &job->clocks[input - job->inputs.at];
+        *input->clock = (struct gw_clock_log){part->head.identity.clock_domain,
+                                              part->head.scale,
+                                              part->head.begin,
+                                              part->head.end,
+                                              &part->real,
+                                              part->exchanges.at,
+                                              .exchange_count = part->exchanges.count};
+    }
+    int64_t epoch = gw_sync(job->clocks, job->inputs.count);
+    job->begin = INT64_MAX;
+    job->end = INT64_MIN;
+    GW_EACH (input, job->inputs) {
+        job->begin = GW_MIN(job->begin, input->clock->to_global.at->to);
+        job->end = GW_MAX(job->end, GW_LAST(input->clock->to_global).to);
+        job->clock_method = GW_MAX(job->clock_method, input->clock->method);
+        job->clock_error = GW_MAX(job->clock_error, input->clock->error_ns);
+    }
+    job->realtime = epoch + job->begin;
+    /* A node that was booted just now may be placed before the reference clock's zero. */
+    int64_t shift = GW_MAX(-job->begin, 0);
+    GW_EACH (input, job->inputs)
+        GW_EACH (knot, input->clock->to_global)
+            knot->to += shift;
+    job->begin += shift;
+    job->end += shift;
+    if (job->clock_method == GW_SYNC_REALTIME) {
+        job->clock_error = -1;
+        gw_job_note(job, -1,
+                    (struct gw_note){gw_job_name(job, "some nodes got no answer to their clock "
+                                                      "packets, and are aligned only as well as "
+                                                      "their time of day; allow UDP between nodes, "
+                                                      "or name a network with --clock-interface"),
+                                     .since = GW_NO_TIME});
+    }
+}
+
+static void list_nodes(struct gw_job *job)
+{
+    struct gw_map by_name = {0};
+    GW_EACH (input, job->inputs) {
+        uint32_t name = gw_job_name(job, input->part.head.identity.host);
+        if (gw_map_get(&by_name, name) == GW_NONE)
+            gw_map_set(&by_name, name, GW_PUSH(job->nodes, {name, 0}));
+        input->node = gw_map_get(&by_name, name);
+        int64_t *error = &job->nodes.at[input->node].clock_error, own = input->clock->error_ns;
+        *error = own < 0 || *error < 0 ? -1 : GW_MAX(*error, own);
+    }
+    gw_map_free(&by_name);
+}
+
+/* A GPU is known by where it is plugged in: its index depends on what a process may see. */
+static void list_devices(struct gw_job *job)
+{
+    struct key {
+        uint32_t node, domain, bdf, driver_node;
+    };
+    struct gw_intern keys = {0};
+    GW_EACH (input, job->inputs)
+        GW_EACH (device, input->part.devices) {
+            const struct gw_rec_device *is = &device->is;
+            uint32_t id = GW_INTERN(&keys, struct key, input->node, is->pci_domain, is->pci_bdf,
+                                    is->driver_node);
+            input->map.devices[device - input->part.devices.at] = id;
+            const char *address = GW_PATH("%04x:%02x:%02x.%x", is->pci_domain, is->pci_bdf >> 8,
+                                          is->pci_bdf >> 3 & 31, is->pci_bdf & 7);
+            if (id == job->devices.count)
+                GW_PUSH(job->devices,
+                        {input->node, is->index, gw_job_string(job, input, is->model),
+                         gw_job_string(job, input, is->uuid), gw_job_name(job, address)});
+        }
+    gw_intern_free(&keys);
+}
+
+/* The location group of a process's work on a device, which may be GW_NONE for the host. */
+static uint32_t context_group(struct gw_job *job, struct gw_map *known, uint32_t process,
+                              uint32_t device)
+{
+    const struct gw_input *input = job->processes.at[process].input;
+    if (gw_map_get(known, gw_pair(process, device)) == GW_NONE) {
+        const struct gw_part_device *used =
+            device == GW_NONE ? NULL : &input->part.devices.at[device];
+        const char *given = used ? gw_part_text(&input->part, used->name) : "";
+        const char *name =
+            used ? GW_PATH("HIP Context %u%s%.200s", used->is.index, *given ? " " : "", given)
+                 : "HIP Host Context";
+        gw_map_set(
+            known, gw_pair(process, device),
+            GW_PUSH(job->context_groups, {process, used ? input->map.devices[device] : GW_NONE,
+                                          gw_job_name(job, name)}));
+    }
+    return job->processes.count + gw_map_get(known, gw_pair(process, device));
+}
+
+/* Location groups are the processes, and then their contexts. */
+static void list_context_groups(struct gw_job *job)
+{
+    struct gw_map known = {0};
+    GW_EACH (location, job->locations)
+        location->group = location->is && location->is->kind == GW_LOCATION_STREAM
+                              ? context_group(job, &known, location->process, location->is->device)
+                              : location->process;
+    GW_EACH (input, job->inputs)
+        GW_EACH (metric, input->part.metrics) {
+            uint32_t location = input->first_location + metric->location;
+            uint32_t group =
+                context_group(job, &known, job->locations.at[location].process, metric->device);
+            /* Metric 0 is the class of which these are instances. */
+            input->map.metrics[metric - input->part.metrics.at] =
+                1 + GW_PUSH(job->metrics, {location, group});
+        }
+    gw_map_free(&known);
+}
+
+static void gather_notes(struct gw_job *job)
+{
+    GW_EACH (input, job->inputs) {
+        const struct gw_part *part = &input->part;
+        int32_t rank = gw_job_process(job, input, 0)->rank;
+        GW_EACH (note, part->notes)
+            gw_job_note(job, rank,
+                        (struct gw_note){gw_job_string(job, input, note->text), note->lost,
+                                         note->count,
+                                         .since = note->since == GW_NO_TIME
+                                                      ? GW_NO_TIME
+                                                      : gw_job_time(job, input, note->since)});
+        job->cut_off |= part->head.status < 0 || WIFSIGNALED(part->head.status);
+        GW_EACH (call, part->open_calls)
+            job->cut_off |= call->on_master;
+    }
+}
+
+void gw_job_build(struct gw_job *job)
+{
+    job->identity = &job->inputs.at->part.head.identity;
+    GW_EACH (input, job->inputs) {
+#define X(name) input->map.name = gw_zalloc(input->part.name.count, sizeof(uint32_t));
+        GW_MAPPED_TABLES(X)
+#undef X
+        GW_EACH (word, input->part.words)
+            input->map.words[word - input->part.words.at] = gw_job_string(job, input, *word);
+    }
+    synchronise(job);
+    list_nodes(job);
+    list_devices(job);
+    gw_job_place_processes(job);
+    gw_job_unify_comms(job);
+    list_context_groups(job);
+    gw_job_unify_symbols(job);
+    gather_notes(job);
+}
+
+void gw_job_free(struct gw_job *job)
+{
+    GW_EACH (input, job->inputs) {
+#define X(name) free(input->map.name);
+        GW_MAPPED_TABLES(X)
+#undef X
+        free(input->clock->to_global.at);
+        free(input->folder);
+        gw_part_free(&input->part);
+    }
+    GW_EACH (note, job->notes)
+        free(note->ranks.at);
+    void *arrays[] = {job->inputs.at,         job->clocks,          job->nodes.at,
+                      job->worlds.at,         job->processes.at,    job->locations.at,
+                      job->ranks.at,          job->missing.at,      job->seats.at,
+                      job->gpu_seats.at,      job->thread_seats.at, job->devices.at,
+                      job->context_groups.at, job->comms.at,        job->windows.at,
+                      job->files.at,          job->metrics.at,      job->notes.at};
+    for (size_t i = 0; i < GW_LENGTH(arrays); i++)
+        free(arrays[i]);
+    struct gw_intern *tables[] = {&job->names, &job->regions, &job->contexts, &job->groups,
+                                  &job->paths};
+    for (size_t i = 0; i < GW_LENGTH(tables); i++)
+        gw_intern_free(tables[i]);
+    gw_map_free(&job->note_index);
+}

@@ -1,0 +1,139 @@
+/* merge.c - making the results aside, and moving them into place */
+#include "archive/merge.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "archive/folder.h"
+#include "archive/merge/inputs.h"
+
+struct place {
+    const char *directory, *scratch, *name;
+};
+
+static void publish(const struct place *place, const char *file)
+{
+    const char *target = GW_PATH("%s/%s", place->directory, file);
+    if (rename(GW_PATH("%s/new/%s", place->scratch, file), target))
+        gw_die("can't create %s: %m", target);
+}
+
+/* Readers go by the anchor, so it is the first of an earlier archive to go and the last of this
+ * one to come. A merge that is killed leaves a whole archive or none. */
+static void publish_archive(const struct place *place)
+{
+    unlink(GW_PATH("%s/%s.otf2", place->directory, place->name));
+    unlink(GW_PATH("%s/%s.h5", place->directory, place->name));
+    rename(GW_PATH("%s/%s", place->directory, place->name), GW_PATH("%s/old", place->scratch));
+    publish(place, place->name);
+    publish(place, GW_PATH("%s.def", place->name));
+    publish(place, GW_PATH("%s.otf2", place->name));
+}
+
+/* In order of value, since a launcher may end this at any moment. */
+static void write_results(struct gw_job *job, const struct place *place)
+{
+    const char *fresh = GW_PATH("%s/new", place->scratch), *hdf5 = GW_PATH("%s.h5", place->name);
+    char *summary = gw_job_summary(job, place->directory, place->name);
+    gw_job_write_otf2(job, fresh, place->name);
+    publish_archive(place);
+    if (!gw_write_file(GW_PATH("%s/" GW_SUMMARY_FILE, fresh), summary, strlen(summary)))
+        gw_die("can't write the summary in %s: %m", place->directory);
+    publish(place, GW_SUMMARY_FILE);
+    gw_job_write_hdf5(job, GW_PATH("%s/%s", fresh, hdf5));
+    publish(place, hdf5);
+    gw_write_all(STDERR_FILENO, summary, strlen(summary));
+    free(summary);
+}
+
+/* Returns true if there is nothing to do. */
+static bool merged_already(const struct gw_merge *request, const gw_sources *sources)
+{
+    for (char **source = request->sources; *source && !request->in_job; source++) {
+        if (access(*source, R_OK | X_OK))
+            gw_die("can't read %s: %m", *source);
+        if (!gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, *source)) && !gw_folder_is_claimed(*source))
+            gw_die("%s is not a job's output directory: it has no '" GW_JOURNAL_FOLDER "'",
+                   *source);
+    }
+    if (sources->count || request->in_job)
+        return !sources->count;
+    if (gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, *request->sources)) ||
+        !gw_folder_has_results(*request->sources))
+        gw_die("%s has no journals: the job ended before it recorded anything", *request->sources);
+    if (request->directory || request->name)
+        gw_die("%s has no journals left to make other results from; see --keep-journals",
+               *request->sources);
+    gw_warn("%s is merged already", *request->sources);
+    return true;
+}
+
+static bool same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static void remove_journals(const struct gw_merge *request, const char *directory)
+{
+    for (char **source = request->sources; *source; source++) {
+        const char *pointer = GW_PATH("This job's results are in %s.\n", directory);
+        if (!same_file(*source, directory))
+            gw_write_file(GW_PATH("%s/" GW_SUMMARY_FILE, *source), pointer, strlen(pointer));
+        gw_folder_remove_journals(*source);
+    }
+}
+
+static void merge_sources(const struct gw_merge *request, const gw_sources *sources,
+                          const struct place *place)
+{
+    gw_remove_tree(place->scratch);
+    if (mkdir(place->scratch, 0777))
+        gw_die("can't write to %s: %m", place->directory);
+    gw_on_death(request->remedy, place->scratch);
+
+    struct gw_job job = {0};
+    gw_job_name(&job, "");
+    bool sound = gw_sources_load(sources, place->scratch, &job);
+    gw_job_build(&job);
+    write_results(&job, place);
+    /* Journals go only when no later merge could make more of them. */
+    if (sound && job.inputs.count >= (size_t)job.identity->expected &&
+        (job.identity->expected || !job.missing.count) && !request->keep_journals)
+        remove_journals(request, place->directory);
+    gw_job_free(&job);
+    gw_on_death(NULL, NULL);
+    gw_remove_tree(place->scratch);
+}
+
+void gw_merge(const struct gw_merge *request)
+{
+    const char *directory = request->directory ? request->directory : *request->sources;
+    /* Another merge may remove the journals while this one waits, so look only after the lock. */
+    int lock = gw_folder_lock(*request->sources), second_lock = -1;
+    gw_sources sources = gw_sources_list(request->sources);
+    if (!merged_already(request, &sources)) {
+        struct gw_identity identity = gw_sources_identity(&sources);
+        if (request->name)
+            snprintf(identity.name, sizeof identity.name, "%s", request->name);
+        if (!same_file(directory, *request->sources)) {
+            enum gw_claim claim = gw_folder_claim(directory, &identity);
+            if (claim != GW_CLAIM_WON)
+                gw_die("can't write to %s: %s", directory,
+                       claim == GW_CLAIM_LOST ? "it holds other results" : strerror(errno));
+            second_lock = gw_folder_lock(directory);
+        }
+        const char *events = GW_PATH("%s/%s", directory, identity.name);
+        if (request->name && gw_exists(events) && !gw_exists(GW_PATH("%s.def", events)))
+            gw_die("%s is in the way; choose another name with -o", events);
+        merge_sources(request, &sources,
+                      &(struct place){directory, GW_PATH("%s/.merging", directory), identity.name});
+    }
+    free(sources.at);
+    if (second_lock >= 0)
+        close(second_lock);
+    if (lock >= 0)
+        close(lock);
+}

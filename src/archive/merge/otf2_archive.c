@@ -1,0 +1,109 @@
+/* otf2_archive.c - the archive's anchor, and each location's two files */
+#include <inttypes.h>
+
+#include "archive/merge/job.h"
+#include "archive/otf2.h"
+#include "config.h"
+#include "util/file.h"
+
+#define FORMAT_VERSION "1"
+enum { BYTES_PER_ID = 10 };
+
+static uint64_t largest_definition(const struct gw_job *job)
+{
+    size_t ids = GW_MAX(job->locations.count, job->regions.items.count), bytes = 0;
+    GW_EACH (input, job->inputs) {
+#define X(name) ids = GW_MAX(ids, input->part.name.count);
+        GW_MAPPED_TABLES(X)
+#undef X
+    }
+    GW_EACH (name, job->names.items)
+        bytes = GW_MAX(bytes, name->size);
+    return GW_MAX(bytes, ids * BYTES_PER_ID);
+}
+
+static void set_properties(const struct gw_job *job, OTF2_Archive *archive)
+{
+    bool paused = false;
+    GW_EACH (input, job->inputs)
+        paused |= input->part.head.paused;
+    OTF2_Archive_SetCreator(archive, PACKAGE_STRING);
+    OTF2_Archive_SetBoolProperty(archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
+                                 gw_job_complete(job) && !paused, false);
+    OTF2_Archive_SetBoolProperty(archive, "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", false, false);
+    OTF2_Archive_SetBoolProperty(archive, "OTF2::PTHREAD_LOCATION_REUSED", true, false);
+    OTF2_Archive_SetProperty(archive, "GPUWRAP::FORMAT_VERSION", FORMAT_VERSION, false);
+    OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMPLETE", gw_job_complete(job), false);
+    OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_METHOD",
+                             gw_sync_method_name(job->clock_method), false);
+    OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_ERROR_NS",
+                             GW_PATH("%" PRId64, job->clock_error), false);
+
+    GW_VEC(char) losses = {0};
+    GW_EACH (process, job->processes)
+        if (process->is && process->is->lost_from != GW_NO_TIME && losses.count < 4096)
+            for (const char *c = GW_PATH("%srank %d from %" PRId64 " ns", losses.count ? ", " : "",
+                                         process->rank,
+                                         gw_job_time(job, process->input, process->is->lost_from));
+                 *c; c++)
+                GW_PUSH(losses, *c);
+    if (GW_PUSH(losses, 0))
+        OTF2_Archive_SetProperty(archive, "GPUWRAP::LOSSES", losses.at, false);
+    free(losses.at);
+}
+
+static void write_map(OTF2_DefWriter *writer, OTF2_MappingType type, const uint32_t *ids,
+                      size_t count)
+{
+    /* There is no map for no ids, or for ids that stay as they are. */
+    OTF2_IdMap *map = count ? OTF2_IdMap_CreateFromUint32Array(count, ids, true) : NULL;
+    if (map)
+        OTF2_DefWriter_WriteMappingTable(writer, type, map);
+    OTF2_IdMap_Free(map);
+}
+
+static void write_local_definitions(OTF2_DefWriter *writer, const struct gw_input *input)
+{
+#define MAP(TYPE, name)                                                                            \
+    write_map(writer, OTF2_MAPPING_##TYPE, input->map.name, input->part.name.count)
+    MAP(STRING, words);
+    MAP(REGION, regions);
+    MAP(GROUP, groups);
+    MAP(METRIC, metrics);
+    MAP(COMM, comms);
+    MAP(RMA_WIN, windows);
+    MAP(CALLING_CONTEXT, contexts);
+    MAP(IO_FILE, paths);
+    MAP(IO_HANDLE, files);
+#undef MAP
+    GW_EACH (knot, input->clock->to_global)
+        OTF2_DefWriter_WriteClockOffset(writer, knot->from, knot->to - knot->from,
+                                        GW_MAX(input->clock->error_ns, 0));
+}
+
+void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name)
+{
+    gw_job_write_definitions(job, NULL);
+    OTF2_Archive *archive = gw_otf2_create(folder, name, largest_definition(job));
+    set_properties(job, archive);
+    OTF2_Archive_OpenDefFiles(archive);
+    GW_EACH (location, job->locations) {
+        const struct gw_input *input = job->processes.at[location->process].input;
+        OTF2_DefWriter *writer = OTF2_Archive_GetDefWriter(archive, location->id);
+        if (input) {
+            const char *from = GW_PATH("%s/" GW_PART_EVENTS "/%td.evt", input->folder,
+                                       location->is - input->part.locations.at);
+            if (!gw_link_or_copy(from,
+                                 GW_PATH("%s/%s/%" PRIu64 ".evt", folder, name, location->id)))
+                gw_die("can't copy %s into %s: %m", from, folder);
+            write_local_definitions(writer, input);
+        } else {
+            OTF2_Archive_CloseEvtWriter(archive, OTF2_Archive_GetEvtWriter(archive, location->id));
+        }
+        OTF2_Archive_CloseDefWriter(archive, writer);
+    }
+    OTF2_Archive_CloseDefFiles(archive);
+    OTF2_Archive_CloseEvtFiles(archive);
+    gw_job_write_definitions(job, OTF2_Archive_GetGlobalDefWriter(archive));
+    OTF2_Archive_Close(archive);
+}

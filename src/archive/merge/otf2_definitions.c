@@ -1,0 +1,302 @@
+/* otf2_definitions.c - the archive's global definitions, in the order that Score-P writes them */
+#include "archive/merge/job.h"
+#include "archive/otf2.h"
+#include "util/file.h"
+
+struct output {
+    struct gw_job *job;
+    OTF2_GlobalDefWriter *writer;
+};
+
+/* Strings come first in the file, so a first pass with no writer only collects them. */
+static OTF2_ErrorCode only_evaluate(int unused, ...)
+{
+    (void)unused;
+    return OTF2_SUCCESS;
+}
+#define DEFINE(Kind, ...)                                                                          \
+    (out->writer ? OTF2_GlobalDefWriter_Write##Kind(out->writer, __VA_ARGS__)                      \
+                 : only_evaluate(0, __VA_ARGS__))
+#define TEXT(text) gw_job_name(out->job, text)
+#define TEXT_VALUE(text)                                                                           \
+    OTF2_TYPE_STRING, (OTF2_AttributeValue)                                                        \
+    {                                                                                              \
+        .stringRef = TEXT(text)                                                                    \
+    }
+#define INDEX(item, table) (uint32_t)((item)-out->job->table.at)
+
+enum { MACHINE_NODE, FIRST_NODE };
+
+#define X(name, label) label,
+static const char *const api_labels[] = {GW_APIS(X)};
+#undef X
+
+static void define_paradigms(const struct output *out)
+{
+    DEFINE(Paradigm, OTF2_PARADIGM_MPI, TEXT("MPI"), OTF2_PARADIGM_CLASS_PROCESS);
+    DEFINE(ParadigmProperty, OTF2_PARADIGM_MPI, OTF2_PARADIGM_PROPERTY_COMM_NAME_TEMPLATE,
+           TEXT_VALUE("Comm ${id}"));
+    DEFINE(ParadigmProperty, OTF2_PARADIGM_MPI, OTF2_PARADIGM_PROPERTY_RMA_WIN_NAME_TEMPLATE,
+           TEXT_VALUE("Win ${id}"));
+    DEFINE(Paradigm, OTF2_PARADIGM_PTHREAD, TEXT("Pthread"),
+           OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
+    DEFINE(Paradigm, OTF2_PARADIGM_HIP, TEXT("HIP"), OTF2_PARADIGM_CLASS_ACCELERATOR);
+    DEFINE(ParadigmProperty, OTF2_PARADIGM_HIP, OTF2_PARADIGM_PROPERTY_RMA_ONLY, OTF2_TYPE_UINT8,
+           (OTF2_AttributeValue){.uint8 = OTF2_TRUE});
+    DEFINE(IoParadigm, GW_IO_PARADIGM_MPI, TEXT("MPI-IO"), TEXT("MPI I/O"),
+           OTF2_IO_PARADIGM_CLASS_PARALLEL, OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
+}
+
+static uint32_t device_node(const struct gw_job *job, uint32_t device)
+{
+    return FIRST_NODE + job->nodes.count + device;
+}
+
+static uint32_t process_node(const struct gw_process *process)
+{
+    return process->input ? FIRST_NODE + process->input->node : MACHINE_NODE;
+}
+
+static void define_system_tree(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    DEFINE(SystemTreeNode, MACHINE_NODE, TEXT("Linux"), TEXT("machine"),
+           OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    DEFINE(SystemTreeNodeDomain, MACHINE_NODE, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);
+    GW_EACH (node, job->nodes) {
+        DEFINE(SystemTreeNode, FIRST_NODE + INDEX(node, nodes), node->name, TEXT("node"),
+               MACHINE_NODE);
+        DEFINE(SystemTreeNodeDomain, FIRST_NODE + INDEX(node, nodes),
+               OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
+    }
+    GW_EACH (device, job->devices) {
+        uint32_t id = device_node(job, INDEX(device, devices));
+        DEFINE(SystemTreeNode, id, TEXT(GW_PATH("%u", device->index)), TEXT("ROCm Device"),
+               FIRST_NODE + device->node);
+        DEFINE(SystemTreeNodeDomain, id, OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE);
+        DEFINE(SystemTreeNodeProperty, id, TEXT("model"),
+               TEXT_VALUE(gw_job_text(job, device->model)));
+        DEFINE(SystemTreeNodeProperty, id, TEXT("PCI address"),
+               TEXT_VALUE(gw_job_text(job, device->pci_address)));
+    }
+}
+
+static void define_environment(const struct output *out, const struct gw_process *process)
+{
+    const struct gw_part *part = &process->input->part;
+    struct gw_bytes all = part->strings.items.at[part->head.environment];
+    for (const char *entry = all.data; entry < all.data + all.size; entry += strlen(entry) + 1) {
+        const char *value = strchrnul(entry, '=');
+        DEFINE(LocationGroupProperty, INDEX(process, processes),
+               TEXT(GW_PATH("%.*s", (int)(value - entry), entry)), TEXT_VALUE(value + !!*value));
+    }
+}
+
+static void define_locations(const struct output *out)
+{
+    static const OTF2_LocationType types[] = {
+        [GW_LOCATION_THREAD] = OTF2_LOCATION_TYPE_CPU_THREAD,
+        [GW_LOCATION_LANE] = OTF2_LOCATION_TYPE_CPU_THREAD,
+        [GW_LOCATION_METRIC] = OTF2_LOCATION_TYPE_METRIC,
+        [GW_LOCATION_STREAM] = OTF2_LOCATION_TYPE_ACCELERATOR_STREAM,
+    };
+    const struct gw_job *job = out->job;
+    GW_EACH (process, job->processes) {
+        DEFINE(LocationGroup, INDEX(process, processes), process->name,
+               OTF2_LOCATION_GROUP_TYPE_PROCESS, process_node(process),
+               OTF2_UNDEFINED_LOCATION_GROUP);
+        if (process->input)
+            define_environment(out, process);
+    }
+    GW_EACH (group, job->context_groups)
+        DEFINE(LocationGroup, job->processes.count + INDEX(group, context_groups), group->name,
+               OTF2_LOCATION_GROUP_TYPE_ACCELERATOR,
+               group->device == GW_NONE ? process_node(&job->processes.at[group->process])
+                                        : device_node(job, group->device),
+               group->process);
+    GW_EACH (location, job->locations)
+        DEFINE(Location, location->id, location->name,
+               types[location->is ? location->is->kind : GW_LOCATION_THREAD],
+               location->is ? location->is->events : 0, location->group);
+}
+
+static OTF2_Paradigm paradigm_of(enum gw_api api)
+{
+    switch (api) {
+    case GW_API_MPI:
+        return OTF2_PARADIGM_MPI;
+    case GW_API_ROCTX:
+        return OTF2_PARADIGM_USER;
+    case GW_API_KOKKOS:
+        return OTF2_PARADIGM_KOKKOS;
+    case GW_API_CALLER:
+        return OTF2_PARADIGM_SAMPLING;
+    default:
+        return OTF2_PARADIGM_HIP;
+    }
+}
+
+static void define_regions(const struct output *out)
+{
+#define X(name, otf2) OTF2_REGION_ROLE_##otf2,
+    static const OTF2_RegionRole roles[] = {GW_ROLES(X)};
+#undef X
+    const struct gw_job *job = out->job;
+    for (uint32_t id = 0; id < job->regions.items.count; id++) {
+        const struct gw_region_def *region = gw_interned(&job->regions, id);
+        DEFINE(Region, id, region->name, region->mangled, 0, roles[region->role],
+               paradigm_of(region->api), OTF2_REGION_FLAG_NONE, TEXT(api_labels[region->api]), 0,
+               0);
+    }
+    for (uint32_t id = 0; id < job->contexts.items.count; id++) {
+        const struct gw_context_def *context = gw_interned(&job->contexts, id);
+        DEFINE(SourceCodeLocation, id, context->file, context->line);
+        DEFINE(CallingContext, id, context->region, id, OTF2_UNDEFINED_CALLING_CONTEXT);
+    }
+}
+
+/* Vampir's function group of a region; NULL leaves it to the paradigm. */
+static const char *function_group(const struct gw_region_def *region)
+{
+    static const char *const of_hip[GW_ROLE_COUNT] = {
+        [GW_ROLE_KERNEL] = "HIP_KERNEL",   [GW_ROLE_COPY] = "HIP_MEMCPY",
+        [GW_ROLE_ALLOCATE] = "HIP_MALLOC", [GW_ROLE_DEALLOCATE] = "HIP_MALLOC",
+        [GW_ROLE_SYNC] = "HIP_SYNC",
+    };
+    if (region->api == GW_API_HIP)
+        return of_hip[region->role] ? of_hip[region->role] : "HIP_API";
+    return region->api == GW_API_MPI || region->api == GW_API_CALLER ? NULL
+                                                                     : api_labels[region->api];
+}
+
+typedef GW_VEC(uint64_t) member_list;
+
+static void define_function_groups(const struct output *out, member_list *members)
+{
+    const struct gw_job *job = out->job;
+    struct gw_intern labels = {0};
+    for (uint32_t id = 0; id < job->regions.items.count; id++) {
+        const char *label = function_group(gw_interned(&job->regions, id));
+        if (label)
+            gw_intern_text(&labels, label);
+    }
+    GW_EACH (label, labels.items) {
+        members->count = 0;
+        for (uint32_t id = 0; id < job->regions.items.count; id++) {
+            const char *own = function_group(gw_interned(&job->regions, id));
+            if (own && !strcmp(own, label->data))
+                GW_PUSH(*members, id);
+        }
+        DEFINE(Group, job->groups.items.count + (label - labels.items.at), TEXT(label->data),
+               OTF2_GROUP_TYPE_REGIONS, OTF2_PARADIGM_UNKNOWN, OTF2_GROUP_FLAG_NONE, members->count,
+               members->at);
+    }
+    gw_intern_free(&labels);
+}
+
+static void list_seats(const struct gw_job *job, OTF2_Paradigm paradigm, member_list *members)
+{
+    members->count = 0;
+    if (paradigm == OTF2_PARADIGM_MPI)
+        GW_EACH (process, job->seats)
+            GW_PUSH(*members, job->locations.at[job->processes.at[*process].first_location].id);
+    else
+        GW_EACH (location, *(paradigm == OTF2_PARADIGM_HIP ? &job->gpu_seats : &job->thread_seats))
+            GW_PUSH(*members, job->locations.at[*location].id);
+}
+
+static void define_groups(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    member_list members = {0};
+    GW_EACH (group, job->groups.items) {
+        const struct gw_group_head *head = (const void *)group->data;
+        bool lists_seats = head->type == OTF2_GROUP_TYPE_COMM_LOCATIONS;
+        if (lists_seats)
+            list_seats(job, head->paradigm, &members);
+        DEFINE(Group, INDEX(group, groups.items), 0, head->type, head->paradigm,
+               OTF2_GROUP_FLAG_NONE,
+               lists_seats ? members.count : group->size / sizeof(uint64_t) - 1,
+               lists_seats ? members.at : (const uint64_t *)(head + 1));
+    }
+    define_function_groups(out, &members);
+    free(members.at);
+}
+
+static void define_comms(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    GW_EACH (comm, job->comms) {
+        OTF2_CommFlag flags =
+            comm->kind <= GW_COMM_SELF ? OTF2_COMM_FLAG_CREATE_DESTROY_EVENTS : OTF2_COMM_FLAG_NONE;
+        if (comm->kind == GW_COMM_INTER)
+            DEFINE(InterComm, INDEX(comm, comms), comm->name, comm->groups[0], comm->groups[1],
+                   OTF2_UNDEFINED_COMM, flags);
+        else
+            DEFINE(Comm, INDEX(comm, comms), comm->name, comm->groups[0], comm->parent, flags);
+    }
+    GW_EACH (window, job->windows)
+        DEFINE(RmaWin, INDEX(window, windows), window->name, window->comm,
+               job->comms.at[window->comm].kind == GW_PART_COMM_GPU
+                   ? OTF2_RMA_WIN_FLAG_NONE
+                   : OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
+}
+
+static void define_metrics(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    if (!job->metrics.count)
+        return;
+    DEFINE(MetricMember, 0, TEXT("device memory in use"),
+           TEXT("Bytes that the process has allocated on the device"), OTF2_METRIC_TYPE_OTHER,
+           OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, TEXT("Byte"));
+    DEFINE(MetricClass, 0, 1, &(OTF2_MetricMemberRef){0}, OTF2_METRIC_ASYNCHRONOUS,
+           OTF2_RECORDER_KIND_ABSTRACT);
+    GW_EACH (metric, job->metrics)
+        DEFINE(MetricInstance, 1 + INDEX(metric, metrics), 0,
+               job->locations.at[metric->location].id, OTF2_SCOPE_LOCATION_GROUP, metric->group);
+}
+
+static void define_attributes(const struct output *out)
+{
+    static const struct {
+        const char *name, *description;
+        OTF2_Type type;
+    } attributes[] = {
+#define X(id, name, type, description) {name, description, OTF2_TYPE_##type},
+        GW_ATTRIBUTES(X)
+#undef X
+    };
+    DEFINE(Parameter, GW_PARAMETER_CALLSITE, TEXT("callsite id"), OTF2_PARAMETER_TYPE_UINT64);
+    for (uint32_t id = 0; id < GW_ATTRIBUTE_COUNT; id++)
+        DEFINE(Attribute, id, TEXT(attributes[id].name), TEXT(attributes[id].description),
+               attributes[id].type);
+}
+
+static void define_files(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    for (uint32_t id = 0; id < job->paths.items.count; id++)
+        DEFINE(IoRegularFile, id, *(const uint32_t *)gw_interned(&job->paths, id), MACHINE_NODE);
+    GW_EACH (file, job->files)
+        DEFINE(IoHandle, INDEX(file, files),
+               *(const uint32_t *)gw_interned(&job->paths, file->name), file->name,
+               GW_IO_PARADIGM_MPI, OTF2_IO_HANDLE_FLAG_NONE, file->comm, OTF2_UNDEFINED_IO_HANDLE);
+}
+
+void gw_job_write_definitions(struct gw_job *job, OTF2_GlobalDefWriter *writer)
+{
+    const struct output *out = &(struct output){job, writer};
+    DEFINE(ClockProperties, GW_NS_PER_S, job->begin, job->end - job->begin, job->realtime);
+    GW_EACH (name, job->names.items)
+        DEFINE(String, INDEX(name, names.items), name->data);
+    define_paradigms(out);
+    define_system_tree(out);
+    define_locations(out);
+    define_regions(out);
+    define_groups(out);
+    define_comms(out);
+    define_metrics(out);
+    define_attributes(out);
+    define_files(out);
+}

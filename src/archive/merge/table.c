@@ -1,0 +1,141 @@
+/* table.c - HDF5 tables that are written a row at a time, in bounded memory */
+#include "archive/merge/table.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <math.h>
+
+enum { CHUNK_ROWS = 16384, SMALL_ROWS = 256 };
+
+hid_t gw_h5(hid_t result)
+{
+    if (result < 0)
+        gw_die("can't write the HDF5 file: %s", errno ? strerror(errno) : "the library refused");
+    return result;
+}
+
+hid_t gw_h5_text_type(void)
+{
+    hid_t type = gw_h5(H5Tcopy(H5T_C_S1));
+    gw_h5(H5Tset_size(type, H5T_VARIABLE));
+    gw_h5(H5Tset_cset(type, H5T_CSET_UTF8));
+    return type;
+}
+
+static void write_attribute(hid_t object, const char *name, hid_t type, const void *value)
+{
+    hid_t space = gw_h5(H5Screate(H5S_SCALAR));
+    hid_t attribute = gw_h5(H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+    gw_h5(H5Awrite(attribute, type, value));
+    H5Aclose(attribute);
+    H5Sclose(space);
+}
+
+void gw_h5_text_attribute(hid_t object, const char *name, const char *text)
+{
+    hid_t type = gw_h5_text_type();
+    write_attribute(object, name, type, &text);
+    H5Tclose(type);
+}
+
+void gw_h5_integer_attribute(hid_t object, const char *name, int64_t value)
+{
+    write_attribute(object, name, H5T_NATIVE_INT64, &value);
+}
+
+hid_t gw_h5_dataset(hid_t parent, const char *name, const char *units, hid_t type, int rank,
+                    const hsize_t *size, const hsize_t *chunk)
+{
+    hsize_t most[] = {H5S_UNLIMITED, size[rank - 1]};
+    hid_t space = gw_h5(H5Screate_simple(rank, size, chunk ? most : NULL));
+    hid_t creation = gw_h5(H5Pcreate(H5P_DATASET_CREATE)),
+          access = gw_h5(H5Pcreate(H5P_DATASET_ACCESS));
+    /* Whole chunks are written once, so a cache would only hold memory. */
+    gw_h5(H5Pset_chunk_cache(access, 0, 0, 1));
+    if (chunk) {
+        gw_h5(H5Pset_chunk(creation, rank, chunk));
+        gw_h5(H5Pset_shuffle(creation));
+        gw_h5(H5Pset_deflate(creation, 1));
+    }
+    if (H5Tget_class(type) == H5T_FLOAT)
+        gw_h5(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){NAN}));
+    hid_t dataset = gw_h5(H5Dcreate2(parent, name, type, space, H5P_DEFAULT, creation, access));
+    gw_h5_text_attribute(dataset, "units", units);
+    H5Pclose(access);
+    H5Pclose(creation);
+    H5Sclose(space);
+    return dataset;
+}
+
+void gw_h5_write(hid_t dataset, int rank, const hsize_t *start, const hsize_t *count,
+                 const void *data)
+{
+    if (!count[rank - 1])
+        return;
+    hid_t type = gw_h5(H5Dget_type(dataset)), place = gw_h5(H5Dget_space(dataset));
+    hid_t shape = gw_h5(H5Screate_simple(rank, count, NULL));
+    gw_h5(H5Sselect_hyperslab(place, H5S_SELECT_SET, start, NULL, count, NULL));
+    gw_h5(H5Dwrite(dataset, type, shape, place, H5P_DEFAULT, data));
+    H5Sclose(shape);
+    H5Sclose(place);
+    H5Tclose(type);
+}
+
+struct gw_table gw_table_create(hid_t file, const char *name, const struct gw_column *columns,
+                                size_t count)
+{
+    return (struct gw_table){gw_h5(H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)),
+                             columns,
+                             count,
+                             gw_zalloc(count, sizeof(hid_t)),
+                             gw_zalloc(count * CHUNK_ROWS, sizeof(int64_t)),
+                             0,
+                             0};
+}
+
+static hid_t create_column(const struct gw_table *table, const struct gw_column *column)
+{
+    hid_t type =
+        gw_h5(column->labels ? H5Tenum_create(H5T_NATIVE_INT64) : H5Tcopy(H5T_NATIVE_INT64));
+    for (int64_t value = 0; column->labels && column->labels[value]; value++)
+        gw_h5(H5Tenum_insert(type, column->labels[value], &value));
+    hsize_t rows = table->buffered;
+    hid_t dataset = gw_h5_dataset(table->group, column->name, column->units, type, 1, &rows,
+                                  rows > SMALL_ROWS ? &rows : NULL);
+    H5Tclose(type);
+    return dataset;
+}
+
+static void flush(struct gw_table *table)
+{
+    hsize_t start = table->written, count = table->buffered, size = start + count;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (start)
+            gw_h5(H5Dset_extent(table->datasets[i], &size));
+        else
+            table->datasets[i] = create_column(table, &table->columns[i]);
+        gw_h5_write(table->datasets[i], 1, &start, &count, table->buffer + i * CHUNK_ROWS);
+    }
+    table->written = size;
+    table->buffered = 0;
+}
+
+void gw_table_add(struct gw_table *table, const int64_t *row, size_t count)
+{
+    assert(count == table->column_count);
+    if (table->buffered == CHUNK_ROWS)
+        flush(table);
+    for (size_t i = 0; i < count; i++)
+        table->buffer[i * CHUNK_ROWS + table->buffered] = row[i];
+    table->buffered++;
+}
+
+void gw_table_close(struct gw_table *table)
+{
+    flush(table);
+    for (size_t i = 0; i < table->column_count; i++)
+        gw_h5(H5Dclose(table->datasets[i]));
+    gw_h5(H5Gclose(table->group));
+    free(table->datasets);
+    free(table->buffer);
+}

@@ -1,0 +1,49 @@
+/* table.h - HDF5 tables that are written a row at a time, in bounded memory */
+#ifndef GW_TABLE_H
+#define GW_TABLE_H
+
+#include <hdf5.h>
+#include <stdint.h>
+
+#include "util/vec.h"
+
+/* Every column holds 64-bit integers; compression takes back the bytes that they do not use. */
+struct gw_column {
+    const char *name, *units;
+    const char *const *labels; /* for an enumeration; ends with NULL */
+};
+
+struct gw_table {
+    hid_t group;
+    const struct gw_column *columns;
+    size_t column_count;
+    hid_t *datasets;
+    int64_t *buffer; /* column by column */
+    size_t buffered, written;
+};
+
+/* Ends the process if `result` is an HDF5 failure; else returns it. */
+hid_t gw_h5(hid_t result);
+
+hid_t gw_h5_text_type(void);
+void gw_h5_text_attribute(hid_t object, const char *name, const char *text);
+void gw_h5_integer_attribute(hid_t object, const char *name, int64_t value);
+
+/* A dataset with its `units`. It is compressed if `chunk` is given, and its first dimension can
+ * then grow. Where floating-point values are not written, they are NaN. */
+hid_t gw_h5_dataset(hid_t parent, const char *name, const char *units, hid_t type, int rank,
+                    const hsize_t *size, const hsize_t *chunk);
+void gw_h5_write(hid_t dataset, int rank, const hsize_t *start, const hsize_t *count,
+                 const void *data);
+
+struct gw_table gw_table_create(hid_t file, const char *name, const struct gw_column *columns,
+                                size_t count);
+void gw_table_add(struct gw_table *table, const int64_t *row, size_t count);
+void gw_table_close(struct gw_table *table);
+
+#define GW_TABLE(file, name, columns) gw_table_create(file, name, columns, GW_LENGTH(columns))
+#define GW_TABLE_ADD(table, ...)                                                                   \
+    gw_table_add(table, (int64_t[]){__VA_ARGS__},                                                  \
+                 sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+
+#endif

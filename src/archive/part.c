@@ -1,0 +1,88 @@
+/* part.c - saving and loading a part's tables */
+#include "archive/part.h"
+
+#include "util/file.h"
+
+#define MAGIC "gpuwrap part"
+#define TABLES_FILE "%s/tables"
+enum { VERSION = 1, SLICE_BYTES = 1 << 20 };
+
+#define X(type, name) BLOCK_##name,
+enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };
+#undef X
+
+static void save_table(struct gw_block_writer *file, uint32_t kind, const void *at, size_t count,
+                       size_t size)
+{
+    for (size_t done = 0, slice; done < count; done += slice) {
+        slice = GW_MIN(count - done, SLICE_BYTES / size);
+        gw_blocks_add(file, kind, 0, (const char *)at + done * size, slice * size);
+    }
+}
+
+void gw_part_save(const struct gw_part *part, const char *folder)
+{
+    const char *path = GW_PATH(TABLES_FILE, folder);
+    struct gw_block_writer file;
+    if (!gw_blocks_create(&file, path, MAGIC, VERSION))
+        gw_die("can't create %s: %m", path);
+    GW_EACH (string, part->strings.items)
+        gw_blocks_add(&file, BLOCK_strings, 0, string->data, string->size);
+#define X(type, name)                                                                              \
+    save_table(&file, BLOCK_##name, part->name.at, part->name.count, sizeof(type));
+    X(struct gw_knot, real)
+    GW_PART_TABLES(X)
+#undef X
+    gw_blocks_add(&file, BLOCK_head, 0, &part->head, sizeof part->head);
+    if (!gw_blocks_close(&file))
+        gw_die("can't write %s: %m", path);
+}
+
+static void *load_slice(const struct gw_block_reader *file, void *at, size_t *count,
+                        size_t *capacity, size_t size)
+{
+    size_t more = file->head.size / size;
+    at = gw_vec_grow(at, capacity, *count + more, size);
+    memcpy((char *)at + *count * size, file->data, more * size);
+    *count += more;
+    return at;
+}
+
+bool gw_part_load(struct gw_part *part, const char *folder)
+{
+    struct gw_block_reader file;
+    bool whole = false;
+    *part = (struct gw_part){0};
+    bool opened = !gw_blocks_open(&file, GW_PATH(TABLES_FILE, folder), MAGIC, VERSION);
+    while (opened && gw_blocks_next(&file) == GW_READ_OK) {
+        switch (file.head.kind) {
+        case BLOCK_strings:
+            gw_intern(&part->strings, file.data, file.head.size);
+            break;
+#define X(type, name)                                                                              \
+    case BLOCK_##name:                                                                             \
+        part->name.at = load_slice(&file, part->name.at, &part->name.count, &part->name.capacity,  \
+                                   sizeof(type));                                                  \
+        break;
+            X(struct gw_knot, real)
+            GW_PART_TABLES(X)
+#undef X
+        default:
+            whole = file.head.kind == BLOCK_head && file.head.size == sizeof part->head;
+            if (whole)
+                memcpy(&part->head, file.data, sizeof part->head);
+        }
+    }
+    gw_blocks_release(&file);
+    return whole;
+}
+
+void gw_part_free(struct gw_part *part)
+{
+    gw_intern_free(&part->strings);
+    free(part->real.at);
+#define X(type, name) free(part->name.at);
+    GW_PART_TABLES(X)
+#undef X
+    *part = (struct gw_part){0};
+}

@@ -1,0 +1,197 @@
+/* part.h - one journal, converted: what a recorder publishes for the merge
+ *
+ *     events/N.evt    location N's OTF2 events, which name definitions by their index in `tables`
+ *     rows            struct gw_row, for the HDF5 file
+ *     tables          written last, so it marks the part as whole
+ *
+ * Times are local nanoseconds. Text is an index into `strings`. A part is only a cache: one of
+ * another version, or of a journal that has since grown, is made again. */
+#ifndef GW_PART_H
+#define GW_PART_H
+
+#include "clock/fit.h"
+#include "journal/journal.h"
+#include "journal/record.h"
+#include "util/map.h"
+
+#define GW_PART_EVENTS "events"
+#define GW_PART_ROWS "rows"
+#define GW_NO_TIME INT64_MIN
+
+struct gw_part_process {
+    int64_t begin, end;
+    int32_t pid, status; /* as from wait(), or -1 */
+    uint32_t command;    /* arguments, each ending in a NUL */
+    uint32_t has_world;
+    struct gw_rec_world world;
+    uint64_t lost_records;
+    int64_t lost_from; /* or GW_NO_TIME */
+};
+
+enum gw_location_kind {
+    GW_LOCATION_THREAD,
+    GW_LOCATION_LANE,
+    GW_LOCATION_METRIC,
+    GW_LOCATION_STREAM
+};
+
+/* A process's locations are adjacent, and the first is its master thread. */
+struct gw_part_location {
+    uint32_t process, kind, name;
+    uint32_t device; /* of a stream */
+    uint64_t events;
+};
+
+struct gw_part_region {
+    uint32_t name, api, role;
+};
+
+struct gw_part_context { /* a call site */
+    uint32_t path, unused;
+    uint64_t size, modified, address;
+};
+
+enum gw_part_comm_kind {
+    GW_PART_COMM_RCCL = GW_COMM_SELF + 1, /* follows enum gw_comm_kind */
+    GW_PART_COMM_THREADS,                 /* the process's threads */
+    GW_PART_COMM_GPU,                     /* its threads, then its streams */
+    GW_PART_COMM_LEFT_OUT,
+};
+struct gw_part_comm {
+    uint64_t key;
+    uint32_t process, kind, name, parent;
+    uint32_t members, remote; /* rank runs, in `strings` */
+    uint32_t rank, size;      /* for RCCL */
+};
+
+struct gw_part_handle { /* a window or an open file */
+    uint64_t key;
+    uint32_t comm, name;
+};
+
+struct gw_part_group {
+    uint32_t process, members;
+};
+
+struct gw_part_device {
+    uint32_t process, name;
+    struct gw_rec_device is;
+};
+
+struct gw_part_kernel {
+    uint32_t region;
+    struct gw_rec_kernel is;
+};
+
+struct gw_part_metric { /* a device's memory in use */
+    uint32_t location, device;
+};
+
+struct gw_part_profile {
+    uint32_t process, region;
+    uint64_t calls, total_ns, self_ns;
+};
+
+struct gw_part_traffic {
+    uint32_t comm, peer;
+    uint64_t count, bytes;
+};
+
+struct gw_part_open_call { /* where a thread was when its process ended */
+    uint32_t process, region, context;
+    uint32_t comm, peer; /* whom it waited for, or GW_NONE */
+    uint32_t on_master;
+    int64_t since;
+};
+
+struct gw_part_note {
+    uint32_t text, lost;
+    uint64_t count;
+    int64_t since; /* or GW_NO_TIME */
+};
+
+/* X(type, name) */
+#define GW_PART_TABLES(X)                                                                          \
+    X(struct gw_part_process, processes)                                                           \
+    X(struct gw_part_location, locations)                                                          \
+    X(struct gw_part_region, regions)                                                              \
+    X(struct gw_part_context, contexts)                                                            \
+    X(struct gw_part_comm, comms)                                                                  \
+    X(struct gw_part_handle, windows)                                                              \
+    X(struct gw_part_handle, files)                                                                \
+    X(struct gw_part_group, groups)                                                                \
+    X(struct gw_part_device, devices)                                                              \
+    X(struct gw_part_kernel, kernels)                                                              \
+    X(struct gw_part_metric, metrics)                                                              \
+    X(uint32_t, paths) /* of deleted files */                                                      \
+    X(uint32_t, words) /* strings that events name */                                              \
+    X(struct gw_part_profile, profile)                                                             \
+    X(struct gw_part_traffic, traffic)                                                             \
+    X(struct gw_part_open_call, open_calls)                                                        \
+    X(struct gw_part_note, notes)                                                                  \
+    X(struct gw_exchange, exchanges)
+
+struct gw_part {
+    struct gw_part_head {
+        struct gw_identity identity;
+        struct gw_scale scale;
+        int64_t begin, end;
+        uint64_t journal_bytes;
+        uint64_t copies, copied_bytes;
+        uint32_t environment;
+        uint32_t sound; /* the journal was closed, and is undamaged */
+        uint32_t paused;
+        int32_t status; /* the program's, as from wait(), or -1 */
+    } head;
+    struct gw_intern strings; /* 0 is empty */
+    gw_fit real;              /* local time to REALTIME */
+#define X(type, name) GW_VEC(type) name;
+    GW_PART_TABLES(X)
+#undef X
+};
+
+enum gw_row_kind { GW_ROW_MEMORY, GW_ROW_RANGE, GW_ROW_GPU, GW_ROW_SAMPLE };
+
+/* Something that is too numerous for a table in memory. Devices and kernels in it are indices into
+ * the part's tables, or GW_NONE. */
+struct gw_row {
+    uint32_t kind, process;
+    uint64_t track; /* rows of one kind and track share a location */
+    int64_t start, end;
+    union {
+        struct {
+            struct gw_rec_gpu gpu; /* `launch` is local time */
+            uint32_t repaired;
+        };
+        struct {
+            struct gw_rec_memory memory;
+            uint32_t thread;
+        };
+        struct {
+            uint64_t id;
+            uint32_t region, unfinished;
+        } range;
+        double values[GW_SAMPLE_VALUES];
+    };
+};
+
+/* Who moves a copy's bytes. */
+#define GW_ENGINE_LABELS "dma", "kernel", "cpu"
+static inline int gw_engine_of(const struct gw_rec_gpu *gpu)
+{
+    return gpu->flags & GW_GPU_KERNEL ? 1 : gpu->flags & GW_GPU_BY_CPU ? 2 : 0;
+}
+
+static inline const char *gw_part_text(const struct gw_part *part, uint32_t string)
+{
+    return gw_interned(&part->strings, string);
+}
+
+/* Ends the process if it can't write. */
+void gw_part_save(const struct gw_part *part, const char *folder);
+
+/* Returns false if there is no whole part of this version. Either way it must be freed. */
+bool gw_part_load(struct gw_part *part, const char *folder);
+void gw_part_free(struct gw_part *part);
+
+#endif

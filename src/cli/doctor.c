@@ -1,0 +1,67 @@
+/* doctor.c - `gpuwrap doctor`: what this installation can trace here, and why not */
+#include "cli/doctor.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/install.h"
+#include "cli/options.h"
+#include "clock/source.h"
+#include "config.h"
+#include "launchers/launchers.h"
+#include "util/file.h"
+#include "util/vec.h"
+#include "wrapper/environment.h"
+
+static const struct part {
+    const char *title, *file, *covers, *remedy;
+} parts[] = {
+    {"Open MPI", "gpuwrap-openmpi.so", "Open MPI and MPIs with its ABI",
+     "configure --with-mpi=MPICC"},
+    {"MPICH", "gpuwrap-mpich.so", "MPICH, Cray MPICH, Intel MPI and MVAPICH",
+     "configure --with-mpi=MPICC"},
+};
+
+static bool recorder_starts(const char *folder)
+{
+    char *arguments[] = {GW_RECORDER_FILE, "libraries", NULL};
+    pid_t pid;
+    int status;
+    fflush(stdout);
+    return !posix_spawn(&pid, GW_PATH("%s/" GW_RECORDER_FILE, folder), NULL, NULL, arguments,
+                        environ) &&
+           waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+int gw_doctor(char **arguments)
+{
+    struct gw_options options = gw_options_parse(GW_DOCTOR, arguments);
+    if (*options.operands)
+        gw_usage_error("doctor takes no '%s'", *options.operands);
+    gw_environment_use_rocm(options.rocm_root);
+
+    const char *folder = gw_install_private();
+    printf(PACKAGE_STRING " in %s\n", folder);
+    bool healthy = recorder_starts(folder);
+    if (!healthy)
+        puts("recorder: does not start; put OTF2 and HDF5 in LD_LIBRARY_PATH, or install again");
+    const char *obstacle = gw_environment_obstacle();
+    printf("probe: %s\n", obstacle ? obstacle : "ready");
+    struct gw_launch launch = gw_launch_detect();
+    printf("launcher: %s, rank %d of %d\n", launch.launcher->name, launch.rank, launch.size);
+    printf("clock source: %s\n", gw_clock_source_name(options.clock));
+    for (const struct part *p = parts; p < parts + GW_LENGTH(parts); p++)
+        if (gw_exists(GW_PATH("%s/%s", folder, p->file)))
+            printf("%s: traces %s\n", p->title, p->covers);
+        else
+            printf("%s: not built, so it runs untraced; %s\n", p->title, p->remedy);
+
+#ifdef HAVE_ROCM_DOCTOR
+    healthy &= gw_doctor_rocm(folder, gw_install_self(), options.self_test);
+#else
+    puts("ROCm: not built, so it runs untraced; install ROCm's headers and configure again");
+    healthy &= !options.self_test;
+#endif
+    return healthy && !obstacle ? 0 : GW_EXIT_FAILURE;
+}

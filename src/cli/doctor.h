@@ -1,0 +1,13 @@
+/* doctor.h - `gpuwrap doctor`: what this installation can trace here, and why not */
+#ifndef GW_DOCTOR_H
+#define GW_DOCTOR_H
+
+#include <stdbool.h>
+
+/* Returns the exit status. */
+int gw_doctor(char **arguments);
+
+/* Prints the ROCm part to stdout. Returns false if the self-test was asked for and failed. */
+bool gw_doctor_rocm(const char *private_dir, const char *gpuwrap_path, bool self_test);
+
+#endif

@@ -1,0 +1,20 @@
+/* exchange.h - comparing this domain's clock with its parent's, all through the run */
+#ifndef GW_EXCHANGE_H
+#define GW_EXCHANGE_H
+
+#include "journal/journal.h"
+
+struct gw_exchanger;
+
+/* Starts a thread that works until the process ends. `folder` is the tree's; `interface` may be
+ * NULL. No port is opened unless the job has a second domain. */
+struct gw_exchanger *gw_exchanger_start(const char *folder, enum gw_clock_source source,
+                                        const char *interface);
+
+/* Takes the oldest result; false if there is none. */
+bool gw_exchanger_take(struct gw_exchanger *exchanger, struct gw_exchange *exchange);
+
+/* Asks for one more comparison now, and gives it a moment. */
+void gw_exchanger_hurry(struct gw_exchanger *exchanger);
+
+#endif

@@ -1,0 +1,24 @@
+/* source.h - this machine's clocks, and how they relate */
+#ifndef GW_SOURCE_H
+#define GW_SOURCE_H
+
+#include <stdbool.h>
+
+#include "clock/ticks.h"
+
+/* Whether the cycle counter runs at one rate and agrees between cores. */
+bool gw_clock_cycles_steady(void);
+
+const char *gw_clock_source_name(enum gw_clock_source source);
+
+/* Equal in all processes whose ticks are directly comparable; never 0. */
+uint64_t gw_clock_domain(enum gw_clock_source source);
+
+/* One moment on every clock. */
+struct gw_moment {
+    uint64_t ticks;
+    int64_t raw, boot, real;
+};
+struct gw_moment gw_clock_moment(enum gw_clock_source source);
+
+#endif

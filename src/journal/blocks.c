@@ -1,0 +1,125 @@
+/* blocks.c - files of checksummed blocks */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "journal/journal.h"
+#include "util/file.h"
+#include "util/hash.h"
+
+enum { SMALL_BLOCK_BYTES = 4096, HELD_BYTES = 65536 };
+
+static uint64_t checksum(const struct gw_block_head *head, const void *data)
+{
+    return gw_hash((uint64_t)head->kind << 32 | head->id, data, head->size);
+}
+
+static void hold(struct gw_block_writer *writer, const void *data, size_t size)
+{
+    GW_RESERVE(writer->held, writer->held.count + size);
+    if (size)
+        memcpy(writer->held.at + writer->held.count, data, size);
+    writer->held.count += size;
+}
+
+static void put(struct gw_block_writer *writer, const void *data, size_t size)
+{
+    if (size && !writer->error && !gw_write_all(writer->fd, data, size))
+        writer->error = errno;
+}
+
+bool gw_blocks_create(struct gw_block_writer *writer, const char *path, const char *magic,
+                      uint32_t version)
+{
+    struct gw_file_head head = {.version = version};
+    snprintf(head.magic, sizeof head.magic, "%s", magic);
+    *writer = (struct gw_block_writer){
+        .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), .bytes = sizeof head};
+    if (writer->fd >= 0)
+        hold(writer, &head, sizeof head);
+    return writer->fd >= 0;
+}
+
+void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, const void *data,
+                   size_t size)
+{
+    struct gw_block_head head = {kind, id, size, 0};
+    head.checksum = checksum(&head, data);
+    writer->bytes += sizeof head + size;
+    hold(writer, &head, sizeof head);
+    bool small = size <= SMALL_BLOCK_BYTES;
+    if (small)
+        hold(writer, data, size);
+    if (!small || writer->held.count >= HELD_BYTES)
+        gw_blocks_flush(writer);
+    if (!small)
+        put(writer, data, size);
+}
+
+void gw_blocks_flush(struct gw_block_writer *writer)
+{
+    put(writer, writer->held.at, writer->held.count);
+    writer->held.count = 0;
+}
+
+bool gw_blocks_close(struct gw_block_writer *writer)
+{
+    gw_blocks_flush(writer);
+    if (close(writer->fd) && !writer->error)
+        writer->error = errno;
+    free(writer->held.at);
+    writer->held.at = NULL;
+    errno = writer->error;
+    return !writer->error;
+}
+
+static bool read_at(const struct gw_block_reader *reader, uint64_t offset, void *data, size_t size)
+{
+    return pread(reader->fd, data, size, offset) == (ssize_t)size;
+}
+
+const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
+                           uint32_t version)
+{
+    struct gw_file_head head;
+    struct stat file;
+    *reader =
+        (struct gw_block_reader){.fd = open(path, O_RDONLY | O_CLOEXEC), .offset = sizeof head};
+    if (reader->fd < 0 || fstat(reader->fd, &file))
+        return strerror(errno);
+    reader->size = file.st_size;
+    if (reader->size < sizeof head || !read_at(reader, 0, &head, sizeof head))
+        return "it ends before its header does";
+    if (strncmp(head.magic, magic, sizeof head.magic))
+        return "its header is damaged, or it is another kind of file";
+    return head.version == version ? NULL : "it has a format that only a later gpuwrap can read";
+}
+
+enum gw_read gw_blocks_next(struct gw_block_reader *reader)
+{
+    struct gw_block_head *head = &reader->head;
+    uint64_t left = reader->size - reader->offset;
+    if (left < sizeof *head)
+        return left ? GW_READ_CUT : GW_READ_END;
+    if (!read_at(reader, reader->offset, head, sizeof *head) || head->size > GW_BLOCK_MAX_BYTES)
+        return GW_READ_DAMAGED;
+    if (head->size > left - sizeof *head)
+        return GW_READ_CUT;
+    reader->data = (char *)GW_RESERVE(reader->buffer, head->size / 8 + 1);
+    if (!read_at(reader, reader->offset + sizeof *head, reader->data, head->size) ||
+        checksum(head, reader->data) != head->checksum)
+        return GW_READ_DAMAGED;
+    reader->data[head->size] = 0;
+    reader->offset += sizeof *head + head->size;
+    return GW_READ_OK;
+}
+
+void gw_blocks_release(struct gw_block_reader *reader)
+{
+    if (reader->fd >= 0)
+        close(reader->fd);
+    free(reader->buffer.at);
+    *reader = (struct gw_block_reader){.fd = -1};
+}

@@ -1,0 +1,131 @@
+/* journal.h - the file in which a recorder keeps all that it learns
+ *
+ * A journal is a header and then blocks, each with its own checksum, so it can be read up to any
+ * cut. Numbers are in the writer's byte order. Block kinds and payloads are stored on disk: append
+ * to them, never reorder. */
+#ifndef GW_JOURNAL_H
+#define GW_JOURNAL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "clock/source.h"
+#include "util/vec.h"
+
+#define GW_JOURNAL_MAGIC "gpuwrap journal"
+#define GW_JOURNAL_VERSION 1
+#define GW_BLOCK_MAX_BYTES (64 << 20)
+
+/* In the output directory. */
+#define GW_JOURNAL_FOLDER "journals"
+#define GW_JOURNAL_SUFFIX ".journal"
+#define GW_SUMMARY_FILE "summary.txt"
+
+struct gw_file_head {
+    char magic[16];
+    uint32_t version, unused;
+};
+
+struct gw_block_head {
+    uint32_t kind, id;
+    uint64_t size;
+    uint64_t checksum; /* of the fields above and the payload */
+};
+
+struct gw_identity {
+    uint64_t launch_key, clock_domain;
+    int32_t rank, size;
+    int32_t expected; /* how many ranks were to be recorded; 0 if unknown */
+    uint32_t clock_source;
+    char launcher[32], launch_id[96], host[256], name[256];
+};
+
+struct gw_process_start {
+    uint64_t ticks;
+    int32_t pid;
+    uint32_t unused;
+};
+
+struct gw_process_end {
+    uint64_t ticks;
+    int32_t status; /* as from wait(); -1 if unknown */
+    uint32_t unused;
+};
+
+enum gw_ring_use { GW_RING_DEFINITIONS, GW_RING_MAIN_THREAD, GW_RING_THREAD };
+struct gw_ring_start {
+    uint32_t process, use;
+};
+
+/* A ring that was still dropping records when it closed. */
+struct gw_ring_loss {
+    uint64_t since, records;
+};
+
+enum { GW_SAMPLE_VALUES = 2 };
+struct gw_sample {
+    uint64_t ticks;
+    double values[GW_SAMPLE_VALUES];
+};
+
+/* Two clocks read at one moment, give or take `error_ns`. */
+struct gw_exchange {
+    uint64_t ticks, parent_ticks, parent_domain, error_ns;
+};
+
+enum gw_block_kind {
+    GW_BLOCK_IDENTITY = 1, /* struct gw_identity; always first */
+    GW_BLOCK_ENVIRONMENT,  /* NAME=value, each ending in a NUL */
+    GW_BLOCK_MOMENT,       /* struct gw_moment: every record up to then is in earlier blocks */
+    GW_BLOCK_PROCESS,      /* id: process, from 1; struct gw_process_start */
+    GW_BLOCK_COMMAND,      /* id: process; its arguments, each ending in a NUL */
+    GW_BLOCK_PROCESS_END,  /* id: process; struct gw_process_end */
+    GW_BLOCK_RING,         /* id: ring, from 1; struct gw_ring_start */
+    GW_BLOCK_RECORDS,      /* id: ring; whole records */
+    GW_BLOCK_RING_LOSS,    /* id: ring; struct gw_ring_loss */
+    GW_BLOCK_SAMPLE,       /* id: process; struct gw_sample */
+    GW_BLOCK_EXCHANGE,     /* struct gw_exchange */
+    GW_BLOCK_NOTE,         /* id: 1 if it tells of a loss; a sentence for the summary */
+    GW_BLOCK_STOP,         /* why recording stopped at the last moment, ahead of the program */
+    GW_BLOCK_END,          /* the recorder has written all that it had */
+};
+
+/* ---- Writing blocks. The first failure sticks, and nothing is written after it. ---- */
+
+struct gw_block_writer {
+    int fd;
+    int error; /* an errno */
+    uint64_t bytes;
+    GW_VEC(char) held; /* small blocks, until the next flush */
+};
+
+/* Creates the file, which must be new. On failure, returns false with errno set. */
+bool gw_blocks_create(struct gw_block_writer *writer, const char *path, const char *magic,
+                      uint32_t version);
+void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, const void *data,
+                   size_t size);
+void gw_blocks_flush(struct gw_block_writer *writer);
+
+/* Returns false, with errno set, if any write failed. */
+bool gw_blocks_close(struct gw_block_writer *writer);
+
+/* ---- Reading blocks ---- */
+
+enum gw_read { GW_READ_OK, GW_READ_END, GW_READ_CUT, GW_READ_DAMAGED };
+
+struct gw_block_reader {
+    int fd;
+    uint64_t size;   /* of the file when it was opened */
+    uint64_t offset; /* of the next block; may be set */
+    struct gw_block_head head;
+    char *data; /* the payload, aligned and followed by a NUL; valid until the next read */
+    GW_VEC(uint64_t) buffer;
+};
+
+/* Returns NULL, or why the file can't be read. Either way the reader must be released. */
+const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
+                           uint32_t version);
+enum gw_read gw_blocks_next(struct gw_block_reader *reader);
+void gw_blocks_release(struct gw_block_reader *reader);
+
+#endif

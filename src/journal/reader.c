@@ -1,0 +1,269 @@
+/* reader.c - reading a journal: its index, and the records of each ring */
+#include "journal/reader.h"
+
+#include <unistd.h>
+
+#include "clock/fit.h"
+
+/* Enough moments to follow a slewed BOOTTIME, and few enough to hold for a long run. */
+#define MOMENT_SPACING_NS (50 * GW_NS_PER_MS)
+#define MOMENT_SPACING_SHARE 10000
+
+static const char no_start[] = "it is cut off or damaged at its very start";
+
+enum record_class { EVENT, START, DEFINE };
+static const struct {
+    uint8_t words, class;
+} types[] = {
+#define X(type, payload, class) {GW_SIZE_##type / 8, class},
+    GW_RECORDS(X)
+#undef X
+};
+
+static const size_t fixed_sizes[] = {
+    [GW_BLOCK_IDENTITY] = sizeof(struct gw_identity),
+    [GW_BLOCK_MOMENT] = sizeof(struct gw_moment),
+    [GW_BLOCK_PROCESS] = sizeof(struct gw_process_start),
+    [GW_BLOCK_PROCESS_END] = sizeof(struct gw_process_end),
+    [GW_BLOCK_RING] = sizeof(struct gw_ring_start),
+    [GW_BLOCK_RING_LOSS] = sizeof(struct gw_ring_loss),
+    [GW_BLOCK_SAMPLE] = sizeof(struct gw_sample),
+    [GW_BLOCK_EXCHANGE] = sizeof(struct gw_exchange),
+    [GW_BLOCK_END] = 0,
+};
+
+size_t gw_record_size(enum gw_record_type type)
+{
+    return types[type].words * 8;
+}
+
+bool gw_record_marks_start(enum gw_record_type type)
+{
+    return types[type].class == START;
+}
+
+static void keep_bytes(struct gw_bytes *bytes, const struct gw_block_reader *file)
+{
+    bytes->size = file->head.size;
+    bytes->data = memcpy(gw_realloc(bytes->data, bytes->size + 1, 1), file->data, bytes->size + 1);
+}
+
+static bool take_identity(struct gw_journal *journal)
+{
+    struct gw_identity *identity = &journal->identity;
+    *identity = *(const struct gw_identity *)journal->file.data;
+    identity->launcher[sizeof identity->launcher - 1] = 0;
+    identity->launch_id[sizeof identity->launch_id - 1] = 0;
+    identity->host[sizeof identity->host - 1] = 0;
+    identity->name[sizeof identity->name - 1] = 0;
+    return identity->rank >= 0 && identity->size >= 0 && identity->expected >= 0 &&
+           *identity->name && *identity->name != '.' && !strchr(identity->name, '/');
+}
+
+static bool plausible(int64_t reading)
+{
+    return reading >= 0 && reading < GW_TIME_LIMIT;
+}
+
+static bool take_moment(struct gw_journal *journal, const struct gw_moment *moment)
+{
+    if (!plausible(moment->ticks) || !plausible(moment->raw) || !plausible(moment->boot) ||
+        !plausible(moment->real))
+        return false;
+    size_t count = journal->moments.count;
+    if (count) {
+        const struct gw_moment *first = journal->moments.at, *last = first + count - 1;
+        if (moment->ticks <= last->ticks || moment->raw <= last->raw || moment->boot <= last->boot)
+            return true;
+        /* The latest is always kept, in place of one that came too soon after its predecessor. */
+        int64_t spacing = MOMENT_SPACING_NS + (last->raw - first->raw) / MOMENT_SPACING_SHARE;
+        if (count > 1 && last->raw - last[-1].raw < spacing)
+            journal->moments.count--;
+    }
+    GW_PUSH(journal->moments, *moment);
+    return true;
+}
+
+static bool take_ring(struct gw_journal *journal, const struct gw_ring_start *start)
+{
+    if (journal->file.head.id != journal->rings.count + 1 || start->use > GW_RING_THREAD ||
+        start->process - 1 >= journal->processes.count)
+        return false;
+    GW_PUSH(journal->processes.at[start->process - 1].rings, journal->rings.count);
+    GW_PUSH(journal->rings, {.use = start->use});
+    return true;
+}
+
+/* Returns false if the block makes no sense where it is. */
+static bool take_block(struct gw_journal *journal, uint64_t offset)
+{
+    const struct gw_block_reader *file = &journal->file;
+    uint32_t kind = file->head.kind, index = file->head.id - 1;
+    const void *data = file->data;
+    struct gw_journal_process *process =
+        index < journal->processes.count ? &journal->processes.at[index] : NULL;
+    struct gw_journal_ring *ring = index < journal->rings.count ? &journal->rings.at[index] : NULL;
+    if (kind >= GW_LENGTH(fixed_sizes) ||
+        (fixed_sizes[kind] && fixed_sizes[kind] != file->head.size) ||
+        (kind == GW_BLOCK_IDENTITY) != (offset == sizeof(struct gw_file_head)))
+        return false;
+
+    switch ((enum gw_block_kind)kind) {
+    case GW_BLOCK_IDENTITY:
+        return take_identity(journal);
+    case GW_BLOCK_ENVIRONMENT:
+        keep_bytes(&journal->environment, file);
+        return true;
+    case GW_BLOCK_MOMENT:
+        return take_moment(journal, data);
+    case GW_BLOCK_PROCESS:
+        if (index != journal->processes.count)
+            return false;
+        GW_PUSH(journal->processes,
+                {.start = *(const struct gw_process_start *)data, .end.status = -1});
+        return true;
+    case GW_BLOCK_COMMAND:
+        if (process)
+            keep_bytes(&process->command, file);
+        return process;
+    case GW_BLOCK_PROCESS_END:
+        if (process)
+            process->end = *(const struct gw_process_end *)data;
+        return process;
+    case GW_BLOCK_SAMPLE:
+        return process;
+    case GW_BLOCK_RING:
+        return take_ring(journal, data);
+    case GW_BLOCK_RECORDS:
+        if (ring)
+            GW_PUSH(ring->blocks, offset);
+        return ring;
+    case GW_BLOCK_RING_LOSS:
+        if (ring)
+            ring->loss = *(const struct gw_ring_loss *)data;
+        return ring;
+    case GW_BLOCK_EXCHANGE: {
+        const struct gw_exchange *exchange = data;
+        if (!plausible(exchange->ticks) || !plausible(exchange->parent_ticks) ||
+            !plausible(exchange->error_ns))
+            return false;
+        GW_PUSH(journal->exchanges, *exchange);
+        return true;
+    }
+    case GW_BLOCK_NOTE:
+        GW_PUSH(journal->notes, {gw_format("%s", file->data), file->head.id});
+        return true;
+    case GW_BLOCK_STOP:
+        free(journal->stopped);
+        journal->stopped = gw_format("%s", file->data);
+        return true;
+    case GW_BLOCK_END:
+        return journal->ended = true;
+    }
+    return false;
+}
+
+const char *gw_journal_open(struct gw_journal *journal, const char *path)
+{
+    *journal = (struct gw_journal){0};
+    struct gw_block_reader *file = &journal->file;
+    const char *obstacle = gw_blocks_open(file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION);
+    if (obstacle)
+        return obstacle;
+    do {
+        journal->readable = file->offset;
+        journal->ending = gw_blocks_next(file);
+        if (journal->ending == GW_READ_OK && !take_block(journal, journal->readable))
+            journal->ending = GW_READ_DAMAGED;
+    } while (journal->ending == GW_READ_OK);
+    return journal->moments.count ? NULL : no_start;
+}
+
+const char *gw_journal_identity(const char *path, struct gw_identity *identity)
+{
+    struct gw_journal journal = {0};
+    const char *obstacle =
+        gw_blocks_open(&journal.file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION);
+    if (!obstacle && (gw_blocks_next(&journal.file) != GW_READ_OK ||
+                      !take_block(&journal, sizeof(struct gw_file_head))))
+        obstacle = no_start;
+    *identity = journal.identity;
+    gw_journal_close(&journal);
+    return obstacle;
+}
+
+void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *context)
+{
+    struct gw_block_reader *file = &journal->file;
+    struct gw_block_head head;
+    /* Only heads are read on the way, since the records between samples may be gigabytes. */
+    for (uint64_t offset = sizeof(struct gw_file_head);
+         offset < journal->readable && pread(file->fd, &head, sizeof head, offset) == sizeof head;
+         offset += sizeof head + head.size) {
+        file->offset = offset;
+        if (head.kind == GW_BLOCK_SAMPLE && gw_blocks_next(file) == GW_READ_OK)
+            sink(context, head.id - 1, (const struct gw_sample *)file->data);
+    }
+}
+
+void gw_journal_close(struct gw_journal *journal)
+{
+    GW_EACH (process, journal->processes) {
+        free(process->command.data);
+        free(process->rings.at);
+    }
+    GW_EACH (ring, journal->rings)
+        free(ring->blocks.at);
+    GW_EACH (note, journal->notes)
+        free(note->text);
+    free(journal->environment.data);
+    free(journal->moments.at);
+    free(journal->processes.at);
+    free(journal->rings.at);
+    free(journal->exchanges.at);
+    free(journal->notes.at);
+    free(journal->stopped);
+    gw_blocks_release(&journal->file);
+}
+
+static bool load_block(struct gw_cursor *cursor)
+{
+    struct gw_block_reader *file = &cursor->journal->file;
+    if (cursor->next_block == cursor->ring->blocks.count)
+        return false;
+    file->offset = cursor->ring->blocks.at[cursor->next_block++];
+    cursor->garbled = gw_blocks_next(file) != GW_READ_OK;
+    cursor->at = (const uint64_t *)file->data;
+    cursor->end = cursor->at + file->head.size / 8;
+    return !cursor->garbled;
+}
+
+bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record)
+{
+    while (cursor->at < cursor->end || load_block(cursor)) {
+        if (cursor->at == cursor->end)
+            continue;
+        uint64_t head = *cursor->at++;
+        uint8_t type = head;
+        size_t left = cursor->end - cursor->at;
+        size_t words = type < GW_REC_COUNT ? types[type].words : SIZE_MAX;
+        if (type == GW_REC_BLOB && words <= left)
+            words += (((const struct gw_rec_blob *)cursor->at)->size + (size_t)7) / 8;
+        if (words > left) {
+            cursor->garbled = true;
+            return false;
+        }
+        const uint64_t *payload = cursor->at;
+        cursor->at += words;
+        if (type == GW_REC_EPOCH)
+            cursor->epoch = *payload << 32;
+        if (type == GW_REC_EPOCH || type == GW_REC_PAD)
+            continue;
+        *record =
+            (struct gw_record){type, head >> 8 & GW_ID_MAX, cursor->epoch | head >> 32, payload};
+        /* Rings are drained one after another. Cutting all at one moment keeps them consistent. */
+        return types[type].class == DEFINE ||
+               record->ticks <= GW_LAST(cursor->journal->moments).ticks;
+    }
+    return false;
+}

@@ -1,0 +1,80 @@
+/* reader.h - reading a journal: its index, and the records of each ring */
+#ifndef GW_READER_H
+#define GW_READER_H
+
+#include "journal/journal.h"
+#include "journal/record.h"
+#include "util/map.h"
+
+struct gw_journal_process {
+    struct gw_process_start start;
+    struct gw_process_end end; /* ticks are 0 if it was not seen to end */
+    struct gw_bytes command;
+    GW_VEC(uint32_t) rings; /* indices */
+};
+
+struct gw_journal_ring {
+    enum gw_ring_use use;
+    struct gw_ring_loss loss;
+    GW_VEC(uint64_t) blocks; /* offsets */
+};
+
+struct gw_journal_note {
+    char *text;
+    bool lost;
+};
+
+/* All but the records and samples, which may be too many to hold. */
+struct gw_journal {
+    struct gw_block_reader file;
+    struct gw_identity identity;
+    struct gw_bytes environment;
+    GW_VEC(struct gw_moment) moments; /* never empty; rising, and thinned */
+    GW_VEC(struct gw_journal_process) processes;
+    GW_VEC(struct gw_journal_ring) rings;
+    GW_VEC(struct gw_exchange) exchanges;
+    GW_VEC(struct gw_journal_note) notes;
+    char *stopped;       /* why recording stopped early, or NULL */
+    bool ended;          /* its recorder closed it */
+    enum gw_read ending; /* why reading stopped */
+    uint64_t readable;   /* bytes */
+};
+
+/* Called with each sample and the index of its process. */
+typedef void gw_sample_sink(void *context, uint32_t process, const struct gw_sample *sample);
+
+/* Reads up to the end or the first damage. Returns NULL, or why there is nothing to read. Either
+ * way the journal must be closed. */
+const char *gw_journal_open(struct gw_journal *journal, const char *path);
+
+/* Reads only the first block. Returns NULL, or why it can't. */
+const char *gw_journal_identity(const char *path, struct gw_identity *identity);
+
+void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *context);
+void gw_journal_close(struct gw_journal *journal);
+
+struct gw_record {
+    enum gw_record_type type;
+    uint32_t argument;
+    uint64_t ticks;
+    const void *payload; /* aligned; valid until the cursor moves */
+};
+
+/* A journal serves one cursor at a time. */
+struct gw_cursor {
+    struct gw_journal *journal;
+    const struct gw_journal_ring *ring;
+    size_t next_block;
+    const uint64_t *at, *end;
+    uint64_t epoch;
+    bool garbled; /* stopped at something that is no record: the program overwrote its ring */
+};
+
+/* Returns false after the last record up to the journal's last moment. PAD and EPOCH are not
+ * returned. */
+bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record);
+
+size_t gw_record_size(enum gw_record_type type);
+bool gw_record_marks_start(enum gw_record_type type);
+
+#endif

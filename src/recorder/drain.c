@@ -1,0 +1,231 @@
+/* drain.c - moving records from the rings to the journal while the program runs */
+#include "recorder/drain.h"
+
+#include <sys/mman.h>
+
+#include "counters/process.h"
+
+struct process {
+    struct gw_process_sampler sampler;
+    uint32_t id;
+    bool gone; /* this round is its last */
+};
+
+struct ring {
+    struct gw_ring *shared;
+    uint32_t id, process;
+    enum gw_ring_use use;
+    uint64_t head, tail; /* our own copies: the program can write to the shared ones */
+};
+
+struct drain {
+    struct gw_drain_setup is;
+    GW_VEC(struct process) processes; /* living ones */
+    GW_VEC(struct ring) rings;
+    uint32_t ring_count;
+    pid_t program;
+    uint64_t program_start;
+    bool ended;
+    int status;
+    const char *stopped;
+};
+
+#define ADD(drain, kind, id, ...)                                                                  \
+    gw_blocks_add((drain)->is.journal, GW_BLOCK_##kind, id, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
+static void end_process(struct drain *d, struct process *process, uint64_t ticks, int status)
+{
+    if (!process->gone)
+        ADD(d, PROCESS_END, process->id, (struct gw_process_end){ticks, status, 0});
+    process->gone = true;
+}
+
+static void add_process(struct drain *d, const struct gw_news *news)
+{
+    uint64_t start = news->ticks;
+    if (news->process == 1) {
+        d->program = news->pid;
+        d->program_start = start;
+    }
+    /* A pid that is known already has run exec, or is the program making its first record. */
+    GW_EACH (old, d->processes)
+        if (old->sampler.pid == news->pid) {
+            start = old->id == 1 ? d->program_start : start;
+            end_process(d, old, news->ticks, -1);
+        }
+    struct gw_bytes command = news->process == 1 ? d->is.command : news->command;
+    ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, 0});
+    gw_blocks_add(d->is.journal, GW_BLOCK_COMMAND, news->process, command.data, command.size);
+    GW_PUSH(d->processes, {gw_process_sampler_start(news->pid), news->process, false});
+    free(news->command.data);
+}
+
+static void take_news(struct drain *d)
+{
+    gw_news_list list = gw_service_news(d->is.service);
+    GW_EACH (news, list) {
+        if (news->kind == GW_NEWS_PROCESS) {
+            add_process(d, news);
+        } else if (news->kind == GW_NEWS_RING) {
+            ADD(d, RING, ++d->ring_count, (struct gw_ring_start){news->process, news->use});
+            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, news->use, 0, 0});
+        } else {
+            d->ended = true;
+            d->status = news->status;
+            GW_EACH (process, d->processes)
+                if (process->sampler.pid == d->program)
+                    end_process(d, process, news->ticks, news->status);
+        }
+    }
+    free(list.at);
+}
+
+static void sample_processes(struct drain *d, uint64_t ticks)
+{
+    GW_EACH (process, d->processes) {
+        struct gw_sample sample = {.ticks = ticks};
+        if (process->gone)
+            continue;
+        if (gw_process_sample(&process->sampler, sample.values))
+            ADD(d, SAMPLE, process->id, sample);
+        else if (process->sampler.pid != d->program) /* the wrapper has its status */
+            end_process(d, process, ticks, -1);
+    }
+}
+
+static void release(struct ring *ring)
+{
+    ring->tail = ring->head;
+    atomic_store(&ring->shared->tail, ring->tail);
+    atomic_fetch_add(&ring->shared->drains, 1);
+    if (atomic_load(&ring->shared->waiting))
+        gw_futex_wake(&ring->shared->drains);
+}
+
+static void copy_out(struct drain *d, struct ring *ring)
+{
+    uint64_t size = d->is.service->ring_bytes;
+    for (uint64_t at = ring->tail; at < ring->head;) {
+        uint64_t offset = at % size, length = GW_MIN(ring->head - at, size - offset);
+        gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, ring->shared->data + offset,
+                      length);
+        at += length;
+    }
+    if (ring->tail != ring->head)
+        release(ring);
+}
+
+/* Definitions are looked at last and written first, so that no record lacks what it names. */
+static void drain_rings(struct drain *d)
+{
+    uint64_t bytes = 0;
+    for (int definitions = 0; definitions < 2; definitions++)
+        GW_EACH (ring, d->rings) {
+            if ((ring->use == GW_RING_DEFINITIONS) != definitions)
+                continue;
+            uint64_t head = atomic_load_explicit(&ring->shared->head, memory_order_acquire);
+            /* A program that overwrites the ring's head costs only that ring. */
+            if (head - ring->tail <= d->is.service->ring_bytes && head % 8 == 0)
+                ring->head = head;
+            bytes += ring->head - ring->tail;
+        }
+    d->stopped = gw_room_obstacle(&d->is.room, d->is.journal, bytes);
+    for (int definitions = 1; definitions >= 0 && !d->stopped; definitions--)
+        GW_EACH (ring, d->rings)
+            if ((ring->use == GW_RING_DEFINITIONS) == definitions)
+                copy_out(d, ring);
+}
+
+static void close_rings(struct drain *d, uint32_t process)
+{
+    size_t kept = 0;
+    GW_EACH (ring, d->rings) {
+        if (ring->process != process) {
+            d->rings.at[kept++] = *ring;
+            continue;
+        }
+        struct gw_ring_loss loss = {ring->shared->dropped_since, ring->shared->dropped};
+        if (loss.records && !d->stopped)
+            ADD(d, RING_LOSS, ring->id, loss);
+        munmap(ring->shared, sizeof *ring->shared + d->is.service->ring_bytes);
+    }
+    d->rings.count = kept;
+}
+
+static void forget_processes(struct drain *d, bool all)
+{
+    size_t kept = 0;
+    GW_EACH (process, d->processes) {
+        if (process->gone || all)
+            close_rings(d, process->id);
+        else
+            d->processes.at[kept++] = *process;
+    }
+    d->processes.count = kept;
+}
+
+static void take_exchanges(struct drain *d)
+{
+    for (struct gw_exchange exchange;
+         d->is.exchanger && gw_exchanger_take(d->is.exchanger, &exchange);)
+        ADD(d, EXCHANGE, 0, exchange);
+}
+
+static void stop_recording(struct drain *d)
+{
+    atomic_store(&d->is.service->hub->closed, 1);
+    gw_blocks_add(d->is.journal, GW_BLOCK_STOP, 0, d->stopped, strlen(d->stopped));
+    gw_blocks_flush(d->is.journal);
+}
+
+static void run_round(struct drain *d, bool on_tick)
+{
+    /* The moment is taken first, so that the round holds all that happened before it. But the last
+     * round must also come after the news of the end, and after the processes' last records. */
+    struct gw_moment moment = gw_clock_moment(d->is.service->source);
+    take_news(d);
+    if (d->stopped)
+        return;
+    if (on_tick) {
+        sample_processes(d, moment.ticks);
+        take_exchanges(d);
+    }
+    if (d->ended)
+        moment = gw_clock_moment(d->is.service->source);
+    drain_rings(d);
+    if (!d->stopped)
+        ADD(d, MOMENT, 0, moment);
+    forget_processes(d, false);
+    if (on_tick)
+        gw_blocks_flush(d->is.journal);
+    if (d->is.journal->error)
+        d->stopped = strerror(d->is.journal->error);
+    if (d->stopped)
+        stop_recording(d);
+}
+
+int gw_drain_run(const struct gw_drain_setup *setup)
+{
+    struct drain d = {.is = *setup};
+    struct gw_hub *hub = setup->service->hub;
+    /* Ticks fall on REALTIME's tenths of a second, so that all ranks sample together. */
+    for (int64_t last_tick = gw_clock_ns(CLOCK_REALTIME) / GW_SAMPLE_INTERVAL_NS; !d.ended;) {
+        int64_t now = gw_clock_ns(CLOCK_REALTIME);
+        if (now / GW_SAMPLE_INTERVAL_NS == last_tick)
+            gw_futex_wait(&hub->doorbell, 0, GW_SAMPLE_INTERVAL_NS - now % GW_SAMPLE_INTERVAL_NS);
+        atomic_store(&hub->doorbell, 0);
+        int64_t tick = gw_clock_ns(CLOCK_REALTIME) / GW_SAMPLE_INTERVAL_NS;
+        run_round(&d, tick != last_tick);
+        last_tick = tick;
+    }
+    atomic_store(&hub->closed, 1);
+    forget_processes(&d, true);
+    if (setup->exchanger) {
+        take_exchanges(&d);
+        gw_exchanger_hurry(setup->exchanger);
+        take_exchanges(&d);
+    }
+    free(d.processes.at);
+    free(d.rings.at);
+    return d.status;
+}

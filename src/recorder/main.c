@@ -1,0 +1,54 @@
+/* main.c - gpuwrap-recorder: the parts of gpuwrap that need libraries. Only gpuwrap starts it. */
+#include <H5public.h>
+#include <malloc.h>
+#include <otf2/OTF2_GeneralDefinitions.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "archive/merge.h"
+#include "cli/options.h"
+#include "recorder/recorder.h"
+#include "util/vec.h"
+
+static int merge(char **arguments)
+{
+    struct gw_options options = gw_options_parse(GW_MERGE, arguments);
+    if (!*options.operands)
+        gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
+    gw_merge(&(struct gw_merge){
+        .sources = options.operands,
+        .directory = options.directory,
+        .name = options.name,
+        .keep_journals = options.keep_journals,
+        .remedy = "the journals are untouched; -d names another place for the results"});
+    return 0;
+}
+
+static int print_libraries(void)
+{
+    unsigned major, minor, release;
+    H5get_libversion(&major, &minor, &release);
+    printf("recorder: OTF2 " OTF2_VERSION ", HDF5 %u.%u.%u\n", major, minor, release);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    /* A write past `ulimit -f` must fail, not kill. */
+    signal(SIGXFSZ, SIG_IGN);
+    /* An arena for each thread would take 64 MiB of `ulimit -v`. */
+    mallopt(M_ARENA_MAX, 1);
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    const char *command = argc > 1 ? argv[1] : "";
+    if (!strcmp(command, "record"))
+        return gw_recorder_run(argv + 2);
+    if (!strcmp(command, "merge"))
+        return merge(argv + 2);
+    if (!strcmp(command, "libraries"))
+        return print_libraries();
+    gw_usage_error("this program is started by gpuwrap; run that instead");
+}

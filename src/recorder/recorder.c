@@ -1,0 +1,257 @@
+/* recorder.c - a recorder's life: register, drain, convert, and merge if it is the last */
+#include "recorder/recorder.h"
+
+#include <errno.h>
+
+#include "archive/convert.h"
+#include "archive/folder.h"
+#include "archive/merge.h"
+#include "cli/options.h"
+#include "cli/pattern.h"
+#include "cli/ranks.h"
+#include "journal/domains.h"
+#include "pmpi/static.h"
+#include "recorder/drain.h"
+#include "util/text.h"
+#include "wrapper/channel.h"
+
+enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 3000, LATECOMER_LOOK_MS = 100 };
+
+/* The only variables that are stored: the rest may hold secrets. */
+static const char *const kept_variables[] = {
+    "AMD_DIRECT_DISPATCH", "CUDA_VISIBLE_DEVICES", "GPU_MAX_HW_QUEUES",    "HIP_VISIBLE_DEVICES",
+    "HSA_ENABLE_SDMA",     "OMP_NUM_THREADS",      "ROCR_VISIBLE_DEVICES",
+};
+
+static const char no_calls[] =
+    "no MPI, GPU or marker call was seen; if there were any, link the program dynamically, keep "
+    "LD_PRELOAD and " GW_PROBE_VARIABLE
+    " in its environment, and start gpuwrap inside its container";
+
+struct recorder {
+    struct gw_options options;
+    struct gw_launch launch;
+    struct gw_identity identity;
+    struct gw_service service;
+    struct gw_block_writer journal;
+    char *directory;
+    bool speaks; /* for the whole job, about what all ranks find alike */
+};
+
+static void identify(struct recorder *r)
+{
+    const struct gw_launch *launch = &r->launch;
+    const char *ranks = r->options.ranks;
+    struct gw_identity *id = &r->identity;
+    *id = (struct gw_identity){
+        .launch_key = launch->key,
+        .clock_domain = gw_clock_domain(r->options.clock),
+        .rank = launch->rank,
+        .size = launch->size,
+        .expected =
+            ranks && launch->size ? gw_ranks_count(ranks, 0, launch->size - 1) : launch->size,
+        .clock_source = r->options.clock,
+    };
+    char *name = gw_pattern_expand(r->options.name ? r->options.name : "trace", launch, getppid());
+    for (char *c = name; *c; c++)
+        if (*c == '/' || (c == name && *c == '.'))
+            *c = '_';
+    snprintf(id->name, sizeof id->name - sizeof ".otf2", "%s", *name ? name : "trace");
+    snprintf(id->launcher, sizeof id->launcher, "%s", launch->launcher->name);
+    snprintf(id->launch_id, sizeof id->launch_id, "%s", launch->id);
+    gethostname(id->host, sizeof id->host - 1);
+    r->speaks = gw_ranks_is_first(ranks, launch->rank);
+    free(name);
+}
+
+/* The directory to try after `tries` others have turned out to be taken. */
+static char *candidate(const struct recorder *r, int tries)
+{
+    const char *usual = GW_PATH("gpuwrap-%.100s-%s", basename(*r->options.operands), r->launch.id);
+    if (!r->options.directory)
+        return tries ? gw_format("%s-%d", usual, tries + 1) : gw_format("%s", usual);
+
+    char *chosen = gw_pattern_expand(r->options.directory, &r->launch, getppid());
+    for (size_t length = strlen(chosen); length > 1 && chosen[length - 1] == '/'; length--)
+        chosen[length - 1] = 0;
+    if (!tries)
+        return chosen;
+    /* "." and ".." have no name to give a sibling. */
+    const char *last = basename(chosen);
+    const char *sibling = last[strspn(last, ".")] ? GW_PATH("%s-%s", chosen, r->launch.id)
+                                                  : GW_PATH("%s/%s", chosen, usual);
+    free(chosen);
+    return tries > 1 ? gw_format("%s-%d", sibling, tries) : gw_format("%s", sibling);
+}
+
+static void write_preamble(struct recorder *r)
+{
+    GW_VEC(char) text = {0};
+    for (size_t i = 0; i < GW_LENGTH(kept_variables); i++) {
+        const char *value = getenv(kept_variables[i]);
+        if (!value)
+            continue;
+        const char *entry = GW_PATH("%s=%.1000s", kept_variables[i], value);
+        do
+            GW_PUSH(text, *entry);
+        while (*entry++);
+    }
+    struct gw_moment moment = gw_clock_moment(r->options.clock);
+    gw_blocks_add(&r->journal, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
+    gw_blocks_add(&r->journal, GW_BLOCK_ENVIRONMENT, 0, text.at, text.count);
+    gw_blocks_add(&r->journal, GW_BLOCK_MOMENT, 0, &moment, sizeof moment);
+    gw_blocks_flush(&r->journal);
+    free(text.at);
+}
+
+/* On failure, returns false with errno set. */
+static bool enrol(struct recorder *r)
+{
+    enum gw_claim claim = GW_CLAIM_LOST;
+    for (int tries = 0; claim == GW_CLAIM_LOST && tries < MAX_SIBLINGS; tries++) {
+        free(r->directory);
+        r->directory = candidate(r, tries);
+        claim = gw_folder_register(r->directory, &r->identity, &r->journal);
+    }
+    if (claim != GW_CLAIM_WON)
+        return false;
+    write_preamble(r);
+    int error = r->journal.error;
+    if (error) {
+        unlink(GW_RANK_PATH(r->directory, r->launch.rank, GW_JOURNAL_SUFFIX));
+        gw_folder_leave(r->directory, r->launch.rank);
+    }
+    errno = error;
+    return !error;
+}
+
+static bool prepare(struct recorder *r)
+{
+    const char *program = *r->options.operands;
+    if (!gw_service_prepare(&r->service, r->options.clock, r->options.buffer_size)) {
+        if (r->speaks)
+            gw_warn("running %s untraced: can't set up shared memory (%m); see ulimit -f and -n",
+                    program);
+        return false;
+    }
+    bool enrolled = enrol(r);
+    if (!enrolled && r->speaks)
+        gw_warn("running %s untraced: can't write to %s (%m); choose another directory with -d",
+                program, r->directory);
+    return enrolled;
+}
+
+static struct gw_bytes command_line(char **words)
+{
+    GW_VEC(char) text = {0};
+    for (; *words; words++)
+        for (size_t i = 0, size = strlen(*words) + 1; i < size; i++)
+            GW_PUSH(text, (*words)[i]);
+    return (struct gw_bytes){text.at, text.count};
+}
+
+/* A program that gpuwrap can't see into must not pass for one that does nothing. */
+static void explain_silence(struct recorder *r)
+{
+    struct gw_path program;
+    const char *advice = NULL;
+    if (!r->service.hub->saw_mpi && r->options.domains & GW_DOMAIN_MPI &&
+        !gw_find_program(*r->options.operands, &program))
+        advice = gw_mpi_static_advice(program.text);
+    if (advice)
+        gw_blocks_add(&r->journal, GW_BLOCK_NOTE, true, advice, strlen(advice));
+    else if (r->service.processes <= 1)
+        gw_blocks_add(&r->journal, GW_BLOCK_NOTE, false, no_calls, strlen(no_calls));
+}
+
+/* Returns the program's wait status, or -1. */
+static int record(struct recorder *r)
+{
+    struct gw_drain_setup setup = {
+        .service = &r->service,
+        .journal = &r->journal,
+        .room = gw_room_start(&r->journal, r->options.max_size, r->identity.expected),
+        .command = command_line(r->options.operands),
+    };
+    gw_service_start(&r->service);
+    if (r->identity.expected != 1)
+        setup.exchanger =
+            gw_exchanger_start(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory),
+                               r->options.clock, r->options.clock_interface);
+    gw_channel_send(GW_CHANNEL_FD, GW_WORD_READY, 0, 0, r->directory);
+
+    int status = gw_drain_run(&setup);
+    explain_silence(r);
+    gw_blocks_add(&r->journal, GW_BLOCK_END, 0, NULL, 0);
+    if (!gw_blocks_close(&r->journal))
+        gw_warn("rank %d's journal is cut short (%m); choose another directory with -d",
+                r->launch.rank);
+    free(setup.command.data);
+    return status;
+}
+
+static size_t count_journals(const struct recorder *r)
+{
+    gw_rank_list ranks = gw_folder_ranks(r->directory);
+    free(ranks.at);
+    return ranks.count;
+}
+
+/* For the rank that left last: whether it is truly the last, or others have yet to start. Once
+ * MPI_Init has returned, all that are wrapped have registered. Without MPI, only time tells. */
+static bool nobody_follows(const struct recorder *r, bool may_wait)
+{
+    size_t count = count_journals(r);
+    for (int waited = 0; may_wait && count < (size_t)r->identity.expected && waited < LATECOMER_MS;
+         waited += LATECOMER_LOOK_MS) {
+        if (gw_folder_has_active(r->directory) || count_journals(r) != count)
+            return false;
+        gw_sleep_ms(LATECOMER_LOOK_MS);
+    }
+    return !gw_folder_has_active(r->directory);
+}
+
+static void finish(struct recorder *r, int status)
+{
+    int32_t rank = r->launch.rank;
+    char *quoted = gw_text_quoted(r->directory);
+    char *remedy =
+        gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
+    struct gw_path part;
+    gw_on_death(remedy, gw_folder_rank_path(&part, r->directory, rank, GW_PART_SUFFIX));
+    gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX), part.text);
+    gw_on_death(remedy, NULL);
+
+    bool last = gw_folder_leave(r->directory, rank);
+    if (r->identity.expected != 1 && r->options.directory &&
+        gw_pattern_differs_by_rank(r->options.directory)) {
+        if (r->speaks)
+            gw_warn(
+                "the ranks are in directories of their own, such as %s; to get the results, run "
+                "'gpuwrap merge' on all of them at once",
+                quoted);
+    } else if (last && nobody_follows(r, !r->service.hub->saw_mpi && status == 0)) {
+        gw_merge(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
+                                    .keep_journals = r->options.keep_journals,
+                                    .in_job = true,
+                                    .remedy = remedy});
+    }
+    gw_on_death(NULL, NULL);
+    free(remedy);
+    free(quoted);
+}
+
+int gw_recorder_run(char **arguments)
+{
+    /* Other threads use it until the process ends. */
+    static struct recorder r;
+    r.options = gw_options_parse(GW_RECORD, arguments);
+    r.launch = gw_launch_detect();
+    identify(&r);
+    if (!prepare(&r)) {
+        gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, 0, NULL);
+        return GW_EXIT_FAILURE;
+    }
+    finish(&r, record(&r));
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* service.h - the recorder's thread that never touches the disk
+ *
+ * It hands rings to the program's threads, and is the wrapper's witness. A file system that hangs
+ * therefore delays neither. */
+#ifndef GW_SERVICE_H
+#define GW_SERVICE_H
+
+#include "journal/journal.h"
+#include "journal/ring.h"
+#include "util/map.h"
+
+/* What the service has seen happen. The receiver owns `command` and the mapping of `ring`. */
+struct gw_news {
+    enum { GW_NEWS_PROCESS, GW_NEWS_RING, GW_NEWS_ENDED } kind;
+    uint64_t ticks;
+    uint32_t process; /* from 1; the first is the program as the wrapper started it */
+    pid_t pid;
+    struct gw_bytes command;
+    struct gw_ring *ring;
+    enum gw_ring_use use;
+    int status; /* the program's; -1 if the wrapper is gone */
+};
+typedef GW_VEC(struct gw_news) gw_news_list;
+
+struct gw_service {
+    struct gw_hub *hub;
+    uint32_t ring_bytes;
+    enum gw_clock_source source;
+    clockid_t main_clock; /* the CPU time of the thread that finishes */
+    uint32_t processes;
+    pthread_mutex_t lock;
+    gw_news_list news;
+};
+
+/* Sets up the shared memory. Returns false, with errno set, if limits forbid it. */
+bool gw_service_prepare(struct gw_service *service, enum gw_clock_source source,
+                        uint32_t ring_bytes);
+
+void gw_service_start(struct gw_service *service);
+
+/* The news since the last call, oldest first. The caller frees `at`. */
+gw_news_list gw_service_news(struct gw_service *service);
+
+#endif

@@ -1,0 +1,165 @@
+/* file.c - files and folders */
+#include "util/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *gw_path_format(struct gw_path *path, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(path->text, sizeof path->text, format, arguments) >= (int)sizeof path->text)
+        path->text[0] = 0;
+    va_end(arguments);
+    return path->text;
+}
+
+/* Closes `fd`, and keeps the errno of the first failure. */
+static bool close_after(int fd, bool ok)
+{
+    int saved = errno;
+    bool closed = !close(fd);
+    if (!ok)
+        errno = saved;
+    return ok && closed;
+}
+
+bool gw_write_all(int fd, const void *data, size_t size)
+{
+    for (const char *at = data, *end = at + size; at < end;) {
+        ssize_t done = TEMP_FAILURE_RETRY(write(fd, at, end - at));
+        if (done < 0)
+            return false;
+        at += done;
+    }
+    return true;
+}
+
+bool gw_write_file(const char *path, const void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return fd >= 0 && close_after(fd, gw_write_all(fd, data, size));
+}
+
+ssize_t gw_read_file(const char *path, void *data, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    size_t total = 0;
+    ssize_t done = 0;
+    while (total < size && (done = read(fd, (char *)data + total, size - total)) > 0)
+        total += done;
+    return close_after(fd, done >= 0) ? (ssize_t)total : -1;
+}
+
+ssize_t gw_read_text(const char *path, char *text, size_t size)
+{
+    ssize_t length = gw_read_file(path, text, size - 1);
+    text[length < 0 ? 0 : length] = 0;
+    return length;
+}
+
+bool gw_exists(const char *path)
+{
+    struct stat status;
+    return !lstat(path, &status);
+}
+
+bool gw_make_folders(const char *path)
+{
+    if (!mkdir(path, 0777) || errno == EEXIST)
+        return true;
+    const char *slash = strrchr(path, '/');
+    if (errno != ENOENT || !slash || slash == path)
+        return false;
+    return gw_make_folders(GW_PATH("%.*s", (int)(slash - path), path)) &&
+           (!mkdir(path, 0777) || errno == EEXIST);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
+{
+    (void)status, (void)type, (void)where;
+    remove(path);
+    return 0;
+}
+
+void gw_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+bool gw_link_or_copy(const char *from, const char *to)
+{
+    if (!link(from, to))
+        return true;
+    int in = open(from, O_RDONLY | O_CLOEXEC);
+    if (in < 0)
+        return false;
+    int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    ssize_t done = -1;
+    while (out >= 0 && (done = sendfile(out, in, NULL, 1 << 24)) > 0)
+        ;
+    return close_after(in, out >= 0 && close_after(out, done == 0));
+}
+
+enum gw_claim gw_claim_file(const char *path, mode_t mode, void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd >= 0) {
+        if (close_after(fd, gw_write_all(fd, data, size)))
+            return GW_CLAIM_WON;
+        int saved = errno;
+        unlink(path);
+        errno = saved;
+        return GW_CLAIM_FAILED;
+    }
+    if (errno != EEXIST)
+        return GW_CLAIM_FAILED;
+    /* The winner may not have written yet. Opening the file again gets past NFS's cache. */
+    for (int nap = 1; nap < 4000; nap *= 2) {
+        ssize_t found = gw_read_file(path, data, size);
+        if (found < 0 || (size_t)found == size)
+            return found < 0 ? GW_CLAIM_FAILED : GW_CLAIM_LOST;
+        gw_sleep_ms(nap);
+    }
+    errno = ENODATA;
+    return GW_CLAIM_FAILED;
+}
+
+static int obstacle_to_running(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file))
+        return errno == ENOTDIR ? ENOENT : errno;
+    return S_ISDIR(file.st_mode) ? EISDIR : access(path, X_OK) ? errno : 0;
+}
+
+int gw_find_program(const char *name, struct gw_path *path)
+{
+    if (strchr(name, '/'))
+        return obstacle_to_running(gw_path_format(path, "%s", name));
+    const char *folders = getenv("PATH");
+    for (const char *at = folders ? folders : "/bin:/usr/bin", *end = at; *end; at = end + 1) {
+        end = strchrnul(at, ':');
+        if (!obstacle_to_running(
+                gw_path_format(path, "%.*s%s/%s", (int)(end - at), at, end > at ? "" : ".", name)))
+            return 0;
+    }
+    int cause = obstacle_to_running(gw_path_format(path, "./%s", name));
+    return cause == EISDIR ? ENOENT : cause;
+}
+
+void gw_sleep_ms(int milliseconds)
+{
+    poll(NULL, 0, milliseconds);
+}

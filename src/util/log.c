@@ -1,0 +1,80 @@
+/* log.c - messages on stderr, and allocation that ends the process when it fails */
+#include "util/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/file.h"
+
+static const char *death_remedy, *death_scratch;
+
+static void print_line(const char *remedy, const char *format, va_list arguments)
+{
+    char text[3072];
+    vsnprintf(text, sizeof text, format, arguments);
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = '?';
+    dprintf(STDERR_FILENO, "gpuwrap: %s%s%s\n", text, remedy ? "; " : "", remedy ? remedy : "");
+}
+
+#define PRINT_LINE(remedy)                                                                         \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    print_line(remedy, format, arguments);                                                         \
+    va_end(arguments)
+
+void gw_warn(const char *format, ...)
+{
+    PRINT_LINE(NULL);
+}
+
+void gw_die(const char *format, ...)
+{
+    PRINT_LINE(death_remedy);
+    if (death_scratch)
+        gw_remove_tree(death_scratch);
+    /* OTF2 and HDF5 are not safe to shut down after a failed write. */
+    _exit(GW_EXIT_FAILURE);
+}
+
+void gw_usage_error(const char *format, ...)
+{
+    PRINT_LINE(NULL);
+    _exit(GW_EXIT_USAGE);
+}
+
+void gw_on_death(const char *remedy, const char *scratch)
+{
+    death_remedy = remedy;
+    death_scratch = scratch;
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        gw_die("out of memory");
+    return memory;
+}
+
+void *gw_zalloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *gw_realloc(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+char *gw_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}

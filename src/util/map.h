@@ -1,0 +1,56 @@
+/* map.h - hash tables: numbers by number, and dense ids by content */
+#ifndef GW_MAP_H
+#define GW_MAP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/vec.h"
+
+#define GW_NONE UINT32_MAX
+
+/* Zeroed means empty. */
+struct gw_map {
+    struct gw_map_slot {
+        uint64_t key;
+        uint32_t value;
+        bool used;
+    } * slots;
+    size_t count, capacity;
+};
+
+/* GW_NONE if the key is absent. */
+uint32_t gw_map_get(const struct gw_map *map, uint64_t key);
+void gw_map_set(struct gw_map *map, uint64_t key, uint32_t value);
+void gw_map_remove(struct gw_map *map, uint64_t key);
+void gw_map_free(struct gw_map *map);
+
+static inline uint64_t gw_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+struct gw_bytes {
+    char *data;
+    size_t size;
+};
+
+/* Numbers distinct byte strings 0, 1, 2... Copies never move, and a NUL follows each. */
+struct gw_intern {
+    GW_VEC(struct gw_bytes) items;
+    struct gw_map by_hash;
+};
+
+uint32_t gw_intern(struct gw_intern *table, const void *data, size_t size);
+uint32_t gw_intern_text(struct gw_intern *table, const char *text);
+void gw_intern_free(struct gw_intern *table);
+
+/* For structs without padding. */
+#define GW_INTERN(table, type, ...) gw_intern(table, &(type){__VA_ARGS__}, sizeof(type))
+
+static inline void *gw_interned(const struct gw_intern *table, uint32_t id)
+{
+    return table->items.at[id].data;
+}
+
+#endif

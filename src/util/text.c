@@ -1,0 +1,95 @@
+/* text.c - users' text, made fit for where it goes */
+#include "util/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "util/vec.h"
+
+/* The length of the UTF-8 sequence at `s`, or 0. libc's decoder depends on installed locales. */
+static size_t sequence_length(const unsigned char *s)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*s < 0x80)
+        return 1;
+    size_t length = *s < 0xc0 ? 0 : *s < 0xe0 ? 2 : *s < 0xf0 ? 3 : *s < 0xf8 ? 4 : 0;
+    uint32_t code = *s & (0x7f >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((s[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (s[i] & 0x3f);
+    }
+    return code >= smallest[length] && code <= 0x10ffff && code >> 11 != 0xd800 >> 11 ? length : 0;
+}
+
+char *gw_text_valid(const char *text, bool one_line)
+{
+    char *result = gw_zalloc(strlen(text) + 1, 4), *out = result;
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        size_t length = one_line && (*at < ' ' || *at == 0x7f) ? 0 : sequence_length(at);
+        out = length ? mempcpy(out, at, length) : out + sprintf(out, "\\x%02x", *at);
+        at += length ? length : 1;
+    }
+    return result;
+}
+
+char *gw_text_quoted(const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_@%+=:,./-";
+    if (*text && !text[strspn(text, plain)])
+        return gw_format("%s", text);
+    char *result = gw_zalloc(strlen(text) + 1, 4), *out = result;
+    *out++ = '\'';
+    for (; *text; text++)
+        out = *text == '\'' ? mempcpy(out, "'\\''", 4) : mempcpy(out, text, 1);
+    *out = '\'';
+    return result;
+}
+
+char *gw_text_command(const char *arguments, size_t size)
+{
+    char *result = gw_zalloc(size + 1, 4), *out = result;
+    for (const char *at = arguments; at < arguments + size; at += strlen(at) + 1) {
+        char *word = gw_text_quoted(at);
+        out += sprintf(out, "%s%s", at == arguments ? "" : " ", word);
+        free(word);
+    }
+    return result;
+}
+
+static struct gw_figure scaled(double value, double step, const char *const *units, size_t count)
+{
+    struct gw_figure figure;
+    size_t unit = 0;
+    for (; unit + 1 < count && value >= step; unit++)
+        value /= step;
+    int decimals = !unit || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, units[unit]);
+    return figure;
+}
+
+struct gw_figure gw_figure_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    return scaled(bytes, 1024, units, GW_LENGTH(units));
+}
+
+struct gw_figure gw_figure_time(int64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    return scaled(ns, 1000, units, GW_LENGTH(units));
+}
+
+struct gw_figure gw_figure_count(uint64_t count)
+{
+    struct gw_figure figure = {{0}};
+    char digits[24], *out = figure.text;
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return figure;
+}

@@ -1,0 +1,26 @@
+/* text.h - users' text, made fit for where it goes. The caller owns each result. */
+#ifndef GW_TEXT_H
+#define GW_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Valid UTF-8: other bytes become \xNN, and so do control characters if `one_line`. */
+char *gw_text_valid(const char *text, bool one_line);
+
+/* A word that a shell reads back as `text`. */
+char *gw_text_quoted(const char *text);
+
+/* A command line from arguments that each end in a NUL. */
+char *gw_text_command(const char *arguments, size_t size);
+
+/* Short forms for people, such as "1.5 MiB", "320 us" and "12,345". */
+struct gw_figure {
+    char text[32];
+};
+struct gw_figure gw_figure_bytes(uint64_t bytes);
+struct gw_figure gw_figure_time(int64_t ns);
+struct gw_figure gw_figure_count(uint64_t count);
+
+#endif

@@ -1,0 +1,46 @@
+/* vec.h - growing arrays, and small helpers for any array */
+#ifndef GW_VEC_H
+#define GW_VEC_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/log.h"
+
+#define GW_LENGTH(array) (sizeof(array) / sizeof *(array))
+#define GW_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define GW_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define GW_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Zeroed means empty. The owner frees `at`; growing moves it. */
+#define GW_VEC(type)                                                                               \
+    struct {                                                                                       \
+        type *at;                                                                                  \
+        size_t count, capacity;                                                                    \
+    }
+
+static inline void *gw_vec_grow(void *at, size_t *capacity, size_t wanted, size_t size)
+{
+    if (at && wanted <= *capacity)
+        return at;
+    *capacity = GW_MAX(wanted, 2 * *capacity + 4);
+    return gw_realloc(at, *capacity, size);
+}
+
+#define GW_RESERVE(vec, wanted)                                                                    \
+    ((vec).at = gw_vec_grow((vec).at, &(vec).capacity, wanted, sizeof *(vec).at))
+
+/* Appends an item, given as an initialiser's contents, and yields its index. */
+#define GW_PUSH(vec, ...)                                                                          \
+    (GW_RESERVE(vec, (vec).count + 1),                                                             \
+     (vec).at[(vec).count] = (__typeof__(*(vec).at)[]){__VA_ARGS__}[0], (vec).count++)
+
+#define GW_LAST(vec) ((vec).at[(vec).count - 1])
+
+#define GW_EACH(item, vec)                                                                         \
+    for (__typeof__(*(vec).at) *item = (vec).at; item && item < (vec).at + (vec).count; item++)
+
+#define GW_SORT(vec, compare)                                                                      \
+    ((vec).count ? qsort((vec).at, (vec).count, sizeof *(vec).at, compare) : (void)0)
+
+#endif

@@ -1,0 +1,38 @@
+/* channel.h - what the wrapper and the recorder say to each other */
+#ifndef GW_CHANNEL_H
+#define GW_CHANNEL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The recorder starts with its end of the channel, and the socket for probes, on these. */
+enum { GW_CHANNEL_FD = 3, GW_LISTENER_FD = 4 };
+
+enum gw_word {
+    /* To the recorder. */
+    GW_WORD_STARTED, /* value: the program's pid */
+    GW_WORD_ENDED,   /* value: its wait status */
+    GW_WORD_PING,    /* value: a number for the answer to repeat */
+    /* To the wrapper. */
+    GW_WORD_READY,   /* registered; the output folder's path follows */
+    GW_WORD_REFUSED, /* nothing will be recorded, and the user has been told */
+    GW_WORD_SIGNAL,  /* value: a signal from `sender` that the program got too */
+    GW_WORD_PONG,    /* all signals so far have been reported */
+    GW_WORD_WORKING, /* finishing is making progress */
+};
+
+struct gw_message {
+    enum gw_word word;
+    int32_t value;
+    pid_t sender;
+    char text[4096];
+};
+
+/* Never blocks: a side that is stuck must not hold up the other. */
+void gw_channel_send(int channel, enum gw_word word, int32_t value, pid_t sender, const char *text);
+
+/* Returns false once the other side is gone. */
+bool gw_channel_receive(int channel, struct gw_message *message);
+
+#endif

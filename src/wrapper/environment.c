@@ -1,0 +1,68 @@
+/* environment.c - the variables that put gpuwrap inside the program */
+#include "wrapper/environment.h"
+
+#include <stdlib.h>
+
+#include "cli/install.h"
+#include "journal/domains.h"
+#include "journal/ring.h"
+#include "util/file.h"
+
+const char *gw_environment_obstacle(void)
+{
+    const char *folder = gw_install_private();
+    if (strpbrk(folder, " :"))
+        return "LD_PRELOAD can't name a path with a space or colon; move the installation";
+    if (access(GW_PATH("%s/" GW_PROBE_FILE, folder), R_OK))
+        return GW_PROBE_FILE " is missing; install gpuwrap again";
+    return NULL;
+}
+
+static void prepend(const char *variable, const char *item, char separator)
+{
+    const char *old = getenv(variable);
+    size_t length = strlen(item);
+    if (old && !strncmp(old, item, length) && (!old[length] || old[length] == separator))
+        return;
+    char *value = old && *old ? gw_format("%s%c%s", item, separator, old) : gw_format("%s", item);
+    setenv(variable, value, 1);
+    free(value);
+}
+
+void gw_environment_use_rocm(const char *root)
+{
+    static const char *const folders[] = {"lib", "lib64", "lib/x86_64-linux-gnu"};
+    char found[PATH_MAX];
+    if (!root)
+        return;
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+        if (realpath(GW_PATH("%s/%s", root, folders[i]), found) &&
+            gw_exists(GW_PATH("%s/libhsa-runtime64.so.1", found))) {
+            prepend("LD_LIBRARY_PATH", found, ':');
+            return;
+        }
+    gw_usage_error("--rocm-root: there is no lib/libhsa-runtime64.so.1 in %s", root);
+}
+
+void gw_environment_preload(const struct gw_options *options, const char *socket_name)
+{
+    const char *folder = gw_install_private();
+    prepend("LD_PRELOAD", GW_PATH("%s/" GW_PROBE_FILE, folder), ':');
+    setenv(GW_PROBE_VARIABLE, GW_PATH("%s,%d,%u", socket_name, options->clock, options->domains),
+           1);
+    /* A program built with AddressSanitizer would refuse to start behind a preloaded library. */
+    prepend("ASAN_OPTIONS", "verify_asan_link_order=0", ':');
+
+    const char *rocm = GW_PATH("%s/gpuwrap-rocm.so", folder);
+    if (options->domains & ~GW_DOMAIN_MPI && gw_exists(rocm)) {
+        prepend("HSA_TOOLS_LIB", rocm, ' ');
+        /* Without this, a rocprofiler-sdk client such as PyTorch keeps HSA from loading tools. */
+        setenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", 1);
+    }
+    const char *kokkos = GW_PATH("%s/gpuwrap-kokkos.so", folder);
+    if (options->domains & GW_DOMAIN_KOKKOS && gw_exists(kokkos) && !getenv("KOKKOS_TOOLS_LIBS") &&
+        !getenv("KOKKOS_PROFILE_LIBRARY")) {
+        setenv("KOKKOS_TOOLS_LIBS", kokkos, 1);
+        setenv("KOKKOS_PROFILE_LIBRARY", kokkos, 1);
+    }
+}
