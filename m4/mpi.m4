@@ -37,6 +37,14 @@ for gw_mpicc in $gw_mpi_wrappers; do
 done
 rm -f conftest.c conftest.i
 
+# The hot functions are cheapest with their handlers inlined across files.
+AC_MSG_CHECKING([whether $CC optimises at link time])
+gw_saved_cflags=$CFLAGS
+CFLAGS="$CFLAGS -flto=auto"
+AC_LINK_IFELSE([AC_LANG_PROGRAM], [AC_SUBST([MPI_LTO], [-flto=auto])])
+CFLAGS=$gw_saved_cflags
+AC_MSG_RESULT([${MPI_LTO:-no}])
+
 GW_MPI_CONCLUDE([OPENMPI], [Open MPI])
 GW_MPI_CONCLUDE([MPICH], [MPICH family])
 AM_CONDITIONAL([HAVE_MPI], [test -n "$OPENMPI_CC$MPICH_CC"])

@@ -3,11 +3,13 @@ EXTRA_DIST += pmpi/functions.txt pmpi/generate.py tests/mpi
 if HAVE_MPI
 lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h src/probe/mpi.c src/probe/mpi-weak.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entries.c
-CLEANFILES += pmpi/entries.c
+BUILT_SOURCES += pmpi/hot.h
+CLEANFILES += pmpi/entries.c pmpi/hot.h
 
-pmpi/entries.c: pmpi/generate.py pmpi/functions.txt Makefile
+pmpi/entries.c pmpi/hot.h: pmpi/generate.py pmpi/functions.txt Makefile
 	$(AM_V_GEN)$(MKDIR_P) pmpi && $(PYTHON) $(srcdir)/pmpi/generate.py --cc '$(CC)' \
-		$(srcdir)/pmpi/functions.txt $(MPI_INCLUDES) >$@.new && mv $@.new $@
+		$(if $(filter %.h,$@),--hot) $(srcdir)/pmpi/functions.txt $(MPI_INCLUDES) >$@.new && \
+		mv $@.new $@
 
 TIDY_FLAGS += -isystem $(firstword $(MPI_INCLUDES))
 endif
@@ -21,7 +23,7 @@ mpi_plugin_sources = \
 if HAVE_OPENMPI
 private_PROGRAMS += lib/gpuwrap/gpuwrap-openmpi.so
 lib_gpuwrap_gpuwrap_openmpi_so_SOURCES = $(mpi_plugin_sources)
-lib_gpuwrap_gpuwrap_openmpi_so_CFLAGS = $(IN_PROGRAM_COMPILE) -isystem $(OPENMPI_INCLUDE)
+lib_gpuwrap_gpuwrap_openmpi_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(MPI_LTO) -isystem $(OPENMPI_INCLUDE)
 lib_gpuwrap_gpuwrap_openmpi_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_openmpi_so_LDADD = -ldl
 endif
@@ -29,7 +31,19 @@ endif
 if HAVE_MPICH
 private_PROGRAMS += lib/gpuwrap/gpuwrap-mpich.so
 lib_gpuwrap_gpuwrap_mpich_so_SOURCES = $(mpi_plugin_sources)
-lib_gpuwrap_gpuwrap_mpich_so_CFLAGS = $(IN_PROGRAM_COMPILE) -isystem $(MPICH_INCLUDE)
+lib_gpuwrap_gpuwrap_mpich_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(MPI_LTO) -isystem $(MPICH_INCLUDE)
 lib_gpuwrap_gpuwrap_mpich_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_mpich_so_LDADD = -ldl
 endif
+
+# `make bench-mpi PEERS="--peer 'NAME=COMMAND'"` measures other tracers too.
+if HAVE_MPI
+BENCHMARKS += bench-mpi
+endif
+EXTRA_DIST += tests/bench/mpi-cost tests/bench/mpi-cost.c tests/bench/mpi-cost.F90 \
+	tests/bench/mpi-floor.c
+
+.PHONY: bench-mpi
+bench-mpi: all
+	$(srcdir)/tests/bench/mpi-cost bin/gpuwrap \
+		$(if $(OPENMPI_CC),openmpi $(OPENMPI_CC),mpich $(MPICH_CC)) $(PEERS)

@@ -2,7 +2,10 @@
  *
  * A handler is called with the call entered. It looks up what it will need, passes the call on
  * with gw_forward(), and writes records only if that succeeded. Until then its arguments may be
- * invalid, so it follows no pointer that can be NULL and gives MPI no handle. */
+ * invalid, so it follows no pointer that can be NULL and gives MPI no handle.
+ *
+ * Hot functions have their handlers inlined whole. Mark what they seldom need GW_SLOW, and do not
+ * pass it the call: once that escapes, its constants no longer fold. */
 #ifndef GW_PMPI_CALL_H
 #define GW_PMPI_CALL_H
 
@@ -16,7 +19,7 @@ struct gw_mpi_call {
     const struct gw_mpi_entry *entry;
     const struct gw_mpi_function *function;
     uintptr_t *args;
-    const MPI_Fint *ierror; /* where a Fortran call leaves its result */
+    unsigned words;
     int result;
     bool fortran;
     bool unknown_comm; /* its communicator was made behind our back */
@@ -25,36 +28,6 @@ struct gw_mpi_call {
 #define X(name) void gw_mpi_on_##name(struct gw_mpi_call *call);
 GW_MPI_HANDLERS(X)
 #undef X
-
-/* ---- Passing the call on ---- */
-
-GW_INLINE int gw_call_next(const void *next, unsigned words, const uintptr_t *a)
-{
-    typedef uintptr_t w;
-    if (GW_LIKELY(words <= GW_MPI_FEW_WORDS))
-        return ((int (*)(w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5]);
-    if (words <= GW_MPI_MORE_WORDS)
-        return ((int (*)(w, w, w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6],
-                                                       a[7]);
-    return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w, w, w))next)(
-        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
-}
-
-GW_INLINE int gw_pass_on(const struct gw_mpi_entry *entry, const uintptr_t *args)
-{
-    return gw_call_next(atomic_load_explicit(&entry->next, memory_order_relaxed), entry->words,
-                        args);
-}
-
-/* Makes the call and takes its end time. `receives` says that it may get data from another
- * process. Returns whether it succeeded. */
-GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
-{
-    int result = gw_pass_on(call->entry, call->args);
-    call->end = receives ? gw_now_ordered() : gw_now();
-    call->result = call->ierror ? *call->ierror : result;
-    return GW_LIKELY(call->result == MPI_SUCCESS);
-}
 
 /* ---- Arguments ---- */
 
@@ -139,6 +112,35 @@ GW_INLINE uint64_t gw_bytes(const struct gw_mpi_call *call, enum gw_mpi_argument
                             enum gw_mpi_argument type)
 {
     return gw_type_bytes(gw_handle_of(call, type, GW_Type), gw_count(call, count));
+}
+
+/* ---- Passing the call on ---- */
+
+GW_INLINE int gw_call_next(const void *next, unsigned words, const uintptr_t *a)
+{
+    typedef uintptr_t w;
+    if (GW_LIKELY(words <= GW_MPI_FEW_WORDS))
+        return ((int (*)(w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (words <= GW_MPI_MORE_WORDS)
+        return ((int (*)(w, w, w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6],
+                                                       a[7]);
+    return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w, w, w))next)(
+        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
+}
+
+GW_INLINE int gw_pass_on(const struct gw_mpi_entry *entry, unsigned words, const uintptr_t *args)
+{
+    return gw_call_next(atomic_load_explicit(&entry->next, memory_order_relaxed), words, args);
+}
+
+/* Makes the call and takes its end time. `receives` says that it may get data from another
+ * process. Returns whether it succeeded. */
+GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
+{
+    int result = gw_pass_on(call->entry, call->words, call->args);
+    call->end = receives ? gw_now_ordered() : gw_now();
+    call->result = call->fortran ? *(const MPI_Fint *)gw_pointer(call, GW_ARG_ierror) : result;
+    return GW_LIKELY(call->result == MPI_SUCCESS);
 }
 
 /* ---- Collectives ---- */

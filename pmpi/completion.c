@@ -7,7 +7,9 @@
 
 enum { STATUSES_ON_STACK = 128 };
 
-static atomic_bool any_cancelled; /* until then no status needs to be asked about it */
+/* Only the status of a request that the program tried to cancel is asked about it, since MPIs leave
+ * that field unset in some. This says that it tried on one which another thread had claimed. */
+static atomic_bool cancelled_unseen;
 
 /* ---- The records of an operation ---- */
 
@@ -34,7 +36,7 @@ void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *ope
     }
 }
 
-void gw_operation_lose(const struct gw_operation *operation)
+GW_SLOW void gw_operation_lose(const struct gw_operation *operation)
 {
     static atomic_bool noted;
     if ((operation->id | operation->receive_id) && !atomic_exchange(&noted, true))
@@ -43,19 +45,18 @@ void gw_operation_lose(const struct gw_operation *operation)
                 "receiving, or ended without a status that tells the sender");
 }
 
-static bool was_cancelled(const MPI_Status *status)
+static bool may_be_cancelled(const struct gw_operation *operation)
 {
-    int cancelled = 0;
-    if (GW_UNLIKELY(atomic_load_explicit(&any_cancelled, memory_order_relaxed)) && status)
-        gw_mpi.Test_cancelled(status, &cancelled);
-    return cancelled;
+    return operation->cancelling || atomic_load_explicit(&cancelled_unseen, memory_order_relaxed);
 }
 
 GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
                                 const struct gw_operation *operation, const MPI_Status *status)
 {
     uint32_t comm = operation->object;
-    bool cancelled = was_cancelled(status);
+    int cancelled = 0;
+    if (GW_UNLIKELY(may_be_cancelled(operation)) && status)
+        gw_mpi.Test_cancelled(status, &cancelled);
     if (operation->id)
         gw_emit(thread, cancelled ? GW_REC_REQUEST_CANCELLED : GW_REC_ISEND_COMPLETE, comm, end,
                 &operation->id, sizeof operation->id);
@@ -73,35 +74,32 @@ GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
         gw_operation_lose(operation);
 }
 
-static void complete_io(struct gw_thread *thread, uint64_t end,
-                        const struct gw_operation *operation, const MPI_Status *status)
+static GW_SLOW void complete_io(struct gw_thread *thread, uint64_t end,
+                                const struct gw_operation *operation, const MPI_Status *status)
 {
     uint64_t bytes = status ? gw_status_bytes(status) : operation->sent;
-    if (was_cancelled(status))
-        GW_EMIT(thread, IO_CANCELLED, operation->object, end, operation->id);
-    else /* some MPIs leave the status as it was when nothing was asked for */
-        GW_EMIT(thread, IO_COMPLETE, operation->object, end, .matching = operation->id,
-                .bytes = bytes < operation->sent ? bytes : operation->sent);
+    /* some MPIs leave the status as it was when nothing was asked for */
+    GW_EMIT(thread, IO_COMPLETE, operation->object, end, .matching = operation->id,
+            .bytes = bytes < operation->sent ? bytes : operation->sent);
 }
 
-void gw_operation_complete(const struct gw_mpi_call *call, struct gw_operation *operation,
-                           const MPI_Status *status)
+void gw_operation_complete(uint64_t end, struct gw_operation *operation, const MPI_Status *status)
 {
     struct gw_thread *thread = operation->id | operation->receive_id ? gw_thread_always() : NULL;
     if (!thread)
         return;
     if (GW_LIKELY(operation->kind == GW_OP_MESSAGE)) {
-        complete_message(thread, call->end, operation, status);
+        complete_message(thread, end, operation, status);
     } else if (operation->kind == GW_OP_COLLECTIVE) {
         if (operation->made)
-            GW_EMIT(thread, COMM_CREATE, operation->made, call->end, 0);
-        GW_EMIT(thread, ICOLLECTIVE_COMPLETE, operation->object, call->end,
-                .operation = operation->code, .root = operation->peer, .sent = operation->sent,
-                .received = operation->received, .request = operation->id);
+            GW_EMIT(thread, COMM_CREATE, operation->made, end, 0);
+        GW_EMIT(thread, ICOLLECTIVE_COMPLETE, operation->object, end, .operation = operation->code,
+                .root = operation->peer, .sent = operation->sent, .received = operation->received,
+                .request = operation->id);
     } else if (operation->kind == GW_OP_TRANSFER) {
-        GW_EMIT(thread, RMA_COMPLETE, operation->object, call->end, operation->id);
+        GW_EMIT(thread, RMA_COMPLETE, operation->object, end, operation->id);
     } else {
-        complete_io(thread, call->end, operation, status);
+        complete_io(thread, end, operation, status);
     }
     operation->id = operation->receive_id = 0;
 }
@@ -163,12 +161,12 @@ GW_INLINE void finish(const struct gw_mpi_call *call, struct gw_request *request
     if (GW_UNLIKELY(gw_ignores_status(call))) { /* there was no memory for statuses */
         if (call->result != MPI_SUCCESS)
             return;
-        gw_operation_complete(call, &request->operation, NULL);
+        gw_operation_complete(call->end, &request->operation, NULL);
     } else {
         MPI_Status status = gw_status_at(call, place);
         if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status.MPI_ERROR != MPI_SUCCESS)
             return;
-        gw_operation_complete(call, &request->operation, &status);
+        gw_operation_complete(call->end, &request->operation, &status);
     }
     if (!request->persistent)
         request->handle = 0;
@@ -252,7 +250,8 @@ void gw_mpi_on_start(struct gw_mpi_call *call)
     for (struct gw_request *each = claimed; each && succeeded; each = each->next) {
         /* Open MPI may replace the handle. */
         each->handle = gw_handle_at(call, GW_ARG_requests, GW_Request, each->index);
-        gw_operation_lose(&each->operation); /* a round that failed */
+        if (each->operation.id | each->operation.receive_id) /* a round that failed */
+            gw_operation_lose(&each->operation);
         each->operation.id = each->operation.receive_id = 0;
         gw_operation_start(call, &each->operation);
     }
@@ -262,7 +261,8 @@ void gw_mpi_on_start(struct gw_mpi_call *call)
 
 void gw_mpi_on_cancel(struct gw_mpi_call *call)
 {
-    any_cancelled = true;
+    if (!gw_request_mark_cancelling(gw_handle_at(call, GW_ARG_requests, GW_Request, 0)))
+        cancelled_unseen = true;
     gw_forward(call, false);
 }
 
@@ -272,12 +272,13 @@ void gw_mpi_on_request_free(struct gw_mpi_call *call)
     struct gw_request *claimed = gw_requests_claim(call, 1);
     MPI_Status status;
     int ended = 0;
-    if (claimed && (claimed->operation.receive_id ||
-                    (claimed->operation.id && claimed->operation.sends && any_cancelled)))
+    if (claimed &&
+        (claimed->operation.receive_id || (claimed->operation.id && claimed->operation.sends &&
+                                           may_be_cancelled(&claimed->operation))))
         gw_mpi.Request_get_status((MPI_Request)claimed->handle, &ended, &status);
     if (gw_forward(call, true) && claimed) {
         if (claimed->operation.kind == GW_OP_MESSAGE)
-            gw_operation_complete(call, &claimed->operation, ended ? &status : NULL);
+            gw_operation_complete(call->end, &claimed->operation, ended ? &status : NULL);
         else
             gw_operation_lose(&claimed->operation);
         claimed->handle = 0;

@@ -180,7 +180,7 @@ void gw_mpi_on_io(struct gw_mpi_call *call)
     struct gw_operation operation = begin(call, file, &record);
     if (blocking) {
         status = gw_status_at(call, 0);
-        gw_operation_complete(call, &operation, &status);
+        gw_operation_complete(call->end, &operation, &status);
     } else if (gw_has(call, GW_ARG_request)) {
         gw_request_add(call, &operation);
     } else {
@@ -196,7 +196,7 @@ void gw_mpi_on_io_end(struct gw_mpi_call *call)
         gw_keep_status(call, &status);
     if (gw_forward(call, true) && file) {
         status = gw_status_at(call, 0);
-        gw_operation_complete(call, &file->split, &status);
+        gw_operation_complete(call->end, &file->split, &status);
     }
 }
 
@@ -207,5 +207,5 @@ void gw_mpi_on_file_sync(struct gw_mpi_call *call)
         return;
     struct gw_rec_io_begin record = {GW_IO_FLUSH, GW_IO_COLLECTIVE, .offset = GW_NO_OFFSET};
     struct gw_operation operation = begin(call, file, &record);
-    gw_operation_complete(call, &operation, NULL);
+    gw_operation_complete(call->end, &operation, NULL);
 }

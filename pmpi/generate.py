@@ -43,6 +43,7 @@ class Row:
 class Table:
     rows: dict[str, Row] = field(default_factory=dict)
     unwrapped: list[str] = field(default_factory=list)
+    hot: list[str] = field(default_factory=list)
 
     def add(self, name: str, row: Row) -> None:
         if name in self.rows:
@@ -95,6 +96,8 @@ def read_table(path: Path) -> Table:
             elif role == "UNWRAPPED":
                 table.unwrapped.append(full_name(name))
             else:
+                if name.endswith("!"):
+                    table.hot.append(full_name(name := name[:-1]))
                 for form, row in forms(name, Row(role, handler, tuple(details), tuple(arguments.split()))):
                     table.add(form, row)
     return table
@@ -146,7 +149,7 @@ def function_source(name: str, row: Row, parameters: list[str]) -> str:
     flags = " | ".join(f"GW_MPI_{each.upper()}" for each in row.details if each.islower()) or "0"
     code = next((f"GW_{each}" for each in row.details if each.isupper()), "0")
     region = f'{{"{name}", GW_API_MPI, GW_ROLE_{row.role}}}'
-    return f"    {{{region}, GW_HANDLER_{row.handler}, {code}, {flags}, {{{', '.join(places)}}}}},"
+    return f"{{{region}, GW_HANDLER_{row.handler}, {code}, {flags}, {{{', '.join(places)}}}}}"
 
 
 def entry_source(number: int, words: int) -> str:
@@ -177,23 +180,33 @@ def source(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
     yield "void *const gw_mpi_entry_code[] = {"
     yield from (f"    (void *)enter_{number}," for number in range(len(code)))
     yield "};\nconst struct gw_mpi_function gw_mpi_functions[] = {"
-    yield from functions
+    yield from (f"    {function}," for function in functions)
     yield "};\nconst struct gw_mpi_symbol gw_mpi_symbols[] = {"
     yield from (f'    {{"{symbol}", {fields}}},' for symbol, fields in sorted(symbols.items()))
     yield f"}};\nconst size_t gw_mpi_symbol_count = {len(symbols)};"
     yield from (f"GW_STUB({symbol}, gw_mpi_bind)" for symbol in symbols)
 
 
+def hot_list(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
+    yield "/* Written by pmpi/generate.py. X(name, handler, words in C, struct gw_mpi_function) */"
+    yield "#define GW_MPI_HOT(X) \\"
+    for name in table.hot:
+        row, parameters = table.rows[name], prototypes[name]
+        yield f"    X({name}, {row.handler}, {len(parameters)}, {function_source(name, row, parameters)}) \\"
+    yield ""
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cc", default="cc", help="the C compiler, used to preprocess mpi.h")
+    parser.add_argument("--hot", action="store_true", help="write the plugins' list of hot functions instead")
     parser.add_argument("table", type=Path)
     parser.add_argument("folders", nargs="+", metavar="FOLDER", help="where an mpi.h is")
     options = parser.parse_args()
     prototypes: dict[str, list[str]] = {}
     for folder in options.folders:
         prototypes |= read_prototypes(options.cc, folder)
-    print(*source(read_table(options.table), prototypes), sep="\n")
+    print(*(hot_list if options.hot else source)(read_table(options.table), prototypes), sep="\n")
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@
 #ifdef OPEN_MPI
 #define GW_OBJECTS(X)                                                                              \
     X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_group_null)      \
-    X(ompi_request_null) X(ompi_mpi_byte) X(ompi_mpi_integer)              \
+    X(ompi_request_null) X(ompi_mpi_integer)              \
     X(ompi_mpi_op_no_op) X(ompi_mpi_op_replace)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, object) ((type)gw_mpi.object)
@@ -45,6 +45,8 @@
 #define X(name) GW_##name,
 enum gw_handle_kind { GW_HANDLE_KINDS(X) GW_HANDLE_KIND_COUNT };
 #undef X
+
+#define GW_SLOW __attribute__((noinline))
 
 /* Any handle, as a number. Those that are integers in the ABI are not sign-extended. */
 typedef uintptr_t gw_handle;
@@ -88,9 +90,13 @@ GW_INLINE uint64_t gw_type_bytes(gw_handle type, int64_t count)
 
 GW_INLINE uint64_t gw_status_bytes(const MPI_Status *status)
 {
+#ifdef OPEN_MPI
+    return status->_ucount;
+#else /* MPICH's derivatives need not encode it alike */
     MPI_Count bytes = 0;
     gw_mpi.Get_elements_x(status, MPI_BYTE, &bytes);
     return bytes > 0 ? bytes : 0;
+#endif
 }
 
 /* Locks only if MPI lets threads in at once. Returns what to pass to gw_unlock(). No lock is ever

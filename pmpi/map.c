@@ -8,7 +8,7 @@
 
 enum { FIRST_CAPACITY = 16 };
 
-void *gw_allocate(size_t count, size_t size)
+GW_SLOW void *gw_allocate(size_t count, size_t size)
 {
     static atomic_bool noted;
     int saved = errno;

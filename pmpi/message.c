@@ -141,7 +141,7 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
         gw_request_add(call, operation ? operation : &(struct gw_operation){0});
     } else if (operation) {
         status = gw_status_at(call, 0);
-        gw_operation_complete(call, operation, &status);
+        gw_operation_complete(call->end, operation, &status);
     }
     free(operation);
 }

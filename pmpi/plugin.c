@@ -2,9 +2,12 @@
 #include <dlfcn.h>
 
 #include "pmpi/fortran.h"
+#include "pmpi/hot.h"
+
+typedef void handler(struct gw_mpi_call *call);
 
 #define X(name) [GW_HANDLER_##name] = gw_mpi_on_##name,
-static void (*const handlers[])(struct gw_mpi_call *) = {GW_MPI_HANDLERS(X)};
+static handler *const handlers[] = {GW_MPI_HANDLERS(X)};
 #undef X
 
 /* Open MPI's components call some MPI functions on communicators of their own. */
@@ -15,30 +18,13 @@ static bool is_mpi_itself(const void *caller)
            (strstr(info.dli_fname, "/mca_") || strstr(info.dli_fname, "/libmpi."));
 }
 
-static __attribute__((cold, noinline)) void note_unknown_comm(const void *caller)
+static GW_SLOW void note_unknown_comm(const void *caller)
 {
     static atomic_bool noted;
     if (!noted && !is_mpi_itself(caller) && !atomic_exchange(&noted, true))
         gw_note(true, 0,
                 "messages are not recorded on a communicator that was made through PMPI or by a "
                 "function that gpuwrap was not built for; configure with this MPI's --with-mpi");
-}
-
-GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void *caller,
-                  const MPI_Fint *ierror)
-{
-    const struct gw_mpi_function *function = entry->function;
-    struct gw_mpi_call call = {.probe = gw_enter(&function->region, caller),
-                               .entry = entry,
-                               .function = function,
-                               .args = args,
-                               .ierror = ierror,
-                               .fortran = ierror};
-    handlers[function->handler](&call);
-    gw_leave(&call.probe, call.end);
-    if (GW_UNLIKELY(call.unknown_comm) && call.result == MPI_SUCCESS)
-        note_unknown_comm(caller);
-    return call.result;
 }
 
 /* MPICH's Fortran bindings call the C interface, which must not count a second time. Calls from
@@ -48,30 +34,69 @@ GW_INLINE bool is_reentry(const void *caller)
     return GW_UNLIKELY(gw_mpi_thread.fortran_calls) && gw_fortran_is_binding(caller);
 }
 
-static int run_c(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
+/* Where `function`, `words` and `fortran` are constants, all that depends on them folds away. */
+GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void *caller,
+                  const struct gw_mpi_function *function, handler *handle, unsigned words,
+                  bool fortran)
 {
-    return is_reentry(caller) ? gw_pass_on(entry, args) : run(entry, args, caller, NULL);
+    if (!fortran && is_reentry(caller))
+        return gw_pass_on(entry, words, args);
+    struct gw_mpi_call call = {.probe = gw_enter(&entry->function->region, caller),
+                               .entry = entry,
+                               .function = function,
+                               .args = args,
+                               .words = words,
+                               .fortran = fortran};
+    MPI_Fint ierror = MPI_SUCCESS;
+    if (fortran) {
+        if (!gw_pointer(&call, GW_ARG_ierror)) /* mpi_f08 makes it optional */
+            *gw_word(&call, GW_ARG_ierror) = (uintptr_t)&ierror;
+        gw_mpi_thread.fortran_calls++;
+    }
+    handle(&call);
+    gw_leave(&call.probe, call.end);
+    if (fortran) {
+        gw_mpi_thread.fortran_calls--;
+        *gw_word(&call, GW_ARG_ierror) = 0;
+    }
+    if (GW_UNLIKELY(call.unknown_comm) && call.result == MPI_SUCCESS)
+        note_unknown_comm(caller);
+    return call.result;
 }
 
-static int run_fortran(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
+static int run_any(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
 {
-    MPI_Fint spare = MPI_SUCCESS;
-    uintptr_t *ierror = &args[entry->function->place[GW_ARG_ierror] - 1];
-    if (!*ierror) /* mpi_f08 makes it optional */
-        *ierror = (uintptr_t)&spare;
-    gw_mpi_thread.fortran_calls++;
-    int result = run(entry, args, caller, (const MPI_Fint *)*ierror);
-    gw_mpi_thread.fortran_calls--;
-    if (*ierror == (uintptr_t)&spare)
-        *ierror = 0;
-    return result;
+    return run(entry, args, caller, entry->function, handlers[entry->function->handler],
+               entry->words, entry->language != GW_MPI_C);
 }
+
+#define X(name, handler, words, ...)                                                               \
+    static const struct gw_mpi_function hot_##name = __VA_ARGS__;                                  \
+    static __attribute__((flatten)) int run_c_##name(struct gw_mpi_entry *entry, uintptr_t *args,  \
+                                                     const void *caller)                           \
+    {                                                                                              \
+        return run(entry, args, caller, &hot_##name, gw_mpi_on_##handler, words, false);           \
+    }                                                                                              \
+    static __attribute__((flatten)) int run_fortran_##name(struct gw_mpi_entry *entry,             \
+                                                           uintptr_t *args, const void *caller)    \
+    {                                                                                              \
+        return run(entry, args, caller, &hot_##name, gw_mpi_on_##handler, words + 1, true);        \
+    }
+GW_MPI_HOT(X)
+#undef X
+
+#define X(name, ...) {#name, run_c_##name, run_fortran_##name},
+static const struct {
+    const char *name;
+    gw_mpi_runner *c, *fortran;
+} hot_runners[] = {GW_MPI_HOT(X)};
+#undef X
 
 /* The commonest kind of call, with nothing spent on handlers. */
 GW_INLINE int run_plain(const struct gw_mpi_entry *entry, const uintptr_t *args, const void *caller)
 {
     struct gw_call call = gw_enter(&entry->function->region, caller);
-    int result = gw_pass_on(entry, args);
+    int result = gw_pass_on(entry, entry->words, args);
     if (GW_LIKELY(call.thread))
         gw_leave(&call, gw_now());
     return result;
@@ -79,7 +104,8 @@ GW_INLINE int run_plain(const struct gw_mpi_entry *entry, const uintptr_t *args,
 
 static int run_plain_c(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
 {
-    return is_reentry(caller) ? gw_pass_on(entry, args) : run_plain(entry, args, caller);
+    return is_reentry(caller) ? gw_pass_on(entry, entry->words, args)
+                              : run_plain(entry, args, caller);
 }
 
 static int run_plain_fortran(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
@@ -113,12 +139,15 @@ gw_mpi_runner *gpuwrap_mpi_adopt(struct gw_mpi_entry *entry, const char *symbol)
     bool fortran = entry->language != GW_MPI_C;
     if (library == UNUSABLE || (fortran && !gw_fortran_adopt(entry, symbol)))
         return NULL;
+    for (size_t i = 0; i < sizeof hot_runners / sizeof *hot_runners; i++)
+        if (!strcmp(hot_runners[i].name, entry->function->region.name))
+            return fortran ? hot_runners[i].fortran : hot_runners[i].c;
     switch (entry->function->handler) {
     case GW_HANDLER_plain:
         return fortran ? run_plain_fortran : run_plain_c;
     case GW_HANDLER_pcontrol:
         return run_pcontrol;
     default:
-        return fortran ? run_fortran : run_c;
+        return run_any;
     }
 }

@@ -85,7 +85,7 @@ GW_INLINE void recycle(struct gw_request *request)
     unused = request;
 }
 
-static __attribute__((noinline)) void add_block(void)
+static GW_SLOW void add_block(void)
 {
     struct gw_request *block = gw_allocate(BLOCK, sizeof *block);
     for (int i = 0; block && i < BLOCK; i++)
@@ -101,8 +101,7 @@ static bool is_exclusive(const struct gw_request *request)
 }
 
 /* MPI has given `request` a handle that older ones have. */
-static __attribute__((noinline)) void share(const struct gw_mpi_call *call,
-                                            struct gw_request **bucket, struct gw_request *request)
+static GW_SLOW void share(uint64_t now, struct gw_request **bucket, struct gw_request *request)
 {
     for (struct gw_request *old; (old = oldest(*bucket, request->handle));) {
         bool stale = is_exclusive(old) || is_exclusive(request); /* it ended out of our sight */
@@ -114,7 +113,7 @@ static __attribute__((noinline)) void share(const struct gw_mpi_call *call,
         if (stale)
             gw_operation_lose(&old->operation);
         else
-            gw_operation_complete(call, &old->operation, NULL);
+            gw_operation_complete(now, &old->operation, NULL);
         unlink_from(bucket, old);
         recycle(old);
     }
@@ -127,7 +126,7 @@ void gw_request_add(const struct gw_mpi_call *call, struct gw_operation *operati
         gw_operation_start(call, operation);
     gw_handle handle = gw_handle_at(call, GW_ARG_request, GW_Request, 0);
     if (GW_UNLIKELY(handle == GW_HANDLE(MPI_REQUEST_NULL) || !handle)) {
-        gw_operation_complete(call, operation, NULL);
+        gw_operation_complete(call->end, operation, NULL);
         return;
     }
 
@@ -144,15 +143,15 @@ void gw_request_add(const struct gw_mpi_call *call, struct gw_operation *operati
         request->operation = *operation;
         struct gw_request **bucket = bucket_of(handle);
         if (*bucket)
-            share(call, bucket, request);
+            share(call->end, bucket, request);
         link_last(bucket, request);
     }
     gw_unlock(held);
 }
 
 /* Of the requests with one handle, the one that MPI stored at `place`, or else the oldest. */
-static struct gw_request *choose(struct gw_request *first, struct gw_request *found,
-                                 const void *place)
+static GW_SLOW struct gw_request *choose(struct gw_request *first, struct gw_request *found,
+                                         const void *place)
 {
     struct gw_request *request = found;
     for (int i = 0; i < SEARCH_LIMIT && (request = request->next) != first; i++)
@@ -185,6 +184,16 @@ struct gw_request *gw_requests_claim(const struct gw_mpi_call *call, int count)
     if (claimed)
         claimed->previous = last;
     return claimed;
+}
+
+bool gw_request_mark_cancelling(gw_handle handle)
+{
+    pthread_mutex_t *held = gw_lock(&mutex);
+    struct gw_request *request = oldest(*bucket_of(handle), handle);
+    if (request)
+        request->operation.cancelling = true;
+    gw_unlock(held);
+    return request;
 }
 
 void gw_requests_release(struct gw_request *claimed)

@@ -28,7 +28,8 @@ struct gw_operation {
     uint8_t kind;
     uint8_t code; /* enum gw_collective */
     bool sends, receives;
-    bool as_posted; /* the status will not tell what was received */
+    bool cancelling; /* the program has called MPI_Cancel */
+    bool as_posted;  /* the status will not tell what was received */
 };
 
 struct gw_request {
@@ -47,8 +48,7 @@ uint64_t gw_request_id(void);
 void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *operation);
 
 /* Records the end of what has been started, even during a pause, and clears its ids. */
-void gw_operation_complete(const struct gw_mpi_call *call, struct gw_operation *operation,
-                           const MPI_Status *status);
+void gw_operation_complete(uint64_t end, struct gw_operation *operation, const MPI_Status *status);
 
 /* Keeps an operation under the request that a successful call has returned, and starts it unless
  * it is persistent or has been started. */
@@ -57,6 +57,9 @@ void gw_request_add(const struct gw_mpi_call *call, struct gw_operation *operati
 /* Claims what is known of the first `count` of the call's `requests`. Returns a list in their
  * order, linked by `next`. */
 struct gw_request *gw_requests_claim(const struct gw_mpi_call *call, int count);
+
+/* Returns false if no such request is known, or a call has claimed it. */
+bool gw_request_mark_cancelling(gw_handle handle);
 
 /* Ends a claim. Requests whose handle has been set to 0 are forgotten. */
 void gw_requests_release(struct gw_request *claimed);

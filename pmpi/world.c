@@ -57,7 +57,7 @@ static void define_world(bool spawned)
                   .size = size, .library = library_name(), .spawned = spawned);
 }
 
-void gw_world_start(void)
+GW_SLOW void gw_world_start(void)
 {
     static atomic_bool started;
     int begun = 0, ended = 0, level = MPI_THREAD_MULTIPLE;
