@@ -18,10 +18,12 @@ AS_IF([test "$gw_hsa" = yes],
     [test "$with_rocm" = no], [GW_SUMMARY([ROCm], [calls only: --without-rocm])],
     [test "$with_rocm" = check], [GW_SUMMARY([ROCm], [calls only: hsa/hsa.h is missing])],
     [AC_MSG_ERROR([--with-rocm was given, but hsa/hsa.h is not in $gw_rocm_root/include])])
+AC_DEFINE([HAVE_ROCM_DOCTOR], [1], [Define if the doctor has a ROCm part.])
 AM_CONDITIONAL([HAVE_ROCM], [test "$gw_hsa" = yes])
 
 GW_ROCM_COMPILER
 GW_ROCM_SIMULATOR
+GW_ROCM_TEST_SUBJECTS
 ])
 
 AC_DEFUN([GW_ROCM_HEADERS], [
@@ -43,8 +45,13 @@ AS_IF([test "$gw_hsa" = yes],
 AS_IF([test -n "$HIPCC" && test -z "$GPU_ARCHS"],
     [gw_found=$(PATH=$gw_rocm_root/bin:$PATH rocm_agent_enumerator 2>/dev/null)
      GPU_ARCHS=$(printf '%s\n' gfx90a $gw_found | grep '^gfx' | grep -v gfx000 | sort -u | xargs)])
+AS_IF([test -n "$HIPCC"], [
+    AC_MSG_CHECKING([whether $HIPCC compiles for $GPU_ARCHS])
+    printf '#include <hip/hip_runtime.h>\n__global__ void kernel() {}\n' >conftest.hip
+    AS_IF([$HIPCC $(printf ' --offload-arch=%s' $GPU_ARCHS) -c conftest.hip >&AS_MESSAGE_LOG_FD 2>&1],
+        [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); HIPCC=])])
 AC_PATH_PROGS([EXAMPLE_MPICC], [mpicc.openmpi mpicc])
-AS_IF([test -z "$HIPCC"], [GW_SUMMARY([example], [no: hipcc is missing])],
+AS_IF([test -z "$HIPCC"], [GW_SUMMARY([example], [no, nor the GPU self-test: hipcc is missing or fails])],
     [test -z "$EXAMPLE_MPICC"], [GW_SUMMARY([example], [no: mpicc is missing])],
     [GW_SUMMARY([example], [for $GPU_ARCHS])])
 AM_CONDITIONAL([HAVE_HIPCC], [test -n "$HIPCC"])
@@ -62,4 +69,22 @@ AC_SUBST([SIMGPU_CFLAGS], ['$(LIBDRM_CFLAGS) -I$(srcdir)/tests/simgpu/include'])
 AS_IF([test "$gw_simgpu" = yes], [GW_SUMMARY([simulated GPU], [yes])],
     [GW_SUMMARY([simulated GPU], [no: it needs the headers of HSA, libdrm and Linux 6.1])])
 AM_CONDITIONAL([HAVE_SIMGPU], [test "$gw_simgpu" = yes])
+])
+
+# Libraries that the tests trace. A test whose library is missing says so and is skipped.
+AC_DEFUN([GW_ROCM_TEST_SUBJECTS], [
+AC_ARG_VAR([KOKKOS_CFLAGS], [compiler flags for a Kokkos to test with])
+AC_ARG_VAR([KOKKOS_LIBS], [linker flags for it])
+AC_PATH_PROGS([TEST_CXX], [c++ g++ clang++])
+AM_CONDITIONAL([HAVE_TEST_CXX], [test -n "$TEST_CXX"])
+
+AS_IF([test -z "$KOKKOS_LIBS" && test -f /usr/include/trilinos/Kokkos_Core.hpp],
+    [KOKKOS_CFLAGS="-isystem /usr/include/trilinos" KOKKOS_LIBS=-ltrilinos_kokkoscore])
+AM_CONDITIONAL([HAVE_KOKKOS], [test -n "$TEST_CXX" && test -n "$KOKKOS_LIBS"])
+
+gw_rocrand=no gw_saved_ldflags=$LDFLAGS
+LDFLAGS="$LDFLAGS $ROCM_LDFLAGS"
+AS_IF([test -n "$HIPCC"], [AC_CHECK_LIB([rocrand], [rocrand_create_generator], [gw_rocrand=yes])])
+LDFLAGS=$gw_saved_ldflags
+AM_CONDITIONAL([HAVE_ROCRAND], [test "$gw_rocrand" = yes])
 ])

@@ -5,7 +5,7 @@
 #include <hsa/amd_hsa_signal.h>
 #include <hsa/hsa_ext_amd.h>
 
-enum { VENDOR_FORMAT_PM4 = 1 };
+enum { VENDOR_FORMAT_PM4 = 1, INSUFFICIENT_SCRATCH = 1 };
 
 union packet {
     uint16_t header;
@@ -59,11 +59,37 @@ static uint64_t run_dispatch(struct queue *q, const hsa_kernel_dispatch_packet_t
     return kernel_run(q, (uintptr_t)p->kernarg_address);
 }
 
+static amd_queue_t *descriptor(const struct queue *q)
+{
+    return (void *)((char *)q->read_index - offsetof(amd_queue_t, read_dispatch_id));
+}
+
+/* A queue with too little scratch memory stops and interrupts the runtime, which provides more and
+ * then clears the signal. */
+static bool has_scratch(struct queue *q, uint32_t bytes)
+{
+    const amd_queue_t *desc = descriptor(q);
+    if (!bytes)
+        return true;
+    amd_signal_t *stopped = signal_at(q, desc->queue_inactive_signal.handle);
+    if (SIM_LOAD(&stopped->value))
+        return false;
+    if (desc->scratch_wave64_lane_byte_size >= bytes)
+        return true;
+    SIM_STORE(&stopped->value, INSUFFICIENT_SCRATCH);
+    if (stopped->event_mailbox_ptr)
+        event_set(stopped->event_id);
+    return false;
+}
+
 /* Sets work.end and returns true, unless the packet is still waiting for a signal. */
 static bool execute(struct queue *q, const union packet *p, unsigned type, uint64_t now)
 {
     bool vendor = type == HSA_PACKET_TYPE_VENDOR_SPECIFIC;
     if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
+        if (!has_scratch(q, p->dispatch.private_segment_size))
+            return false;
+        q->work.start = now;
         now += run_dispatch(q, &p->dispatch);
     } else if (type == HSA_PACKET_TYPE_BARRIER_AND || type == HSA_PACKET_TYPE_BARRIER_OR) {
         q->work.name = type == HSA_PACKET_TYPE_BARRIER_AND ? "and" : "or";
@@ -85,9 +111,7 @@ static bool execute(struct queue *q, const union packet *p, unsigned type, uint6
 
 static bool profiling_enabled(const struct queue *q)
 {
-    const amd_queue_t *desc =
-        (void *)((char *)q->read_index - offsetof(amd_queue_t, read_dispatch_id));
-    return SIM_LOAD(&desc->queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING;
+    return SIM_LOAD(&descriptor(q)->queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING;
 }
 
 static void complete(struct queue *q)

@@ -28,7 +28,7 @@ static uint64_t fill(struct queue *q, uint64_t to, uint64_t bytes, uint64_t patt
         for (uint64_t done = period; done < bytes; done *= 2)
             memcpy(out + done, out, done < bytes - done ? done : bytes - done);
     }
-    q->work.bytes = bytes;
+    q->work.bytes += bytes;
     return clock_copy_ns(bytes);
 }
 
@@ -74,15 +74,30 @@ static uint64_t run_hip_copy_rect(struct queue *q, const uint64_t *a)
     return clock_copy_ns(q->work.bytes);
 }
 
+static unsigned element_log2(const uint64_t *a)
+{
+    return a[0] ? 0 : a[1] ? 1 : a[2] ? 2 : 3;
+}
+
 static uint64_t run_hip_fill(struct queue *q, uint64_t kernarg)
 {
     const uint64_t *a = arguments(q, kernarg, 8);
     if (a[0] && a[1]) /* HIP 6: buffer, pattern, its elements and their size, end address */
         return fill(q, a[0], a[3] - a[0], a[1], (uint32_t)a[2] * (a[2] >> 32));
     /* HIP 5: the buffer in the slot for its element size, pattern, its elements, offset, repeats */
-    unsigned log2 = a[0] ? 0 : a[1] ? 1 : a[2] ? 2 : 3;
+    unsigned log2 = element_log2(a);
     uint64_t period = (uint64_t)(uint32_t)a[5] << log2;
     return fill(q, a[log2] + (a[6] << log2), a[7] * period, a[4], period);
+}
+
+/* The buffer as in HIP 5's fill, pattern, its elements, then offset, width, height and pitch. */
+static uint64_t run_hip_fill_2d(struct queue *q, const uint64_t *a)
+{
+    unsigned log2 = element_log2(a);
+    for (uint64_t y = 0; y < a[8]; y++)
+        fill(q, a[log2] + ((a[6] + y * a[9]) << log2), a[7] << log2, a[4],
+             (uint64_t)(uint32_t)a[5] << log2);
+    return clock_copy_ns(q->work.bytes);
 }
 
 uint64_t kernel_run(struct queue *q, uint64_t kernarg)
@@ -95,6 +110,8 @@ uint64_t kernel_run(struct queue *q, uint64_t kernarg)
         return run_hip_copy(q, arguments(q, kernarg, 6));
     if (!strcmp(q->name, "__amd_rocclr_fillBufferAligned"))
         return run_hip_fill(q, kernarg);
+    if (!strcmp(q->name, "__amd_rocclr_fillBufferAligned2D"))
+        return run_hip_fill_2d(q, arguments(q, kernarg, 10));
     if (!strcmp(q->name, "__amd_rocclr_copyBufferAligned")) {
         /* Source, destination, their offsets and the size, in units of the last argument. */
         const uint64_t *a = arguments(q, kernarg, 6), unit = (uint32_t)a[5];

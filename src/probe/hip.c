@@ -1,0 +1,180 @@
+/* hip.c - streams, and what only a HIP call's arguments can tell
+ *
+ * This file calls HIP itself only after a call of the program's has succeeded, when a second
+ * success leaves hipGetLastError() as it is. */
+#include "probe/hip.h"
+
+#include "probe/rocm_handles.h"
+
+enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 }; /* values of hipStream_t */
+
+/* The start of hipLaunchConfig_t and of HIP_LAUNCH_CONFIG. */
+struct launch_config {
+    uint32_t geometry[8];
+    gw_word stream;
+};
+
+/* The start of hipMemcpy3DParms. */
+struct copy_3d {
+    struct {
+        gw_word array;
+        size_t position[3];
+        gw_pitched memory;
+    } from, to;
+    gw_extent extent;
+};
+
+static struct gw_handles streams;
+static _Atomic bool launched; /* a launch succeeded before any kernel was seen */
+
+static int32_t new_stream_id(void)
+{
+    static _Atomic uint64_t last;
+    uint64_t id = ++last;
+    return id <= GW_ID_MAX ? (int32_t)id : GW_STREAM_UNKNOWN;
+}
+
+int32_t gw_hip_stream(gw_word stream)
+{
+    static GW_TLS int32_t own;
+    if (stream <= STREAM_LEGACY)
+        return GW_STREAM_NULL;
+    if (stream == STREAM_PER_THREAD)
+        return own ? own : (own = new_stream_id());
+    int32_t id = gw_handles_get(&streams, stream);
+    if (!id && !gw_handles_put(&streams, stream, id = new_stream_id()))
+        return GW_STREAM_UNKNOWN;
+    return id;
+}
+
+static gw_word stream_of(const struct gw_function *function,
+                         const struct gw_hip_arguments *arguments)
+{
+    const struct launch_config *config = (const void *)arguments->config;
+    gw_word stream = config ? config->stream : arguments->stream;
+    return !stream && function->flags & GW_FUNCTION_PER_THREAD ? STREAM_PER_THREAD : stream;
+}
+
+/* Calls the HIP function `name`, which takes two words. Returns false if it fails. */
+static bool ask_hip(void *_Atomic *cache, const char *name, gw_word first, gw_word second)
+{
+    if (!*cache)
+        *cache = gw_symbol_next(name);
+    int (*function)(gw_word, gw_word) = *cache;
+    return function && !function(first, second);
+}
+
+/* Calls on a capturing stream only add to a graph. */
+static bool maybe_capturing(gw_word stream)
+{
+    static void *_Atomic function;
+    int status = 0;
+    return stream > STREAM_LEGACY &&
+           (!ask_hip(&function, "hipStreamIsCapturing", stream, (gw_word)&status) || status);
+}
+
+static gw_word symbol_address(gw_word symbol)
+{
+    static void *_Atomic function;
+    gw_word address = 0;
+    return ask_hip(&function, "hipGetSymbolAddress", (gw_word)&address, symbol) ? address : 0;
+}
+
+static uint64_t volume(const gw_extent *extent)
+{
+    return extent->width * extent->height * extent->depth;
+}
+
+/* An address is 0 if it is unknown. */
+static struct gw_transfer describe(const struct gw_hip_arguments *a)
+{
+    const struct copy_3d *copy = (const void *)a->from;
+    switch (a->form) {
+    case GW_HIP_TO_SYMBOL:
+        return (struct gw_transfer){symbol_address(a->to), a->from, a->width};
+    case GW_HIP_FROM_SYMBOL:
+        return (struct gw_transfer){a->to, symbol_address(a->from), a->width};
+    case GW_HIP_2D:
+        return (struct gw_transfer){a->to, a->from, a->width * a->height};
+    case GW_HIP_COPY_3D:
+        return (struct gw_transfer){copy->to.memory.pointer, copy->from.memory.pointer,
+                                    volume(&copy->extent)};
+    case GW_HIP_FILL_3D:
+        return (struct gw_transfer){a->pitched.pointer, 0, volume(&a->extent)};
+    default:
+        return (struct gw_transfer){a->to, a->from, a->width << a->log2};
+    }
+}
+
+/* A copy or fill that succeeded without any work for a GPU was done by the CPU. */
+static void after_transfer(struct gw_gpu_call *call, const struct gw_hip_arguments *arguments,
+                           const struct gw_gpu_backend *backend)
+{
+    if (gw_gpu_issued(call) != 0 || maybe_capturing(stream_of(call->function, arguments)))
+        return;
+    struct gw_transfer transfer = describe(arguments);
+    bool has_source = transfer.from || call->function->flags & GW_FUNCTION_FILLS;
+    if (transfer.bytes && transfer.to && has_source && transfer.to != transfer.from)
+        backend->cpu_transfer(&call->origin, &transfer);
+}
+
+static void note_no_dispatches(void)
+{
+    gw_note(true, 0,
+            "kernels were launched, but none was seen to run: the HSA runtime did not load "
+            "gpuwrap's plugin, or another tool displaced it; see 'gpuwrap doctor'");
+}
+
+static void after_launch(const struct gw_gpu_call *call, const struct gw_hip_arguments *arguments)
+{
+    if (launched || call->function->flags & GW_FUNCTION_GRAPH ||
+        !(gw_domains() & GW_DOMAIN_KERNEL) || maybe_capturing(stream_of(call->function, arguments)))
+        return;
+    /* With a plugin, the kernel may yet come from a worker thread. */
+    if (!atomic_exchange(&launched, true) && !gw_gpu.backend)
+        note_no_dispatches();
+}
+
+__attribute__((destructor)) static void check_launches(void)
+{
+    if (launched && gw_gpu.sees_work && !gw_gpu.dispatched)
+        note_no_dispatches();
+}
+
+void gw_hip_begin(struct gw_gpu_call *call, const struct gw_function *function, const void *caller,
+                  const struct gw_hip_arguments *arguments)
+{
+    enum gw_role role = function->region.role;
+    bool on_stream = role == GW_ROLE_LAUNCH || role == GW_ROLE_COPY ||
+                     (role == GW_ROLE_GPU_CALL && !arguments->created && !arguments->destroyed);
+    gw_gpu_begin(call, function, caller,
+                 on_stream ? gw_hip_stream(stream_of(function, arguments)) : GW_STREAM_UNKNOWN);
+    if (role == GW_ROLE_COPY && !call->internal)
+        call->counting = true;
+    if (arguments->managed && !call->internal)
+        call->managed_bytes = arguments->width;
+
+    /* Both come first, since another thread may be given the address as soon as it is free. */
+    if (arguments->destroyed)
+        gw_handles_remove(&streams, arguments->destroyed);
+    const struct gw_gpu_backend *backend = gw_gpu.backend;
+    if (arguments->freed && backend)
+        backend->managed_freeing(arguments->freed);
+}
+
+void gw_hip_end(struct gw_gpu_call *call, const struct gw_hip_arguments *arguments, int error)
+{
+    const struct gw_gpu_backend *backend = gw_gpu.backend;
+    enum gw_role role = call->function->region.role;
+    if (!error && !call->internal) {
+        if (role == GW_ROLE_LAUNCH && GW_UNLIKELY(!gw_gpu.dispatched))
+            after_launch(call, arguments);
+        else if (role == GW_ROLE_COPY && backend)
+            after_transfer(call, arguments, backend);
+        else if (arguments->created)
+            gw_handles_put(&streams, *(const gw_word *)arguments->created, new_stream_id());
+        else if (arguments->managed && backend)
+            backend->managed_allocated(*(const gw_word *)arguments->managed, arguments->width);
+    }
+    gw_gpu_end(call);
+}

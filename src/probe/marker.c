@@ -1,0 +1,82 @@
+/* marker.c - recording ranges and marks */
+#include "probe/marker.h"
+
+#include "probe/rocm_handles.h"
+
+enum { TRACKED_LEVELS = 512 }; /* a push beyond these is counted, not recorded */
+
+static GW_TLS struct stack {
+    int depth;
+    const struct gw_thread *writer; /* another one after a fork */
+    uint64_t recorded[TRACKED_LEVELS / 64];
+} stacks[2];
+
+static struct gw_handles unrecorded_ranges;
+
+static bool enabled(enum gw_api api)
+{
+    return gw_domains() & (api == GW_API_KOKKOS ? GW_DOMAIN_KOKKOS : GW_DOMAIN_MARKER);
+}
+
+static bool emit(enum gw_record_type type, enum gw_api api, enum gw_role role, const char *name,
+                 uint64_t value)
+{
+    struct gw_thread *thread = enabled(api) ? gw_thread() : NULL;
+    uint32_t site = thread ? gw_named_site(name ? name : "", api, role) : 0;
+    return site && gw_emit(thread, type, site, gw_now(), &value, sizeof value);
+}
+
+int gw_marker_push(enum gw_api api, const char *name)
+{
+    struct stack *stack = &stacks[api == GW_API_KOKKOS];
+    int level = stack->depth++;
+    if (level >= TRACKED_LEVELS) {
+        if (level == TRACKED_LEVELS && enabled(api))
+            gw_note(true, 1,
+                    "marker ranges nested more than %d deep, left out with all within them",
+                    TRACKED_LEVELS);
+    } else if (emit(GW_REC_PUSH, api, GW_ROLE_PUSH, name, level)) {
+        if (stack->writer != gw_self)
+            *stack = (struct stack){.depth = stack->depth, .writer = gw_self};
+        stack->recorded[level / 64] |= UINT64_C(1) << level % 64;
+    }
+    return level;
+}
+
+int gw_marker_pop(enum gw_api api)
+{
+    struct stack *stack = &stacks[api == GW_API_KOKKOS];
+    struct gw_thread *thread = NULL;
+    int level = stack->depth - 1;
+    if (level < 0) {
+        thread = enabled(api) ? gw_thread() : NULL; /* conversion counts it as stray */
+    } else if (stack->depth--, level < TRACKED_LEVELS) {
+        uint64_t bit = UINT64_C(1) << level % 64, *word = &stack->recorded[level / 64];
+        thread = *word & bit && stack->writer == gw_self ? gw_self : NULL;
+        *word &= ~bit;
+    }
+    if (thread)
+        GW_EMIT(thread, POP, api, gw_now(), 0);
+    return level;
+}
+
+void gw_marker_start(enum gw_api api, const char *name, uint64_t id)
+{
+    if (!emit(GW_REC_RANGE_START, api, GW_ROLE_RANGE, name, id) && enabled(api))
+        gw_handles_put(&unrecorded_ranges, id, true);
+}
+
+void gw_marker_stop(enum gw_api api, uint64_t id)
+{
+    if (!enabled(api) || gw_handles_remove(&unrecorded_ranges, id))
+        return;
+    struct gw_thread *thread = gw_thread_always();
+    if (thread)
+        GW_EMIT(thread, RANGE_STOP, 0, gw_now(), id);
+}
+
+void gw_marker_mark(enum gw_api api, const char *name)
+{
+    static _Atomic uint64_t last;
+    emit(GW_REC_MARK, api, GW_ROLE_MARK, name, ++last);
+}

@@ -1,0 +1,81 @@
+/* rocm.c - the chain of a thread's open calls into GPU libraries */
+#include "probe/rocm.h"
+
+struct gw_gpu gw_gpu;
+GW_TLS struct gw_gpu_call *gw_gpu_current;
+
+static void become_issuer(struct gw_gpu_call *call, bool traced, int32_t stream)
+{
+    const struct gw_thread *thread = call->call.thread ? call->call.thread : gw_thread();
+    const struct gw_origin *outer = call->issuer ? &call->issuer->origin : NULL;
+    call->origin = (struct gw_origin){
+        .launch = call->call.thread ? call->call.start : gw_now(),
+        .correlation = gw_correlate(&call->call),
+        .waiter = outer ? outer->waiter : NULL,
+        .thread = thread ? thread->tid : 0,
+        .stream = stream,
+        .flags = call->function->flags & GW_FUNCTION_GRAPH ? GW_GPU_IN_GRAPH : 0,
+        .muted = !thread,
+    };
+    if (outer && !traced) { /* in the trace, the work is the outer call's */
+        call->origin.launch = outer->launch;
+        call->origin.correlation = outer->correlation;
+    }
+    call->counting = outer && call->issuer->counting;
+    call->managed_bytes = 0;
+    call->unsure = false;
+    call->issued = 0;
+    call->reserved.queue = NULL;
+    call->issuer = call;
+}
+
+void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, const void *caller,
+                  int32_t stream)
+{
+    struct gw_gpu_call *outer = gw_gpu_current;
+    enum gw_api api = function->region.api;
+    uint32_t apis = outer ? outer->apis : 0;
+    call->function = function;
+    call->outer = outer;
+    call->issuer = outer ? outer->issuer : NULL;
+    call->apis = apis | 1u << api;
+    /* HSA and rocDecode call the program back, so calls within their calls are real. */
+    call->internal = apis & 1u << api && (api == GW_API_HIP || api == GW_API_RCCL);
+
+    bool traced = !call->internal && gw_domains() & function->domain;
+    call->call = traced ? gw_enter(&function->region, caller) : (struct gw_call){0};
+    /* Work belongs to the call that the program made, not to the HSA call that carries it out. */
+    if (function->flags & GW_FUNCTION_ISSUES && !call->internal &&
+        !(api == GW_API_HSA && call->issuer))
+        become_issuer(call, traced, stream);
+    gw_gpu_current = call;
+}
+
+int64_t gw_gpu_issued(struct gw_gpu_call *call)
+{
+    const struct gw_gpu_backend *backend = gw_gpu.backend;
+    if (!backend || !gw_gpu.sees_work || !gw_gpu.direct)
+        return -1;
+    backend->count(call);
+    return call->unsure ? -1 : (int64_t)call->issued;
+}
+
+void gw_gpu_end(struct gw_gpu_call *call)
+{
+    struct gw_gpu_call *outer_issuer = call->outer ? call->outer->issuer : NULL;
+    if (call->issuer == call && outer_issuer && outer_issuer->counting) {
+        outer_issuer->unsure |= gw_gpu_issued(call) < 0;
+        outer_issuer->issued += call->issued;
+    }
+
+    /* What the program knows to have ended is then in the trace, even if it dies at once. */
+    enum gw_role role = call->function->region.role;
+    if (!call->outer && (role == GW_ROLE_SYNC || role == GW_ROLE_COPY)) {
+        const struct gw_gpu_backend *backend = gw_gpu.backend;
+        if (backend)
+            backend->collect();
+    }
+    gw_gpu_current = call->outer;
+    if (call->call.thread)
+        gw_leave(&call->call, gw_now());
+}

@@ -1,0 +1,137 @@
+/* rocm.h - calls into GPU libraries, and how the work that they issue is tied to them
+ *
+ * The probe wraps HIP, RCCL and rocDecode, and keeps each thread's open calls in a chain. The
+ * plugin sees work as it reaches the HSA runtime, and credits it to the innermost issuing call. */
+#ifndef GW_PROBE_ROCM_H
+#define GW_PROBE_ROCM_H
+
+#include "probe/stub.h"
+
+#define GW_UNKNOWN UINT64_MAX /* an address */
+enum { GW_STREAM_UNKNOWN = -1, GW_STREAM_NULL = 0 };
+
+/* ---- Wrapped functions, as generated from the tables ---- */
+
+typedef uintptr_t gw_word; /* any integer or pointer */
+
+enum gw_function_flags {
+    GW_FUNCTION_ISSUES = 1 << 0,     /* may put work on a GPU */
+    GW_FUNCTION_GRAPH = 1 << 1,      /* that work is a graph's */
+    GW_FUNCTION_FILLS = 1 << 2,      /* has the role of a copy, but no source */
+    GW_FUNCTION_PER_THREAD = 1 << 3, /* stream 0 means the thread's own */
+    GW_FUNCTION_TEXT = 1 << 4,       /* returns a string */
+    GW_FUNCTION_COUNTS = 1 << 5,     /* stores a count through its first argument */
+};
+
+struct gw_function {
+    struct gw_region region;
+    uint32_t domain, flags;
+    void *wrapper;
+    void *_Atomic real;
+    uintptr_t place; /* its stub, or its slot in HSA's tables */
+};
+
+/* ---- Open calls ---- */
+
+/* Learns when all the operations that hold it have ended. */
+struct gw_waiter {
+    _Atomic uint32_t holds;
+    _Atomic bool abandoned; /* one of them was not seen to end */
+    void (*done)(struct gw_waiter *waiter);
+};
+
+/* What an operation inherits from the call that issued it; see struct gw_rec_gpu. */
+struct gw_origin {
+    uint64_t launch, correlation;
+    struct gw_waiter *waiter;
+    uint32_t thread;
+    int32_t stream;
+    uint8_t flags;
+    bool muted; /* issued during a pause */
+};
+
+struct gw_gpu_call {
+    struct gw_call call;
+    const struct gw_function *function;
+    struct gw_gpu_call *outer;
+    struct gw_gpu_call *issuer; /* the call that work is credited to: this, an outer one, or NULL */
+    uint32_t apis;              /* a bit for each enum gw_api in the chain */
+    bool internal;              /* the library called itself */
+
+    /* The rest is set only in an issuer. */
+    struct gw_origin origin;
+    uint64_t managed_bytes; /* the size of the managed memory that it is allocating */
+    bool counting;          /* the next two are wanted; they are final after gw_gpu_issued() */
+    bool unsure;            /* some work may have gone where it can't be seen */
+    uint32_t issued;        /* kernels and copies */
+    struct {                /* the plugin's: packets reserved and not yet counted */
+        void *queue;
+        uint64_t index, count;
+    } reserved;
+};
+
+extern GW_TLS struct gw_gpu_call *gw_gpu_current GW_PLUGIN_API(gpu_current);
+
+/* `call` lives on the wrapper's stack. */
+void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, const void *caller,
+                  int32_t stream) GW_PLUGIN_API(gpu_begin);
+void gw_gpu_end(struct gw_gpu_call *call) GW_PLUGIN_API(gpu_end);
+
+/* How many operations a counting issuer has issued so far; -1 if that can't be known. */
+int64_t gw_gpu_issued(struct gw_gpu_call *call);
+
+/* In a wrapper, ends its call if an exception or a cancellation passes through. The unwinder calls
+ * a frame's personality routine as it goes by, so this needs no landing pad and no libgcc. */
+#define GW_GPU_UNWINDABLE() __asm__ volatile(".cfi_personality 0x1b, gw_gpu_personality")
+#define GW_GPU_PERSONALITY()                                                                       \
+    __attribute__((used)) static int gw_gpu_personality(int version, int actions)                  \
+    {                                                                                              \
+        enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };                                           \
+        if (version == 1 && actions & CLEANUP_PHASE && gw_gpu_current)                             \
+            gw_gpu_end(gw_gpu_current);                                                            \
+        return CONTINUE_UNWIND;                                                                    \
+    }
+
+static inline void gw_waiter_hold(struct gw_waiter *waiter)
+{
+    if (waiter)
+        atomic_fetch_add(&waiter->holds, 1);
+}
+
+static inline void gw_waiter_release(struct gw_waiter *waiter, bool ended)
+{
+    if (waiter && !ended)
+        waiter->abandoned = true;
+    if (waiter && atomic_fetch_sub(&waiter->holds, 1) == 1)
+        waiter->done(waiter);
+}
+
+/* ---- The plugin, as the probe sees it ---- */
+
+/* `from` is 0 for a fill. */
+struct gw_transfer {
+    uint64_t to, from, bytes;
+};
+
+struct gw_gpu_backend {
+    void (*collect)(void); /* records the operations that have ended; cheap if there are none */
+    void (*count)(struct gw_gpu_call *issuer);
+    void (*cpu_transfer)(const struct gw_origin *origin, const struct gw_transfer *transfer);
+    void (*managed_allocated)(uint64_t address, uint64_t bytes);
+    void (*managed_freeing)(uint64_t address);
+    uint32_t (*device_of_agent)(uint64_t agent); /* a device id, or 0 */
+    uint32_t (*device_of_ordinal)(int ordinal);  /* likewise, for HIP's device number */
+};
+
+struct gw_gpu {
+    const struct gw_gpu_backend *_Atomic backend; /* NULL unless the runtime is up and understood */
+    bool sees_work;                               /* kernels and copies are intercepted */
+    bool direct;             /* HIP submits work on the thread that called it */
+    _Atomic bool dispatched; /* a kernel has been seen */
+};
+extern struct gw_gpu gw_gpu GW_PLUGIN_API(gpu);
+
+/* Gives the names that HIP devices got before the runtime was up. */
+void gw_marker_name_devices(void) GW_PLUGIN_API(marker_name_devices);
+
+#endif

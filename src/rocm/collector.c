@@ -1,0 +1,82 @@
+/* collector.c - a thread that writes finished operations while the program hangs or idles
+ *
+ * It also does the collecting at exit. exit() may be called by a signal handler that interrupted
+ * the holder of one of our locks, so the exiting thread takes none, and waits only so long. */
+#include "rocm/plugin.h"
+
+#include <signal.h>
+
+#define PERIOD_NS (100 * GW_NS_PER_MS)
+#define AWAIT_NS GW_NS_PER_S /* how long work in flight is awaited at exit */
+enum { FINISH_S = 5 };
+
+enum order { TICK, AWAIT, FINISH };
+
+static _Atomic bool started, running;
+static _Atomic uint32_t order; /* a futex */
+static pthread_t thread;
+
+static bool collect(enum gw_collect how)
+{
+    bool kernels = gw_queues_collect(how), copies = gw_copies_collect(how);
+    return kernels || copies;
+}
+
+static void *run(void *unused)
+{
+    pthread_setname_np(pthread_self(), "gpuwrap");
+    for (uint32_t now; (now = order) != FINISH;) {
+        if (!collect(GW_COLLECT_ENDED) && now == AWAIT)
+            atomic_compare_exchange_strong(&order, &now, TICK);
+        gw_futex_wait(&order, now, now == AWAIT ? GW_NS_PER_MS / 4 : PERIOD_NS);
+    }
+    collect(GW_COLLECT_ALL);
+    return unused;
+}
+
+void gw_collector_start(void)
+{
+    if (started || atomic_exchange(&started, true))
+        return;
+    sigset_t all, before;
+    sigfillset(&all);
+    order = TICK;
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    running = !pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!running)
+        gw_note(false, 0,
+                "no thread could be started to collect GPU work (see ulimit -u), so a killed job "
+                "may lose its last kernels");
+}
+
+static void give(enum order what)
+{
+    order = what;
+    gw_futex_wake(&order);
+}
+
+void gw_collector_await(void)
+{
+    if (!running)
+        return;
+    int64_t deadline = gw_clock_ns(CLOCK_MONOTONIC) + AWAIT_NS;
+    give(AWAIT);
+    while (order == AWAIT && gw_clock_ns(CLOCK_MONOTONIC) < deadline)
+        gw_futex_wait(&order, AWAIT, GW_NS_PER_MS / 4);
+}
+
+void gw_collector_finish(void)
+{
+    if (atomic_exchange(&running, false)) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec += FINISH_S;
+        give(FINISH);
+        if (pthread_timedjoin_np(thread, NULL, &deadline))
+            return;
+    } else {
+        collect(GW_COLLECT_ALL);
+    }
+    started = false;
+}

@@ -1,0 +1,138 @@
+/* load.c - the plugin's life: the runtime's tool interface, and the end of the process */
+#include "rocm/plugin.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* By this symbol, ROCm 5.3 and later find the plugin among the libraries already loaded. */
+GW_EXPORT const uint32_t HSA_AMD_TOOL_PRIORITY = 100;
+
+void *gw_hsa_next[GW_SLOT_COUNT];
+
+static const struct gw_hsa_root *tables;
+static pid_t owner; /* a forked child has no runtime, and must touch nothing of its parent's */
+
+static void collect(void)
+{
+    int saved = errno;
+    gw_queues_collect(GW_COLLECT_OLDEST);
+    gw_copies_collect(GW_COLLECT_OLDEST);
+    errno = saved;
+}
+
+static const struct gw_gpu_backend backend = {
+    .collect = collect,
+    .count = gw_queues_count,
+    .cpu_transfer = gw_copy_by_cpu,
+    .managed_allocated = gw_memory_managed_allocated,
+    .managed_freeing = gw_memory_managed_freeing,
+    .device_of_agent = gw_device_id_of_agent,
+    .device_of_ordinal = gw_device_id_of_ordinal,
+};
+
+void *gw_hook(enum gw_slot slot, void *function)
+{
+    void **place = gw_hsa_slot(tables, slot), *previous = place ? *place : NULL;
+    /* Events have no handler until a tool gives one; an empty function slot must stay empty. */
+    if (previous || (place && slot >= GW_SLOT_hsa_amd_tool_scratch_event_alloc_start))
+        *place = function;
+    return previous;
+}
+
+/* The variable is read as HIP reads it. */
+static bool direct_dispatch(void)
+{
+    const char *value = getenv("AMD_DIRECT_DISPATCH");
+    return !value || !strcmp(value, "true") || strtol(value, NULL, 10);
+}
+
+/* Exit handlers run last to first, so this one runs while HIP still has its kernels loaded. */
+static void on_exit_begins(void)
+{
+    if (owner == getpid())
+        gw_collector_await();
+}
+
+static void after_fork_in_child(void)
+{
+    gw_gpu.backend = NULL;
+    gw_gpu.sees_work = false;
+}
+
+static void register_handlers(void)
+{
+    atexit(on_exit_begins);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+}
+
+static void install(const struct gw_hsa_root *root, uint32_t domains)
+{
+    tables = root;
+    for (enum gw_slot slot = 0; slot < GW_SLOT_COUNT; slot++) {
+        void **place = gw_hsa_slot(root, slot);
+        gw_hsa_next[slot] = place ? *place : NULL;
+    }
+    gw_devices_load();
+    gw_operations_load();
+    gw_gpu.direct = direct_dispatch();
+    gw_gpu.sees_work = domains & (GW_DOMAIN_KERNEL | GW_DOMAIN_COPY);
+    if (gw_gpu.sees_work) {
+        gw_kernels_install();
+        gw_signals_install();
+        gw_copies_install();
+        gw_blocking_install();
+        gw_queues_install(root->parts[GW_HSA_AMD]->version.major > 1);
+    }
+    if (domains & GW_DOMAIN_ALLOCATION)
+        gw_memory_install();
+    if (domains & GW_DOMAIN_SCRATCH)
+        gw_scratch_install();
+    gw_api_install();
+
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_handlers);
+    owner = getpid();
+    gw_gpu.backend = &backend;
+    gw_marker_name_devices();
+}
+
+/* Runs at each first hsa_init. */
+GW_EXPORT bool OnLoad(const struct gw_hsa_root *root, uint64_t version, uint64_t failure_count,
+                      const char *const *failures)
+{
+    (void)version, (void)failure_count, (void)failures;
+    int saved = errno;
+    if (!gw_domains() || owner == getpid()) {
+        /* Not under gpuwrap, or found by two routes. */
+    } else if (gw_hsa_known(root)) {
+        install(root, gw_domains());
+    } else {
+        gw_note(
+            true, 0,
+            "this ROCm's function tables (version %u) have an unknown layout, so only HIP calls "
+            "and markers are traced; choose ROCm 5.2 to 7 with --rocm-root",
+            root->version.major);
+    }
+    errno = saved;
+    return true;
+}
+
+/* Runs at the last hsa_shut_down, which HIP before 6.2 never calls. */
+GW_EXPORT void OnUnload(void)
+{
+    if (owner != getpid())
+        return;
+    int saved = errno;
+    owner = 0;
+    gw_gpu.backend = NULL;
+    gw_collector_finish();
+    gw_queues_unload();
+    errno = saved;
+}
+
+/* The hooks stay in place, since later destructors may still use the GPU. */
+__attribute__((destructor)) static void on_exit_ends(void)
+{
+    if (owner == getpid())
+        gw_collector_finish();
+}

@@ -1,0 +1,86 @@
+/* operation.c - filling in and writing the record of a kernel, copy or fill */
+#include "rocm/plugin.h"
+
+static uint64_t frequency;
+
+void gw_operations_load(void)
+{
+    if (GW_HSA(hsa_system_get_info)(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &frequency) || !frequency)
+        frequency = GW_NS_PER_S;
+}
+
+uint64_t gw_hsa_ns(uint64_t time)
+{
+    return frequency == GW_NS_PER_S ? time
+                                    : (uint64_t)((unsigned __int128)time * GW_NS_PER_S / frequency);
+}
+
+struct gw_origin gw_origin_now(void)
+{
+    if (gw_gpu_current && gw_gpu_current->issuer)
+        return gw_gpu_current->issuer->origin;
+    struct gw_origin origin = {.launch = gw_now(), .stream = GW_STREAM_UNKNOWN};
+    if (gw_gpu.direct) {
+        const struct gw_thread *thread = gw_thread();
+        origin.thread = thread ? thread->tid : 0;
+        origin.muted = !thread;
+    } else { /* this is one of HIP's workers, not the issuer */
+        origin.muted = gw_probe.off;
+    }
+    return origin;
+}
+
+void gw_operation_count(void)
+{
+    if (gw_gpu_current && gw_gpu_current->issuer)
+        gw_gpu_current->issuer->issued++;
+}
+
+bool gw_copy_wanted(const struct gw_origin *origin)
+{
+    return !origin->muted && gw_domains() & GW_DOMAIN_COPY;
+}
+
+struct gw_rec_gpu gw_operation(const struct gw_origin *origin)
+{
+    return (struct gw_rec_gpu){
+        .launch = origin->launch,
+        .correlation = origin->correlation,
+        .thread = origin->thread,
+        .stream = origin->stream,
+        .queue = -1,
+        .flags = origin->flags,
+    };
+}
+
+void gw_operation_set_ends(struct gw_rec_gpu *record, uint32_t source, uint32_t destination,
+                           bool fills)
+{
+    static const uint8_t directions[2][2] = {
+        {GW_DIRECTION_HOST_TO_HOST, GW_DIRECTION_HOST_TO_DEVICE},
+        {GW_DIRECTION_DEVICE_TO_HOST, GW_DIRECTION_DEVICE_TO_DEVICE},
+    };
+    record->source = fills ? 0 : source;
+    record->destination = destination;
+    record->direction = fills ? GW_DIRECTION_FILL : directions[source > 0][destination > 0];
+    if (!record->device)
+        record->device = record->source ? record->source : destination;
+}
+
+void gw_operation_write(const struct gw_rec_gpu *record)
+{
+    struct gw_thread *thread = gw_thread_always();
+    if (thread)
+        gw_emit(thread, GW_REC_GPU, 0, gw_now(), record, sizeof *record);
+}
+
+void gw_operation_end(struct gw_rec_gpu *record, const struct gw_span *span)
+{
+    if (span) {
+        record->start = gw_hsa_ns(span->start);
+        record->end = gw_hsa_ns(span->end);
+    } else {
+        record->flags |= GW_GPU_UNFINISHED;
+    }
+    gw_operation_write(record);
+}

@@ -1,0 +1,151 @@
+/* plugin.h - what the files of gpuwrap-rocm.so share
+ *
+ * The HSA runtime loads the plugin, and the plugin replaces functions in the runtime's tables.
+ * Locks are taken in this order: a queue's or the copies', then any other. */
+#ifndef GW_ROCM_PLUGIN_H
+#define GW_ROCM_PLUGIN_H
+
+#include <hsa/amd_hsa_signal.h>
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+#include "probe/rocm.h"
+#include "rocm/table.h"
+
+/* ---- load.c ---- */
+
+/* Each function as it was before the plugin changed anything; NULL if the runtime lacks it. */
+extern void *gw_hsa_next[GW_SLOT_COUNT];
+#define GW_HSA(name) ((__typeof__(name) *)gw_hsa_next[GW_SLOT_##name])
+/* For a function that not every release's headers declare; `like` has its type. */
+#define GW_HSA_LIKE(like, name) ((__typeof__(like) *)gw_hsa_next[GW_SLOT_##name])
+
+/* Puts a function in a slot, if the runtime has that slot, and returns what was there. */
+void *gw_hook(enum gw_slot slot, void *function);
+#define GW_HOOK(name, function) gw_hook(GW_SLOT_##name, (void *)(function))
+
+/* Gives a note the first time that this place is reached. */
+#define GW_NOTE_ONCE(lost, ...)                                                                    \
+    do {                                                                                           \
+        static _Atomic bool given;                                                                 \
+        if (!atomic_exchange(&given, true))                                                        \
+            gw_note(lost, 0, __VA_ARGS__);                                                         \
+    } while (0)
+
+/* ---- api.c: tracing the HSA calls themselves ---- */
+
+void gw_api_install(void);
+
+/* ---- device.c ---- */
+
+struct gw_device {
+    hsa_agent_t agent;
+    uint32_t id;
+    char target[64]; /* such as gfx90a */
+    char uuid[64];
+};
+
+void gw_devices_load(void);
+const struct gw_device *gw_device_of(hsa_agent_t agent); /* NULL for a CPU */
+uint32_t gw_device_id_of_agent(uint64_t agent);
+uint32_t gw_device_id_of_ordinal(int ordinal);
+uint32_t gw_device_id_of_pool(uint64_t pool); /* or region */
+
+/* The id of the GPU that owns the memory at an address, 0 for the host, or `unknown` if the runtime
+ * did not allocate or pin it. */
+uint32_t gw_device_id_at(uint64_t address, uint32_t unknown);
+
+/* ---- operation.c: filling in and writing records ---- */
+
+struct gw_span { /* on HSA's system clock */
+    uint64_t start, end;
+};
+
+void gw_operations_load(void);
+
+/* For work that the calling thread issues now. */
+struct gw_origin gw_origin_now(void);
+void gw_operation_count(void); /* tells the issuing call of a copy */
+bool gw_copy_wanted(const struct gw_origin *origin);
+
+struct gw_rec_gpu gw_operation(const struct gw_origin *origin);
+void gw_operation_set_ends(struct gw_rec_gpu *record, uint32_t source, uint32_t destination,
+                           bool fills);
+uint64_t gw_hsa_ns(uint64_t time);
+void gw_operation_write(const struct gw_rec_gpu *record);
+
+/* Writes an operation that has ended, or with no `span` one that never will be seen to. */
+void gw_operation_end(struct gw_rec_gpu *record, const struct gw_span *span);
+
+static inline int64_t gw_signal_value(hsa_signal_t signal)
+{
+    return __atomic_load_n(&((const amd_signal_t *)signal.handle)->value, __ATOMIC_ACQUIRE);
+}
+
+/* ---- kernel.c: names and registers ---- */
+
+struct gw_kernel {
+    uint32_t id;
+    uint16_t blit;           /* enum gw_blit */
+    uint16_t argument_bytes; /* of a blit */
+};
+
+extern _Atomic uint32_t gw_kernel_epoch; /* changes when an address may come to mean another */
+
+void gw_kernels_install(void);
+struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object);
+
+/* ---- queue.c, dispatch.c and copy.c: work in flight ---- */
+
+enum gw_collect {
+    GW_COLLECT_OLDEST, /* up to the first that has not ended; gives way to other threads */
+    GW_COLLECT_ENDED,  /* all that have ended */
+    GW_COLLECT_ALL,    /* and the others as unfinished */
+};
+
+/* Writes the records of operations. Returns true if any remain in flight. */
+bool gw_queues_collect(enum gw_collect how);
+bool gw_copies_collect(enum gw_collect how);
+
+void gw_queues_install(bool overflow_is_safe);
+void gw_queues_unload(void);
+void gw_queues_count(struct gw_gpu_call *issuer);
+const struct gw_device *gw_queue_device(const hsa_queue_t *queue);
+
+void gw_copies_install(void);
+
+/* The program is done with a signal, so a copy that completed it must be read now. */
+void gw_copy_release_signal(hsa_signal_t signal);
+
+/* ---- blocking.c ---- */
+
+void gw_blocking_install(void);
+void gw_copy_by_cpu(const struct gw_origin *origin, const struct gw_transfer *transfer);
+
+/* ---- signal.c: the program's signals ---- */
+
+void gw_signals_install(void);
+
+/* The signal is about to serve new work. */
+void gw_signal_reuse(hsa_signal_t signal);
+
+/* When a signal of ours stands in for the program's, the program must still get the operation's
+ * times from its own. `operation` only identifies. */
+void gw_signal_expect(hsa_signal_t signal, const void *operation);
+void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_span span);
+
+/* ---- collector.c: the thread that collects while the program does not ---- */
+
+void gw_collector_start(void);
+void gw_collector_await(void);  /* waits briefly for work in flight */
+void gw_collector_finish(void); /* collects everything, and ends the thread */
+
+/* ---- memory.c ---- */
+
+void gw_memory_install(void);
+void gw_memory_managed_allocated(uint64_t address, uint64_t bytes);
+void gw_memory_managed_freeing(uint64_t address);
+void gw_scratch_install(void);
+void gw_scratch_release(const hsa_queue_t *queue);
+
+#endif

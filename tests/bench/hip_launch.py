@@ -1,0 +1,64 @@
+"""Usage: hip_launch.py BUILD [PEER]
+
+Prints what tracing adds to a HIP kernel launch on the simulated GPU. PEER is another tracer to compare with:
+a library that works when it is in both LD_PRELOAD and HSA_TOOLS_LIB. ROUNDS sets the number of rounds, and
+GPUWRAP_TEST_ROCM names a second ROCm to measure on.
+"""
+
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+
+import h5py
+
+
+def run(build, tracer, peer, root):
+    """One run's mean cost of a launch."""
+    simulator = f"{build}/tests/simgpu/libsimgpu.so"
+    environment = os.environ | {"LD_PRELOAD": simulator} | ({"LD_LIBRARY_PATH": f"{root}/lib"} if root else {})
+    if tracer == "peer":
+        environment |= {"LD_PRELOAD": f"{simulator}:{peer}", "HSA_TOOLS_LIB": peer}
+    with tempfile.TemporaryDirectory() as folder:
+        command = [f"{build}/tests/bench/hip_launch"]
+        if tracer == "gpuwrap":
+            command = [f"{build}/bin/gpuwrap", "-d", f"{folder}/out", *command]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True, timeout=120)
+        launches, ns = done.stdout.split()
+        if tracer == "gpuwrap":
+            with h5py.File(f"{folder}/out/trace.h5") as file:
+                linked = set(file["kernels/correlation"][:].tolist()) - {-1}
+                assert len(linked) == int(launches), f"{len(linked)} of {launches} launches are in the trace"
+    return float(ns)
+
+
+def measure(build, peer, title, root):
+    tracers = ["none", "gpuwrap", *(["peer"] if peer else [])]
+    means = {tracer: [] for tracer in tracers}
+    for turn in range(int(os.environ.get("ROUNDS", 9))):
+        for tracer in tracers[turn % len(tracers) :] + tracers[: turn % len(tracers)]:
+            means[tracer].append(run(build, tracer, peer, root))
+
+    print(f"HIP launch on {title}: ns, median of {len(means['none'])} interleaved runs' means (range)")
+    added = {tracer: statistics.median(ns) - statistics.median(means["none"]) for tracer, ns in means.items()}
+    for tracer, ns in means.items():
+        print(f"  {tracer:8} {statistics.median(ns):7.0f} ({min(ns):.0f}-{max(ns):.0f})  added {added[tracer]:5.0f}")
+    if peer and added["peer"] > 0:
+        print(f"  gpuwrap adds {added['gpuwrap'] / added['peer']:.2f} times what the peer adds")
+    elif peer:
+        print("  the peer's cost is lost in the noise: use a quiet machine, or more ROUNDS")
+
+
+def main(build, peer=""):
+    measure(build, peer, "the ROCm of the build", None)
+    if prefix := os.environ.get("GPUWRAP_TEST_ROCM"):
+        with tempfile.TemporaryDirectory() as root:
+            link = pathlib.Path(__file__).parent.parent / "rocm/link-runtime"
+            subprocess.run([link, prefix, f"{build}/tests/bench/hip_launch", root], check=True)
+            measure(build, peer, prefix, root)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# ROCTx and Kokkos, which need no GPU.
+load common
+load rocm
+
+# markers SCENE [OPTION...]
+markers() {
+    gpuwrap -d out "${@:2}" "$PROGRAMS/markers" "$1" >stdout
+    valid out
+}
+
+@test "pushes, ranges and marks each have their kind, id, text and length" {
+    markers kinds
+    diff stdout <("$PROGRAMS/markers" kinds)
+    [[ $(<stdout) == "0 1 1 0 1 2 3 0 0" ]]
+    py <<'EOF'
+from gputrace import *
+visits = {(e.region, e.attributes["marker kind"]): (e.attributes["marker id"], e.location, e.time, leave.time)
+          for e, leave, _ in regions()}
+assert {key: visit[0] for key, visit in visits.items()} == {
+    ("same", "push"): 0, ("inner", "push"): 1, ("same", "mark"): 1, ("on another thread", "push"): 0,
+    ("same", "range"): 1, ("first", "range"): 2, ("second", "range"): 3}, visits
+first, second, helper = visits["first", "range"], visits["second", "range"], visits["on another thread", "push"]
+assert first[1] != second[1] and first[2] + 20e6 <= second[2] <= first[3] - 20e6 and first[3] + 40e6 <= second[3]
+assert "helper" in helper[1] and helper[2] <= second[3] <= helper[3]
+assert visits["same", "mark"][2] == visits["same", "mark"][3]
+assert {row["kind"] for row in table("out", "profile") if row["name"] == "same"} == {"push", "range", "mark"}
+EOF
+}
+
+@test "stray, unclosed, unnamed and very deep markers leave a valid trace, and are counted" {
+    markers misuse
+    py <<'EOF'
+from gputrace import *
+counts = calls("out")
+assert counts["deep"] == 512 and counts["x" * 10000] == 1 and counts[""] == 1
+assert {e.region for e, leave, _ in regions() if "unfinished" in leave.attributes} == {"never popped", "never stopped"}
+EOF
+    grep 'nested more than 512 deep' out/summary.txt
+    grep -E 'marker.*\b3\b|\b3\b.*marker' out/summary.txt
+    grep -E 'marker.*\b2\b|\b2\b.*marker' out/summary.txt
+}
+
+@test "a range is whole or absent, wherever a pause falls" {
+    markers pauses
+    py <<'EOF'
+from gputrace import *
+assert {enter.region: within for enter, _, within in regions()} == {
+    "outer": [], "ends in the pause": ["outer"], "stops in the pause": [], "thread resumed": [],
+    "still in outer": ["outer"]}
+assert not any("unfinished" in leave.attributes for _, leave, _ in regions())
+assert sum(e.kind == "MeasurementOnOff" for e in events("out")) >= 4
+EOF
+    run ! grep marker out/summary.txt
+}
+
+@test "a forked child does not close its parent's range" {
+    markers forks
+    py <<<'assert calls("out") == {"parent": 1, "child": 1}'
+    run ! grep -i 'marker.*\(stray\|open\|closed\)' out/summary.txt
+}
+
+@test "markers can be switched off, and still answer" {
+    markers kinds --marker-trace=off
+    [[ $(<stdout) == "0 1 1 0 1 2 3 0 0" ]]
+    py <<<'assert not calls("out")'
+}
+
+@test "Kokkos's regions and labels are traced, with no fence added" {
+    needs tests/rocm/kokkos_user Kokkos
+    run -0 --separate-stderr gpuwrap -d out "$PROGRAMS/kokkos_user"
+    [[ $output == *499500 ]]
+    valid out
+    py <<'EOF'
+from gputrace import *
+visits = [(enter.region, enter.attributes["marker kind"], within) for enter, _, within in regions()]
+assert [v for v in visits if v[2] == ["solve"] and v[0] in ("count", "add")] == 3 * [
+    ("count", "push", ["solve"]), ("add", "push", ["solve"])]
+assert visits.count(("section", "range", [])) == 3 and ("done", "mark", []) in visits
+assert ("Kokkos::deep_copy from a to b", "push", []) in visits
+assert not any("Tool" in name for name, _, _ in visits), visits
+EOF
+}

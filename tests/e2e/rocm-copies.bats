@@ -1,0 +1,107 @@
+#!/usr/bin/env bats
+# Copies, fills and allocations, on AMD's runtime and the simulated GPU.
+load common
+load rocm
+
+# Each call of the scene is in a marker range named "DIRECTION BYTES CALL".
+check_kinds() {
+    py "$@" <<'EOF'
+from gputrace import *
+agrees_with_simulator()
+launches, found = issuers(), collections.defaultdict(list)
+for copy in table("out", "copies"):
+    found[copy["correlation"]].append(copy)
+marked = {id: call for id, call in launches.items() if call.within}
+assert len(marked) == 48 and found.keys() <= marked.keys(), len(marked)
+for id, call in marked.items():
+    direction, size, source = call.within[0].split(" ", 2)
+    assert source.startswith(call.name + "(") and len(call.within) == 1, call
+    assert sum(copy["bytes"] for copy in found[id]) == int(size), (call, found[id])
+    for copy in found[id]:
+        assert copy["direction"] == direction and copy["stream"] == ("stream" in source), (call, copy)
+        assert copy["source"] == (0 if direction.startswith("device") else -1), (call, copy)
+        assert copy["destination"] == (-1 if direction.endswith("host") or "Memset(host" in source else 0), (call, copy)
+        assert call.start <= copy["start_ns"] <= copy["end_ns"]
+        assert copy["engine"] != "cpu" or copy["end_ns"] <= call.end
+assert {copy["engine"] for copy in table("out", "copies")} == {"dma", "kernel", "cpu"}
+transfers = [e for e in events("out") if e.kind in ("RmaPut", "RmaGet")]
+assert sorted((e.attributes["correlation id"], e.record.bytes) for e in transfers) == sorted(
+    (copy["correlation"], copy["bytes"]) for copy in table("out", "copies"))
+EOF
+}
+
+kinds() {
+    scene copies kinds
+    check_kinds
+}
+@test "each copy and fill has its direction, size and stream, by engine, kernel or CPU" { on system; kinds; }
+@test "each copy and fill has its direction, size and stream, by engine, kernel or CPU, on the second ROCm" { on second; kinds; }
+
+without_engines() {
+    HSA_ENABLE_SDMA=0 HSA_ENABLE_INTERRUPT=0 scene copies kinds
+    check_kinds
+}
+@test "the same holds without copy engines and interrupts" { on system; without_engines; }
+@test "the same holds without copy engines and interrupts, on the second ROCm" { on second; without_engines; }
+
+four_streams() {
+    scene copies four_streams
+    py <<'EOF'
+from gputrace import *
+assert agrees_with_simulator() == (0, 400)
+launches, copies = issuers(), sorted(table("out", "copies"), key=lambda c: c["correlation"])
+for stream in range(1, 5):
+    own = [c for c in copies if c["stream"] == stream]
+    assert [(c["bytes"], c["direction"]) for c in own] == [
+        (100000 + 1000 * i + stream, "device_to_host" if i % 2 else "host_to_device") for i in range(100)]
+    assert len({(c["thread"], launches[c["correlation"]].location) for c in own}) == 1
+    assert all(launches[c["correlation"]].start == c["launch_ns"] for c in own)
+assert len({c["correlation"] for c in copies}) == 400
+EOF
+}
+@test "four streams that copy at once keep their own calls" { on system; four_streams; }
+@test "four streams that copy at once keep their own calls, on the second ROCm" { on second; four_streams; }
+
+peers() {
+    SIMGPU_GPUS=2 scene copies peers
+    py <<'EOF'
+from gputrace import *
+agrees_with_simulator()
+launches = issuers()
+found = [(launches[c["correlation"]].name, c["direction"], c["source"], c["destination"], c["bytes"], c["stream"])
+         for c in table("out", "copies")]
+assert sorted(found) == [("hipMemcpyPeer", "device_to_device", 0, 1, 1 << 20, 0),
+                         ("hipMemcpyPeerAsync", "device_to_device", 1, 0, 2 << 20, 1)], found
+EOF
+    SIMGPU_GPUS=2 scene copies allocations
+    py <<'EOF'
+from gputrace import *
+rows = table("out", "allocations")
+expected = [(3, "device", 0), (7, "host", -1), (11, "managed", -1), (5, "device", 1)]
+for address, (mib, kind, device) in zip(open("stdout").read().split(), expected, strict=True):
+    found = [(r["bytes"], r["kind"], r["device"]) for r in rows if r["address"] == int(address, 16)]
+    assert found == [(mib << 20, kind, device), (-mib << 20, kind, device)], found
+leaves = [(enter.region, leave.attributes.get("ALLOCATION_SIZE")) for enter, leave, _ in regions()]
+assert ("hipHostMalloc", 7 << 20) in leaves and ("hipMallocManaged", 11 << 20) in leaves, leaves
+levels = collections.defaultdict(list)
+for event in events("out"):
+    if event.kind == "Metric" and event.location.startswith("Device memory"):
+        levels[event.record.metric].append(event.record.values[0])
+steps = [{after - before for before, after in zip([0, *series], series)} for series in levels.values()]
+assert any({3 << 20, -3 << 20} <= s for s in steps) and any({5 << 20, -5 << 20} <= s for s in steps), levels
+EOF
+}
+@test "peer copies and allocations have their devices" { on system; peers; }
+@test "peer copies and allocations have their devices, on the second ROCm" { on second; peers; }
+
+@test "kernels, copies and calls can be switched off one by one" {
+    on system
+    scene kernels graph --kernel-trace=off
+    py <<<'from gputrace import *; assert not own_kernels() and len(table("out", "copies")) == 9'
+    scene kernels graph --memory-copy-trace=off --memory-allocation-trace=off --hip-runtime-trace=off
+    py <<'EOF'
+from gputrace import *
+assert not table("out", "copies") and not table("out", "allocations") and not issuers()
+assert [(k["stream"], k["correlation"]) for k in own_kernels()] == 15 * [(1, -1)]
+EOF
+}

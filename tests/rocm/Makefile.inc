@@ -1,0 +1,86 @@
+EXTRA_DIST += tests/rocm
+TIDY_FLAGS += -I$(srcdir)/src/rocm/include
+
+# Several of these programs mix compilers, so all have plain rules. Each links the libraries among
+# its prerequisites, and finds them in the build folder.
+ROCM_TEST_FLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src/rocm/include $(HSA_CFLAGS) $(WARNINGS) -O1 -g \
+	-fPIC -pthread $(if $(filter %.so,$@),-shared) -o $@ $(filter %.c %.cpp %.o,$^) \
+	$(foreach library,$(filter %.so,$^),-L$(dir $(library)) -l:$(notdir $(library)) \
+		-Wl,-rpath,$(abs_builddir)/$(dir $(library)))
+ROCM_TEST_BUILD = $(AM_V_CCLD)$(MKDIR_P) $(@D) &&
+ROCM_TESTS = tests/rocm/markers tests/rocm/optional_libraries
+check_DATA += $(ROCM_TESTS)
+CLEANFILES += $(ROCM_TESTS) tests/rocm/*.o tests/rocm/*.so
+
+tests/rocm/markers: tests/rocm/markers.c lib/libgpuwrap-roctx.so
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
+tests/rocm/optional_libraries: tests/rocm/optional_libraries.c
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) -ldl
+
+if HAVE_TEST_CXX
+ROCM_TESTS += tests/rocm/decoder
+tests/rocm/libmock_rocdecode.so: tests/rocm/mock_rocdecode.c
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
+tests/rocm/decoder: tests/rocm/decoder.cpp tests/rocm/libmock_rocdecode.so
+	$(ROCM_TEST_BUILD) $(TEST_CXX) $(ROCM_TEST_FLAGS)
+endif
+
+if HAVE_KOKKOS
+ROCM_TESTS += tests/rocm/kokkos_user
+tests/rocm/kokkos_user: tests/rocm/kokkos_user.cpp
+	$(ROCM_TEST_BUILD) $(TEST_CXX) $(KOKKOS_CFLAGS) $(ROCM_TEST_FLAGS) -O0 -g0 $(KOKKOS_LIBS)
+endif
+
+if HAVE_HIPCC
+ROCM_TESTS += tests/rocm/kernels tests/rocm/libkernels.so tests/rocm/copies tests/rocm/plain_hsa \
+	tests/rocm/code_object.co tests/rocm/libother_tool.so
+tests/rocm/kernels.o tests/rocm/copies.o tests/rocm/mock_rccl.o: tests/rocm/scene.h
+tests/rocm/kernels tests/rocm/libkernels.so: tests/rocm/kernels.o lib/libgpuwrap-roctx.so
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
+tests/rocm/copies: tests/rocm/copies.o lib/libgpuwrap-roctx.so
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
+tests/rocm/plain_hsa: tests/rocm/plain_hsa.c
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(ROCM_LDFLAGS) -lhsa-runtime64
+tests/rocm/code_object.co: tests/rocm/code_object.hip
+	$(ROCM_TEST_BUILD) $(HIPCC) --offload-arch=gfx90a --cuda-device-only --no-gpu-bundle-output \
+		-O1 -c -o $@ $<
+tests/rocm/libother_tool.so: tests/rocm/other_tool.c src/rocm/hsa.slots.h
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
+endif
+
+if HAVE_EXAMPLE
+ROCM_TESTS += tests/rocm/rccl_user
+tests/rocm/libmock_rccl.so: tests/rocm/mock_rccl.o
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
+tests/rocm/rccl_user: tests/rocm/rccl_user.c tests/rocm/libmock_rccl.so
+	$(ROCM_TEST_BUILD) $(EXAMPLE_MPICC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
+endif
+
+if HAVE_ROCRAND
+ROCM_TESTS += tests/rocm/random_numbers
+tests/rocm/random_numbers: tests/rocm/random_numbers.c
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS) -lrocrand
+endif
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/rocm
+UNIT_TESTS += tests/unit/rocm
+tests_unit_rocm_SOURCES = tests/unit/rocm.c src/probe/rocm_handles.c src/rocm/blit.c \
+	src/rocm/descriptor.c src/rocm/map.c src/rocm/table.c
+tests_unit_rocm_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS) $(SANITIZERS)
+tests_unit_rocm_LDADD = $(CMOCKA_LIBS)
+endif
+
+# `make bench-hip PEER=LIBRARY` compares with another tracer.
+EXTRA_DIST += tests/bench/hip_launch.hip tests/bench/hip_launch.py
+if HAVE_HIPCC
+if HAVE_SIMGPU
+BENCHMARKS += bench-hip
+CLEANFILES += tests/bench/hip_launch tests/bench/hip_launch.o
+tests/bench/hip_launch.o: tests/rocm/scene.h
+tests/bench/hip_launch: tests/bench/hip_launch.o
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
+bench-hip: all tests/bench/hip_launch tests/simgpu/libsimgpu.so
+	/usr/bin/python3 $(srcdir)/tests/bench/hip_launch.py $(abs_builddir) $(PEER)
+endif
+endif

@@ -1,0 +1,48 @@
+"""What the GPU tests ask of the trace in `out`."""
+
+import collections
+import os
+
+import simlog
+from tracefile import events, table
+
+Call = collections.namedtuple("Call", "name location start end within")
+
+
+def agrees_with_simulator():
+    """Returns the numbers of kernels and copies. The simulator's clocks are sound, so nothing needs repair."""
+    assert not any(row["repaired"] for row in table("out", "kernels") + table("out", "copies"))
+    return simlog.compare("out", "truth.%p.tsv")
+
+
+def rocm_major():
+    return int(os.environ["ROCM_MAJOR"])
+
+
+def own_kernels():
+    """The rows of /kernels in the order of their launches, without those of HIP's own kernels."""
+    rows = [row for row in table("out", "kernels") if not row["name"].startswith("__amd_rocclr")]
+    return sorted(rows, key=lambda row: row["launch_ns"])
+
+
+def regions():
+    """Every visit of a region, in the order of entry: its Enter event, its Leave, and the enclosing names."""
+    visits, stacks = [], collections.defaultdict(list)
+    for event in events("out"):
+        stack = stacks[event.process, event.location]
+        if event.kind == "Enter":
+            stack.append([event, None, [visit[0].region for visit in stack]])
+            visits.append(stack[-1])
+        elif event.kind == "Leave":
+            stack.pop()[1] = event
+    return visits
+
+
+def issuers():
+    """The host's calls by their correlation id."""
+    calls = {}
+    for enter, leave, within in regions():
+        if "correlation id" in enter.attributes and not enter.location.startswith("HIP["):
+            assert enter.attributes["correlation id"] not in calls
+            calls[enter.attributes["correlation id"]] = Call(enter.region, enter.location, enter.time, leave.time, within)
+    return calls

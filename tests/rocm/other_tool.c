@@ -1,0 +1,31 @@
+/* other_tool.c - an HSA tool that replaces hsa_queue_create or, by OTHER_TOOL=future, makes the
+ * tables look like those of a release that does not exist yet */
+#include <hsa/hsa.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rocm/table.h"
+
+static __typeof__(hsa_queue_create) *next;
+
+static hsa_status_t create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                           void (*on_error)(hsa_status_t, hsa_queue_t *, void *), void *data,
+                           uint32_t scratch, uint32_t lds, hsa_queue_t **queue)
+{
+    puts("queue");
+    return next(agent, size, type, on_error, data, scratch, lds, queue);
+}
+
+bool OnLoad(struct gw_hsa_root *root)
+{
+    const char *mode = getenv("OTHER_TOOL");
+    void **slot = &root->parts[GW_HSA_CORE]->slots[GW_SLOT_hsa_queue_create];
+    if (mode && !strcmp(mode, "future")) {
+        root->version.major = 99;
+    } else {
+        next = *slot;
+        *slot = create;
+    }
+    return true;
+}
