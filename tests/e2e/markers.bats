@@ -37,8 +37,9 @@ assert counts["deep"] == 512 and counts["x" * 10000] == 1 and counts[""] == 1
 assert {e.region for e, leave, _ in regions() if "unfinished" in leave.attributes} == {"never popped", "never stopped"}
 EOF
     grep 'nested more than 512 deep' out/summary.txt
-    grep -E 'marker.*\b3\b|\b3\b.*marker' out/summary.txt
-    grep -E 'marker.*\b2\b|\b2\b.*marker' out/summary.txt
+    grep -F 'pops that had no push (2)' out/summary.txt
+    grep -F 'stops that had no start (1)' out/summary.txt
+    grep -F 'never closed (2)' out/summary.txt
 }
 
 @test "a range is whole or absent, wherever a pause falls" {
@@ -51,13 +52,13 @@ assert {enter.region: within for enter, _, within in regions()} == {
 assert not any("unfinished" in leave.attributes for _, leave, _ in regions())
 assert sum(e.kind == "MeasurementOnOff" for e in events("out")) >= 4
 EOF
-    run ! grep marker out/summary.txt
+    run ! grep ': marker' out/summary.txt
 }
 
 @test "a forked child does not close its parent's range" {
     markers forks
     py <<<'assert calls("out") == {"parent": 1, "child": 1}'
-    run ! grep -i 'marker.*\(stray\|open\|closed\)' out/summary.txt
+    run ! grep ': marker' out/summary.txt
 }
 
 @test "markers can be switched off, and still answer" {

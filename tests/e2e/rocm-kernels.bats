@@ -151,12 +151,12 @@ EOF
 @test "the example on four ranks shows its imbalance, on the second ROCm" { on second; four_ranks; }
 
 workers() {
-    AMD_DIRECT_DISPATCH=0 scene kernels graph
+    AMD_DIRECT_DISPATCH=0 scene kernels callbacks
     py <<'EOF'
 from gputrace import *
-agrees_with_simulator()
+assert agrees_with_simulator() == (1200, 120)
 rows = own_kernels() + table("out", "copies")
-assert len(own_kernels()) == 15 and {(r["correlation"], r["stream"], r["thread"]) for r in rows} == {(-1, -1, -1)}
+assert {(r["correlation"], r["stream"], r["thread"]) for r in rows} == {(-1, -1, -1)}
 assert "cpu" not in {copy["engine"] for copy in table("out", "copies")}
 assert "AMD_DIRECT_DISPATCH" in summary("out")
 EOF

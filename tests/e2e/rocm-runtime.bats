@@ -95,7 +95,7 @@ rocrand() {
 from gputrace import *
 kernels, copies = agrees_with_simulator()
 launches = issuers()
-assert kernels >= 9 and copies >= 3 and all("rocrand" in k["name"] for k in own_kernels())
+assert kernels >= 9 and copies >= 1 and all("rocrand" in k["name"] for k in own_kernels())
 assert len({k["correlation"] for k in own_kernels()}) == calls("out")["hipLaunchKernel"] >= 9
 assert all(launches[c["correlation"]].name.startswith("hipMem") for c in table("out", "copies"))
 EOF

@@ -3,8 +3,10 @@
 import collections
 import os
 
+import otf2
 import simlog
-from tracefile import events, table
+import tracefile
+from tracefile import table
 
 Call = collections.namedtuple("Call", "name location start end within")
 
@@ -23,6 +25,13 @@ def own_kernels():
     """The rows of /kernels in the order of their launches, without those of HIP's own kernels."""
     rows = [row for row in table("out", "kernels") if not row["name"].startswith("__amd_rocclr")]
     return sorted(rows, key=lambda row: row["launch_ns"])
+
+
+def events(directory):
+    """As tracefile's, but with times that count from the start of the archive, as those of the tables do."""
+    with otf2.reader.open(f"{directory}/trace.otf2") as archive:
+        start = archive.definitions.clock_properties.global_offset
+    return [event._replace(time=event.time - start) for event in tracefile.events(directory)]
 
 
 def regions():
@@ -44,5 +53,6 @@ def issuers():
     for enter, leave, within in regions():
         if "correlation id" in enter.attributes and not enter.location.startswith("HIP["):
             assert enter.attributes["correlation id"] not in calls
-            calls[enter.attributes["correlation id"]] = Call(enter.region, enter.location, enter.time, leave.time, within)
+            call = Call(enter.region, enter.location, enter.time, leave.time, within)
+            calls[enter.attributes["correlation id"]] = call
     return calls
