@@ -86,7 +86,8 @@ static void note_loss(enum loss loss)
     static const char *const reasons[] = {
         "memory ran out",
         "their communicator or data type is unknown",
-        "their kernels were not seen, as in a captured graph or with AMD_DIRECT_DISPATCH=0",
+        "their kernels were not seen, as in a captured graph, with AMD_DIRECT_DISPATCH=0 or "
+        "without --kernel-trace",
     };
     static _Atomic uint32_t given;
     if (!(atomic_fetch_or(&given, 1u << loss) & 1u << loss))
@@ -230,8 +231,8 @@ static void add_operation(const struct gw_rccl_arguments *a)
         item.sent = all + sum(a->send_counts, comm->size) * unit;
         item.received = all + sum(a->receive_counts, comm->size) * unit;
     }
-    /* RCCL drops an empty collective without running anything. */
-    if (a->count || a->action != COLLECTIVE || a->send_counts)
+    /* RCCL may run nothing for a collective that is empty, or has one member. */
+    if (a->action != COLLECTIVE || ((a->count || a->send_counts) && comm->size > 1))
         add_item(&item);
 }
 

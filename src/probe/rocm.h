@@ -82,7 +82,11 @@ int64_t gw_gpu_issued(struct gw_gpu_call *call);
 
 /* In a wrapper, ends its call if an exception or a cancellation passes through. The unwinder calls
  * a frame's personality routine as it goes by, so this needs no landing pad and no libgcc. */
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
 #define GW_GPU_UNWINDABLE() __asm__ volatile(".cfi_personality 0x1b, gw_gpu_personality")
+#else
+#define GW_GPU_UNWINDABLE() /* without unwind tables, nothing can pass through */
+#endif
 #define GW_GPU_PERSONALITY()                                                                       \
     __attribute__((used)) static int gw_gpu_personality(int version, int actions)                  \
     {                                                                                              \

@@ -31,7 +31,9 @@ struct gw_dispatch {
 static void finish(struct gw_queue *queue, struct gw_dispatch *dispatch, bool ended)
 {
     hsa_amd_profiling_dispatch_time_t time = {0};
-    if (ended && (dispatch->recorded || dispatch->theirs.handle))
+    /* The runtime would translate a missing stamp into a time that looks real. */
+    const amd_signal_t *stamps = (const amd_signal_t *)dispatch->signal.handle;
+    if (ended && stamps->start_ts && stamps->end_ts)
         GW_HSA(hsa_amd_profiling_get_dispatch_time)(queue->device->agent, dispatch->signal, &time);
     struct gw_span span = {time.start, time.end};
     if (dispatch->theirs.handle)
@@ -77,7 +79,9 @@ static struct gw_dispatch *watch(struct gw_queue *queue)
     struct gw_dispatch *dispatch = queue->spare;
     if (GW_LIKELY(dispatch)) {
         queue->spare = dispatch->next;
-        ((amd_signal_t *)dispatch->signal.handle)->value = 1;
+        amd_signal_t *signal = (amd_signal_t *)dispatch->signal.handle;
+        signal->start_ts = signal->end_ts = 0;
+        signal->value = 1;
     } else {
         /* Such a signal raises no interrupt, and uses none of the process's 4096 events. */
         dispatch = malloc(sizeof *dispatch);

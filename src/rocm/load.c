@@ -53,8 +53,15 @@ static void on_exit_begins(void)
         gw_collector_await();
 }
 
+/* The child has neither our thread nor our signals, and may have inherited a held lock. Its exit
+ * handlers still call the runtime, so they must find no hook. */
 static void after_fork_in_child(void)
 {
+    for (enum gw_slot slot = 0; owner && slot < GW_SLOT_COUNT; slot++) {
+        void **place = gw_hsa_slot(tables, slot);
+        if (place)
+            *place = gw_hsa_next[slot];
+    }
     gw_gpu.backend = NULL;
     gw_gpu.sees_work = false;
 }

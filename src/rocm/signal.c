@@ -92,7 +92,7 @@ static hsa_status_t destroy_signal(hsa_signal_t signal)
 #define X(name)                                                                                    \
     static void name(hsa_signal_t signal, hsa_signal_value_t value)                                \
     {                                                                                              \
-        if (signal.handle && gw_signal_value(signal) <= 0)                                         \
+        if (signal.handle && gw_signal_value(signal) == 0)                                         \
             gw_copy_release_signal(signal);                                                        \
         GW_HSA(hsa_signal_##name)(signal, value);                                                  \
     }

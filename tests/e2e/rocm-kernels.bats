@@ -41,6 +41,36 @@ EOF
 @test "a kernel has its name, sizes, registers, stream and call" { on system; attributes; }
 @test "a kernel has its name, sizes, registers, stream and call, on the second ROCm" { on second; attributes; }
 
+modules() {
+    cp "$PROGRAMS"/*.co .
+    scene kernels modules
+    py <<'EOF'
+from gputrace import *
+assert agrees_with_simulator() == (4, 0)
+launches = issuers()
+assert [(k["name"], launches[k["correlation"]].name) for k in own_kernels()] == [
+    (name, call) for name in ("sim_sleep", "other") for call in ("hipModuleLaunchKernel", "hipExtModuleLaunchKernel")]
+assert {(simlog.size(k, "grid"), simlog.size(k, "workgroup"), k["lds_bytes"], k["stream"]) for k in own_kernels()} == {
+    ((10, 18, 28), (5, 6, 7), 128, 1)}
+EOF
+}
+@test "a module that replaces another gets its own names" { on system; modules; }
+@test "a module that replaces another gets its own names, on the second ROCm" { on second; modules; }
+
+@test "device times that are missing, reversed or overlapping are repaired and counted" {
+    on system
+    SIMGPU_BAD_TIMES=1 scene kernels series
+    py <<'EOF'
+from gputrace import *
+kernels = own_kernels()
+assert len(kernels) == 14 and [k["grid_x"] for k in kernels if k["repaired"]] == [2, 4, 6], kernels
+assert all(k["launch_ns"] <= k["start_ns"] <= k["end_ns"] for k in kernels), kernels
+assert all(abs(k["end_ns"] - k["start_ns"] - 5e6) < 5e3 for k in kernels if k["grid_x"] in (3, 5, 7)), kernels
+assert {e.location for e, _, _ in regions() if e.location.startswith("HIP[")} == {"HIP[0:0]"}
+EOF
+    grep repaired out/summary.txt
+}
+
 flood() {
     traced "$PROGRAMS/kernels" flood >stdout
     otf2-print --silent -Werror out/trace.otf2

@@ -4,7 +4,7 @@ load common
 load rocm
 
 plain_hsa() {
-    local program=("$PROGRAMS/plain_hsa" "$PROGRAMS/code_object.co")
+    local program=("$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co")
     traced "${program[@]}" full_queue
     valid out
     py <<'EOF'
@@ -50,7 +50,7 @@ assert counts["hipEventRecord"] == 600 and not any("signal_load" in name for nam
 assert [issuers()[k["correlation"]].name for k in own_kernels()] == 2 * ["hipLaunchKernel"]
 assert any(enter.region == "hsa_queue_create" and within == ["hipStreamCreateWithFlags"] for enter, _, within in regions())
 EOF
-    traced --hsa-image-trace "$PROGRAMS/plain_hsa" "$PROGRAMS/code_object.co" blocking
+    traced --hsa-image-trace "$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co" blocking
     py <<<'assert calls("out") == {"hsa_ext_image_destroy": 2}, calls("out")'
     scene kernels observations --hip-runtime-trace
     py <<<'assert calls("out")["hipGetLastError"] == 4 and calls("out")["hipEventQuery"] == 1'

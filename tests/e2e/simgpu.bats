@@ -5,13 +5,13 @@ load rocm
 
 @test "a wrong setting stops the simulator" {
     on system
-    SIMGPU_GPUS=many run ! untraced "$PROGRAMS/plain_hsa" "$PROGRAMS/code_object.co" blocking
+    SIMGPU_GPUS=many run ! untraced "$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co" blocking
     [[ $output == *"SIMGPU_GPUS must be a number"* ]]
 }
 
 @test "the comparison notices a lost operation, and an error of 5 microseconds" {
     on system
-    traced "$PROGRAMS/plain_hsa" "$PROGRAMS/code_object.co" own_timing
+    traced "$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co" own_timing
     py <<'EOF'
 import simlog
 assert simlog.compare("out", "truth.%p.tsv") == (6, 10)

@@ -28,12 +28,12 @@ endif
 if HAVE_KOKKOS
 ROCM_TESTS += tests/rocm/kokkos_user
 tests/rocm/kokkos_user: tests/rocm/kokkos_user.cpp
-	$(ROCM_TEST_BUILD) $(TEST_CXX) $(KOKKOS_CFLAGS) $(ROCM_TEST_FLAGS) -O0 -g0 $(KOKKOS_LIBS)
+	$(ROCM_TEST_BUILD) $(TEST_CXX) $(KOKKOS_CFLAGS) $(ROCM_TEST_FLAGS) -O0 -g0 $(KOKKOS_LIBS) -ldl
 endif
 
 if HAVE_HIPCC
 ROCM_TESTS += tests/rocm/kernels tests/rocm/libkernels.so tests/rocm/copies tests/rocm/plain_hsa \
-	tests/rocm/code_object.co tests/rocm/libother_tool.so
+	tests/rocm/sim_sleep.co tests/rocm/other.co tests/rocm/libother_tool.so
 tests/rocm/kernels.o tests/rocm/copies.o tests/rocm/mock_rccl.o: tests/rocm/scene.h
 tests/rocm/kernels tests/rocm/libkernels.so: tests/rocm/kernels.o lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
@@ -41,9 +41,9 @@ tests/rocm/copies: tests/rocm/copies.o lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
 tests/rocm/plain_hsa: tests/rocm/plain_hsa.c
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(ROCM_LDFLAGS) -lhsa-runtime64
-tests/rocm/code_object.co: tests/rocm/code_object.hip
+tests/rocm/%.co: tests/rocm/code_object.hip
 	$(ROCM_TEST_BUILD) $(HIPCC) --offload-arch=gfx90a --cuda-device-only --no-gpu-bundle-output \
-		-O1 -c -o $@ $<
+		-DKERNEL=$* -O1 -c -o $@ $<
 tests/rocm/libother_tool.so: tests/rocm/other_tool.c src/rocm/hsa.slots.h
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
 endif

@@ -1,4 +1,4 @@
-// code_object.hip - the kernel that plain_hsa.c loads
-extern "C" __attribute__((global)) void sim_sleep(unsigned long)
+// code_object.hip - a kernel that programs load from a file; the build names it by KERNEL
+extern "C" __attribute__((global)) void KERNEL(unsigned long)
 {
 }

@@ -182,6 +182,35 @@ static void graph()
     OK(hipStreamSynchronize(stream));
 }
 
+static void series()
+{
+    for (int round = 0; round < 2; round++) { // the second round reuses the first's signals
+        for (unsigned x = 1; x <= 7; x++)
+            launch(nullptr, round ? x : 1, 1, x == 1 ? 50 * MS : 5 * MS);
+        OK(hipDeviceSynchronize());
+    }
+}
+
+// The second module is likely to be loaded where the first was.
+static void modules()
+{
+    hipStream_t stream = new_stream();
+    unsigned long ns = 1000;
+    size_t size = sizeof ns;
+    void *arguments[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, &ns, HIP_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                         HIP_LAUNCH_PARAM_END};
+    for (std::string name : {"sim_sleep", "other"}) {
+        hipModule_t module;
+        hipFunction_t kernel;
+        OK(hipModuleLoad(&module, (name + ".co").c_str()));
+        OK(hipModuleGetFunction(&kernel, module, name.c_str()));
+        OK(hipModuleLaunchKernel(kernel, 2, 3, 4, 5, 6, 7, 128, stream, nullptr, arguments));
+        OK(hipExtModuleLaunchKernel(kernel, 10, 18, 28, 5, 6, 7, 128, stream, nullptr, arguments));
+        OK(hipStreamSynchronize(stream));
+        OK(hipModuleUnload(module));
+    }
+}
+
 static void two_gpus()
 {
     roctxNameHipDevice("solver", 0);
@@ -257,11 +286,11 @@ static long resident_kib()
 // Prints the resident memory halfway, and at the end.
 static void long_run()
 {
-    hipStream_t streams[] = {new_stream(), new_stream()};
+    hipStream_t streams[] = {new_stream(), new_stream(), new_stream(), new_stream()};
     for (int half = 0; half < 2; half++) {
         for (int batch = 0; batch < 150; batch++) {
             for (int i = 0; i < 400; i++)
-                launch(streams[i % 2], 1, 1, 100);
+                launch(streams[i % 4], 1, 1, 100);
             OK(hipDeviceSynchronize());
         }
         printf("%ld\n", resident_kib());
@@ -283,6 +312,8 @@ int main(int argc, char **argv)
                  {"barriers", barriers},
                  {"observations", observations},
                  {"graph", graph},
+                 {"series", series},
+                 {"modules", modules},
                  {"two_gpus", two_gpus},
                  {"paused", paused},
                  {"in_flight_at_exit", in_flight_at_exit},

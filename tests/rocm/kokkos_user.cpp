@@ -1,7 +1,18 @@
 // kokkos_user.cpp - Kokkos's regions, labels, sections and events
 #include <Kokkos_Core.hpp>
 
+#include <dlfcn.h>
+
 #include <cstdio>
+
+static int fences;
+
+// Counts the calls of Kokkos::fence() before release 3.5. Later ones tell the tool of them.
+extern "C" void _ZN6Kokkos5fenceEv()
+{
+    fences++;
+    reinterpret_cast<void (*)()>(dlsym(RTLD_NEXT, __func__))();
+}
 
 int main(int argc, char **argv)
 {
@@ -22,5 +33,5 @@ int main(int argc, char **argv)
     Kokkos::deep_copy(b, a);
     Kokkos::Profiling::markEvent("done");
     Kokkos::Profiling::destroyProfileSection(section);
-    printf("%.0f\n", sum);
+    printf("%.0f after %d fences\n", sum, fences);
 }

@@ -114,6 +114,19 @@ static bool profiling_enabled(const struct queue *q)
     return SIM_LOAD(&descriptor(q)->queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING;
 }
 
+static void stamp(const struct queue *q, amd_signal_t *signal)
+{
+    enum { MISSING = 2, REVERSED = 4, EARLY = 6 };
+    uint32_t fault = sim_config()->bad_times ? q->work.grid[0] : 0;
+    uint64_t start = q->work.start, end = q->work.end;
+    if (fault == MISSING)
+        return;
+    if (fault == EARLY)
+        start -= (end - start) / 2;
+    signal->start_ts = clock_ticks(q->gpu, fault == REVERSED ? end : start);
+    signal->end_ts = clock_ticks(q->gpu, fault == REVERSED ? start : end);
+}
+
 static void complete(struct queue *q)
 {
     truth_write(q->gpu, q->id, &q->work);
@@ -122,10 +135,8 @@ static void complete(struct queue *q)
         return;
 
     amd_signal_t *signal = signal_at(q, q->signal);
-    if (profiling_enabled(q)) {
-        signal->start_ts = clock_ticks(q->gpu, q->work.start);
-        signal->end_ts = clock_ticks(q->gpu, q->work.end);
-    }
+    if (profiling_enabled(q))
+        stamp(q, signal);
     /* The host may destroy the signal as soon as its value drops, so read these first. */
     bool interrupt = signal->event_mailbox_ptr;
     uint32_t event = signal->event_id;

@@ -41,6 +41,7 @@ static void read_config(void)
     config.item_ps = setting("SIMGPU_ITEM_PS", 1000, 0, 1000000);
     config.copy_mb_per_s = setting("SIMGPU_COPY_MBPS", 4000, 1, 1000000);
     config.drift_ppm = setting("SIMGPU_DRIFT_PPM", 50, -10000, 10000);
+    config.bad_times = setting("SIMGPU_BAD_TIMES", 0, 0, 1);
     config.log = getenv("SIMGPU_LOG");
 }
 

@@ -29,6 +29,7 @@ struct sim_config {
     uint64_t kernel_ns, item_ps;
     uint64_t copy_mb_per_s;
     int64_t drift_ppm;
+    bool bad_times;
     const char *log;
 };
 const struct sim_config *sim_config(void);
