@@ -45,7 +45,7 @@ static struct gw_span read_times(const struct copy *copy)
 }
 
 /* `span` is NULL if the copy was not seen to end. */
-static void finish(struct copy *copy, const struct gw_span *span)
+static void conclude(struct copy *copy, const struct gw_span *span)
 {
     if (copy->recorded)
         gw_operation_end(&copy->record, span);
@@ -54,6 +54,11 @@ static void finish(struct copy *copy, const struct gw_span *span)
     copy->next->previous = copy->previous;
     copy->next = NULL;
     count--;
+}
+
+static void finish(struct copy *copy, const struct gw_span *span)
+{
+    conclude(copy, span);
     if (!copy->shared.handle) { /* else it is on_shared_done()'s to free */
         gw_map_remove(&by_signal, gw_map_find(&by_signal, copy->signal.handle));
         free(copy);
@@ -74,8 +79,10 @@ static struct copy *copy_with(hsa_signal_t signal)
 
 /* ---- Completion ---- */
 
-static void release_signal(hsa_signal_t signal)
+void gw_copy_release_signal(hsa_signal_t signal)
 {
+    if (!by_signal.count)
+        return;
     int saved = errno;
     pthread_mutex_lock(&lock);
     struct copy *copy = copy_with(signal);
@@ -83,12 +90,6 @@ static void release_signal(hsa_signal_t signal)
         finish_ended(copy);
     pthread_mutex_unlock(&lock);
     errno = saved;
-}
-
-void gw_copy_release_signal(hsa_signal_t signal)
-{
-    if (by_signal.count)
-        release_signal(signal);
 }
 
 static bool on_shared_done(hsa_signal_value_t value, void *data)
@@ -99,7 +100,7 @@ static bool on_shared_done(hsa_signal_value_t value, void *data)
     pthread_mutex_lock(&lock);
     copy->recorded &= submitted;
     if (copy->next)
-        finish(copy, &span);
+        conclude(copy, &span);
     pthread_mutex_unlock(&lock);
     if (submitted) {
         gw_signal_expect(copy->shared, copy);

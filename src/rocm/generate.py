@@ -25,7 +25,9 @@ from typing import NamedTuple
 
 # Integer registers and stack words: enough for a 64-byte structure passed by value.
 OPAQUE = ["_"] * 14
-TOKEN = re.compile(r"\[(?P<heading>[\w ]+)\]|(?P<name>-?\w+)(?P<spt>\[_spt\])?(/(?P<symbol>\w+))?(\((?P<list>.*?)\))?|\S")
+HEADING = r"\[(?P<heading>[\w ]+)\]"
+ENTRY = r"(?P<name>-?\w+)(?P<spt>\[_spt\])?(/(?P<symbol>\w+))?(\((?P<list>.*?)\))?"
+TOKEN = re.compile(rf"{HEADING}|{ENTRY}|\S")
 
 
 class Function(NamedTuple):

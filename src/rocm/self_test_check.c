@@ -13,12 +13,11 @@
 enum { MAX_ROWS = 2 * GW_TEST_THREADS * GW_TEST_LAUNCHES };
 
 /* The columns that are read. */
+/* clang-format off */
 #define KERNEL_COLUMNS(X)                                                                          \
-    X(name)                                                                                        \
-    X(thread)                                                                                      \
-    X(stream)                                                                                      \
-    X(correlation) X(launch_ns) X(start_ns) X(end_ns) X(grid_x) X(grid_y) X(grid_z) X(workgroup_x) \
-        X(arch_vgpr) X(sgpr) X(repaired)
+    X(name) X(thread) X(stream) X(correlation) X(launch_ns) X(start_ns) X(end_ns) X(grid_x)        \
+    X(grid_y) X(grid_z) X(workgroup_x) X(arch_vgpr) X(sgpr) X(repaired)
+/* clang-format on */
 #define COPY_COLUMNS(X) X(correlation) X(bytes) X(direction)
 
 #define X(column) int64_t column[MAX_ROWS];

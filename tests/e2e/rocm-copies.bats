@@ -5,7 +5,7 @@ load rocm
 
 # Each call of the scene is in a marker range named "DIRECTION BYTES CALL".
 check_kinds() {
-    py "$@" <<'EOF'
+    py <<'EOF'
 from gputrace import *
 agrees_with_simulator()
 launches, found = issuers(), collections.defaultdict(list)

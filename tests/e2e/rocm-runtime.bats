@@ -63,8 +63,7 @@ every_function() {
     nm -D --defined-only --without-symbol-versions "$HIP" | awk '{ print $3 }' | grep -E '^(__|_Z[0-9]+)?hip[A-Z]' |
         grep -vE 'ActivityCallback|ApiCallback|TracerCallback|GetCmdName|GetPCH|CreateChannelDesc' | sort >exported
     (($(wc -l <exported) > 300))
-    run -0 comm -13 wrapped exported
-    [[ -z $output ]]
+    diff <(comm -12 wrapped exported) exported
 }
 @test "the table has every function that HIP exports" { on system; every_function; }
 @test "the table has every function that HIP exports, on the second ROCm" { on second; every_function; }
