@@ -9,6 +9,9 @@ AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 IN_PROGRAM_COMPILE = $(AM_CFLAGS) -fPIC -fvisibility=hidden -fno-plt
 IN_PROGRAM_LINK = -shared -Wl,-z,nodelete
 
+# $(call relative,FROM,TO): installed parts find each other by relative paths, so they can be moved.
+relative = $(shell realpath -ms --relative-to="$(1)" "$(2)")
+
 privatedir = $(libdir)/gpuwrap
 bin_PROGRAMS =
 private_PROGRAMS =
@@ -22,9 +25,12 @@ UNIT_TESTS =
 BENCHMARKS =
 # What clang-tidy needs, beyond AM_CPPFLAGS, to read any C file of the tree.
 TIDY_FLAGS =
+# C files that it can't read, for want of an optional part's headers.
+TIDY_SKIP =
 
 include src/probe/Makefile.inc
 include src/Makefile.inc
+include launchers/Makefile.inc
 include pmpi/Makefile.inc
 include src/rocm/Makefile.inc
 include tests/Makefile.inc

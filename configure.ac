@@ -19,14 +19,8 @@ WARNINGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
-AC_ARG_ENABLE([sanitizers],
-    [AS_HELP_STRING([--enable-sanitizers],
-        [build the recorder and the unit tests with ASan and UBSan])])
-AS_IF([test "$enable_sanitizers" = yes],
-    [SANITIZERS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
-AC_SUBST([SANITIZERS])
-
 GW_LIBRARIES
+GW_LAUNCHERS
 GW_MPI
 GW_ROCM
 

@@ -73,10 +73,9 @@ static const struct gw_launcher launchers[] = {
 
 static const struct gw_launcher no_launcher = {.name = "none"};
 
-/* -1 unless the variable holds a plain number. */
-static int32_t number(const char *variable)
+/* -1 unless the text is a plain number. */
+static int32_t number(const char *text)
 {
-    const char *text = getenv(variable);
     char *end;
     long value = text && isdigit((unsigned char)*text) ? strtol(text, &end, 10) : -1;
     return value >= 0 && value <= INT32_MAX && !*end ? value : -1;
@@ -137,12 +136,12 @@ static struct gw_launch lone_launch(void)
 struct gw_launch gw_launch_detect(void)
 {
     for (const struct gw_launcher *l = launchers; l < launchers + GW_LENGTH(launchers); l++) {
-        if (!getenv(l->proof) || number(l->rank) < 0)
+        if (!getenv(l->proof) || number(getenv(l->rank)) < 0)
             continue;
         struct gw_launch launch = {.launcher = l,
-                                   .rank = number(l->rank),
-                                   .local_rank = number(l->local_rank),
-                                   .size = GW_MAX(number(l->size), 0)};
+                                   .rank = number(getenv(l->rank)),
+                                   .local_rank = number(getenv(l->local_rank)),
+                                   .size = GW_MAX(number(getenv(l->size)), 0)};
         for (size_t i = 0; i < GW_LENGTH(l->id) && l->id[i]; i++)
             extend_id(&launch, getenv(l->id[i]));
         if (l->proxy)
@@ -156,6 +155,23 @@ struct gw_launch gw_launch_detect(void)
         return launch;
     }
     return lone_launch();
+}
+
+static const char *variable_in(const char *environment, size_t size, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *entry = environment; entry < environment + size; entry += strlen(entry) + 1)
+        if (!strncmp(entry, name, length) && entry[length] == '=')
+            return entry + length + 1;
+    return NULL;
+}
+
+int32_t gw_launch_inner_rank(const char *environment, size_t size)
+{
+    for (const struct gw_launcher *l = launchers; l < launchers + GW_LENGTH(launchers); l++)
+        if (variable_in(environment, size, l->proof))
+            return getenv(l->proof) ? -1 : number(variable_in(environment, size, l->rank));
+    return -1;
 }
 
 const struct gw_launcher *gw_launcher_of_command(const char *program)

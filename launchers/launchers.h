@@ -2,6 +2,7 @@
 #ifndef GW_LAUNCHERS_H
 #define GW_LAUNCHERS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 struct gw_launcher {
@@ -25,6 +26,10 @@ struct gw_launch {
 
 /* From the environment. With no launcher, this is rank 0 of 1 of a launch of its own. */
 struct gw_launch gw_launch_detect(void);
+
+/* The rank that a launcher started below us gave to a process, or -1. `environment` is that
+ * process's, with a NUL after each entry. */
+int32_t gw_launch_inner_rank(const char *environment, size_t size);
 
 /* The launcher that `program` is a command of, or NULL. */
 const struct gw_launcher *gw_launcher_of_command(const char *program);

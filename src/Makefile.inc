@@ -1,6 +1,6 @@
 # What the wrapper and the recorder both use. It needs libc alone.
 common_sources = \
-	launchers/launchers.c launchers/launchers.h \
+	launchers/launchers.c launchers/launchers.h launchers/plugin.h \
 	src/cli/options.c src/cli/options.h src/cli/pattern.c src/cli/pattern.h \
 	src/cli/ranks.c src/cli/ranks.h \
 	src/clock/source.c src/clock/source.h src/clock/ticks.h \
@@ -15,7 +15,7 @@ bin_gpuwrap_SOURCES = $(common_sources) \
 	src/wrapper/environment.c src/wrapper/environment.h src/wrapper/forward.c \
 	src/wrapper/start.c src/wrapper/wrapper.c src/wrapper/wrapper.h
 INSTALL_PLACES = -DGW_BIN_DIR='"$(bindir)"' \
-	-DGW_BIN_TO_PRIVATE='"$(shell realpath -ms --relative-to="$(bindir)" "$(privatedir)")"'
+	-DGW_BIN_TO_PRIVATE='"$(call relative,$(bindir),$(privatedir))"'
 bin_gpuwrap_CPPFLAGS = $(AM_CPPFLAGS) $(INSTALL_PLACES)
 
 # Everything of the recorder but main(), so that tests can link it too.
@@ -27,8 +27,9 @@ libtools_a_SOURCES = $(common_sources) \
 	src/archive/spool.c src/archive/spool.h \
 	src/archive/convert/convert.c src/archive/convert/converter.h \
 	src/archive/convert/definitions.c src/archive/convert/gpu.c src/archive/convert/markers.c \
-	src/archive/convert/messages.c src/archive/convert/threads.c \
+	src/archive/convert/links.c src/archive/convert/messages.c src/archive/convert/threads.c \
 	src/archive/convert/timeline.c src/archive/convert/tracks.c \
+	src/archive/merge/causality.c \
 	src/archive/merge/comms.c src/archive/merge/hdf5.c src/archive/merge/inputs.c \
 	src/archive/merge/inputs.h src/archive/merge/job.c src/archive/merge/job.h \
 	src/archive/merge/merge.c src/archive/merge/otf2_archive.c \
@@ -37,7 +38,7 @@ libtools_a_SOURCES = $(common_sources) \
 	src/archive/merge/table.c src/archive/merge/table.h src/archive/merge/totals.c \
 	src/clock/exchange.c src/clock/exchange.h src/clock/fit.c src/clock/fit.h \
 	src/clock/packet.h src/clock/port.c src/clock/port.h src/clock/sync.c src/clock/sync.h \
-	src/clock/tree.c src/clock/tree.h \
+	src/clock/tighten.c src/clock/tighten.h src/clock/tree.c src/clock/tree.h \
 	src/counters/process.c src/counters/process.h \
 	src/journal/blocks.c src/journal/journal.h src/journal/order.c src/journal/order.h \
 	src/journal/reader.c src/journal/reader.h \
@@ -45,14 +46,14 @@ libtools_a_SOURCES = $(common_sources) \
 	src/recorder/room.c src/recorder/room.h src/recorder/service.c src/recorder/service.h \
 	src/util/map.c src/util/map.h src/util/thread.h
 LIBRARY_INCLUDES = $(patsubst -I%,-isystem %,$(OTF2_CFLAGS) $(HDF5_CFLAGS) $(LIBDW_CFLAGS))
-TOOLS_COMPILE = $(AM_CFLAGS) $(LIBRARY_INCLUDES) $(SANITIZERS)
-TOOLS_LINK = libtools.a $(OTF2_LIBS) $(HDF5_LIBS) $(LIBDW_LIBS) $(DEMANGLE_LIBS) -lm
+TOOLS_COMPILE = $(AM_CFLAGS) $(LIBRARY_INCLUDES)
+TOOLS_LINK = $(OTF2_LIBS) $(HDF5_LIBS) $(LIBDW_LIBS) $(DEMANGLE_LIBS) -lm
 libtools_a_CFLAGS = $(TOOLS_COMPILE)
 
 private_PROGRAMS += lib/gpuwrap/gpuwrap-recorder
 lib_gpuwrap_gpuwrap_recorder_SOURCES = src/recorder/main.c
 lib_gpuwrap_gpuwrap_recorder_CFLAGS = $(TOOLS_COMPILE)
-lib_gpuwrap_gpuwrap_recorder_LDADD = $(TOOLS_LINK)
+lib_gpuwrap_gpuwrap_recorder_LDADD = libtools.a $(TOOLS_LINK)
 lib_gpuwrap_gpuwrap_recorder_DEPENDENCIES = libtools.a
 
 TIDY_FLAGS += $(LIBRARY_INCLUDES) -DGW_BIN_DIR=__FILE__ -DGW_BIN_TO_PRIVATE=__FILE__

@@ -2,6 +2,7 @@
  *
  *     events/N.evt    location N's OTF2 events, which name definitions by their index in `tables`
  *     rows            struct gw_row, for the HDF5 file
+ *     links           struct gw_link, if the job has several clock domains
  *     tables          written last, so it marks the part as whole
  *
  * Times are local nanoseconds. Text is an index into `strings`. A part is only a cache: one of
@@ -16,6 +17,7 @@
 
 #define GW_PART_EVENTS "events"
 #define GW_PART_ROWS "rows"
+#define GW_PART_LINKS "links"
 #define GW_NO_TIME INT64_MIN
 
 struct gw_part_process {
@@ -25,7 +27,9 @@ struct gw_part_process {
     uint32_t has_world;
     struct gw_rec_world world;
     uint64_t lost_records;
-    int64_t lost_from; /* or GW_NO_TIME */
+    int64_t lost_from;        /* or GW_NO_TIME */
+    int64_t unbroken_until;   /* the first pause or loss */
+    int32_t own_rank, unused; /* from a launcher inside gpuwrap, or -1 */
 };
 
 enum gw_location_kind {
@@ -137,7 +141,8 @@ struct gw_part {
         struct gw_scale scale;
         int64_t begin, end;
         uint64_t journal_bytes;
-        uint64_t copies, copied_bytes;
+        uint64_t copies, copied_bytes, links;
+        uint32_t has_links, unused;
         uint32_t environment;
         uint32_t sound; /* the journal was closed, and is undamaged */
         uint32_t paused;
@@ -173,6 +178,23 @@ struct gw_row {
         } range;
         double values[GW_SAMPLE_VALUES];
     };
+};
+
+enum gw_link_kind { GW_LINK_SEND, GW_LINK_RECEIVE, GW_LINK_COLLECTIVE };
+enum gw_link_flags {
+    GW_LINK_GIVES = 1, /* a collective in which all who take need this member's data */
+    GW_LINK_TAKES = 2,
+    GW_LINK_SPARSE = 4,    /* a neighbourhood collective */
+    GW_LINK_UNORDERED = 8, /* when it was posted is unknown */
+};
+
+/* One end of a message, or one member's share in a collective. */
+struct gw_link {
+    int64_t posted, done;
+    uint32_t comm, peer, tag;
+    uint32_t order; /* among those posted at one time */
+    uint32_t location;
+    uint16_t kind, flags;
 };
 
 /* Who moves a copy's bytes. */

@@ -39,7 +39,7 @@ int gw_doctor(char **arguments)
     struct gw_options options = gw_options_parse(GW_DOCTOR, arguments);
     if (*options.operands)
         gw_usage_error("doctor takes no '%s'", *options.operands);
-    gw_environment_use_rocm(options.rocm_root);
+    const char *rocm = gw_environment_find_rocm(options.rocm_root);
 
     const char *folder = gw_install_private();
     printf(PACKAGE_STRING " in %s\n", folder);
@@ -57,6 +57,7 @@ int gw_doctor(char **arguments)
         else
             printf("%s: not built, so it runs untraced; %s\n", p->title, p->remedy);
 
+gw_environment_use_libraries(rocm);
 #ifdef HAVE_ROCM_DOCTOR
     healthy &= gw_doctor_rocm(folder, gw_install_self(), options.self_test);
 #else

@@ -4,14 +4,41 @@
  * All that needs OTF2 or HDF5 is in gpuwrap-recorder. */
 #include <string.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include "cli/doctor.h"
 #include "cli/install.h"
+#include "launchers/plugin.h"
 #include "util/file.h"
+#include "util/vec.h"
 #include "wrapper/wrapper.h"
+
+/* Makes the usual command line from what a launcher's plugin has left: see launchers/plugin.h. */
+static _Noreturn void run_for_plugin(char **argv)
+{
+    char *program = gw_format("%s", getenv(GW_PLUGIN_PROGRAM));
+    const char *options = getenv(GW_PLUGIN_OPTIONS);
+    wordexp_t words;
+    if (wordexp(options ? options : "", &words, WRDE_NOCMD))
+        gw_usage_error("can't split the options '%s' into words; check their quotes", options);
+    GW_VEC(char *) line = {0};
+    GW_PUSH(line, "gpuwrap");
+    for (size_t i = 0; i < words.we_wordc; i++)
+        GW_PUSH(line, words.we_wordv[i]);
+    GW_PUSH(line, "--");
+    if (*program)
+        GW_PUSH(line, program);
+    while (*argv)
+        GW_PUSH(line, *++argv);
+    unsetenv(GW_PLUGIN_PROGRAM);
+    unsetenv(GW_PLUGIN_OPTIONS);
+    gw_wrapper_run(line.count - 1, line.at);
+}
 
 int main(int argc, char **argv)
 {
+    if (argc && getenv(GW_PLUGIN_PROGRAM))
+        run_for_plugin(argv);
     if (argc > 1 && !strcmp(argv[1], "doctor"))
         return gw_doctor(argv + 2);
     if (argc > 1 && !strcmp(argv[1], "merge")) {

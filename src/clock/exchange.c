@@ -6,6 +6,7 @@
 #include "clock/exchange.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -35,6 +36,8 @@ struct gw_exchanger {
     int hurry;
     _Atomic bool in_touch;
     uint32_t sequence;
+    struct gw_exchange recent[2];
+    double ns_per_tick;
 };
 
 static void answer(struct gw_exchanger *x, struct gw_packet *packet,
@@ -95,6 +98,7 @@ static bool round_trip(struct gw_exchanger *x, struct gw_exchange *best)
         if (x->parent.addresses[i].s_addr == arrival.from.sin_addr.s_addr)
             x->address = i;
 
+    x->ns_per_tick = arrival.ns_per_tick;
     double on_the_way = (int64_t)(arrival.ticks - asked) * arrival.ns_per_tick - reply.held_ns;
     if (on_the_way > 0 && on_the_way / 2 < best->error_ns)
         *best = (struct gw_exchange){asked + (arrival.ticks - asked) / 2,
@@ -103,15 +107,33 @@ static bool round_trip(struct gw_exchanger *x, struct gw_exchange *best)
     return true;
 }
 
-static void burst(struct gw_exchanger *x)
+/* Whether `next` is further from the line through the last two results than noise explains. */
+static bool surprises(const struct gw_exchanger *x, const struct gw_exchange *next)
+{
+    const struct gw_exchange *a = &x->recent[0], *b = &x->recent[1];
+    if (!a->parent_domain)
+        return false;
+    double rate = (double)(b->ticks - a->ticks) / (double)(b->parent_ticks - a->parent_ticks);
+    double miss =
+        (double)(next->ticks - b->ticks) - rate * (double)(next->parent_ticks - b->parent_ticks);
+    return fabs(miss) * x->ns_per_tick > (double)(b->error_ns + next->error_ns);
+}
+
+/* Returns true if the drift is changing fast. */
+static bool burst(struct gw_exchanger *x)
 {
     struct gw_exchange best = {.error_ns = UINT64_MAX};
     int answers = 0;
     while (answers < BURST && round_trip(x, &best))
         answers++;
     x->in_touch = answers > 0;
-    if (best.parent_domain)
-        gw_write_all(x->results[1], &best, sizeof best);
+    if (!best.parent_domain)
+        return false;
+    gw_write_all(x->results[1], &best, sizeof best);
+    bool changing = surprises(x, &best);
+    x->recent[0] = x->recent[1];
+    x->recent[1] = best;
+    return changing;
 }
 
 static int longer(int pause, int longest)
@@ -126,7 +148,7 @@ static void *run(void *argument)
     if (!gw_tree_join(&x->tree, x->folder, gw_clock_domain(x->port.source)))
         return NULL;
     int pause = FIRST_PAUSE_MS;
-    for (; !x->tree.parent && !gw_tree_has_child(&x->tree); pause = longer(pause, LONGEST_LOOK_MS))
+    for (; !x->tree.parent && !gw_tree_has_child(x->folder); pause = longer(pause, LONGEST_LOOK_MS))
         gw_sleep_ms(pause);
     if (!gw_port_open(&x->port, x->interface, &x->tree.slot))
         return NULL;
@@ -135,8 +157,8 @@ static void *run(void *argument)
     for (pause = FIRST_PAUSE_MS; !x->tree.parent || !gw_tree_read_parent(&x->tree, &x->parent);
          pause = longer(pause, LONGEST_LOOK_MS))
         serve(x, gw_clock_ms() + pause, NULL, &arrival);
-    for (pause = FIRST_PAUSE_MS;; pause = longer(pause, LONGEST_PAUSE_MS)) {
-        burst(x);
+    for (pause = FIRST_PAUSE_MS;;) {
+        pause = burst(x) ? GW_MAX(pause / 2, FIRST_PAUSE_MS) : longer(pause, LONGEST_PAUSE_MS);
         serve(x, gw_clock_ms() + pause, NULL, &arrival);
     }
 }
@@ -159,6 +181,11 @@ struct gw_exchanger *gw_exchanger_start(const char *folder, enum gw_clock_source
 bool gw_exchanger_take(struct gw_exchanger *x, struct gw_exchange *exchange)
 {
     return read(x->results[0], exchange, sizeof *exchange) == sizeof *exchange;
+}
+
+bool gw_exchanger_has_company(const struct gw_exchanger *x)
+{
+    return gw_tree_has_child(x->folder);
 }
 
 void gw_exchanger_hurry(struct gw_exchanger *x)

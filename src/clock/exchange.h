@@ -14,6 +14,9 @@ struct gw_exchanger *gw_exchanger_start(const char *folder, enum gw_clock_source
 /* Takes the oldest result; false if there is none. */
 bool gw_exchanger_take(struct gw_exchanger *exchanger, struct gw_exchange *exchange);
 
+/* Whether the job is known to have another clock domain. */
+bool gw_exchanger_has_company(const struct gw_exchanger *exchanger);
+
 /* Asks for one more comparison now, and gives it a moment. */
 void gw_exchanger_hurry(struct gw_exchanger *exchanger);
 

@@ -39,6 +39,31 @@ int64_t gw_fit_at(const gw_fit *fit, int64_t from)
     return bounded(bounded(knot->to + distance) + gw_time_bounded(change));
 }
 
+gw_fit gw_fit_inverse(const gw_fit *fit)
+{
+    gw_fit inverse = {0};
+    GW_EACH (knot, *fit)
+        gw_fit_add(&inverse, knot->to, knot->from);
+    return inverse;
+}
+
+void gw_fit_follow(gw_fit *fit, const gw_fit *then)
+{
+    gw_fit inverse = gw_fit_inverse(fit), both = {0};
+    size_t next = 0;
+    GW_EACH (knot, *fit) {
+        for (; next < then->count && then->at[next].from < knot->to; next++) {
+            int64_t from = gw_fit_at(&inverse, then->at[next].from);
+            if (both.count && from < knot->from - 2)
+                gw_fit_add(&both, from, then->at[next].to);
+        }
+        gw_fit_add(&both, knot->from, gw_fit_at(then, knot->to));
+    }
+    free(inverse.at);
+    free(fit->at);
+    *fit = both;
+}
+
 void gw_fit_thin(gw_fit *fit, double tolerance)
 {
     if (fit->count < 3)

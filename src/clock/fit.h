@@ -38,6 +38,12 @@ void gw_fit_add(gw_fit *fit, int64_t from, int64_t to);
 /* Rounds as OTF2's readers do. One knot is a plain offset, and none is the identity. */
 int64_t gw_fit_at(const gw_fit *fit, int64_t from);
 
+/* The caller frees the result. */
+gw_fit gw_fit_inverse(const gw_fit *fit);
+
+/* Makes `fit`, between its end knots, what it was followed by `then`. */
+void gw_fit_follow(gw_fit *fit, const gw_fit *then);
+
 /* Removes knots, moving the line by at most `tolerance` at any of them. */
 void gw_fit_thin(gw_fit *fit, double tolerance);
 

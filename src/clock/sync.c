@@ -10,6 +10,7 @@
 
 #define MAX_DRIFT 200e-6 /* between two crystals, where no exchange measures it */
 #define SLOPE_SPAN_NS (10 * GW_NS_PER_S)
+#define RECENT_SPAN_NS (GW_NS_PER_S / 20)
 enum { MANY_KNOTS = 256 };
 
 struct domain {
@@ -27,12 +28,6 @@ struct point {
     int64_t own, parent, error;
 };
 typedef GW_VEC(struct point) point_list;
-
-const char *gw_sync_method_name(enum gw_sync_method method)
-{
-    static const char *const names[] = {"one clock", "UDP exchange", "REALTIME"};
-    return names[method];
-}
 
 static int64_t rescale(const struct gw_scale *from, const struct gw_scale *to, int64_t ns)
 {
@@ -56,17 +51,39 @@ static uint64_t median_error(const struct gw_clock_log *log)
     return median;
 }
 
+static double rate_between(const struct point *a, const struct point *b)
+{
+    return (double)(b->parent - a->parent) / (double)(b->own - a->own);
+}
+
 /* A point at `own`, beyond the point `edge`; `step` leads inwards over the `count` points. */
 static struct point extrapolate(const struct point *edge, int step, size_t count, int64_t own)
 {
-    const struct point *inner = edge;
-    while (--count && llabs(inner->own - edge->own) < SLOPE_SPAN_NS)
-        inner += step;
-    double span = inner->own - edge->own, distance = own - edge->own;
-    double doubt = inner != edge ? (double)(inner->error + edge->error) / fabs(span) : INFINITY;
-    double rate = doubt < MAX_DRIFT ? (double)(inner->parent - edge->parent) / span : 1;
+    const struct point *far = edge, *near = edge;
+    while (--count && llabs(far->own - edge->own) < SLOPE_SPAN_NS) {
+        far += step;
+        if (llabs(near->own - edge->own) < RECENT_SPAN_NS)
+            near = far;
+    }
+    double distance = own - edge->own, rate = 1, doubt = MAX_DRIFT;
+    if ((double)(far->error + edge->error) < MAX_DRIFT * llabs(far->own - edge->own)) {
+        /* The drift is taken from the long span, and doubted by how far the latest differs. */
+        rate = rate_between(edge, far);
+        doubt = (double)(far->error + edge->error) / llabs(far->own - edge->own) +
+                2 * fabs(rate_between(edge, near) - rate);
+    }
     return (struct point){own, edge->parent + gw_time_bounded(rate * distance),
-                          gw_time_bounded(edge->error + fmin(doubt, MAX_DRIFT) * fabs(distance))};
+                          gw_time_bounded(edge->error + doubt * fabs(distance))};
+}
+
+/* How far a drift that changes may take the clock from the straight lines beside a point. */
+static double bend_at(const struct point *point)
+{
+    const struct point *before = point - 1, *after = point + 1;
+    double left = point->own - before->own, right = after->own - point->own;
+    double off_line =
+        fabs((double)(point->parent - before->parent) - rate_between(before, after) * left);
+    return off_line * fmin(fmax(fmax(left, right) / fmin(left, right) / 4, 1), 4);
 }
 
 static void place_by_exchanges(struct domain *d)
@@ -89,6 +106,8 @@ static void place_by_exchanges(struct domain *d)
         extrapolate(&GW_LAST(points), -1, points.count, GW_MAX(d->end, GW_LAST(points).own));
 
     double error = fmax(first.error, last.error);
+    for (size_t i = 1; i + 1 < points.count; i++)
+        error = fmax(error, points.at[i].error + bend_at(&points.at[i]));
     gw_fit_add(&d->to_global, first.own, gw_fit_at(&d->parent->to_global, first.parent));
     GW_PUSH(points, last);
     GW_EACH (point, points) {
@@ -106,9 +125,7 @@ static void place_by_exchanges(struct domain *d)
 
 static void place_by_realtime(struct domain *d, const struct domain *reference)
 {
-    gw_fit from_real = {0};
-    GW_EACH (knot, *reference->longest->real)
-        gw_fit_add(&from_real, knot->to, knot->from);
+    gw_fit from_real = gw_fit_inverse(reference->longest->real);
     GW_EACH (knot, *d->longest->real)
         gw_fit_add(&d->to_global, knot->from, gw_fit_at(&from_real, knot->to));
     d->method = GW_SYNC_REALTIME;

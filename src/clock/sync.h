@@ -25,6 +25,4 @@ struct gw_clock_log {
 /* Returns the REALTIME of global time 0. */
 int64_t gw_sync(struct gw_clock_log *logs, size_t count);
 
-const char *gw_sync_method_name(enum gw_sync_method method);
-
 #endif

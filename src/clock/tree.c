@@ -28,16 +28,12 @@ static void write_at(const char *path, const void *data, size_t size, off_t offs
     close(fd);
 }
 
-/* A child marks a file of its parent's that exists already. NFS may cache that a name is missing
+/* A child of the root marks a file that exists already. NFS may cache that a name is missing
  * for a minute, but it checks a file's content at each open. */
-static const char *mark_path(struct gw_path *path, const struct gw_tree *tree)
-{
-    return gw_path_format(path, "%s/children", tree->folder);
-}
+#define MARK_PATH(folder) GW_PATH("%s/children", folder)
 
 bool gw_tree_join(struct gw_tree *tree, const char *folder, uint64_t domain)
 {
-    struct gw_path marks;
     char nothing;
     *tree = (struct gw_tree){.folder = gw_format("%s", folder), .slot.domain = domain};
     mkdir(folder, 0700);
@@ -45,13 +41,13 @@ bool gw_tree_join(struct gw_tree *tree, const char *folder, uint64_t domain)
             GW_CLAIM_WON ||
         getrandom(tree->slot.key, sizeof tree->slot.key, 0) < 0)
         return false;
-    gw_claim_file(mark_path(&marks, tree), 0600, &nothing, 0);
+    gw_claim_file(MARK_PATH(folder), 0600, &nothing, 0);
 
     for (tree->own = 1; tree->own >> (64 - GW_TREE_BRANCH_BITS) == 0;) {
         struct gw_slot slot = tree->slot;
         enum gw_claim claim = gw_claim_file(SLOT_PATH(tree, tree->own), 0600, &slot, sizeof slot);
         if (claim == GW_CLAIM_WON && tree->parent == 1)
-            write_at(marks.text, "+", 1, 0);
+            write_at(MARK_PATH(folder), "+", 1, 0);
         if (claim != GW_CLAIM_LOST)
             return claim == GW_CLAIM_WON;
         tree->parent = tree->own;
@@ -65,11 +61,10 @@ void gw_tree_publish(const struct gw_tree *tree)
     write_at(SLOT_PATH(tree, tree->own), &tree->slot, sizeof tree->slot, 0);
 }
 
-bool gw_tree_has_child(const struct gw_tree *tree)
+bool gw_tree_has_child(const char *folder)
 {
-    struct gw_path marks;
     char mark;
-    return gw_read_file(mark_path(&marks, tree), &mark, 1) == 1;
+    return gw_read_file(MARK_PATH(folder), &mark, 1) == 1;
 }
 
 bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_slot *parent)

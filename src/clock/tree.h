@@ -32,8 +32,8 @@ bool gw_tree_join(struct gw_tree *tree, const char *folder, uint64_t domain);
 /* Writes `slot` again, now with its port and addresses. */
 void gw_tree_publish(const struct gw_tree *tree);
 
-/* For the root: whether any other domain has joined. */
-bool gw_tree_has_child(const struct gw_tree *tree);
+/* Whether any domain has joined the root. */
+bool gw_tree_has_child(const char *folder);
 
 /* Returns false until the parent listens. */
 bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_slot *parent);

@@ -43,7 +43,7 @@ struct gw_identity {
 struct gw_process_start {
     uint64_t ticks;
     int32_t pid;
-    uint32_t unused;
+    int32_t rank; /* from a launcher that runs inside gpuwrap, as torchrun may; or -1 */
 };
 
 struct gw_process_end {

@@ -54,7 +54,7 @@ static void add_process(struct drain *d, const struct gw_news *news)
             end_process(d, old, news->ticks, -1);
         }
     struct gw_bytes command = news->process == 1 ? d->is.command : news->command;
-    ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, 0});
+    ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, news->rank});
     gw_blocks_add(d->is.journal, GW_BLOCK_COMMAND, news->process, command.data, command.size);
     GW_PUSH(d->processes, {gw_process_sampler_start(news->pid), news->process, false});
     free(news->command.data);

@@ -34,6 +34,7 @@ struct recorder {
     struct gw_identity identity;
     struct gw_service service;
     struct gw_block_writer journal;
+    struct gw_exchanger *exchanger; /* NULL for a lone rank */
     char *directory;
     bool speaks; /* for the whole job, about what all ranks find alike */
 };
@@ -175,7 +176,7 @@ static int record(struct recorder *r)
     };
     gw_service_start(&r->service);
     if (r->identity.expected != 1)
-        setup.exchanger =
+        setup.exchanger = r->exchanger =
             gw_exchanger_start(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory),
                                r->options.clock, r->options.clock_interface);
     gw_channel_send(GW_CHANNEL_FD, GW_WORD_READY, 0, 0, r->directory);
@@ -219,7 +220,8 @@ static void finish(struct recorder *r, int status)
         gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
     struct gw_path part;
     gw_on_death(remedy, gw_folder_rank_path(&part, r->directory, rank, GW_PART_SUFFIX));
-    gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX), part.text);
+    gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX), part.text,
+               r->exchanger && gw_exchanger_has_company(r->exchanger));
     gw_on_death(remedy, NULL);
 
     bool last = gw_folder_leave(r->directory, rank);

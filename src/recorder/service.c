@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "launchers/launchers.h"
 #include "util/file.h"
 #include "util/thread.h"
 #include "wrapper/witness.h"
@@ -66,21 +67,31 @@ gw_news_list gw_service_news(struct gw_service *service)
     return news;
 }
 
-static uint32_t announce_process(struct gw_service *service, pid_t pid, struct gw_bytes command)
+static uint32_t announce_process(struct gw_service *service, pid_t pid, int32_t rank,
+                                 struct gw_bytes command)
 {
     announce(service, (struct gw_news){.kind = GW_NEWS_PROCESS,
                                        .process = ++service->processes,
                                        .pid = pid,
+                                       .rank = rank,
                                        .command = command});
     return service->processes;
 }
 
-static struct gw_bytes command_of(pid_t pid)
+static struct gw_bytes words_of(pid_t pid, const char *file)
 {
     char *text = gw_realloc(NULL, COMMAND_BYTES, 1);
-    ssize_t size = gw_read_text(GW_PATH("/proc/%d/cmdline", pid), text, COMMAND_BYTES);
+    ssize_t size = gw_read_text(GW_PATH("/proc/%d/%s", pid, file), text, COMMAND_BYTES);
     size = GW_MAX(size, 0);
     return (struct gw_bytes){gw_realloc(text, size + 1, 1), size};
+}
+
+static int32_t inner_rank_of(pid_t pid)
+{
+    struct gw_bytes environment = words_of(pid, "environ");
+    int32_t rank = gw_launch_inner_rank(environment.data, environment.size);
+    free(environment.data);
+    return rank;
 }
 
 static void send_grant(int connection, struct gw_ring_grant grant, int ring_fd)
@@ -114,7 +125,8 @@ static void grant_ring(struct gw_service *service, int connection)
                    : request.is_main ? GW_RING_MAIN_THREAD
                                      : GW_RING_THREAD;
         if (!request.process)
-            news.process = announce_process(service, peer.pid, command_of(peer.pid));
+            news.process = announce_process(service, peer.pid, inner_rank_of(peer.pid),
+                                            words_of(peer.pid, "cmdline"));
         announce(service, news);
         send_grant(connection, (struct gw_ring_grant){news.process, service->ring_bytes}, fd);
     }
@@ -165,7 +177,8 @@ static void *run(void *argument)
             if (message.word == GW_WORD_PING)
                 gw_witness_answer(&witness, &message);
             if (message.word == GW_WORD_STARTED)
-                announce_process(service, witness.program = message.value, (struct gw_bytes){0});
+                announce_process(service, witness.program = message.value, -1,
+                                 (struct gw_bytes){0});
         }
         gw_witness_report(&witness);
         int connection = waits[2].revents ? accept4(GW_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC) : -1;

@@ -15,6 +15,7 @@ struct gw_news {
     uint64_t ticks;
     uint32_t process; /* from 1; the first is the program as the wrapper started it */
     pid_t pid;
+    int32_t rank; /* as in struct gw_process_start */
     struct gw_bytes command;
     struct gw_ring *ring;
     enum gw_ring_use use;

@@ -29,19 +29,23 @@ static void prepend(const char *variable, const char *item, char separator)
     free(value);
 }
 
-void gw_environment_use_rocm(const char *root)
+const char *gw_environment_find_rocm(const char *root)
 {
     static const char *const folders[] = {"lib", "lib64", "lib/x86_64-linux-gnu"};
-    char found[PATH_MAX];
+    static char found[PATH_MAX];
     if (!root)
-        return;
+        return NULL;
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
         if (realpath(GW_PATH("%s/%s", root, folders[i]), found) &&
-            gw_exists(GW_PATH("%s/libhsa-runtime64.so.1", found))) {
-            prepend("LD_LIBRARY_PATH", found, ':');
-            return;
-        }
+            gw_exists(GW_PATH("%s/libhsa-runtime64.so.1", found)))
+            return found;
     gw_usage_error("--rocm-root: there is no lib/libhsa-runtime64.so.1 in %s", root);
+}
+
+void gw_environment_use_libraries(const char *folder)
+{
+    if (folder)
+        prepend("LD_LIBRARY_PATH", folder, ':');
 }
 
 void gw_environment_preload(const struct gw_options *options, const char *socket_name)

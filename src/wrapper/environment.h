@@ -7,8 +7,11 @@
 /* Why the probe can't be preloaded, with the remedy; NULL if it can. */
 const char *gw_environment_obstacle(void);
 
-/* Makes programs load the ROCm in `root`, unless that is NULL. A wrong one is a usage error. */
-void gw_environment_use_rocm(const char *root);
+/* The library folder of the ROCm in `root`; NULL if that is. A wrong one is a usage error. */
+const char *gw_environment_find_rocm(const char *root);
+
+/* Makes programs that start from now on look in `folder` first, unless it is NULL. */
+void gw_environment_use_libraries(const char *folder);
 
 void gw_environment_preload(const struct gw_options *options, const char *socket_name);
 

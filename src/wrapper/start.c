@@ -32,6 +32,7 @@ static _Noreturn void cannot_run(const char *program, int cause)
 
 static _Noreturn void become_program(const struct gw_wrapper *w, const char *program)
 {
+    gw_environment_use_libraries(w->rocm);
     sigaction(SIGCHLD, &w->user_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &w->user_mask, NULL);
     execvp(program, w->options.operands);
@@ -156,7 +157,7 @@ static void advise(const struct gw_wrapper *w)
 void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
 {
     check_options(w);
-    gw_environment_use_rocm(w->options.rocm_root);
+    w->rocm = gw_environment_find_rocm(w->options.rocm_root);
     struct gw_path program;
     const char *name = *w->options.operands;
     int cause = gw_find_program(name, &program);

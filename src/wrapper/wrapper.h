@@ -14,6 +14,7 @@ _Noreturn void gw_wrapper_run(int argc, char **argv);
 struct gw_wrapper {
     struct gw_options options;
     struct gw_launch launch;
+    const char *rocm; /* for the program's libraries only: ours must not be replaced */
     sigset_t user_mask;
     struct sigaction user_sigchld;
     pid_t program, recorder; /* `recorder` is 0 once it has died */

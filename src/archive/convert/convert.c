@@ -24,9 +24,16 @@ void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t 
     c->part.notes.at[index].since = GW_MIN(c->part.notes.at[index].since, since);
 }
 
+void gw_convert_break(struct gw_converter *c, int64_t time)
+{
+    int64_t *until = &c->part.processes.at[c->process.index].unbroken_until;
+    *until = GW_MIN(*until, time);
+}
+
 void gw_convert_loss(struct gw_converter *c, uint64_t records, int64_t since, const char *text)
 {
     struct gw_part_process *process = &c->part.processes.at[c->process.index];
+    gw_convert_break(c, since);
     process->lost_records += records;
     if (process->lost_from == GW_NO_TIME || since < process->lost_from)
         process->lost_from = since;
@@ -102,6 +109,7 @@ static void convert_rings(struct gw_converter *c, const struct gw_journal_proces
         if (ring != master && ring->use != GW_RING_DEFINITIONS)
             gw_convert_thread(c, ring, false);
     }
+    gw_convert_open_links(c);
     gw_convert_unmatched_ranges(c);
     gw_convert_tracks(c);
 }
@@ -121,7 +129,9 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
                  .pid = source->start.pid,
                  .status = source->end.status,
                  .command = gw_intern(&c->part.strings, source->command.data, source->command.size),
-                 .lost_from = GW_NO_TIME});
+                 .lost_from = GW_NO_TIME,
+                 .unbroken_until = INT64_MAX,
+                 .own_rank = GW_MAX(source->start.rank, -1)});
     if (!source->end.ticks)
         note_early_end(c);
     convert_rings(c, source);
@@ -136,6 +146,9 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     gw_map_free(&p->names);
     gw_map_free(&p->seats);
     gw_map_free(&p->halves);
+    gw_map_free(&p->requests);
+    free(p->open_posts.at);
+    free(p->free_posts.at);
     free(p->sites.at);
     free(p->modules.at);
     free(p->profile.at);
@@ -164,7 +177,7 @@ static void convert_processes(struct gw_converter *c)
     struct gw_journal *journal = &c->journal;
     if (!journal->processes.count)
         GW_PUSH(journal->processes,
-                {.start = {journal->moments.at->ticks, -1, 0}, .end.status = -1});
+                {.start = {journal->moments.at->ticks, -1, -1}, .end.status = -1});
     struct sampling sampling = {c, gw_zalloc(journal->processes.count, sizeof(uint32_t))};
     GW_EACH (source, journal->processes)
         if (source->rings.count) {
@@ -193,13 +206,29 @@ static void note_journal(struct gw_converter *c)
     c->part.head.sound = journal->ended && journal->ending == GW_READ_END;
 }
 
-static void convert(struct gw_converter *c, const char *folder)
+static FILE *create(const char *folder, const char *name)
+{
+    FILE *file = fopen(GW_PATH("%s/%s", folder, name), "wxe");
+    if (!file)
+        gw_die("can't create a file in %s: %m", folder);
+    return file;
+}
+
+static void finish(const char *folder, FILE *file)
+{
+    if (file && (ferror(file) | fclose(file)))
+        gw_die("can't write a file in %s: %m", folder);
+}
+
+static void convert(struct gw_converter *c, const char *folder, bool with_links)
 {
     struct gw_part *part = &c->part;
-    const char *rows = GW_PATH("%s/" GW_PART_ROWS, folder);
     gw_remove_tree(folder);
-    if (mkdir(folder, 0777) || !(c->rows = fopen(rows, "wxe")))
-        gw_die("can't create %s: %m", rows);
+    if (mkdir(folder, 0777))
+        gw_die("can't create %s: %m", folder);
+    c->rows = create(folder, GW_PART_ROWS);
+    c->links = with_links ? create(folder, GW_PART_LINKS) : NULL;
+    part->head.has_links = with_links;
     c->archive = gw_otf2_create(folder, GW_PART_EVENTS, 0);
     c->attributes = OTF2_AttributeList_New();
     c->spool = (struct gw_spool){.path = GW_PATH("%s/spool", folder), .run_rows = SPOOL_ROWS};
@@ -217,16 +246,16 @@ static void convert(struct gw_converter *c, const char *folder)
     OTF2_AttributeList_Delete(c->attributes);
     OTF2_Archive_CloseEvtFiles(c->archive);
     OTF2_Archive_Close(c->archive);
-    if (ferror(c->rows) | fclose(c->rows))
-        gw_die("can't write %s: %m", rows);
+    finish(folder, c->rows);
+    finish(folder, c->links);
     gw_part_save(part, folder);
 }
 
-void gw_convert(const char *journal_path, const char *folder)
+void gw_convert(const char *journal_path, const char *folder, bool with_links)
 {
     struct gw_converter c = {0};
     if (!gw_journal_open(&c.journal, journal_path))
-        convert(&c, folder);
+        convert(&c, folder, with_links);
     gw_journal_close(&c.journal);
     gw_part_free(&c.part);
     gw_intern_free(&c.regions);

@@ -37,6 +37,12 @@ struct gw_process_state {
     struct gw_map halves;
     GW_VEC(struct gw_row) half_rows;
     GW_VEC(uint32_t) free_halves;
+
+    /* Receives and collectives that are posted and not yet complete. */
+    struct gw_map requests;
+    GW_VEC(struct gw_link) open_posts;
+    GW_VEC(uint32_t) free_posts;
+    uint32_t posts;
 };
 
 struct gw_converter {
@@ -46,7 +52,7 @@ struct gw_converter {
     OTF2_Archive *archive;
     OTF2_AttributeList *attributes; /* for the next event, which empties it */
     struct gw_spool spool;
-    FILE *rows;
+    FILE *rows, *links; /* `links` may be NULL */
     struct gw_intern regions, contexts;
     struct gw_map words, notes; /* by string */
     uint64_t correlation_base;
@@ -69,6 +75,9 @@ static inline int64_t gw_local_time(const struct gw_converter *c, uint64_t ticks
 void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t since,
                      const char *text);
 void gw_convert_loss(struct gw_converter *c, uint64_t records, int64_t since, const char *text);
+
+/* From `time` on, the process's record has holes. */
+void gw_convert_break(struct gw_converter *c, int64_t time);
 
 /* The job-wide form of a probe's correlation id; 0 stays 0. */
 uint64_t gw_convert_correlation(struct gw_converter *c, uint64_t id);
@@ -133,13 +142,14 @@ void gw_timeline_enter(struct gw_timeline *t, const struct gw_frame *frame, bool
 void gw_timeline_leave(struct gw_timeline *t, int64_t time);
 void gw_timeline_close(struct gw_timeline *t);
 
-/* ---- threads.c, messages.c, markers.c, gpu.c: the events of a ring ---- */
+/* ---- threads.c, messages.c, links.c, markers.c, gpu.c: the events of a ring ---- */
 
 struct gw_thread_state {
     struct gw_timeline line;
     uint32_t tid;
     bool is_master;
     bool in_collective, in_rma_collective;
+    struct gw_link collective;
 
     /* An Enter waits here for the records that annotate it. */
     bool entering;
@@ -160,6 +170,8 @@ void gw_thread_close_region(struct gw_thread_state *t, size_t depth, int64_t tim
 
 void gw_convert_communication(struct gw_thread_state *t, const struct gw_record *record,
                               int64_t time);
+void gw_convert_link(struct gw_thread_state *t, const struct gw_record *record, uint32_t comm);
+void gw_convert_open_links(struct gw_converter *c);
 void gw_convert_marker(struct gw_thread_state *t, const struct gw_record *record, int64_t time);
 void gw_convert_unmatched_ranges(struct gw_converter *c);
 void gw_marker_attributes(struct gw_converter *c, enum gw_role role, uint64_t id);

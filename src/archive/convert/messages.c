@@ -95,6 +95,8 @@ static void write_on_comm(struct gw_thread_state *t, const struct gw_record *rec
     default:
         GW_WRITE(line, CommDestroy, time, comm);
     }
+    if (line->converter->links)
+        gw_convert_link(t, record, comm);
 }
 
 static OTF2_GroupRef group_of(struct gw_converter *c, uint32_t blob)

@@ -194,6 +194,7 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
         break;
     case GW_REC_RECORDING:
         c->part.head.paused = true;
+        gw_convert_break(c, time);
         GW_WRITE(&t->line, MeasurementOnOff, time,
                  record->argument ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
         break;

@@ -200,20 +200,27 @@ static const uint64_t *members_of(const struct gw_job *job, uint32_t group, size
     return (const uint64_t *)gw_interned(&job->groups, group) + 1;
 }
 
+bool gw_job_in_second_group(const struct gw_job *job, const struct gw_process *process,
+                            uint32_t comm)
+{
+    size_t count = 0;
+    const struct gw_comm_def *def = &job->comms.at[comm];
+    const uint64_t *members =
+        def->kind == GW_COMM_INTER ? members_of(job, def->groups[1], &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (members[i] == process->seat)
+            return true;
+    return false;
+}
+
 uint32_t gw_job_peer(const struct gw_job *job, const struct gw_process *process, uint32_t comm,
                      uint32_t rank)
 {
     const struct gw_comm_def *def = comm == GW_NONE ? NULL : &job->comms.at[comm];
-    if (!def || def->kind > GW_COMM_SELF)
-        return GW_NONE;
-    if (def->kind == GW_COMM_SELF)
-        return process->seat;
+    if (!def || def->kind == GW_COMM_SELF)
+        return def ? process->seat : GW_NONE;
     size_t count;
-    const uint64_t *members = members_of(job, def->groups[0], &count);
-    for (size_t i = 0; def->kind == GW_COMM_INTER && i < count; i++)
-        if (members[i] == process->seat) {
-            members = members_of(job, def->groups[1], &count);
-            break;
-        }
+    bool second = def->kind == GW_COMM_INTER && !gw_job_in_second_group(job, process, comm);
+    const uint64_t *members = members_of(job, def->groups[second], &count);
     return rank < count ? members[rank] : GW_NONE;
 }

@@ -9,94 +9,48 @@
 
 enum { SCHEMA_VERSION = 1 };
 
-#define TEXT(name)                                                                                 \
-    {                                                                                              \
-        name, "index into /names", NULL                                                            \
-    }
-#define ID(name)                                                                                   \
-    {                                                                                              \
-        name, "id", NULL                                                                           \
-    }
-#define COUNT(name)                                                                                \
-    {                                                                                              \
-        name, "count", NULL                                                                        \
-    }
-#define TIME(name)                                                                                 \
-    {                                                                                              \
-        name, "ns", NULL                                                                           \
-    }
-#define BYTES(name)                                                                                \
-    {                                                                                              \
-        name, "bytes", NULL                                                                        \
-    }
-#define ITEMS(name)                                                                                \
-    {                                                                                              \
-        name, "work-items", NULL                                                                   \
-    }
-#define NODE(name)                                                                                 \
-    {                                                                                              \
-        name, "index into /nodes", NULL                                                            \
-    }
-#define DEVICE(name)                                                                               \
-    {                                                                                              \
-        name, "index into /devices", NULL                                                          \
-    }
-#define CHOICE(name, ...)                                                                          \
-    {                                                                                              \
-        name, "enumeration", (const char *const[])                                                 \
-        {                                                                                          \
-            __VA_ARGS__ NULL                                                                       \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define TEXT(name) {name, "index into /names", NULL}
+#define NODE(name) {name, "index into /nodes", NULL}
+#define DEVICE(name) {name, "index into /devices", NULL}
+#define ID(name) {name, "id", NULL}
+#define COUNT(name) {name, "count", NULL}
+#define TIME(name) {name, "ns", NULL}
+#define BYTES(name) {name, "bytes", NULL}
+#define ITEMS(name) {name, "work-items", NULL}
+#define CHOICE(name, ...) {name, "enumeration", (const char *const[]){__VA_ARGS__ NULL}}
+#define X(name, label) label,
 
 #define OPERATION_COLUMNS                                                                          \
     ID("rank"), ID("thread"), DEVICE("device"), ID("stream"), ID("correlation"),                   \
-        TIME("launch_ns"), TIME("start_ns"), TIME("end_ns"),                                       \
-    {                                                                                              \
-        "repaired", "boolean", NULL                                                                \
-    }
-#define X(name, label) label,
+    TIME("launch_ns"), TIME("start_ns"), TIME("end_ns"), {"repaired", "boolean", NULL}
 
-static const struct gw_column rank_columns[] = {ID("rank"),
-                                                NODE("node"),
-                                                ID("pid"),
-                                                TEXT("command"),
-                                                TIME("start_ns"),
-                                                TIME("end_ns"),
-                                                ID("exit_code"),
-                                                ID("signal"),
-                                                COUNT("events"),
-                                                COUNT("lost_records"),
-                                                TIME("lost_from_ns"),
-                                                TIME("clock_error_ns")};
+static const struct gw_column rank_columns[] = {
+    ID("rank"), NODE("node"), ID("pid"), TEXT("command"), TIME("start_ns"), TIME("end_ns"),
+    ID("exit_code"), ID("signal"), COUNT("events"), COUNT("lost_records"), TIME("lost_from_ns"),
+    TIME("clock_error_ns")};
 static const struct gw_column node_columns[] = {TEXT("name"), TIME("clock_error_ns")};
-static const struct gw_column device_columns[] = {NODE("node"), TEXT("model"), TEXT("uuid"),
-                                                  TEXT("pci_address")};
+static const struct gw_column device_columns[] = {
+    NODE("node"), TEXT("model"), TEXT("uuid"), TEXT("pci_address")};
 static const struct gw_column kernel_columns[] = {
-    OPERATION_COLUMNS,    ID("queue"),          TEXT("name"),       TEXT("mangled_name"),
-    ITEMS("grid_x"),      ITEMS("grid_y"),      ITEMS("grid_z"),    ITEMS("workgroup_x"),
-    ITEMS("workgroup_y"), ITEMS("workgroup_z"), BYTES("lds_bytes"), BYTES("scratch_bytes"),
-    COUNT("arch_vgpr"),   COUNT("accum_vgpr"),  COUNT("sgpr"),      ITEMS("wave_size")};
-static const struct gw_column copy_columns[] = {OPERATION_COLUMNS,
-                                                BYTES("bytes"),
-                                                CHOICE("direction", GW_DIRECTIONS(X)),
-                                                CHOICE("engine", GW_ENGINE_LABELS, ),
-                                                DEVICE("source"),
-                                                DEVICE("destination")};
+    OPERATION_COLUMNS, ID("queue"), TEXT("name"), TEXT("mangled_name"),
+    ITEMS("grid_x"), ITEMS("grid_y"), ITEMS("grid_z"),
+    ITEMS("workgroup_x"), ITEMS("workgroup_y"), ITEMS("workgroup_z"),
+    BYTES("lds_bytes"), BYTES("scratch_bytes"),
+    COUNT("arch_vgpr"), COUNT("accum_vgpr"), COUNT("sgpr"), ITEMS("wave_size")};
+static const struct gw_column copy_columns[] = {
+    OPERATION_COLUMNS, BYTES("bytes"), CHOICE("direction", GW_DIRECTIONS(X)),
+    CHOICE("engine", GW_ENGINE_LABELS,), DEVICE("source"), DEVICE("destination")};
 static const struct gw_column allocation_columns[] = {
-    ID("rank"),
-    ID("thread"),
-    DEVICE("device"),
-    TIME("time_ns"),
-    ID("address"),
-    BYTES("bytes"),
-    CHOICE("kind", "device", "host", "managed", "scratch", )};
+    ID("rank"), ID("thread"), DEVICE("device"), TIME("time_ns"), ID("address"), BYTES("bytes"),
+    CHOICE("kind", "device", "host", "managed", "scratch",)};
 static const struct gw_column profile_columns[] = {
-    ID("rank"),     TEXT("name"),     CHOICE("kind", "call", "kernel", "push", "range", "mark", ),
+    ID("rank"), TEXT("name"), CHOICE("kind", "call", "kernel", "push", "range", "mark",),
     COUNT("calls"), TIME("total_ns"), TIME("self_ns")};
-static const struct gw_column message_columns[] = {ID("sender"), ID("receiver"), COUNT("count"),
-                                                   BYTES("bytes")};
+static const struct gw_column message_columns[] = {
+    ID("sender"), ID("receiver"), COUNT("count"), BYTES("bytes")};
 #undef X
+/* clang-format on */
 
 static int64_t known(uint64_t value)
 {
@@ -129,7 +83,9 @@ static void write_ranks(struct gw_job *job, hid_t file)
     GW_EACH (rank, job->ranks) {
         const struct gw_process *process = &job->processes.at[rank->process];
         const struct total *total = &totals[process->row];
-        int status = process->input->part.head.status;
+        /* The wrapper learns only how its own child ended. */
+        bool inner = process->is->own_rank >= 0;
+        int status = inner ? -1 : process->input->part.head.status;
         bool lost = total->lost_from != INT64_MAX;
         char *command = gw_job_command(process);
         GW_TABLE_ADD(&table, rank->rank, process->input->node, process->is->pid,
@@ -256,7 +212,7 @@ static void write_root(struct gw_job *job, hid_t file)
         {"launcher", job->identity->launcher},
         {"launch_id", job->identity->launch_id},
         {"clock_source", gw_clock_source_name(job->identity->clock_source)},
-        {"clock_method", gw_sync_method_name(job->clock_method)},
+        {"clock_method", gw_job_clock_method(job)},
     };
     gw_h5_integer_attribute(file, "schema_version", SCHEMA_VERSION);
     gw_h5_integer_attribute(file, "complete", gw_job_complete(job));

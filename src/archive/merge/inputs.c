@@ -36,24 +36,33 @@ gw_sources gw_sources_list(char **directories)
     return sources;
 }
 
-struct gw_identity gw_sources_identity(const gw_sources *sources)
+struct gw_identity gw_sources_identity(const gw_sources *sources, bool *several_clocks)
 {
+    struct gw_identity first = {0};
     const char *obstacle = NULL;
+    *several_clocks = false;
     GW_EACH (source, *sources) {
         struct gw_identity identity;
-        obstacle = gw_journal_identity(JOURNAL_OF(source), &identity);
-        if (!obstacle)
-            return identity;
+        if ((obstacle = gw_journal_identity(JOURNAL_OF(source), &identity)))
+            continue;
+        if (!*first.name)
+            first = identity;
+        if (identity.launch_key != first.launch_key)
+            gw_die("%s is of another launch than the journals before it", JOURNAL_OF(source));
+        *several_clocks |= identity.clock_domain != first.clock_domain;
     }
-    gw_die("can't read %s: %s", JOURNAL_OF(&GW_LAST(*sources)), obstacle);
+    if (!*first.name)
+        gw_die("can't read %s: %s", JOURNAL_OF(&GW_LAST(*sources)), obstacle);
+    return first;
 }
 
-static bool load_current(struct gw_input *input, const struct gw_source *source)
+static bool load_current(struct gw_input *input, const struct gw_source *source, bool with_links)
 {
     struct stat journal;
     input->folder = gw_format("%s", GW_RANK_PATH(source->directory, source->rank, GW_PART_SUFFIX));
     if (gw_part_load(&input->part, input->folder) && !stat(JOURNAL_OF(source), &journal) &&
-        (uint64_t)journal.st_size == input->part.head.journal_bytes)
+        (uint64_t)journal.st_size == input->part.head.journal_bytes &&
+        input->part.head.has_links >= with_links)
         return true;
     gw_part_free(&input->part);
     free(input->folder);
@@ -61,15 +70,15 @@ static bool load_current(struct gw_input *input, const struct gw_source *source)
     return false;
 }
 
-static void convert_share(const gw_sources *todo, const char *scratch, size_t worker,
-                          size_t workers)
+static void convert_share(const gw_sources *todo, const char *scratch, bool with_links,
+                          size_t worker, size_t workers)
 {
     for (size_t i = worker; i < todo->count; i += workers)
         gw_convert(JOURNAL_OF(&todo->at[i]),
-                   GW_PATH("%s/%d" GW_PART_SUFFIX, scratch, todo->at[i].rank));
+                   GW_PATH("%s/%d" GW_PART_SUFFIX, scratch, todo->at[i].rank), with_links);
 }
 
-static void convert_all(const gw_sources *todo, const char *scratch)
+static void convert_all(const gw_sources *todo, const char *scratch, bool with_links)
 {
     cpu_set_t cores;
     size_t workers = sched_getaffinity(0, sizeof cores, &cores)
@@ -86,11 +95,11 @@ static void convert_all(const gw_sources *todo, const char *scratch)
         }
         if (!child && (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent))
             _exit(GW_EXIT_FAILURE);
-        convert_share(todo, scratch, worker, workers);
+        convert_share(todo, scratch, with_links, worker, workers);
         if (!child)
             _exit(0);
     }
-    convert_share(todo, scratch, 0, GW_MAX(workers, 1));
+    convert_share(todo, scratch, with_links, 0, GW_MAX(workers, 1));
     GW_EACH (child, children) {
         int status;
         if (waitpid(*child, &status, 0) < 0 || status)
@@ -111,14 +120,15 @@ static void note_unreadable(struct gw_job *job, const struct gw_source *source)
     gw_journal_close(&journal);
 }
 
-bool gw_sources_load(const gw_sources *sources, const char *scratch, struct gw_job *job)
+bool gw_sources_load(const gw_sources *sources, const char *scratch, bool with_links,
+                     struct gw_job *job)
 {
     struct gw_input *inputs = gw_zalloc(sources->count, sizeof *inputs);
     gw_sources todo = {0};
     GW_EACH (source, *sources)
-        if (!load_current(&inputs[source - sources->at], source))
+        if (!load_current(&inputs[source - sources->at], source, with_links))
             GW_PUSH(todo, *source);
-    convert_all(&todo, scratch);
+    convert_all(&todo, scratch, with_links);
 
     bool sound = true;
     GW_EACH (source, *sources) {
@@ -133,9 +143,6 @@ bool gw_sources_load(const gw_sources *sources, const char *scratch, struct gw_j
                 continue;
             }
         }
-        if (job->inputs.count &&
-            input->part.head.identity.launch_key != job->inputs.at->part.head.identity.launch_key)
-            gw_die("%s is of another launch than the journals before it", JOURNAL_OF(source));
         sound &= input->part.head.sound;
         GW_PUSH(job->inputs, *input);
     }

@@ -40,6 +40,21 @@ void gw_job_note(struct gw_job *job, int32_t rank, struct gw_note note)
     job->lost |= note.lost;
 }
 
+void gw_job_remark(struct gw_job *job, const char *text)
+{
+    gw_job_note(job, -1, (struct gw_note){gw_job_name(job, text), .since = GW_NO_TIME});
+}
+
+const char *gw_job_clock_method(const struct gw_job *job)
+{
+    static const char *const names[][2] = {
+        [GW_SYNC_SHARED] = {"one clock", "one clock"},
+        [GW_SYNC_EXCHANGE] = {"UDP exchange", "UDP exchange and messages"},
+        [GW_SYNC_REALTIME] = {"REALTIME", "REALTIME and messages"},
+    };
+    return names[job->clock_method][job->tightened];
+}
+
 static void synchronise(struct gw_job *job)
 {
     job->clocks = gw_zalloc(job->inputs.count, sizeof *job->clocks);
@@ -55,6 +70,7 @@ static void synchronise(struct gw_job *job)
                                               .exchange_count = part->exchanges.count};
     }
     int64_t epoch = gw_sync(job->clocks, job->inputs.count);
+    gw_job_tighten_clocks(job);
     job->begin = INT64_MAX;
     job->end = INT64_MIN;
     GW_EACH (input, job->inputs) {
@@ -73,12 +89,10 @@ static void synchronise(struct gw_job *job)
     job->end += shift;
     if (job->clock_method == GW_SYNC_REALTIME) {
         job->clock_error = -1;
-        gw_job_note(job, -1,
-                    (struct gw_note){gw_job_name(job, "some nodes got no answer to their clock "
-                                                      "packets, and are aligned only as well as "
-                                                      "their time of day; allow UDP between nodes, "
-                                                      "or name a network with --clock-interface"),
-                                     .since = GW_NO_TIME});
+        gw_job_remark(job,
+                      "some nodes got no answer to their clock packets, and are aligned only by "
+                      "their time of day and their messages; allow UDP between nodes, or name a "
+                      "network with --clock-interface");
     }
 }
 
@@ -187,11 +201,11 @@ void gw_job_build(struct gw_job *job)
         GW_EACH (word, input->part.words)
             input->map.words[word - input->part.words.at] = gw_job_string(job, input, *word);
     }
+    gw_job_place_processes(job);
+    gw_job_unify_comms(job);
     synchronise(job);
     list_nodes(job);
     list_devices(job);
-    gw_job_place_processes(job);
-    gw_job_unify_comms(job);
     list_context_groups(job);
     gw_job_unify_symbols(job);
     gather_notes(job);

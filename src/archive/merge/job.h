@@ -106,6 +106,9 @@ struct gw_job {
     int64_t begin, end, realtime; /* global time; `realtime` is that of `begin` */
     enum gw_sync_method clock_method;
     int64_t clock_error;
+    uint64_t link_budget; /* how many ends of messages there is time to match */
+    bool postponed;       /* there were more */
+    bool tightened;       /* they moved a clock */
 
     struct gw_intern names; /* valid UTF-8; 0 is empty */
     GW_VEC(struct gw_node) nodes;
@@ -153,8 +156,12 @@ static inline uint32_t gw_job_string(struct gw_job *job, const struct gw_input *
     return gw_job_name(job, gw_part_text(&input->part, string));
 }
 
-/* `rank` is negative for a note about the whole job. */
 void gw_job_note(struct gw_job *job, int32_t rank, struct gw_note note);
+
+/* A note about the whole job that tells of no loss. */
+void gw_job_remark(struct gw_job *job, const char *text);
+
+const char *gw_job_clock_method(const struct gw_job *job);
 
 /* A part's local time as nanoseconds from the job's start; -1 for GW_NO_TIME. */
 int64_t gw_job_time(const struct gw_job *job, const struct gw_input *input, int64_t local);
@@ -187,6 +194,13 @@ void gw_job_unify_comms(struct gw_job *job);
 /* The seat of `rank` in a communicator that `process` uses, or GW_NONE. */
 uint32_t gw_job_peer(const struct gw_job *job, const struct gw_process *process, uint32_t comm,
                      uint32_t rank);
+
+bool gw_job_in_second_group(const struct gw_job *job, const struct gw_process *process,
+                            uint32_t comm);
+
+/* ---- causality.c ---- */
+
+void gw_job_tighten_clocks(struct gw_job *job);
 
 /* ---- symbols.c: regions, and call sites ---- */
 

@@ -9,6 +9,9 @@
 #include "archive/folder.h"
 #include "archive/merge/inputs.h"
 
+/* About a second and 100 MB of matching: a job that holds an allocation is spared more. */
+enum { IN_JOB_LINKS = 1000000 };
+
 struct place {
     const char *directory, *scratch, *name;
 };
@@ -87,20 +90,20 @@ static void remove_journals(const struct gw_merge *request, const char *director
 }
 
 static void merge_sources(const struct gw_merge *request, const gw_sources *sources,
-                          const struct place *place)
+                          const struct place *place, bool several_clocks)
 {
     gw_remove_tree(place->scratch);
     if (mkdir(place->scratch, 0777))
         gw_die("can't write to %s: %m", place->directory);
     gw_on_death(request->remedy, place->scratch);
 
-    struct gw_job job = {0};
+    struct gw_job job = {.link_budget = request->in_job ? IN_JOB_LINKS : UINT64_MAX};
     gw_job_name(&job, "");
-    bool sound = gw_sources_load(sources, place->scratch, &job);
+    bool sound = gw_sources_load(sources, place->scratch, several_clocks, &job);
     gw_job_build(&job);
     write_results(&job, place);
     /* Journals go only when no later merge could make more of them. */
-    if (sound && job.inputs.count >= (size_t)job.identity->expected &&
+    if (sound && !job.postponed && job.inputs.count >= (size_t)job.identity->expected &&
         (job.identity->expected || !job.missing.count) && !request->keep_journals)
         remove_journals(request, place->directory);
     gw_job_free(&job);
@@ -115,7 +118,8 @@ void gw_merge(const struct gw_merge *request)
     int lock = gw_folder_lock(*request->sources), second_lock = -1;
     gw_sources sources = gw_sources_list(request->sources);
     if (!merged_already(request, &sources)) {
-        struct gw_identity identity = gw_sources_identity(&sources);
+        bool several_clocks;
+        struct gw_identity identity = gw_sources_identity(&sources, &several_clocks);
         if (request->name)
             snprintf(identity.name, sizeof identity.name, "%s", request->name);
         if (!same_file(directory, *request->sources)) {
@@ -129,7 +133,8 @@ void gw_merge(const struct gw_merge *request)
         if (request->name && gw_exists(events) && !gw_exists(GW_PATH("%s.def", events)))
             gw_die("%s is in the way; choose another name with -o", events);
         merge_sources(request, &sources,
-                      &(struct place){directory, GW_PATH("%s/.merging", directory), identity.name});
+                      &(struct place){directory, GW_PATH("%s/.merging", directory), identity.name},
+                      several_clocks);
     }
     free(sources.at);
     if (second_lock >= 0)

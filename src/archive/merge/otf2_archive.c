@@ -34,8 +34,7 @@ static void set_properties(const struct gw_job *job, OTF2_Archive *archive)
     OTF2_Archive_SetBoolProperty(archive, "OTF2::PTHREAD_LOCATION_REUSED", true, false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::FORMAT_VERSION", FORMAT_VERSION, false);
     OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMPLETE", gw_job_complete(job), false);
-    OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_METHOD",
-                             gw_sync_method_name(job->clock_method), false);
+    OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_METHOD", gw_job_clock_method(job), false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_ERROR_NS",
                              GW_PATH("%" PRId64, job->clock_error), false);
 

@@ -1,7 +1,9 @@
 /* ranks.c - worlds, processes, ranks and locations
  *
- * A process that initialised MPI has MPI's rank. Any other has the rank of the MPI process beside
- * it, or else the launcher's. A launch may hold several worlds: programs run in turn, spawned ones,
+ * A process that initialised MPI has MPI's rank. Any other has the rank that a launcher inside
+ * gpuwrap gave it, or that of the MPI process beside it, or else the outer launcher's.
+ *
+ * A launch may hold several worlds: programs run in turn, spawned ones,
  * or an MPI that did not understand its launcher. Their ranks are numbered through. */
 #include "archive/merge/job.h"
 #include "util/file.h"
@@ -79,7 +81,7 @@ static void rank_the_others(struct gw_job *job, struct gw_input *input)
         take_seat(job, first, 0, rank);
     for (struct gw_process *process = first; process < end; process++)
         if (process->world == GW_NONE)
-            process->rank = rank;
+            process->rank = process->is->own_rank >= 0 ? process->is->own_rank : rank;
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -90,9 +92,10 @@ static int compare_ranks(const void *a, const void *b)
 static void list_ranks(struct gw_job *job)
 {
     struct gw_map rows = {0};
-    for (int seated = 1; seated >= 0; seated--)
+    for (int standing = 2; standing >= 0; standing--)
         GW_EACH (process, job->processes)
-            if ((process->seat != GW_NONE) == seated && gw_map_get(&rows, process->rank) == GW_NONE)
+            if ((process->seat != GW_NONE ? 2 : process->is->own_rank >= 0) == standing &&
+                gw_map_get(&rows, process->rank) == GW_NONE)
                 gw_map_set(&rows, process->rank,
                            GW_PUSH(job->ranks, {process->rank, process - job->processes.at}));
     GW_SORT(job->ranks, compare_ranks);

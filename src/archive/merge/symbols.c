@@ -120,12 +120,11 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
                      (uint64_t)file.st_mtime == first->is.modified;
     struct module module = unchanged ? open_module(path) : (struct module){0};
     if (!unchanged)
-        gw_job_note(
-            job, -1,
-            (struct gw_note){gw_job_name(job, GW_PATH("call sites in %.2000s are only addresses: "
-                                                      "it has changed or gone since the run",
-                                                      path)),
-                             .since = GW_NO_TIME});
+        gw_job_remark(
+            job,
+            GW_PATH(
+                "call sites in %.2000s are only addresses: it has changed or gone since the run",
+                path));
     for (; site < end && !compare_modules(&site->is, &first->is); site++) {
         if (site > first && site->is.address == site[-1].is.address) {
             *site->id = *site[-1].id;

@@ -15,7 +15,7 @@ gw_traffic gw_job_traffic(const struct gw_job *job)
             const struct gw_process *sender =
                 gw_job_process(job, input, input->part.comms.at[row->comm].process);
             uint32_t receiver = gw_job_peer(job, sender, input->map.comms[row->comm], row->peer);
-            if (receiver != GW_NONE)
+            if (receiver != GW_NONE && input->part.comms.at[row->comm].kind <= GW_COMM_SELF)
                 GW_PUSH(pairs, {sender->rank, receiver, row->count, row->bytes});
         }
     GW_SORT(pairs, compare_pairs);

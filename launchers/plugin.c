@@ -1,0 +1,24 @@
+/* plugin.c - finding gpuwrap from a launcher's plugin */
+#include "launchers/plugin.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *gw_plugin_wrapper(void)
+{
+    /* As configured, then as in the build folder. */
+    static const char *const places[] = {GW_PRIVATE_TO_BIN, "../../bin"};
+    char own[PATH_MAX], path[2 * PATH_MAX], *found = NULL;
+    Dl_info library;
+    if (!dladdr(places, &library) || !realpath(library.dli_fname, own))
+        return NULL;
+    *strrchr(own, '/') = 0;
+    for (size_t i = 0; i < 2 && !found; i++) {
+        snprintf(path, sizeof path, "%s/%s/gpuwrap", own, places[i]);
+        found = realpath(path, NULL);
+    }
+    return found;
+}

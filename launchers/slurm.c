@@ -1,0 +1,63 @@
+/* slurm.c - the SPANK plugin behind `srun --gpuwrap[=OPTIONS]` */
+#include <slurm/slurm.h>
+#include <slurm/spank.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "launchers/plugin.h"
+
+SPANK_PLUGIN(gpuwrap, 1)
+
+static char *options; /* NULL unless the user asked for gpuwrap */
+
+static int on_option(int value, const char *argument, int remote)
+{
+    (void)value, (void)remote;
+    free(options);
+    /* From sbatch, an option with no argument reaches srun with this one. */
+    options = strdup(argument && strcmp(argument, "(null)") ? argument : "");
+    return options ? 0 : -1;
+}
+
+int slurm_spank_init(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    static struct spank_option option = {"gpuwrap", "OPTIONS", "Trace each task with gpuwrap",
+                                         2,         0,         on_option};
+    return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
+}
+
+static bool wrap(spank_t spank, char *wrapper)
+{
+    int count;
+    char **words;
+    if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || !count ||
+        spank_setenv(spank, GW_PLUGIN_OPTIONS, options, 1) != ESPANK_SUCCESS)
+        return false;
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
+    return spank_setenv(spank, GW_PLUGIN_PROGRAM, "", 1) == ESPANK_SUCCESS &&
+           spank_prepend_task_argv(spank, 1, (const char *[]){wrapper}) == ESPANK_SUCCESS;
+#else
+    /* Older versions have no call for this, but run the array that they hand out. */
+    if (spank_setenv(spank, GW_PLUGIN_PROGRAM, words[0], 1) != ESPANK_SUCCESS)
+        return false;
+    words[0] = wrapper;
+    return true;
+#endif
+}
+
+int slurm_spank_task_init(spank_t spank, int count, char **arguments)
+{
+    (void)count, (void)arguments;
+    uint32_t step;
+    /* Under `sbatch --gpuwrap`, the script is no rank; its steps inherit the option. */
+    if (!options || spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS ||
+        step > SLURM_MAX_NORMAL_STEP_ID)
+        return 0;
+    char *wrapper = gw_plugin_wrapper();
+    if (!wrapper || !wrap(spank, wrapper))
+        slurm_error("gpuwrap: running untraced: %s",
+                    wrapper ? "can't change the task's command" : "bin/gpuwrap is missing");
+    return 0;
+}

@@ -1,0 +1,137 @@
+/* links.c - the ends of messages and collectives, with which the merge checks the clocks */
+#include "archive/convert/converter.h"
+
+enum {
+    ROOTED = 1 << GW_COLL_BCAST | 1 << GW_COLL_SCATTER | 1 << GW_COLL_SCATTERV |
+             1 << GW_COLL_REDUCE | 1 << GW_COLL_GATHER | 1 << GW_COLL_GATHERV,
+    /* Where everyone who receives needs everyone who sends. That rules out scans, and the forms
+     * of all-to-all whose counts may be zero. */
+    DENSE = ROOTED | 1 << GW_COLL_ALLGATHER | 1 << GW_COLL_ALLGATHERV | 1 << GW_COLL_ALLTOALL |
+            1 << GW_COLL_ALLREDUCE | 1 << GW_COLL_REDUCE_SCATTER |
+            1 << GW_COLL_REDUCE_SCATTER_BLOCK,
+};
+
+static struct gw_link post(struct gw_thread_state *t, enum gw_link_kind kind, uint32_t comm,
+                           int64_t time)
+{
+    struct gw_converter *c = t->line.converter;
+    struct gw_link link = {
+        time, time, comm, .order = c->process.posts++, .location = t->line.location, .kind = kind};
+    if (kind == GW_LINK_COLLECTIVE && t->line.frames.count) {
+        uint32_t name = c->part.regions.at[GW_LAST(t->line.frames).region].name;
+        link.flags = strstr(gw_part_text(&c->part, name), "eighbor_") ? GW_LINK_SPARSE : 0;
+    }
+    return link;
+}
+
+static void keep(struct gw_converter *c, const struct gw_link *link)
+{
+    fwrite(link, sizeof *link, 1, c->links); /* closing the file reports any failure */
+    c->part.head.links++;
+}
+
+static void hold(struct gw_process_state *p, uint64_t request, struct gw_link link)
+{
+    uint32_t index = p->free_posts.count ? p->free_posts.at[--p->free_posts.count]
+                                         : GW_PUSH(p->open_posts, link);
+    p->open_posts.at[index] = link;
+    gw_map_set(&p->requests, request, index);
+}
+
+/* A request that a thread converted later has posted is not known yet. */
+static struct gw_link resume(struct gw_thread_state *t, uint64_t request, enum gw_link_kind kind,
+                             uint32_t comm, int64_t time)
+{
+    struct gw_process_state *p = &t->line.converter->process;
+    uint32_t index = gw_map_get(&p->requests, request);
+    if (index == GW_NONE || p->open_posts.at[index].kind != kind) {
+        struct gw_link link = post(t, kind, comm, time);
+        link.flags |= GW_LINK_UNORDERED;
+        return link;
+    }
+    struct gw_link link = p->open_posts.at[index];
+    p->open_posts.at[index].comm = GW_NONE;
+    gw_map_remove(&p->requests, request);
+    GW_PUSH(p->free_posts, index);
+    link.comm = comm;
+    return link;
+}
+
+static void keep_message(struct gw_converter *c, struct gw_link link,
+                         const struct gw_rec_message *message, int64_t time)
+{
+    link.done = time;
+    link.peer = message->peer;
+    link.tag = message->tag;
+    keep(c, &link);
+}
+
+static void keep_collective(struct gw_converter *c, struct gw_link link,
+                            const struct gw_rec_collective *end, int64_t time)
+{
+    bool dense = end->operation < GW_COLL_COUNT && DENSE >> end->operation & 1 &&
+                 !(link.flags & GW_LINK_SPARSE);
+    link.done = time;
+    if (end->operation == GW_COLL_BARRIER || (dense && end->sent))
+        link.flags |= GW_LINK_GIVES;
+    if (end->operation == GW_COLL_BARRIER || (dense && end->received))
+        link.flags |= GW_LINK_TAKES;
+    keep(c, &link);
+}
+
+void gw_convert_link(struct gw_thread_state *t, const struct gw_record *record, uint32_t comm)
+{
+    struct gw_converter *c = t->line.converter;
+    int64_t time = t->line.now;
+    const struct gw_rec_value *value = record->payload;
+    switch (record->type) {
+    case GW_REC_SEND:
+    case GW_REC_ISEND:
+        keep_message(c, post(t, GW_LINK_SEND, comm, time), record->payload, time);
+        break;
+    case GW_REC_RECV:
+        keep_message(c, post(t, GW_LINK_RECEIVE, comm, time), record->payload, time);
+        break;
+    case GW_REC_IRECV_REQUEST:
+        hold(&c->process, value->value, post(t, GW_LINK_RECEIVE, comm, time));
+        break;
+    case GW_REC_IRECV:
+        keep_message(c,
+                     resume(t, ((const gw_payload_IRECV *)record->payload)->request,
+                            GW_LINK_RECEIVE, comm, time),
+                     record->payload, time);
+        break;
+    case GW_REC_REQUEST_CANCELLED:
+        resume(t, value->value, GW_LINK_RECEIVE, comm, time);
+        break;
+    case GW_REC_COLLECTIVE_BEGIN:
+        t->collective = post(t, GW_LINK_COLLECTIVE, comm, time);
+        break;
+    case GW_REC_COLLECTIVE_END:
+        t->collective.comm = comm;
+        if (t->collective.kind == GW_LINK_COLLECTIVE)
+            keep_collective(c, t->collective, record->payload, time);
+        t->collective = (struct gw_link){0};
+        break;
+    case GW_REC_ICOLLECTIVE_REQUEST:
+        hold(&c->process, value->value, post(t, GW_LINK_COLLECTIVE, comm, time));
+        break;
+    case GW_REC_ICOLLECTIVE_COMPLETE:
+        keep_collective(c,
+                        resume(t,
+                               ((const gw_payload_ICOLLECTIVE_COMPLETE *)record->payload)->request,
+                               GW_LINK_COLLECTIVE, comm, time),
+                        record->payload, time);
+        break;
+    default:
+        break;
+    }
+}
+
+void gw_convert_open_links(struct gw_converter *c)
+{
+    /* A collective that never completed still has its place in the communicator's sequence. */
+    GW_EACH (link, c->process.open_posts)
+        if (link->comm != GW_NONE && link->kind == GW_LINK_COLLECTIVE)
+            keep(c, link);
+}
