@@ -26,6 +26,9 @@
 
 struct gw_ring {
     _Alignas(128) _Atomic uint64_t head;
+    /* An AWAIT record matters only if its call is still open, so it is kept beside the ring. The
+     * recorder takes it if `head` is still at `await_at`. */
+    _Atomic uint64_t await_at, await[2];
     _Alignas(128) _Atomic uint64_t tail;
     _Atomic uint32_t drains;  /* a futex, advanced after `tail` */
     _Atomic uint32_t waiting; /* the producer sleeps on `drains` */

@@ -139,17 +139,46 @@ GW_INLINE struct gw_thread *gw_thread(void)
                : NULL;
 }
 
+/* Writes the head of a record for which there is room. Returns where its payload goes. */
+GW_INLINE void *gw_put_head(struct gw_thread *thread, uint64_t word)
+{
+    uint64_t *at = (uint64_t *)(thread->ring->data + (thread->head & thread->mask));
+    *at = word;
+    return at + 1;
+}
+
+GW_INLINE void gw_publish(struct gw_thread *thread, size_t size)
+{
+    atomic_store_explicit(&thread->ring->head, thread->head += 8 + size, memory_order_release);
+}
+
 /* Appends a record for which there is room. */
 GW_INLINE void gw_put(struct gw_thread *thread, uint64_t word, const void *payload, size_t size)
 {
-    struct gw_ring *ring = thread->ring;
-    uint64_t head = thread->head;
-    unsigned char *at = ring->data + (head & thread->mask);
-    memcpy(at, &word, sizeof word);
-    if (size)
-        memcpy(at + sizeof word, payload, size);
-    thread->head = head += sizeof word + size;
-    atomic_store_explicit(&ring->head, head, memory_order_release);
+    memcpy(gw_put_head(thread, word), payload, size);
+    gw_publish(thread, size);
+}
+
+/* Starts a record and returns where its payload goes, or NULL if it is dropped. */
+GW_INLINE void *gw_emit_begin(struct gw_thread *thread, enum gw_record_type type, uint32_t argument,
+                              uint64_t time, size_t size)
+{
+    if (GW_UNLIKELY(thread->busy))
+        return NULL;
+    thread->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (GW_LIKELY(thread->head + 8 + size <= thread->limit && time >> 32 == thread->epoch) ||
+        gw_thread_make_room(thread, 8 + size, time))
+        return gw_put_head(thread, gw_record_head(type, argument, time));
+    thread->busy = false;
+    return NULL;
+}
+
+GW_INLINE void gw_emit_end(struct gw_thread *thread, size_t size)
+{
+    gw_publish(thread, size);
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = false;
 }
 
 /* Returns false if the record was dropped. Then leave out what depends on it, such as the
@@ -157,24 +186,30 @@ GW_INLINE void gw_put(struct gw_thread *thread, uint64_t word, const void *paylo
 GW_INLINE bool gw_emit(struct gw_thread *thread, enum gw_record_type type, uint32_t argument,
                        uint64_t time, const void *payload, size_t size)
 {
-    if (GW_UNLIKELY(thread->busy))
+    void *at = gw_emit_begin(thread, type, argument, time, size);
+    if (GW_UNLIKELY(!at))
         return false;
-    thread->busy = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    bool room =
-        GW_LIKELY(thread->head + 8 + size <= thread->limit && time >> 32 == thread->epoch) ||
-        gw_thread_make_room(thread, 8 + size, time);
-    if (GW_LIKELY(room))
-        gw_put(thread, gw_record_head(type, argument, time), payload, size);
-    atomic_signal_fence(memory_order_seq_cst);
-    thread->busy = false;
-    return room;
+    if (size)
+        memcpy(at, payload, size);
+    gw_emit_end(thread, size);
+    return true;
 }
 
-/* GW_EMIT(thread, RECV, comm, time, .peer = 1, ...); a type without a payload takes a lone 0. */
+/* GW_EMIT(thread, RECV, comm, time, .peer = 1, ...); a type without a payload takes a lone 0.
+ * The fields go straight to the ring: copying them through the stack stalls the processor. */
 #define GW_EMIT(thread, type, argument, time, ...)                                                 \
-    gw_emit(thread, GW_REC_##type, argument, time, &(gw_payload_##type){__VA_ARGS__},              \
-            GW_SIZE_##type)
+    ({                                                                                             \
+        struct gw_thread *thread_ = thread;                                                        \
+        gw_payload_##type payload_ = {__VA_ARGS__};                                                \
+        gw_payload_##type *at_ =                                                                   \
+            gw_emit_begin(thread_, GW_REC_##type, argument, time, GW_SIZE_##type);                 \
+        if (GW_LIKELY(at_)) {                                                                      \
+            if (GW_SIZE_##type != 0)                                                               \
+                *at_ = payload_;                                                                   \
+            gw_emit_end(thread_, GW_SIZE_##type);                                                  \
+        }                                                                                          \
+        at_ != NULL;                                                                               \
+    })
 
 /* An open call. `thread` is NULL if the call is not being recorded. */
 struct gw_call {
@@ -202,6 +237,18 @@ GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
 {
     if (GW_LIKELY(call->thread))
         GW_EMIT(call->thread, LEAVE, call->site, end, 0);
+}
+
+/* Says whom a recorded call that was just entered waits for, in case it never returns. */
+GW_INLINE void gw_await(const struct gw_call *call, uint32_t comm, uint32_t peer, uint32_t tag)
+{
+    struct gw_ring *ring = call->thread->ring;
+    if (GW_UNLIKELY(!ring)) /* inherited through fork */
+        return;
+    atomic_store_explicit(&ring->await[0], gw_record_head(GW_REC_AWAIT, comm, call->start),
+                          memory_order_release);
+    atomic_store_explicit(&ring->await[1], peer | (uint64_t)tag << 32, memory_order_release);
+    atomic_store_explicit(&ring->await_at, call->thread->head, memory_order_release);
 }
 
 /* Gives a call that was just entered the id that its GPU operations will carry; 0 if the call is

@@ -16,6 +16,7 @@ struct ring {
     uint32_t id, process;
     enum gw_ring_use use;
     uint64_t head, tail; /* our own copies: the program can write to the shared ones */
+    uint64_t awaited;    /* where the last AWAIT record was added */
 };
 
 struct drain {
@@ -68,7 +69,7 @@ static void take_news(struct drain *d)
             add_process(d, news);
         } else if (news->kind == GW_NEWS_RING) {
             ADD(d, RING, ++d->ring_count, (struct gw_ring_start){news->process, news->use});
-            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, news->use, 0, 0});
+            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, news->use, 0, 0, 0});
         } else {
             d->ended = true;
             d->status = news->status;
@@ -102,6 +103,20 @@ static void release(struct ring *ring)
         gw_futex_wake(&ring->shared->drains);
 }
 
+static void copy_await(struct drain *d, struct ring *ring)
+{
+    struct gw_ring *shared = ring->shared;
+    if (ring->awaited == ring->head || shared->await_at != ring->head)
+        return;
+    uint64_t record[2];
+    record[0] = shared->await[0];
+    record[1] = shared->await[1];
+    if (shared->head != ring->head) /* a later call may have overwritten it */
+        return;
+    gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
+    ring->awaited = ring->head;
+}
+
 static void copy_out(struct drain *d, struct ring *ring)
 {
     uint64_t size = d->is.service->ring_bytes;
@@ -113,6 +128,7 @@ static void copy_out(struct drain *d, struct ring *ring)
     }
     if (ring->tail != ring->head)
         release(ring);
+    copy_await(d, ring);
 }
 
 /* Definitions are looked at last and written first, so that no record lacks what it names. */
