@@ -19,12 +19,13 @@ typedef struct {
 
 /* How the fields describe a copy or fill. */
 enum gw_hip_form {
-    GW_HIP_LINEAR, /* `width` elements of 2^`log2` bytes; nothing is known if `width` is 0 */
+    GW_HIP_LINEAR, /* `width` elements of 2^`log2` bytes */
     GW_HIP_TO_SYMBOL,
     GW_HIP_FROM_SYMBOL,
     GW_HIP_2D,      /* `height` rows of `width` bytes */
     GW_HIP_COPY_3D, /* `from` points to a hipMemcpy3DParms */
     GW_HIP_FILL_3D, /* `pitched` and `extent` */
+    GW_HIP_UNREAD,  /* they do not */
 };
 
 /* hip.table says which argument goes to which field. The others are 0. */

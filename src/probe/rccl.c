@@ -86,8 +86,7 @@ static void note_loss(enum loss loss)
     static const char *const reasons[] = {
         "memory ran out",
         "their communicator or data type is unknown",
-        "their kernels were not seen, as in a captured graph, with AMD_DIRECT_DISPATCH=0 or "
-        "without --kernel-trace",
+        "their kernels were not seen (a captured graph, AMD_DIRECT_DISPATCH=0, no --kernel-trace)",
     };
     static _Atomic uint32_t given;
     if (!(atomic_fetch_or(&given, 1u << loss) & 1u << loss))

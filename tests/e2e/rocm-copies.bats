@@ -23,6 +23,7 @@ for id, call in marked.items():
         assert copy["destination"] == (-1 if direction.endswith("host") or "Memset(host" in source else 0), (call, copy)
         assert call.start <= copy["start_ns"] <= copy["end_ns"]
         assert copy["engine"] != "cpu" or copy["end_ns"] <= call.end
+assert "nothing lost" in summary("out")
 assert {copy["engine"] for copy in table("out", "copies")} == {"dma", "kernel", "cpu"}
 transfers = [e for e in events("out") if e.kind in ("RmaPut", "RmaGet")]
 assert sorted((e.attributes["correlation id"], e.record.bytes) for e in transfers) == sorted(
@@ -93,6 +94,13 @@ EOF
 }
 @test "peer copies and allocations have their devices" { on system; peers; }
 @test "peer copies and allocations have their devices, on the second ROCm" { on second; peers; }
+
+@test "a CPU copy whose arguments are not read is reported" {
+    on system
+    scene copies described_by_structure
+    grep 'the CPU did for hipMemcpyParam2D' out/summary.txt
+    py <<<'assert calls("out")["hipMemcpyParam2D"] == 1 and not table("out", "copies")'
+}
 
 @test "kernels, copies and calls can be switched off one by one" {
     on system

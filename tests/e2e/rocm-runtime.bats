@@ -7,6 +7,7 @@ plain_hsa() {
     local program=("$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co")
     traced "${program[@]}" full_queue
     valid out
+    otf2-print -G out/trace.otf2 | grep '^LOCATION_GROUP .*engine'
     py <<'EOF'
 from gputrace import *
 assert agrees_with_simulator() == (2 * 301, 0) and len(table("out", "devices")) == 1
@@ -108,14 +109,15 @@ rccl() {
     valid out
     py <<'EOF'
 from gputrace import *
-assert agrees_with_simulator() == (4 * 3 * 5, 0)
+assert agrees_with_simulator() == (4 * 3 * 7, 0)
 counts = calls("out")
-assert (counts["ncclSend"], counts["ncclRecv"], counts["ncclGroupEnd"], counts["ncclAllToAll"]) == (24, 12, 12, 12)
+assert (counts["ncclSend"], counts["ncclRecv"], counts["ncclGroupEnd"], counts["ncclAllToAll"]) == (24, 12, 16, 12)
 launches = issuers()
 for rank in range(4):
     kernels = [k for k in own_kernels() if k["rank"] == rank]
     assert [launches[k["correlation"]].within for k in kernels] == 3 * [
-        ["ncclAllReduce"], ["ncclGroupEnd"], ["ncclBroadcast"], ["ncclReduce"], ["ncclAllToAll"]]
+        ["ncclAllReduce"], ["ncclGroupEnd"], ["ncclBroadcast"], ["ncclReduce"], ["ncclAllToAll"], ["ncclAllGather"],
+        ["ncclAllToAllv"]]
     own = [e for e in events("out") if e.process == f"MPI Rank {rank}"]
     assert [(e.record.receiver, e.record.msg_length) for e in own if e.kind == "MpiIsend"] == 3 * [
         ((rank + 1) % 4, 4 * (10 + rank))]
@@ -124,13 +126,31 @@ for rank in range(4):
     found = [(str(e.record.collective_op).split(".")[-1], len(e.record.communicator.group.members),
               e.record.size_sent, e.record.size_received) for e in ends]
     assert found == 3 * [("ALLREDUCE", 4, 3200, 3200), ("BCAST", 2, 200 * (rank >= 2), 100),
-                         ("REDUCE", 4, 30, 120 * (rank == 2)), ("ALLTOALL", 4, 80, 80)], found
-    collective_kernels = [k for i, k in enumerate(kernels) if i % 5 != 1]
+                         ("REDUCE", 4, 30, 120 * (rank == 2)), ("ALLTOALL", 4, 80, 80),
+                         ("ALLGATHER", 4, 28, 28), ("ALLTOALLV", 4, 40, 16 * (rank + 1))], found
+    collective_kernels = [k for i, k in enumerate(kernels) if i % 7 != 1]
     assert all(k["end_ns"] <= e.time for k, e in zip(collective_kernels, ends, strict=True))
 EOF
 }
 @test "RCCL's operations complete when their kernels have ended" { on system; rccl; }
 @test "RCCL's operations complete when their kernels have ended, on the second ROCm" { on second; rccl; }
+
+@test "RCCL calls whose messages can't be told keep their kernels, and the summary says so" {
+    on system
+    needs tests/rocm/rccl_user mpicc
+    RANKS=1 traced "$PROGRAMS/rccl_user" within_process
+    valid out
+    grep RCCL out/summary.txt
+    py <<<'assert calls("out")["ncclAllReduce"] == 2 and len(table("out", "kernels")) == 1'
+    AMD_DIRECT_DISPATCH=0 RANKS=4 traced "$PROGRAMS/rccl_user"
+    valid out
+    grep 'their kernels were not seen' out/summary.txt
+    py <<'EOF'
+from gputrace import *
+assert agrees_with_simulator() == (4 * 3 * 7, 0)
+assert not any(event.kind.startswith(("MpiI", "NonBlocking")) for event in events("out"))
+EOF
+}
 
 @test "a runtime that does not load the plugin gets a warning" {
     on system

@@ -39,7 +39,7 @@ tests/rocm/kernels tests/rocm/libkernels.so: tests/rocm/kernels.o lib/libgpuwrap
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
 tests/rocm/copies: tests/rocm/copies.o lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
-tests/rocm/plain_hsa: tests/rocm/plain_hsa.c
+tests/rocm/plain_hsa: tests/rocm/plain_hsa.c lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(ROCM_LDFLAGS) -lhsa-runtime64
 tests/rocm/%.co: tests/rocm/code_object.hip
 	$(ROCM_TEST_BUILD) $(HIPCC) --offload-arch=gfx90a --cuda-device-only --no-gpu-bundle-output \

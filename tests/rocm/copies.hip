@@ -114,6 +114,21 @@ static void four_streams()
     OK(hipDeviceSynchronize());
 }
 
+static void described_by_structure()
+{
+    char from[256] = {1}, to[256] = {};
+    hip_Memcpy2D copy = {};
+    copy.srcHost = from;
+    copy.dstHost = to;
+    copy.srcPitch = copy.dstPitch = copy.WidthInBytes = 64;
+    copy.Height = 4;
+    int version; // HIP 6 renumbered the types
+    OK(hipRuntimeGetVersion(&version));
+    copy.srcMemoryType = copy.dstMemoryType = hipMemoryType(version >= 60000000);
+    OK(hipMemcpyParam2D(&copy));
+    REQUIRE(to[0] == 1);
+}
+
 static void peers()
 {
     char *first = on_device();
@@ -146,6 +161,7 @@ int main(int argc, char **argv)
     return play(argc, argv,
                 {{"kinds", kinds},
                  {"four_streams", four_streams},
+                 {"described_by_structure", described_by_structure},
                  {"peers", peers},
                  {"allocations", allocations}});
 }

@@ -95,6 +95,13 @@ int ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int rank)
     return 0;
 }
 
+int ncclCommInitAll(ncclComm_t *comms, int size, const int *)
+{
+    for (int rank = 0; rank < size; rank++)
+        comms[rank] = join("own." + std::to_string(getpid()), rank, size);
+    return 0;
+}
+
 // Keeps the order of the ranks, and works once per communicator.
 int ncclCommSplit(ncclComm_t comm, int color, int, ncclComm_t *part, void *)
 {
@@ -165,6 +172,17 @@ int ncclBroadcast(const void *, void *, size_t, int, int, ncclComm_t comm, void 
 }
 
 int ncclReduce(const void *, void *, size_t, int, int, int, ncclComm_t comm, void *stream)
+{
+    return enqueue(stream, everyone_arrives(comm));
+}
+
+int ncclAllGather(const void *, void *, size_t, int, ncclComm_t comm, void *stream)
+{
+    return enqueue(stream, everyone_arrives(comm));
+}
+
+int ncclAllToAllv(const void *, const size_t *, const size_t *, void *, const size_t *,
+                  const size_t *, int, ncclComm_t comm, void *stream)
 {
     return enqueue(stream, everyone_arrives(comm));
 }

@@ -1,5 +1,6 @@
 /* plain_hsa.c - usage: plain_hsa CODE_OBJECT SCENE. A program that uses HSA without HIP. */
 #include <fcntl.h>
+#include <gpuwrap/roctx.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 #include <hsa/hsa_ext_image.h>
@@ -68,6 +69,7 @@ static void start(const char *path)
     OK(hsa_iterate_agents(take_agent, NULL));
     OK(hsa_queue_create(gpu, QUEUE_SIZE, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &queue));
     REQUIRE(queue->size == QUEUE_SIZE);
+    OK(roctxNameHsaAgent("engine", &gpu));
     load_kernel(path);
     host = allocate(cpu, BYTES);
     device = allocate(gpu, BYTES);

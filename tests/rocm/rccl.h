@@ -17,6 +17,7 @@ enum { ncclInvalidArgument = 4 };
 
 int ncclGetUniqueId(ncclUniqueId *id);
 int ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int rank);
+int ncclCommInitAll(ncclComm_t *comms, int size, const int *devices);
 int ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *part, void *config);
 int ncclCommDestroy(ncclComm_t comm);
 int ncclCommCount(ncclComm_t comm, int *size);
@@ -32,6 +33,11 @@ int ncclBroadcast(const void *from, void *to, size_t count, int type, int root, 
 int ncclReduce(const void *from, void *to, size_t count, int type, int op, int root,
                ncclComm_t comm, void *stream);
 int ncclAllToAll(const void *from, void *to, size_t count, int type, ncclComm_t comm, void *stream);
+int ncclAllToAllv(const void *from, const size_t *sent, const size_t *from_places, void *to,
+                  const size_t *received, const size_t *to_places, int type, ncclComm_t comm,
+                  void *stream);
+int ncclAllGather(const void *from, void *to, size_t count, int type, ncclComm_t comm,
+                  void *stream);
 
 #ifdef __cplusplus
 }
