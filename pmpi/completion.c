@@ -36,13 +36,19 @@ void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *ope
     }
 }
 
-GW_SLOW void gw_operation_lose(const struct gw_operation *operation)
+static GW_SLOW void note_loss(void)
 {
     static atomic_bool noted;
-    if ((operation->id | operation->receive_id) && !atomic_exchange(&noted, true))
+    if (!atomic_exchange(&noted, true))
         gw_note(true, 0,
                 "some MPI requests have no completion: they failed, were freed while still "
                 "receiving, or ended without a status that tells the sender");
+}
+
+void gw_operation_lose(const struct gw_operation *operation)
+{
+    if (operation->id | operation->receive_id)
+        note_loss();
 }
 
 static bool may_be_cancelled(const struct gw_operation *operation)
@@ -57,9 +63,10 @@ GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
     int cancelled = 0;
     if (GW_UNLIKELY(may_be_cancelled(operation)) && status)
         gw_mpi.Test_cancelled(status, &cancelled);
-    if (operation->id)
-        gw_emit(thread, cancelled ? GW_REC_REQUEST_CANCELLED : GW_REC_ISEND_COMPLETE, comm, end,
-                &operation->id, sizeof operation->id);
+    if (operation->id && cancelled)
+        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->id);
+    else if (operation->id)
+        GW_EMIT(thread, ISEND_COMPLETE, comm, end, operation->id);
     if (!operation->receive_id)
         return;
     if (cancelled)
@@ -74,8 +81,8 @@ GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
         gw_operation_lose(operation);
 }
 
-static GW_SLOW void complete_io(struct gw_thread *thread, uint64_t end,
-                                const struct gw_operation *operation, const MPI_Status *status)
+static void complete_io(struct gw_thread *thread, uint64_t end,
+                        const struct gw_operation *operation, const MPI_Status *status)
 {
     uint64_t bytes = status ? gw_status_bytes(status) : operation->sent;
     /* some MPIs leave the status as it was when nothing was asked for */
@@ -163,10 +170,11 @@ GW_INLINE void finish(const struct gw_mpi_call *call, struct gw_request *request
             return;
         gw_operation_complete(call->end, &request->operation, NULL);
     } else {
-        MPI_Status status = gw_status_at(call, place);
-        if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status.MPI_ERROR != MPI_SUCCESS)
+        MPI_Status copy;
+        const MPI_Status *status = gw_status_at(call, place, &copy);
+        if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status->MPI_ERROR != MPI_SUCCESS)
             return;
-        gw_operation_complete(call->end, &request->operation, &status);
+        gw_operation_complete(call->end, &request->operation, status);
     }
     if (!request->persistent)
         request->handle = 0;
@@ -250,8 +258,7 @@ void gw_mpi_on_start(struct gw_mpi_call *call)
     for (struct gw_request *each = claimed; each && succeeded; each = each->next) {
         /* Open MPI may replace the handle. */
         each->handle = gw_handle_at(call, GW_ARG_requests, GW_Request, each->index);
-        if (each->operation.id | each->operation.receive_id) /* a round that failed */
-            gw_operation_lose(&each->operation);
+        gw_operation_lose(&each->operation); /* a round that failed */
         each->operation.id = each->operation.receive_id = 0;
         gw_operation_start(call, &each->operation);
     }

@@ -179,8 +179,7 @@ void gw_mpi_on_io(struct gw_mpi_call *call)
     };
     struct gw_operation operation = begin(call, file, &record);
     if (blocking) {
-        status = gw_status_at(call, 0);
-        gw_operation_complete(call->end, &operation, &status);
+        gw_operation_complete(call->end, &operation, gw_status_at(call, 0, &status));
     } else if (gw_has(call, GW_ARG_request)) {
         gw_request_add(call, &operation);
     } else {
@@ -195,8 +194,7 @@ void gw_mpi_on_io_end(struct gw_mpi_call *call)
     if (file)
         gw_keep_status(call, &status);
     if (gw_forward(call, true) && file) {
-        status = gw_status_at(call, 0);
-        gw_operation_complete(call->end, &file->split, &status);
+        gw_operation_complete(call->end, &file->split, gw_status_at(call, 0, &status));
     }
 }
 

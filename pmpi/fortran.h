@@ -39,13 +39,14 @@ GW_INLINE void gw_keep_status(struct gw_mpi_call *call, MPI_Status *spare)
         *gw_word(call, GW_ARG_status) = (uintptr_t)spare;
 }
 
-/* Both ABIs lay a status out alike in C and Fortran, but Fortran's may be less aligned. */
-GW_INLINE MPI_Status gw_status_at(const struct gw_mpi_call *call, size_t index)
+/* Both ABIs lay a status out alike in C and Fortran, but Fortran's may be too little aligned. It is
+ * then copied to `spare`. */
+GW_INLINE const MPI_Status *gw_status_at(const struct gw_mpi_call *call, size_t index,
+                                         MPI_Status *spare)
 {
-    MPI_Status status;
-    memcpy(&status, (const char *)gw_pointer(call, GW_ARG_status) + index * sizeof status,
-           sizeof status);
-    return status;
+    const void *status = (const char *)gw_pointer(call, GW_ARG_status) + index * sizeof *spare;
+    bool aligned = !call->fortran || (uintptr_t)status % _Alignof(MPI_Status) == 0;
+    return aligned ? status : memcpy(spare, status, sizeof *spare);
 }
 
 #pragma GCC visibility pop

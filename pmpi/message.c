@@ -48,9 +48,9 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
                 .tag = gw_int(call, GW_ARG_tag),
                 .bytes = gw_bytes(call, GW_ARG_count, GW_ARG_type));
     if (receives) {
-        status = gw_status_at(call, 0);
-        GW_EMIT(thread, RECV, comm, call->end, .peer = status.MPI_SOURCE, .tag = status.MPI_TAG,
-                .bytes = gw_status_bytes(&status));
+        const MPI_Status *got = gw_status_at(call, 0, &status);
+        GW_EMIT(thread, RECV, comm, call->end, .peer = got->MPI_SOURCE, .tag = got->MPI_TAG,
+                .bytes = gw_status_bytes(got));
     }
 }
 
@@ -140,8 +140,7 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
     } else if (!blocking) {
         gw_request_add(call, operation ? operation : &(struct gw_operation){0});
     } else if (operation) {
-        status = gw_status_at(call, 0);
-        gw_operation_complete(call->end, operation, &status);
+        gw_operation_complete(call->end, operation, gw_status_at(call, 0, &status));
     }
     free(operation);
 }
