@@ -6,7 +6,7 @@ AC_DEFUN([GW_MPI], [
 AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=MPICC],
     [trace the MPI of this compiler wrapper; can be repeated (default: those found in PATH)])])
 
-gw_mpi_named=
+OPENMPI_WRAPPER= MPICH_WRAPPER= MPI_INCLUDES= MPI_LTO= gw_mpi_named=
 AS_CASE([$with_mpi],
     [no], [gw_mpi_wrappers=],
     [''|yes], [gw_mpi_wrappers="$MPICC mpicc mpicc.openmpi mpicc.mpich mpiicx mpiicc cc"],
@@ -47,23 +47,23 @@ AC_MSG_RESULT([${MPI_LTO:-no}])
 
 GW_MPI_CONCLUDE([OPENMPI], [Open MPI])
 GW_MPI_CONCLUDE([MPICH], [MPICH family])
-AM_CONDITIONAL([HAVE_MPI], [test -n "$OPENMPI_CC$MPICH_CC"])
+AM_CONDITIONAL([HAVE_MPI], [test -n "$OPENMPI_WRAPPER$MPICH_WRAPPER"])
 AC_CONFIG_FILES([tests/mpi/found.bash])
 ])
 
 # GW_MPI_ADD(ABI): the first wrapper of an ABI builds its plugin; all add to the functions wrapped.
 AC_DEFUN([GW_MPI_ADD], [
-AS_IF([test -z "$$1_CC"], [$1_CC=$(command -v "$gw_mpicc") $1_INCLUDE=$gw_folder])
+AS_IF([test -z "$$1_WRAPPER"], [$1_WRAPPER=$(command -v "$gw_mpicc") $1_INCLUDE=$gw_folder])
 AS_CASE([" $MPI_INCLUDES "], [*" $gw_folder "*], [], [MPI_INCLUDES="$MPI_INCLUDES $gw_folder"])
 AC_SUBST([MPI_INCLUDES])
 ])
 
 # GW_MPI_CONCLUDE(ABI, LABEL)
 AC_DEFUN([GW_MPI_CONCLUDE], [
-AC_SUBST([$1_CC])
+AC_SUBST([$1_WRAPPER])
 AC_SUBST([$1_INCLUDE])
-AM_CONDITIONAL([HAVE_$1], [test -n "$$1_CC"])
-AS_IF([test -n "$$1_CC"],
-    [GW_SUMMARY([$2], [C and Fortran, from $$1_CC])],
+AM_CONDITIONAL([HAVE_$1], [test -n "$$1_WRAPPER"])
+AS_IF([test -n "$$1_WRAPPER"],
+    [GW_SUMMARY([$2], [C and Fortran, from $$1_WRAPPER])],
     [GW_SUMMARY([$2], [no: name its compiler wrapper with --with-mpi=MPICC])])
 ])

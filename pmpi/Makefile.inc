@@ -46,4 +46,4 @@ EXTRA_DIST += tests/bench/mpi-cost tests/bench/mpi-cost.c tests/bench/mpi-cost.F
 .PHONY: bench-mpi
 bench-mpi: all
 	$(srcdir)/tests/bench/mpi-cost bin/gpuwrap \
-		$(if $(OPENMPI_CC),openmpi $(OPENMPI_CC),mpich $(MPICH_CC)) $(PEERS)
+		$(if $(OPENMPI_WRAPPER),openmpi $(OPENMPI_WRAPPER),mpich $(MPICH_WRAPPER)) $(PEERS)

@@ -7,7 +7,7 @@ export PYTHONPATH=$PYTHONPATH:$TESTS/mpi
 
 # use ABI: sets MPICC, MPIFORT, MPIEXEC and MPI_VERSION, or skips the test.
 use() {
-    local variable=${1^^}_CC
+    local variable=${1^^}_WRAPPER
     ABI=$1 MPICC=${!variable}
     [[ $MPICC ]] || skip "configure did not find $ABI"
     # Debian's plain names are links that may lead to different MPIs.
