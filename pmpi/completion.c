@@ -145,11 +145,9 @@ GW_INLINE void record_await(const struct gw_mpi_call *call, const struct gw_requ
     if (claimed->next || !call->probe.thread || is_test(call))
         return;
     if (operation->receive_id)
-        GW_EMIT(call->probe.thread, AWAIT, operation->object, call->probe.start,
-                .peer = operation->source, .tag = operation->recvtag);
+        gw_await(&call->probe, operation->object, operation->source, operation->recvtag);
     else if (operation->id && operation->sends)
-        GW_EMIT(call->probe.thread, AWAIT, operation->object, call->probe.start,
-                .peer = operation->peer, .tag = operation->tag);
+        gw_await(&call->probe, operation->object, operation->peer, operation->tag);
 }
 
 /* Whether a call that failed has said, in each status, what became of each request. Fortran

@@ -82,8 +82,9 @@ struct gw_mpi_entry {
     uint8_t first_index; /* what this binding calls the first of an array of requests */
 };
 
-/* What a plugin exports. Returns the runner for an entry, or NULL to leave it unwrapped. */
-typedef gw_mpi_runner *gw_mpi_adopter(struct gw_mpi_entry *entry, const char *symbol);
+/* What a plugin exports. Returns where the stub is to lead: to `entry_code`, having set the entry's
+ * runner, or to code of the plugin's own. NULL leaves the function unwrapped. */
+typedef void *gw_mpi_adopter(struct gw_mpi_entry *entry, void *entry_code, const char *symbol);
 #define GW_MPI_ADOPTER "gpuwrap_mpi_adopt"
 
 /* Kept in the probe, since a plugin's thread-local storage may not fit or may be slow. */

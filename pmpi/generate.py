@@ -152,12 +152,17 @@ def function_source(name: str, row: Row, parameters: list[str]) -> str:
     return f"{{{region}, GW_HANDLER_{row.handler}, {code}, {flags}, {{{', '.join(places)}}}}}"
 
 
-def entry_source(number: int, words: int) -> str:
+def frame(words: int) -> tuple[str, str]:
+    """An entry point's parameter list, and the declaration that puts them in an array."""
     names = [f"a{place}" for place in range(max(words, ARRAY_WORDS[0]))]
     size = next(size for size in ARRAY_WORDS if size >= words)
+    return f"({', '.join('uintptr_t ' + each for each in names)})", f"uintptr_t args[{size}] = {{{', '.join(names)}}}"
+
+
+def entry_source(number: int, words: int) -> str:
+    parameters, array = frame(words)
     return (
-        f"static int enter_{number}({', '.join('uintptr_t ' + each for each in names)})\n{{\n"
-        f"    uintptr_t args[{size}] = {{{', '.join(names)}}};\n"
+        f"static int enter_{number}{parameters}\n{{\n    {array};\n"
         f"    return gw_mpi_enter(&gw_mpi_entries[{number}], args, GW_CALLER);\n}}"
     )
 
@@ -187,26 +192,41 @@ def source(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
     yield from (f"GW_STUB({symbol}, gw_mpi_bind)" for symbol in symbols)
 
 
-def hot_list(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
-    yield "/* Written by pmpi/generate.py. X(name, handler, words in C, struct gw_mpi_function) */"
-    yield "#define GW_MPI_HOT(X) \\"
+def hot_source(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
+    """What pmpi/plugin.c includes: each hot function's own entry point for C, and its runner for Fortran."""
+    yield "/* Written by pmpi/generate.py. */"
     for name in table.hot:
-        row, parameters = table.rows[name], prototypes[name]
-        yield f"    X({name}, {row.handler}, {len(parameters)}, {function_source(name, row, parameters)}) \\"
-    yield ""
+        row, words = table.rows[name], len(prototypes[name])
+        parameters, array = frame(words)
+        constants = f"&function_{name}, gw_mpi_on_{row.handler}"
+        yield f"""
+static const struct gw_mpi_function function_{name} = {function_source(name, row, prototypes[name])};
+static struct gw_mpi_entry c_entry_{name};
+static __attribute__((flatten)) int c_{name}{parameters}
+{{
+    {array};
+    return run(&c_entry_{name}, args, GW_CALLER, {constants}, {words}, false);
+}}
+static __attribute__((flatten)) int fortran_{name}(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
+{{
+    return run(entry, args, caller, {constants}, {words + 1}, true);
+}}"""
+    yield "static const struct hot hot_functions[] = {"
+    yield from (f'    {{"{name}", (void *)c_{name}, &c_entry_{name}, fortran_{name}}},' for name in table.hot)
+    yield "};"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cc", default="cc", help="the C compiler, used to preprocess mpi.h")
-    parser.add_argument("--hot", action="store_true", help="write the plugins' list of hot functions instead")
+    parser.add_argument("--hot", action="store_true", help="write the plugins' hot functions instead")
     parser.add_argument("table", type=Path)
     parser.add_argument("folders", nargs="+", metavar="FOLDER", help="where an mpi.h is")
     options = parser.parse_args()
     prototypes: dict[str, list[str]] = {}
     for folder in options.folders:
         prototypes |= read_prototypes(options.cc, folder)
-    print(*(hot_list if options.hot else source)(read_table(options.table), prototypes), sep="\n")
+    print(*(hot_source if options.hot else source)(read_table(options.table), prototypes), sep="\n")
 
 
 if __name__ == "__main__":

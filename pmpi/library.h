@@ -22,7 +22,7 @@
     X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count)                             \
     X(Dist_graph_neighbors_count)                                                                  \
     X(Type_size_x) X(Get_elements_x) X(Test_cancelled) X(Request_get_status)                       \
-    X(Grequest_start) X(Grequest_complete) X(Win_get_name)
+    X(Type_get_envelope) X(Grequest_start) X(Grequest_complete) X(Win_get_name)
 
 /* An MPI can be built without these. */
 #define GW_FILE_QUERIES(X) X(File_get_position) X(File_get_byte_offset)
@@ -65,6 +65,8 @@ struct gw_library {
 #undef X
     /* Older headers of an ABI lack sessions, whose handles are like those of communicators. */
     int (*Group_from_session_pset)(MPI_Comm session, const char *name, MPI_Group *group);
+    int (*Type_get_envelope_c)(MPI_Datatype type, MPI_Count *, MPI_Count *, MPI_Count *,
+                               MPI_Count *, int *combiner);
     gw_handle (*f2c[GW_HANDLE_KIND_COUNT])(MPI_Fint handle);
 };
 extern struct gw_library gw_mpi;
@@ -80,12 +82,21 @@ GW_INLINE bool gw_handle_is_pointer(enum gw_handle_kind kind)
     return kind == GW_File || sizeof(MPI_Comm) == sizeof(gw_handle);
 }
 
+/* Recent types: each is a handle above 16 bits of size, which are 0 unless the type is predefined.
+ * Only those keep their size, as the others' handles are used again. */
+enum { GW_TYPE_SLOT_BITS = 6 };
+extern _Atomic uint64_t gw_recent_types[1 << GW_TYPE_SLOT_BITS];
+
+uint64_t gw_type_size(gw_handle type, _Atomic uint64_t *slot);
+
 GW_INLINE uint64_t gw_type_bytes(gw_handle type, int64_t count)
 {
-    MPI_Count size = 0;
-    if (count > 0) /* with no elements, the type need not be valid */
-        gw_mpi.Type_size_x((MPI_Datatype)type, &size);
-    return size > 0 ? (uint64_t)size * count : 0;
+    if (count <= 0) /* with no elements, the type need not be valid */
+        return 0;
+    _Atomic uint64_t *slot =
+        &gw_recent_types[type * UINT64_C(0x9e3779b97f4a7c15) >> (64 - GW_TYPE_SLOT_BITS)];
+    uint64_t recent = atomic_load_explicit(slot, memory_order_relaxed), size = (uint16_t)recent;
+    return count * (GW_LIKELY(recent >> 16 == type && size) ? size : gw_type_size(type, slot));
 }
 
 GW_INLINE uint64_t gw_status_bytes(const MPI_Status *status)

@@ -24,8 +24,7 @@ GW_INLINE uint32_t or_any(int value)
 GW_INLINE void await(const struct gw_mpi_call *call, uint32_t comm, enum gw_mpi_argument peer,
                      enum gw_mpi_argument tag)
 {
-    GW_EMIT(call->probe.thread, AWAIT, comm, call->probe.start, .peer = or_any(gw_int(call, peer)),
-            .tag = or_any(gw_int(call, tag)));
+    gw_await(&call->probe, comm, or_any(gw_int(call, peer)), or_any(gw_int(call, tag)));
 }
 
 void gw_mpi_on_message(struct gw_mpi_call *call)

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 
 #include "pmpi/fortran.h"
-#include "pmpi/hot.h"
 
 typedef void handler(struct gw_mpi_call *call);
 
@@ -70,27 +69,14 @@ static int run_any(struct gw_mpi_entry *entry, uintptr_t *args, const void *call
                entry->words, entry->language != GW_MPI_C);
 }
 
-#define X(name, handler, words, ...)                                                               \
-    static const struct gw_mpi_function hot_##name = __VA_ARGS__;                                  \
-    static __attribute__((flatten)) int run_c_##name(struct gw_mpi_entry *entry, uintptr_t *args,  \
-                                                     const void *caller)                           \
-    {                                                                                              \
-        return run(entry, args, caller, &hot_##name, gw_mpi_on_##handler, words, false);           \
-    }                                                                                              \
-    static __attribute__((flatten)) int run_fortran_##name(struct gw_mpi_entry *entry,             \
-                                                           uintptr_t *args, const void *caller)    \
-    {                                                                                              \
-        return run(entry, args, caller, &hot_##name, gw_mpi_on_##handler, words + 1, true);        \
-    }
-GW_MPI_HOT(X)
-#undef X
-
-#define X(name, ...) {#name, run_c_##name, run_fortran_##name},
-static const struct {
+/* A C call of a hot function comes straight from its stub, with a copy of its entry. */
+struct hot {
     const char *name;
-    gw_mpi_runner *c, *fortran;
-} hot_runners[] = {GW_MPI_HOT(X)};
-#undef X
+    void *c;
+    struct gw_mpi_entry *c_entry;
+    gw_mpi_runner *fortran;
+};
+#include "pmpi/hot.h"
 
 /* The commonest kind of call, with nothing spent on handlers. */
 GW_INLINE int run_plain(const struct gw_mpi_entry *entry, const uintptr_t *args, const void *caller)
@@ -129,9 +115,17 @@ static int run_pcontrol(struct gw_mpi_entry *entry, uintptr_t *args, const void 
     return result;
 }
 
+static const struct hot *find_hot(const char *name)
+{
+    for (size_t i = 0; i < sizeof hot_functions / sizeof *hot_functions; i++)
+        if (!strcmp(hot_functions[i].name, name))
+            return &hot_functions[i];
+    return NULL;
+}
+
 GW_EXPORT gw_mpi_adopter gpuwrap_mpi_adopt;
 
-gw_mpi_runner *gpuwrap_mpi_adopt(struct gw_mpi_entry *entry, const char *symbol)
+void *gpuwrap_mpi_adopt(struct gw_mpi_entry *entry, void *entry_code, const char *symbol)
 {
     static _Atomic enum { UNTRIED, OPEN, UNUSABLE } library;
     if (library == UNTRIED)
@@ -139,15 +133,18 @@ gw_mpi_runner *gpuwrap_mpi_adopt(struct gw_mpi_entry *entry, const char *symbol)
     bool fortran = entry->language != GW_MPI_C;
     if (library == UNUSABLE || (fortran && !gw_fortran_adopt(entry, symbol)))
         return NULL;
-    for (size_t i = 0; i < sizeof hot_runners / sizeof *hot_runners; i++)
-        if (!strcmp(hot_runners[i].name, entry->function->region.name))
-            return fortran ? hot_runners[i].fortran : hot_runners[i].c;
-    switch (entry->function->handler) {
-    case GW_HANDLER_plain:
-        return fortran ? run_plain_fortran : run_plain_c;
-    case GW_HANDLER_pcontrol:
-        return run_pcontrol;
-    default:
-        return run_any;
+
+    const struct hot *hot = find_hot(entry->function->region.name);
+    if (hot && !fortran) {
+        hot->c_entry->next = entry->next;
+        hot->c_entry->function = entry->function;
+        return hot->c;
     }
+    if (entry->function->handler == GW_HANDLER_plain)
+        entry->run = fortran ? run_plain_fortran : run_plain_c;
+    else if (entry->function->handler == GW_HANDLER_pcontrol)
+        entry->run = run_pcontrol;
+    else
+        entry->run = hot ? hot->fortran : run_any;
+    return entry_code;
 }

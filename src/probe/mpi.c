@@ -151,17 +151,16 @@ const struct gw_mpi_symbol *gw_mpi_symbol(const char *name)
                    compare_names);
 }
 
-static bool wrap(struct gw_mpi_entry *entry, const char *name, void *next)
+/* Returns the wrapper, or NULL. */
+static void *wrap(const struct gw_mpi_symbol *symbol, void *next)
 {
+    struct gw_mpi_entry *entry = &gw_mpi_entries[symbol->entry];
     gw_mpi_adopter *adopt = find_adopter(next);
     void *before = NULL;
     /* Manglings share an entry. One that leads elsewhere is another tool calling on. */
     if (!adopt || (!atomic_compare_exchange_strong(&entry->next, &before, next) && before != next))
-        return false;
-    gw_mpi_runner *run = adopt(entry, name);
-    if (run)
-        atomic_store(&entry->run, run);
-    return run;
+        return NULL;
+    return adopt(entry, gw_mpi_entry_code[symbol->entry], symbol->name);
 }
 
 void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
@@ -183,9 +182,9 @@ void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
         return gw_mpi_entry_code[symbol->entry];
     }
     reached = true;
-    bool wrapped = gw_domains() & GW_DOMAIN_MPI && wrap(entry, stub->name, next);
+    void *wrapper = gw_domains() & GW_DOMAIN_MPI ? wrap(symbol, next) : NULL;
+    void *target = wrapper ? wrapper : next;
     dlerror();
-    void *target = wrapped ? gw_mpi_entry_code[symbol->entry] : next;
     /* A library that is loaded late asks for the version before it trusts its weak references, so
      * this one always comes back here. */
     return strcmp(stub->name, "MPI_Get_version") ? gw_stub_set(stub, target) : target;
