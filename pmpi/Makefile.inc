@@ -1,7 +1,7 @@
 EXTRA_DIST += pmpi/functions.txt pmpi/generate.py tests/mpi
 
 if HAVE_MPI
-lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h src/probe/mpi.c src/probe/mpi-weak.c
+lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h src/probe/mpi.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entries.c
 BUILT_SOURCES += pmpi/hot.h
 CLEANFILES += pmpi/entries.c pmpi/hot.h

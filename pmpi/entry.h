@@ -110,12 +110,6 @@ extern const struct gw_mpi_symbol gw_mpi_symbols[]; /* sorted by name */
 extern const size_t gw_mpi_symbol_count;
 
 gw_binder gw_mpi_bind;
-const struct gw_mpi_symbol *gw_mpi_symbol(const char *name); /* NULL if it has no stub */
-bool gw_mpi_is_in_probe(const void *address);
-
-/* Undoes the binding of weak references to stubs that have no function behind them. Cheap unless
- * a library has been loaded since the last time. */
-void gw_mpi_restore_weak_references(void);
 #pragma GCC visibility pop
 
 GW_INLINE int gw_mpi_enter(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)

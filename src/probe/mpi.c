@@ -43,20 +43,13 @@ static const struct abi *abi_of(const Dl_info *library)
     return found;
 }
 
-bool gw_mpi_is_in_probe(const void *address)
-{
-    extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* from the linker */
-    return (uintptr_t)address - (uintptr_t)__ehdr_start <
-           (uintptr_t)gw_mpi_entries - (uintptr_t)__ehdr_start;
-}
-
 /* The file that defines `name` ahead of the probe in the search order; NULL if none does. */
 static const char *shadowing_file(const char *name)
 {
     Dl_info by;
     const ElfW(Sym) *symbol = NULL;
     void *address = dlsym(RTLD_DEFAULT, name);
-    bool found = !gw_mpi_is_in_probe(address) &&
+    bool found = !gw_is_in_probe(address) &&
                  dladdr1(address, &by, (void **)&symbol, RTLD_DL_SYMENT) && symbol;
     /* A program that takes a function's address may have a mere jump under its name. */
     return found && symbol->st_shndx != SHN_UNDEF ? by.dli_fname : NULL;
@@ -145,7 +138,7 @@ static int compare_names(const void *name, const void *symbol)
     return strcmp(name, ((const struct gw_mpi_symbol *)symbol)->name);
 }
 
-const struct gw_mpi_symbol *gw_mpi_symbol(const char *name)
+static const struct gw_mpi_symbol *gw_mpi_symbol(const char *name)
 {
     return bsearch(name, gw_mpi_symbols, gw_mpi_symbol_count, sizeof *gw_mpi_symbols,
                    compare_names);
@@ -166,7 +159,7 @@ static void *wrap(const struct gw_mpi_symbol *symbol, void *next)
 void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
 {
     (void)caller;
-    gw_mpi_restore_weak_references();
+    gw_restore_weak_references();
     void *next = gw_symbol_next(stub->name);
     if (could_be_foreign(stub->name) && !(next && has_profiling_twin(stub->name, next)))
         return next ? gw_stub_set(stub, next) : (void *)no_library;

@@ -51,6 +51,13 @@ void gw_stub_unbound(void);
  * NULL if there is none. Leaves dlerror() with nothing to report. */
 void *gw_symbol_next(const char *name) GW_PLUGIN_API(symbol_next);
 
+/* Whether `address` is in the probe's code. */
+bool gw_is_in_probe(const void *address);
+
+/* Undoes the binding of weak references to stubs that have no function behind them. Cheap unless
+ * a library has been loaded since the last time. */
+void gw_restore_weak_references(void);
+
 /* Opens a plugin that is installed beside the probe. On failure, notes why and returns NULL. */
 void *gw_plugin_open(const char *file) GW_PLUGIN_API(plugin_open);
 

@@ -10,8 +10,12 @@
         function(__VA_ARGS__);                                                                     \
     })
 
+extern int hipMemcpyBatchAsync(void) __attribute__((weak));
+extern int roctxRangePop(void) __attribute__((weak));
+
 int main(void)
 {
+    REQUIRE(!hipMemcpyBatchAsync && roctxRangePop);
     int count = 5;
     void *memory;
     REQUIRE((int)CALL(hipGetDeviceCount, &count) != 0 && count == 0);

@@ -1,6 +1,6 @@
-/* mpi-weak.c - keeping weak references to MPI functions truthful
+/* weak.c - keeping weak references to wrapped functions truthful
  *
- * mpi4py, among others, refers weakly to the functions that an MPI may lack, and calls those that
+ * Programs refer weakly to the functions that their MPI or HIP may lack, and call those that
  * are not NULL. The loader binds each such reference to our stub, whether or not anything lies
  * behind it. This sets them back to NULL, as they are in an untraced run. */
 #include <dlfcn.h>
@@ -10,7 +10,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "pmpi/entry.h"
+#include "probe/stub.h"
+
+bool gw_is_in_probe(const void *address)
+{
+    /* The linker defines both. */
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char __etext[] __attribute__((visibility("hidden")));
+    return (uintptr_t)address - (uintptr_t)__ehdr_start <
+           (uintptr_t)__etext - (uintptr_t)__ehdr_start;
+}
 
 struct module {
     struct dl_phdr_info info;
@@ -46,7 +55,7 @@ static struct module read_module(const struct dl_phdr_info *info)
     return module;
 }
 
-/* The next weak reference that holds the address of an MPI stub; NULL if there is none. */
+/* The next weak reference that holds the address of a stub; NULL if there is none. */
 static void **next_reference(struct module *module, const char **name)
 {
     while (module->next < module->end) {
@@ -56,8 +65,8 @@ static void **next_reference(struct module *module, const char **name)
             continue;
         void **reference = (void **)(module->info.dlpi_addr + relocation->r_offset);
         *name = module->names + symbol->st_name;
-        if ((**name == 'M' || **name == 'm') && gw_mpi_is_in_probe(*reference) &&
-            gw_mpi_symbol(*name))
+        /* Markers work with no library behind them. */
+        if (gw_is_in_probe(*reference) && strncmp(*name, "roctx", 5))
             return reference;
     }
     return NULL;
@@ -89,7 +98,8 @@ static bool is_defined(const char *name, void *library)
         return true;
     /* If the module's own MPI lacks it, the slow search of all libraries can be spared. */
     bool sees_mpi = dlsym(RTLD_NEXT, "PMPI_Init") || (library && dlsym(library, "PMPI_Init"));
-    return !(sees_mpi && gw_mpi_symbol(name)->language == GW_MPI_C) && gw_symbol_next(name);
+    bool is_c_mpi = !strncmp(name, "MPI_", 4) && strpbrk(name, "abcdefghijklmnopqrstuvwxyz");
+    return !(sees_mpi && is_c_mpi) && gw_symbol_next(name);
 }
 
 /* Libraries can't be opened while the loader's list is being walked, so each walk stops at one. */
@@ -138,7 +148,7 @@ static void restore_module(struct walk *walk)
     dlerror();
 }
 
-__attribute__((constructor)) void gw_mpi_restore_weak_references(void)
+__attribute__((constructor)) void gw_restore_weak_references(void)
 {
     static atomic_bool busy;
     static unsigned long long seen;
