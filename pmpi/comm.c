@@ -14,7 +14,11 @@
 #include "pmpi/world.h"
 #include "util/hash.h"
 
-enum { KEY_WORLD = 1, KEY_SELF, KEY_PARENT };
+/* Each chain of hashes starts from a text of its own. Chains that start from small numbers meet. */
+#define KEY_WORLD gw_hash_text(0, "world")
+#define KEY_SELF gw_hash_text(0, "self")
+#define KEY_PARENT gw_hash_text(0, "parent")
+#define KEY_TAG gw_hash_text(0, "tag")
 
 struct description {
     struct gw_comm comm;
@@ -127,9 +131,10 @@ static uint32_t track(gw_handle handle, const struct description *is, uint64_t k
 {
     static atomic_bool noted;
     if ((is->local.strangers || is->remote.strangers) && !atomic_exchange(&noted, true))
-        gw_note(true, 0,
-                "messages to and from another MPI_COMM_WORLD are not recorded, and spawned "
-                "processes are untraced unless their command starts with gpuwrap");
+        gw_note(
+            true, 0,
+            "messages to and from another MPI_COMM_WORLD are not recorded; spawned processes "
+            "are untraced if they are not among the ranks here, unless spawned through gpuwrap");
     struct tracked *tracked = gw_allocate(1, sizeof *tracked);
     if (!tracked)
         return 0;
@@ -281,11 +286,12 @@ static uint32_t track_by_tag(const struct gw_mpi_call *call, gw_handle parent, u
     gw_handle handle = made(call);
     if (!handle)
         return 0;
-    uint64_t tag = gw_has(call, GW_ARG_tag) ? gw_hash_word(0, gw_int(call, GW_ARG_tag)) : 0;
+    uint64_t tag =
+        gw_has(call, GW_ARG_tag) ? gw_hash_word(KEY_TAG, gw_int(call, GW_ARG_tag)) : KEY_TAG;
     if (gw_has(call, GW_ARG_text)) {
         size_t length;
         const char *text = gw_text_of(call, &length);
-        tag = gw_hash(0, text, length);
+        tag = gw_hash(KEY_TAG, text, length);
     }
     struct description is = describe((MPI_Comm)handle);
     return track(handle, &is, count_among_like(parent, with_members(tag, &is)), parent_id);

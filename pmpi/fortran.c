@@ -1,6 +1,7 @@
 /* fortran.c - Fortran's sentinels and strings, and telling its bindings from the program */
 #include "pmpi/fortran.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
 
@@ -177,11 +178,19 @@ static int first_index(const struct gw_mpi_entry *entry, const void *twin)
     return index != 0;
 }
 
+/* Open MPI can be built with 8-byte integers, and Intel MPI has a layer that takes them. */
+static bool has_wide_integers(const void *next)
+{
+    Dl_info layer;
+    return (dladdr(next, &layer) && strstr(layer.dli_fname, "libmpi_ilp64")) ||
+           (gw_mpi.running && gw_type_bytes(GW_HANDLE(MPI_INTEGER), 1) > sizeof(int));
+}
+
 bool gw_fortran_adopt(struct gw_mpi_entry *entry, const char *symbol)
 {
     static atomic_bool have_sentinels, noted;
     void *twin = profiling_twin(symbol);
-    if (gw_mpi.running && gw_type_bytes(GW_HANDLE(MPI_INTEGER), 1) > sizeof(int)) {
+    if (has_wide_integers(entry->next)) {
         if (!atomic_exchange(&noted, true))
             gw_note(true, 0,
                     "Fortran MPI calls are not recorded: this MPI has 8-byte integers; use one "

@@ -25,7 +25,7 @@ static size_t append(struct gw_rank_run *runs, size_t count, int rank)
 
 struct gw_members gw_members_of(MPI_Group group)
 {
-    struct gw_members members = {0};
+    struct gw_members members = {.hash = gw_hash_text(0, "members")};
     MPI_Group world = gw_world_group();
     if (world == MPI_GROUP_NULL)
         return members;

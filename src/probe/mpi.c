@@ -138,7 +138,7 @@ static int compare_names(const void *name, const void *symbol)
     return strcmp(name, ((const struct gw_mpi_symbol *)symbol)->name);
 }
 
-static const struct gw_mpi_symbol *gw_mpi_symbol(const char *name)
+static const struct gw_mpi_symbol *find_symbol(const char *name)
 {
     return bsearch(name, gw_mpi_symbols, gw_mpi_symbol_count, sizeof *gw_mpi_symbols,
                    compare_names);
@@ -164,7 +164,7 @@ void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
     if (could_be_foreign(stub->name) && !(next && has_profiling_twin(stub->name, next)))
         return next ? gw_stub_set(stub, next) : (void *)no_library;
 
-    const struct gw_mpi_symbol *symbol = gw_mpi_symbol(stub->name);
+    const struct gw_mpi_symbol *symbol = find_symbol(stub->name);
     struct gw_mpi_entry *entry = &gw_mpi_entries[symbol->entry];
     entry->function = &gw_mpi_functions[symbol->function];
     entry->language = symbol->language;

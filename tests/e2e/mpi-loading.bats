@@ -172,3 +172,21 @@ another_tool() {
     run -0 --separate-stderr gpuwrap -d out ./loader
     [[ $output == "$(./loader)" ]]
 }
+
+@test "with MPI tracing off, the program runs and no call is recorded" {
+    use openmpi
+    build corners
+    trace 2 --mpi-trace false ./corners exchange >printed
+    grep -q 'rank 0 heard from 1' printed
+    py <<<'assert not calls("out")'
+}
+
+@test "a job in which only one rank is traced runs to its end" {
+    use openmpi
+    build random
+    launch 1 gpuwrap -d out ./random 1 50 : -n 2 ./random 1 50
+    inspect <<'EOF'
+sends = [text.replace("isend", "send") for text in archive.records(0) if text.startswith(("send", "isend"))]
+assert sends and sends == [line for line in pathlib.Path("log.0").read_text().splitlines() if line.startswith("send")]
+EOF
+}

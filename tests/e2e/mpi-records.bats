@@ -217,6 +217,48 @@ EOF
     sizes
 }
 
+reuse() {
+    build corners
+    trace 1 ./corners reuse
+    inspect <<'EOF'
+live, expected = list(range(100)), []
+for i in range(100, 500):
+    size = 4 * (i % 7 + 1)
+    expected.append([f"BCAST c{live[i * 37 % 100]} 0 {size} {size}"])
+    live[i * 37 % 100] = i
+assert [call.records for call in archive.calls[0] if call.name == "Bcast"] == expected
+EOF
+}
+
+@test "Open MPI: a handle that is used again stands for the new communicator or type" {
+    use openmpi
+    reuse
+}
+
+@test "MPICH: a handle that is used again stands for the new communicator or type" {
+    use mpich
+    reuse
+}
+
+@test "finished sends that the program never waits for do not pile up without bound" {
+    use openmpi
+    build corners
+    trace 1 ./corners never_waited
+    valid out --allow-truncated
+    inspect <<'EOF'
+records = collections.Counter(archive.records(0))
+assert records["isend WORLD 0 0 4"] == records["irecv WORLD 0 0 4"] == 20000
+assert 0 < records["isend WORLD 0 0 4"] - records["sent 0"] <= 16385
+EOF
+}
+
+@test "Open MPI: ROMIO's own MPI calls leave no records" {
+    use openmpi
+    "${MPICC%/*}/ompi_info" | grep -q 'io: romio' || skip "there is no ROMIO"
+    OMPI_MCA_io=^ompio tour c
+    grep -q 'nothing lost' out/summary.txt
+}
+
 @test "MPICH: a session without MPI_Init has its ranks and messages" {
     use mpich
     ((MPI_VERSION >= 4)) || skip "this MPI has no sessions"

@@ -182,6 +182,38 @@ static void many(void)
     MPI_Waitall(2 * COUNT, requests, MPI_STATUSES_IGNORE);
 }
 
+/* Against the standard, but it works where sends that complete at once share one handle. */
+static void never_waited(void)
+{
+    for (int i = 0; i < 20000; i++) {
+        MPI_Request receive, send;
+        MPI_Irecv(in, 1, MPI_INT, rank, 0, WORLD, &receive);
+        MPI_Isend(out, 1, MPI_INT, rank, 0, WORLD, &send);
+        MPI_Wait(&receive, MPI_STATUS_IGNORE);
+    }
+}
+
+/* Handles of communicators and types are used again, for objects that differ. */
+static void reuse(void)
+{
+    enum { LIVE = 100 };
+    MPI_Comm comms[LIVE];
+    for (int i = 0; i < 5 * LIVE; i++) {
+        char name[16];
+        MPI_Datatype type;
+        MPI_Comm *comm = &comms[i < LIVE ? i : i * 37 % LIVE];
+        if (i >= LIVE) {
+            MPI_Type_contiguous(i % 7 + 1, MPI_INT, &type);
+            MPI_Type_commit(&type);
+            MPI_Bcast(out, 1, type, 0, *comm);
+            MPI_Type_free(&type);
+            MPI_Comm_free(comm);
+        }
+        snprintf(name, sizeof name, "c%d", i);
+        *comm = named_duplicate(WORLD, name);
+    }
+}
+
 /* More than 4 GiB in one call, with no memory behind it. */
 static void huge(void)
 {
@@ -256,10 +288,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(errors),  CASE(truncated),     CASE(callbacks),
-                 CASE(threads), CASE(short_threads), CASE(many),
-                 CASE(huge),    CASE(spawn),         CASE(hidden_communicator),
-                 CASE(exchange)};
+    } cases[] = {CASE(errors),  CASE(truncated),           CASE(callbacks),
+                 CASE(threads), CASE(short_threads),       CASE(many),
+                 CASE(huge),    CASE(never_waited),        CASE(reuse),
+                 CASE(spawn),   CASE(hidden_communicator), CASE(exchange)};
     const char *name = argc > 1 ? argv[1] : "exchange";
     program = argv[0];
     if (!strcmp(name, "session"))
