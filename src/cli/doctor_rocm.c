@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define RUNTIME "libhsa-runtime64.so.1"
+
 static void say(const char *part, const char *state)
 {
     printf("%s: %s\n", part, state);
@@ -46,16 +48,30 @@ static bool check_driver(void)
     return fd >= 0;
 }
 
+/* The loader read LD_LIBRARY_PATH before --rocm-root was added to it, so that is searched here. */
+static bool find_runtime(char *path)
+{
+    char candidate[PATH_MAX];
+    for (const char *list = getenv("LD_LIBRARY_PATH"); list && *list; list += *list == ':') {
+        int length = strcspn(list, ":");
+        snprintf(candidate, sizeof candidate, "%.*s/" RUNTIME, length, list);
+        if (realpath(candidate, path))
+            return true;
+        list += length;
+    }
+    Dl_info found;
+    void *library = dlopen(RUNTIME, RTLD_LAZY | RTLD_LOCAL);
+    void *function = library ? dlsym(library, "hsa_init") : NULL;
+    return function && dladdr(function, &found) && realpath(found.dli_fname, path);
+}
+
 static void check_runtime(void)
 {
-    Dl_info found;
     char path[PATH_MAX];
-    void *library = dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_LOCAL);
-    void *function = library ? dlsym(library, "hsa_init") : NULL;
-    say("HSA runtime", function && dladdr(function, &found) && realpath(found.dli_fname, path)
-                           ? path
-                           : "not on the library path; a program may bring its own, or see "
-                             "--rocm-root");
+    say("HSA runtime",
+        find_runtime(path)
+            ? path
+            : "not on the library path; a program may bring its own, or see --rocm-root");
 }
 
 static void check_environment(void)

@@ -211,6 +211,12 @@ EOF
     [[ $output == *"FAILED each is tied"* && $output == *"ok     every kernel"* ]]
 }
 
+@test "the doctor names and tests the runtime that --rocm-root chooses" {
+    on second
+    TMPDIR=$PWD SIMGPU_LOG='' LD_PRELOAD=$SIMULATOR run -0 gpuwrap doctor --self-test --rocm-root "$ROOT"
+    [[ $output == *"HSA runtime: $(realpath "$GPUWRAP_TEST_ROCM")/lib/"*"self-test: passed"* ]]
+}
+
 @test "without a GPU, the doctor says so and a self-test fails" {
     [[ ! -e /dev/kfd ]] || skip "this machine has an AMD GPU"
     run -0 gpuwrap doctor
