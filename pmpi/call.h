@@ -137,10 +137,16 @@ GW_INLINE int gw_pass_on(const struct gw_mpi_entry *entry, unsigned words, const
  * process. Returns whether it succeeded. */
 GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
 {
+    if (GW_HIDES_ERRORS)
+        gw_mpi_thread.raised = false;
     int result = gw_pass_on(call->entry, call->words, call->args);
     call->end = receives ? gw_now_ordered() : gw_now();
     call->result = call->fortran ? *(const MPI_Fint *)gw_pointer(call, GW_ARG_ierror) : result;
-    return GW_LIKELY(call->result == MPI_SUCCESS);
+    if (GW_LIKELY(call->result == MPI_SUCCESS && !(GW_HIDES_ERRORS && gw_mpi_thread.raised)))
+        return true;
+    gw_mpi_thread.raised = false; /* a call that this one is nested in has not failed */
+    call->unknown_comm = false;
+    return false;
 }
 
 /* ---- Collectives ---- */

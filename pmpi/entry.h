@@ -12,7 +12,7 @@
 /* The handlers that functions.txt can name, besides `plain` and `pcontrol`, which write no records
  * of their own. Each is a function gw_mpi_on_NAME in the plugin. */
 #define GW_MPI_HANDLERS(X)                                                                         \
-    X(init) X(finalize) X(session_init) X(session_finalize)                   \
+    X(init) X(finalize) X(session_init) X(session_finalize) X(errhandler)     \
     X(message) X(post) X(probe) X(matched) X(collective)                                           \
     X(start) X(wait_all) X(wait_some) X(request_free) X(cancel)                                    \
     X(comm_dup) X(comm_derive) X(comm_subgroup) X(comm_meet) X(comm_free) X(comm_name)             \
@@ -29,7 +29,7 @@
     X(count) X(counts) X(type) X(types) X(recvcount) X(recvcounts) X(recvtype) X(recvtypes)        \
     X(dest) X(tag) X(source) X(recvtag) X(root) X(inplace) X(partitions)                           \
     X(request) X(requests) X(status) X(flag) X(done) X(indices)                                    \
-    X(text) X(mode) X(offset) X(ierror)
+    X(text) X(mode) X(offset) X(function) X(ierror)
 
 /* clang-format on */
 
@@ -90,6 +90,7 @@ typedef void *gw_mpi_adopter(struct gw_mpi_entry *entry, void *entry_code, const
 /* Kept in the probe, since a plugin's thread-local storage may not fit or may be slow. */
 struct gw_mpi_thread {
     unsigned fortran_calls;   /* open on this thread */
+    bool raised;              /* an error handler has run during the current call */
     uint64_t last_collective; /* when its latest blocking collective ended */
 };
 extern GW_TLS struct gw_mpi_thread gw_mpi_thread GW_PLUGIN_API(mpi_thread);

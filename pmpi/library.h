@@ -37,8 +37,10 @@
     X(ompi_mpi_op_no_op) X(ompi_mpi_op_replace)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, object) ((type)gw_mpi.object)
+#define GW_HIDES_ERRORS false
 #else
 #define GW_OBJECTS(X)
+#define GW_HIDES_ERRORS true /* see errhandler.c */
 #endif
 /* clang-format on */
 

@@ -33,7 +33,7 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
     uint32_t comm = thread ? gw_comm_of(call).id : 0;
     bool sends = comm && has_peer(call, GW_ARG_dest);
     bool receives = comm && has_peer(call, GW_ARG_source);
-    MPI_Status status;
+    MPI_Status status = {0};
     if (receives) {
         await(call, comm, GW_ARG_source, GW_ARG_recvtag);
         gw_keep_status(call, &status);
@@ -127,7 +127,7 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
     gw_handle message = gw_handle_at(call, GW_ARG_message, GW_Message, 0);
     struct gw_operation *operation = gw_map_swap(&matched, &mutex, message, NULL);
     bool blocking = gw_has(call, GW_ARG_status);
-    MPI_Status status;
+    MPI_Status status = {0};
     if (operation && blocking)
         gw_keep_status(call, &status);
 

@@ -58,7 +58,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
         gw_mpi_thread.fortran_calls--;
         *gw_word(&call, GW_ARG_ierror) = 0;
     }
-    if (GW_UNLIKELY(call.unknown_comm) && call.result == MPI_SUCCESS)
+    if (GW_UNLIKELY(call.unknown_comm))
         note_unknown_comm(caller);
     return call.result;
 }

@@ -90,7 +90,7 @@ errors() {
     launch 2 ./corners errors >untraced
     trace 2 ./corners errors >traced
     diff untraced traced
-    [[ $(grep -vc '^class 0,' traced) == 13 ]]
+    [[ $(tail -n 1 traced) == *", 12 raised" ]]
     valid out
     inspect <<'EOF'
 assert archive.names(0).count("Send") == 3
