@@ -41,14 +41,15 @@ def measure(build, peer, title, root):
         for tracer in tracers[turn % len(tracers) :] + tracers[: turn % len(tracers)]:
             means[tracer].append(run(build, tracer, peer, root))
 
-    print(f"HIP launch on {title}: ns, median of {len(means['none'])} interleaved runs' means (range)")
-    added = {tracer: statistics.median(ns) - statistics.median(means["none"]) for tracer, ns in means.items()}
-    for tracer, ns in means.items():
-        print(f"  {tracer:8} {statistics.median(ns):7.0f} ({min(ns):.0f}-{max(ns):.0f})  added {added[tracer]:5.0f}")
-    if peer and added["peer"] > 0:
-        print(f"  gpuwrap adds {added['gpuwrap'] / added['peer']:.2f} times what the peer adds")
-    elif peer:
-        print("  the peer's cost is lost in the noise: use a quiet machine, or more ROUNDS")
+    # Other work on the machine only ever adds time, so the two lines agree when it is quiet.
+    print(f"HIP launch on {title}: mean ns in each of {len(means['none'])} interleaved runs")
+    for label, pick in ("median run", statistics.median), ("fastest run", min):
+        plain = pick(means["none"])
+        added = {tracer: pick(means[tracer]) - plain for tracer in tracers[1:]}
+        line = f"  {label:12} untraced {plain:.0f}" + "".join(f", {tracer} {ns:+.0f}" for tracer, ns in added.items())
+        if peer:
+            line += f"; ratio {added['gpuwrap'] / added['peer']:.2f}" if added["peer"] > 0 else "; too noisy to compare"
+        print(line)
 
 
 def main(build, peer=""):
