@@ -3,7 +3,9 @@
 
 #include <flux/core.h>
 #include <flux/shell.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "launchers/plugin.h"
 
@@ -13,16 +15,17 @@ static int on_task(flux_plugin_t *plugin, const char *topic, flux_plugin_arg_t *
     (void)topic, (void)arguments, (void)data;
     flux_shell_t *shell = flux_plugin_get_shell(plugin);
     const char *options = "";
-    int enabled = 1;
+    char *json = NULL;
+    if (flux_shell_getopt(shell, "gpuwrap", &json) != 1)
+        return 0;
     /* A bare `-o gpuwrap` is the number 1. */
-    if (flux_shell_getopt(shell, "gpuwrap", NULL) != 1)
+    bool is_text = *json == '"', on = !strcmp(json, "1") || !strcmp(json, "true");
+    bool off = !strcmp(json, "0") || !strcmp(json, "false");
+    free(json);
+    if (off)
         return 0;
-    if (flux_shell_getopt_unpack(shell, "gpuwrap", "s", &options) != 1 &&
-        flux_shell_getopt_unpack(shell, "gpuwrap", "i", &enabled) != 1 &&
-        flux_shell_getopt_unpack(shell, "gpuwrap", "b", &enabled) != 1)
+    if (!on && !(is_text && flux_shell_getopt_unpack(shell, "gpuwrap", "s", &options) == 1))
         shell_die(2, "give gpuwrap's options as one string, as in -o gpuwrap='-d DIR'");
-    if (!enabled)
-        return 0;
 
     flux_cmd_t *command = flux_shell_task_cmd(flux_shell_current_task(shell));
     char *wrapper = gw_plugin_wrapper();

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define LAUNCH_FILE "%s/.launch"
+#define LEFT_FILE "%s/" GW_JOURNAL_FOLDER "/left"
 #define ACTIVE_FOLDER "%s/" GW_JOURNAL_FOLDER "/active"
 
 static const char unfinished[] =
@@ -99,6 +100,19 @@ bool gw_folder_leave(const char *directory, int32_t rank)
     const char *folder = GW_PATH(ACTIVE_FOLDER, directory);
     unlink(GW_PATH("%s/%d", folder, rank));
     return !rmdir(folder);
+}
+
+void gw_folder_note_leaving(const char *directory)
+{
+    int64_t now = time(NULL);
+    gw_claim_file(GW_PATH(LEFT_FILE, directory), 0666, &now, sizeof now);
+}
+
+int gw_folder_seconds_since_first_left(const char *directory)
+{
+    int64_t then, now = time(NULL);
+    bool known = gw_read_file(GW_PATH(LEFT_FILE, directory), &then, sizeof then) == sizeof then;
+    return known ? GW_MIN(GW_MAX(now - then, 0), INT_MAX) : 0;
 }
 
 bool gw_folder_has_active(const char *directory)

@@ -4,6 +4,7 @@
  *     journals/RANK.journal
  *     journals/RANK.part/      that journal, converted
  *     journals/active/RANK     a recorder that has not finished
+ *     journals/left            when the first rank left, if the launcher minds
  *     journals/clock/          where clock domains find each other
  *
  * Each step is one atomic call that NFS and Lustre serve from the server, and no rank's work grows
@@ -26,6 +27,10 @@ enum gw_claim gw_folder_register(const char *directory, const struct gw_identity
 
 /* Returns true to the one rank that leaves when no other is active. */
 bool gw_folder_leave(const char *directory, int32_t rank);
+
+/* For launchers that give the last rank only so long after the first. 0 if none has left. */
+void gw_folder_note_leaving(const char *directory);
+int gw_folder_seconds_since_first_left(const char *directory);
 
 bool gw_folder_has_active(const char *directory);
 bool gw_folder_is_claimed(const char *directory);

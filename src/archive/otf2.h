@@ -22,6 +22,7 @@
     X(DIRECTION, "direction", STRING, "Direction of a copy")                                       \
     X(ENGINE, "engine", STRING, "What moved the bytes")                                            \
     X(THREAD, "thread", UINT32, "Thread that issued the operation")                                \
+    X(STREAM, "stream", UINT32, "Stream within the process")                                       \
     X(QUEUE, "queue", UINT32, "Hardware queue")                                                    \
     X(GRID_X, "grid_x", UINT32, "Work-items")                                                      \
     X(GRID_Y, "grid_y", UINT32, "Work-items")                                                      \

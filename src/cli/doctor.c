@@ -57,7 +57,7 @@ int gw_doctor(char **arguments)
         else
             printf("%s: not built, so it runs untraced; %s\n", p->title, p->remedy);
 
-gw_environment_use_libraries(rocm);
+    gw_environment_use_libraries(rocm);
 #ifdef HAVE_ROCM_DOCTOR
     healthy &= gw_doctor_rocm(folder, gw_install_self(), options.self_test);
 #else

@@ -59,7 +59,7 @@ static bool serve(struct gw_exchanger *x, int64_t deadline, struct gw_packet *re
         struct pollfd waits[] = {{x->port.fd, POLLIN, 0}, {reply ? -1 : x->hurry, POLLIN, 0}};
         struct gw_packet question;
         poll(waits, 2, left);
-        if (waits[1].revents)
+        if (!reply && waits[1].revents)
             return !eventfd_read(x->hurry, &(eventfd_t){0});
         if (!gw_port_receive(&x->port, arrival))
             continue;

@@ -101,6 +101,8 @@ static void place_by_exchanges(struct domain *d)
             (!points.count || point.own > GW_LAST(points).own))
             GW_PUSH(points, point);
     }
+    if (!points.at)
+        return;
     struct point first = extrapolate(points.at, 1, points.count, GW_MIN(d->begin, points.at->own));
     struct point last =
         extrapolate(&GW_LAST(points), -1, points.count, GW_MAX(d->end, GW_LAST(points).own));

@@ -197,7 +197,7 @@ static void stop_recording(struct drain *d)
 static void run_round(struct drain *d, bool on_tick)
 {
     /* The moment is taken first, so that the round holds all that happened before it. But the last
-     * round must also come after the news of the end, and after the processes' last records. */
+     * round's must also come after the news of the end. */
     struct gw_moment moment = gw_clock_moment(d->is.service->source);
     take_news(d);
     if (d->stopped)

@@ -13,8 +13,6 @@
 static int merge(char **arguments)
 {
     struct gw_options options = gw_options_parse(GW_MERGE, arguments);
-    if (!*options.operands)
-        gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
     gw_merge(&(struct gw_merge){
         .sources = options.operands,
         .directory = options.directory,

@@ -129,7 +129,8 @@ static bool enrol(struct recorder *r)
 static bool prepare(struct recorder *r)
 {
     const char *program = *r->options.operands;
-    if (!gw_service_prepare(&r->service, r->options.clock, r->options.buffer_size)) {
+    if (!gw_service_prepare(&r->service, r->options.clock,
+                            gw_room_ring_bytes(r->options.buffer_size, r->options.max_size))) {
         if (r->speaks)
             gw_warn("running %s untraced: can't set up shared memory (%m); see ulimit -f and -n",
                     program);
@@ -165,6 +166,11 @@ static void explain_silence(struct recorder *r)
         gw_blocks_add(&r->journal, GW_BLOCK_NOTE, false, no_calls, strlen(no_calls));
 }
 
+static bool is_hurried(const struct recorder *r)
+{
+    return r->launch.launcher->linger_s && r->launch.size != 1;
+}
+
 /* Returns the program's wait status, or -1. */
 static int record(struct recorder *r)
 {
@@ -174,6 +180,7 @@ static int record(struct recorder *r)
         .room = gw_room_start(&r->journal, r->options.max_size, r->identity.expected),
         .command = command_line(r->options.operands),
     };
+    r->service.hurried_in = is_hurried(r) ? r->directory : NULL;
     gw_service_start(&r->service);
     if (r->identity.expected != 1)
         setup.exchanger = r->exchanger =
@@ -224,6 +231,8 @@ static void finish(struct recorder *r, int status)
                r->exchanger && gw_exchanger_has_company(r->exchanger));
     gw_on_death(remedy, NULL);
 
+    if (is_hurried(r))
+        gw_folder_note_leaving(r->directory);
     bool last = gw_folder_leave(r->directory, rank);
     if (r->identity.expected != 1 && r->options.directory &&
         gw_pattern_differs_by_rank(r->options.directory)) {

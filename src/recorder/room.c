@@ -4,6 +4,8 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
+#include "journal/ring.h"
+
 enum {
     GROWTH = 3,             /* results take up to this many times their journal */
     SPARE_BYTES = 512 << 10 /* for definitions, the HDF5 file's structure and the summary */
@@ -16,13 +18,25 @@ static uint64_t free_bytes(const struct gw_block_writer *journal)
     return known ? (uint64_t)disk.f_bavail * disk.f_frsize : UINT64_MAX;
 }
 
-struct gw_room gw_room_start(const struct gw_block_writer *journal, uint64_t max_size,
-                             int32_t ranks)
+static uint64_t file_limit(void)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
-    return (struct gw_room){max_size, limit.rlim_cur / GROWTH, free_bytes(journal),
-                            GW_MAX(ranks, 1), 0};
+    return limit.rlim_cur / GROWTH;
+}
+
+uint32_t gw_room_ring_bytes(uint32_t wanted, uint64_t max_size)
+{
+    uint64_t most = GW_MIN(max_size, file_limit()) / 8;
+    while (wanted > most && wanted > GW_RING_MIN_BYTES)
+        wanted /= 2;
+    return wanted;
+}
+
+struct gw_room gw_room_start(const struct gw_block_writer *journal, uint64_t max_size,
+                             int32_t ranks)
+{
+    return (struct gw_room){max_size, file_limit(), free_bytes(journal), GW_MAX(ranks, 1), 0};
 }
 
 const char *gw_room_obstacle(struct gw_room *room, const struct gw_block_writer *journal,

@@ -11,6 +11,9 @@ struct gw_room {
     uint64_t next_look; /* the journal's size at which to ask the file system again */
 };
 
+/* `wanted`, or less where the journal must stay small: a round that does not fit is lost whole. */
+uint32_t gw_room_ring_bytes(uint32_t wanted, uint64_t max_size);
+
 struct gw_room gw_room_start(const struct gw_block_writer *journal, uint64_t max_size,
                              int32_t ranks);
 

@@ -1,4 +1,4 @@
-/* service.c - the recorder's thread that never touches the disk */
+/* service.c - the recorder's thread that leaves the disk alone while the program runs */
 #include "recorder/service.h"
 
 #include <errno.h>
@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "archive/folder.h"
 #include "launchers/launchers.h"
 #include "util/file.h"
 #include "util/thread.h"
@@ -32,11 +33,10 @@ bool gw_service_prepare(struct gw_service *service, enum gw_clock_source source,
     /* The limit on file sizes binds shared memory too. */
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
-    while (ring_bytes && sizeof(struct gw_ring) + ring_bytes > limit.rlim_cur)
-        ring_bytes /= 2;
     *service = (struct gw_service){.ring_bytes = ring_bytes, .source = source};
     errno = EFBIG;
-    if (ring_bytes < GW_RING_MIN_BYTES || !(service->hub = share(sizeof *service->hub, &hub_fd)))
+    if (sizeof(struct gw_ring) + ring_bytes > limit.rlim_cur ||
+        !(service->hub = share(sizeof *service->hub, &hub_fd)))
         return false;
 
     pthread_mutexattr_t attributes;
@@ -145,6 +145,9 @@ static void announce_end(struct gw_service *service, int status)
 static _Noreturn void watch_finishing(struct gw_service *service, bool orphan)
 {
     struct gw_message message;
+    if (service->hurried_in)
+        gw_channel_send(GW_CHANNEL_FD, GW_WORD_LATE,
+                        gw_folder_seconds_since_first_left(service->hurried_in), 0, NULL);
     for (int64_t last = 0; !orphan;) {
         if (poll(&(struct pollfd){GW_CHANNEL_FD, POLLIN, 0}, 1, TICK_MS) > 0)
             orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);

@@ -1,4 +1,4 @@
-/* service.h - the recorder's thread that never touches the disk
+/* service.h - the recorder's thread that leaves the disk alone while the program runs
  *
  * It hands rings to the program's threads, and is the wrapper's witness. A file system that hangs
  * therefore delays neither. */
@@ -27,7 +27,8 @@ struct gw_service {
     struct gw_hub *hub;
     uint32_t ring_bytes;
     enum gw_clock_source source;
-    clockid_t main_clock; /* the CPU time of the thread that finishes */
+    clockid_t main_clock;   /* the CPU time of the thread that finishes */
+    const char *hurried_in; /* the output directory, if the launcher minds a rank that lingers */
     uint32_t processes;
     pthread_mutex_t lock;
     gw_news_list news;

@@ -10,8 +10,9 @@
 
 static inline uint64_t gw_hash_word(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return (hash ^ hash >> 32) + 1;
+    /* The rotation and the constant keep small arguments from cancelling each other. */
+    hash = ((hash << 29 | hash >> 35) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return (hash ^ hash >> 32) + UINT64_C(0x6a09e667f3bcc909);
 }
 
 static inline uint64_t gw_hash(uint64_t seed, const void *data, size_t size)

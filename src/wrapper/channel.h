@@ -20,6 +20,7 @@ enum gw_word {
     GW_WORD_SIGNAL,  /* value: a signal from `sender` that the program got too */
     GW_WORD_PONG,    /* all signals so far have been reported */
     GW_WORD_WORKING, /* finishing is making progress */
+    GW_WORD_LATE,    /* value: the seconds since another rank of the launch left */
 };
 
 struct gw_message {

@@ -22,32 +22,32 @@ static double seconds_now(void)
     return gw_clock_ns(CLOCK_MONOTONIC) / 1e9;
 }
 
-static double finishing_budget(const struct gw_wrapper *w, int status)
+/* `late_s`: how long before this rank's program ended the first rank had left. */
+static double finishing_budget(const struct gw_wrapper *w, int status, int late_s)
 {
     if (w->options.finish_timeout >= 0)
         return w->options.finish_timeout;
-    if (status && w->launch.size != 1)
-        return FAILED_RANK_S;
     int linger = w->launch.size != 1 ? w->launch.launcher->linger_s : 0;
-    return linger ? linger - LINGER_MARGIN_S : 1e9;
+    /* A job that is still there after the limit has had it lifted. */
+    double budget =
+        linger && late_s <= linger + LINGER_MARGIN_S ? linger - LINGER_MARGIN_S - late_s : 1e9;
+    return status && w->launch.size != 1 ? GW_MIN(budget, FAILED_RANK_S) : budget;
 }
 
-static bool interrupted(const struct gw_wrapper *w)
+static bool told_to_end(const struct gw_wrapper *w)
 {
     struct signalfd_siginfo info;
     bool found = false;
     while (read(w->signals, &info, sizeof info) == sizeof info)
-        found |= info.ssi_signo == SIGINT;
+        found |= info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM || info.ssi_signo == SIGHUP;
     return found;
 }
 
 /* Returns NULL if the recorder ended by itself, or else why we stopped waiting. */
 static const char *await_recorder(const struct gw_wrapper *w, int status)
 {
-    double start = seconds_now(), heard = start;
-    /* Even with no time for results, the rings' last records are worth a moment. */
-    double budget = GW_MAX(finishing_budget(w, status), 0.5);
-    interrupted(w);
+    double start = seconds_now(), heard = start, budget = finishing_budget(w, status, 0);
+    told_to_end(w); /* those were for the program */
     gw_channel_send(w->channel, GW_WORD_ENDED, status, 0, NULL);
     for (;;) {
         struct gw_message message;
@@ -55,13 +55,17 @@ static const char *await_recorder(const struct gw_wrapper *w, int status)
             if (!gw_channel_receive(w->channel, &message))
                 break;
             heard = seconds_now();
+            if (message.word == GW_WORD_LATE)
+                budget = GW_MIN(budget, finishing_budget(w, status, message.value));
         }
-        if (seconds_now() - start > budget)
+        double spent = seconds_now() - start;
+        if (told_to_end(w))
+            budget = GW_MIN(budget, spent + FAILED_RANK_S);
+        /* Even with no time for results, the rings' last records are worth a moment. */
+        if (spent > GW_MAX(budget, 0.5))
             return "ran out of time (see --finish-timeout)";
         if (seconds_now() - heard > STALL_S)
             return "makes no progress";
-        if (interrupted(w) && seconds_now() - start > 1)
-            return "was interrupted";
     }
     waitpid(w->recorder, &status, 0);
     return WIFSIGNALED(status) ? "has died" : NULL;

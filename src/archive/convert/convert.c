@@ -118,8 +118,9 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
 {
     struct gw_process_state *p = &c->process;
     int64_t begin = gw_local_time(c, source->start.ticks);
-    int64_t end =
-        source->end.ticks ? GW_MAX(begin, gw_local_time(c, source->end.ticks)) : c->part.head.end;
+    /* The news of its end may be in a journal that lacks its last records. */
+    bool whole = source->end.ticks && source->end.ticks <= GW_LAST(c->journal.moments).ticks;
+    int64_t end = whole ? GW_MAX(begin, gw_local_time(c, source->end.ticks)) : c->part.head.end;
     *p = (struct gw_process_state){
         .begin = begin, .end = end, .thread_comm = GW_NONE, .gpu_window = GW_NONE};
     p->index =
@@ -132,7 +133,7 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
                  .lost_from = GW_NO_TIME,
                  .unbroken_until = INT64_MAX,
                  .own_rank = GW_MAX(source->start.rank, -1)});
-    if (!source->end.ticks)
+    if (!whole)
         note_early_end(c);
     convert_rings(c, source);
 

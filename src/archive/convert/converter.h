@@ -182,6 +182,9 @@ void gw_convert_memory(struct gw_thread_state *t, const struct gw_rec_memory *me
 
 /* ---- tracks.c: the spooled rows, on locations of their own ---- */
 
+/* Streams from this one on share locations: a program may make a new one for each kernel. */
+enum { GW_OTHER_STREAMS = 256 };
+
 void gw_convert_tracks(struct gw_converter *c);
 
 /* gpu.c: a row on the stream location `t`, whose place in the GPU communicator is `seat`. */

@@ -69,7 +69,7 @@ void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *record, int
     }
     row.repaired = place(c, &row, gpu->launch, seen);
     /* Streams come first, then queues for work with no known stream, then copies with neither. */
-    uint32_t line = gpu->stream >= 0  ? (uint32_t)gpu->stream
+    uint32_t line = gpu->stream >= 0  ? (uint32_t)GW_MIN(gpu->stream, GW_OTHER_STREAMS)
                     : gpu->queue >= 0 ? 1u << 31 | gpu->queue
                                       : UINT32_MAX;
     row.track = gw_pair(gpu->device, line);
@@ -113,6 +113,7 @@ static void add_origin(struct gw_converter *c, const struct gw_row *row)
         GW_ATTRIBUTE(c, CORRELATION, Uint64, row->gpu.correlation);
     if (row->gpu.thread)
         GW_ATTRIBUTE(c, THREAD, Uint32, row->gpu.thread);
+    add_known(c, GW_ATTRIBUTE_STREAM, row->gpu.stream);
     if (row->repaired)
         GW_ATTRIBUTE(c, REPAIRED, Uint8, 1);
 }

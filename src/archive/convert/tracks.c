@@ -105,10 +105,13 @@ static struct lane *add_stream_lane(struct tracks *t, const struct gw_rec_gpu *g
     const struct gw_converter *c = t->converter;
     const char *device =
         gpu->device == GW_NONE ? "host" : GW_PATH("%u", c->part.devices.at[gpu->device].is.index);
-    const char *place = gpu->stream >= 0  ? GW_PATH("%d", gpu->stream)
-                        : gpu->queue >= 0 ? GW_PATH("queue %d", gpu->queue)
-                                          : "copies";
-    uint32_t given = gw_map_get(&c->process.names, gw_pair(GW_NAMED_STREAM, gpu->stream));
+    bool shared = gpu->stream >= GW_OTHER_STREAMS;
+    const char *place = shared             ? "other streams"
+                        : gpu->stream >= 0 ? GW_PATH("%d", gpu->stream)
+                        : gpu->queue >= 0  ? GW_PATH("queue %d", gpu->queue)
+                                           : "copies";
+    uint32_t given =
+        shared ? GW_NONE : gw_map_get(&c->process.names, gw_pair(GW_NAMED_STREAM, gpu->stream));
     char *name = gw_format("HIP[%s:%s]%s%s%s", device, place, given == GW_NONE ? "" : " ",
                            given == GW_NONE ? "" : gw_part_text(&c->part, given),
                            t->lanes.count ? GW_PATH(" lane %zu", t->lanes.count + 1) : "");
@@ -120,8 +123,8 @@ static struct lane *add_stream_lane(struct tracks *t, const struct gw_rec_gpu *g
 /* Whether `gpu` can't have started before the lane's last operation ended. */
 static bool must_follow(const struct lane *lane, const struct gw_rec_gpu *gpu)
 {
-    return gpu->stream >= 0 && gpu->queue >= 0 && gpu->queue == lane->last.queue &&
-           !((gpu->flags | lane->last.flags) & GW_GPU_IN_GRAPH);
+    return gpu->stream >= 0 && gpu->stream == lane->last.stream && gpu->queue >= 0 &&
+           gpu->queue == lane->last.queue && !((gpu->flags | lane->last.flags) & GW_GPU_IN_GRAPH);
 }
 
 static void write_gpu(struct tracks *t, struct gw_row *row)

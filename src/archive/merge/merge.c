@@ -113,6 +113,8 @@ static void merge_sources(const struct gw_merge *request, const gw_sources *sour
 
 void gw_merge(const struct gw_merge *request)
 {
+    if (!*request->sources)
+        gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
     const char *directory = request->directory ? request->directory : *request->sources;
     /* Another merge may remove the journals while this one waits, so look only after the lock. */
     int lock = gw_folder_lock(*request->sources), second_lock = -1;

@@ -10,6 +10,7 @@
 enum {
     TOP_REGIONS = 5,
     NAME_WIDTH = 60,
+    COMMAND_WIDTH = 300,
     NOTE_WIDTH = 1000,
     MAX_RANGES = 8,
     MAX_PLACES = 8,
@@ -74,6 +75,15 @@ static void print_headline(FILE *out, const struct gw_job *job)
         fprintf(out, ", clocks within %s\n", TIME(job->clock_error));
 }
 
+static void print_command(FILE *out, const struct gw_job *job)
+{
+    char *command = gw_job_command(job->processes.at);
+    fputs("  ", out);
+    print_text(out, command, COMMAND_WIDTH);
+    fputc('\n', out);
+    free(command);
+}
+
 static int compare_self_times(const void *first, const void *second)
 {
     const struct gw_profile_row *a = first, *b = second;
@@ -83,12 +93,13 @@ static int compare_self_times(const void *first, const void *second)
 
 static void print_work(FILE *out, const struct gw_job *job)
 {
-    uint64_t calls = 0, kernels = 0, messages = 0, sent = 0, copies = 0, copied = 0;
+    uint64_t calls = 0, markers = 0, kernels = 0, messages = 0, sent = 0, copies = 0, copied = 0;
     gw_profile profile = gw_job_profile(job, false);
     gw_traffic traffic = gw_job_traffic(job);
     GW_EACH (row, profile) {
         const struct gw_region_def *region = gw_interned(&job->regions, row->region);
         calls += region->role < GW_ROLE_KERNEL ? row->calls : 0;
+        markers += region->role > GW_ROLE_KERNEL ? row->calls : 0;
         kernels += region->role == GW_ROLE_KERNEL ? row->calls : 0;
     }
     GW_EACH (pair, traffic) {
@@ -101,6 +112,8 @@ static void print_work(FILE *out, const struct gw_job *job)
     }
     if (profile.count || copies) {
         fprintf(out, "  %s call%s", COUNT(calls), plural(calls));
+        if (markers)
+            fprintf(out, ", %s marker%s", COUNT(markers), plural(markers));
         if (messages)
             fprintf(out, ", %s message%s (%s)", COUNT(messages), plural(messages), BYTES(sent));
         if (kernels)
@@ -276,6 +289,7 @@ char *gw_job_summary(const struct gw_job *job, const char *directory, const char
     if (!out)
         gw_die("out of memory");
     print_headline(out, job);
+    print_command(out, job);
     print_work(out, job);
     print_endings(out, job);
     if (job->cut_off)
