@@ -19,13 +19,16 @@ tidy-flags:
 tidy-skip:
 	@echo $(TIDY_SKIP)
 
-check_PROGRAMS += tests/programs/subject tests/programs/libskew.so
+check_PROGRAMS += tests/programs/subject tests/programs/libskew.so tests/programs/libfault.so
 tests_programs_subject_SOURCES = tests/programs/subject.c tests/programs/ledger.h
 tests_programs_subject_LDADD = -ldl
 tests_programs_libskew_so_SOURCES = tests/programs/skew.c
 tests_programs_libskew_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_programs_libskew_so_LDFLAGS = -shared
 tests_programs_libskew_so_LDADD = -ldl -lm
+tests_programs_libfault_so_SOURCES = tests/programs/fault.c
+tests_programs_libfault_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_programs_libfault_so_LDFLAGS = -shared
 
 EXTRA_DIST += tests/programs/talker.c
 CLEANFILES += tests/programs/talker tests/programs/talker-mpich
@@ -40,3 +43,72 @@ check_DATA += tests/programs/talker-mpich
 tests/programs/talker-mpich: tests/programs/talker.c tests/programs/ledger.h
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(MPICH_CC) $(TALKER_BUILD)
 endif
+
+# The recorder again, under ASan and UBSan, for all that tests it without a job.
+SANITIZED = $(TOOLS_COMPILE) -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED_LINK = tests/sanitized/libtools.a $(TOOLS_LINK)
+EXTRA_LIBRARIES = tests/sanitized/libtools.a
+CLEANFILES += $(EXTRA_LIBRARIES) $(EXTRA_PROGRAMS)
+tests_sanitized_libtools_a_SOURCES = $(libtools_a_SOURCES)
+tests_sanitized_libtools_a_CFLAGS = $(SANITIZED)
+
+check_PROGRAMS += tests/sanitized/gpuwrap-recorder tests/fuzz/mangle
+tests_sanitized_gpuwrap_recorder_SOURCES = src/recorder/main.c
+tests_sanitized_gpuwrap_recorder_CFLAGS = $(SANITIZED)
+tests_sanitized_gpuwrap_recorder_LDADD = $(SANITIZED_LINK)
+EXTRA_tests_sanitized_gpuwrap_recorder_DEPENDENCIES = tests/sanitized/libtools.a
+tests_fuzz_mangle_SOURCES = tests/fuzz/mangle.c tests/fuzz/journal.c tests/fuzz/journal.h
+tests_fuzz_mangle_CFLAGS = $(SANITIZED)
+tests_fuzz_mangle_LDADD = $(SANITIZED_LINK)
+EXTRA_tests_fuzz_mangle_DEPENDENCIES = tests/sanitized/libtools.a
+
+if HAVE_CMOCKA
+core_tests = tests/unit/containers tests/unit/launchers tests/unit/clock tests/unit/ring
+check_PROGRAMS += $(core_tests)
+UNIT_TESTS += $(core_tests)
+tests/unit/containers tests/unit/launchers tests/unit/clock: tests/sanitized/libtools.a
+tests_unit_containers_SOURCES = tests/unit/containers.c tests/unit/unit.h tests/unit/random.h
+tests_unit_containers_CFLAGS = $(SANITIZED)
+tests_unit_containers_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
+tests_unit_launchers_CFLAGS = $(SANITIZED)
+tests_unit_launchers_SOURCES = tests/unit/launchers.c
+tests_unit_launchers_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
+tests_unit_clock_SOURCES = tests/unit/clock.c tests/unit/cluster.h
+tests_unit_clock_CFLAGS = $(SANITIZED)
+tests_unit_clock_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
+tests_unit_ring_SOURCES = tests/unit/ring.c src/probe/ring.c src/recorder/drain.c \
+	src/journal/blocks.c
+tests_unit_ring_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
+tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) -lm
+EXTRA_tests_unit_ring_DEPENDENCIES = libtools.a
+endif
+
+# The tests' own environment, for what runs outside bats.
+IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment
+EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds \
+	tests/bench/clock-error
+.PHONY: bench-clock fuzz kills
+
+BENCHMARKS += bench-clock
+EXTRA_PROGRAMS = tests/bench/clock-scale
+tests_bench_clock_scale_SOURCES = tests/bench/clock-scale.c
+tests_bench_clock_scale_LDADD = libtools.a -lm
+bench-clock: all tests/bench/clock-scale tests/programs/libskew.so tests/programs/talker
+	tests/bench/clock-scale
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/clock-error
+
+KILLS = 1000
+kills: check-programs
+	$(IN_TEST_ENVIRONMENT) kill-campaign $(KILLS)
+
+# Needs Clang. Findings are left in tests/fuzz/.
+FUZZ_SECONDS = 1800
+CLEANFILES += tests/fuzz/journal
+tests/fuzz/journal: tests/fuzz/journal.c $(libtools_a_SOURCES)
+	$(AM_V_CCLD)clang $(AM_CPPFLAGS) $(SANITIZED) -g -fsanitize=fuzzer -Wl,--wrap=_exit -w -o $@ \
+		$(filter %.c,$^) $(TOOLS_LINK)
+fuzz: check-programs tests/fuzz/journal
+	rm -rf tests/fuzz/seeds && $(MKDIR_P) tests/fuzz/corpus
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/fuzz/record-seeds tests/fuzz/seeds
+	for seed in tests/fuzz/seeds/*/; do cp $$seed/journals/0.journal tests/fuzz/corpus/$$(basename $$seed); done
+	cd tests/fuzz && ./journal -max_total_time=$(FUZZ_SECONDS) -timeout=60 corpus

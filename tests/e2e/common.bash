@@ -2,22 +2,9 @@
 # shellcheck shell=bash
 bats_require_minimum_version 1.5.0
 
-: "${BUILD:?must name the build folder}"
-TESTS=$(cd "$BATS_TEST_DIRNAME/.." && pwd)
-export BUILD TESTS
-export PATH=$BUILD/bin:$TESTS/tools:$PATH
-export PYTHONPATH=$TESTS/tools PYTHONDONTWRITEBYTECODE=1
-export BATS_TEST_TIMEOUT=180
-
-# All traffic stays on loopback, and ranks yield, since they may outnumber the cores.
-export GPUWRAP_CLOCK_INTERFACE=lo
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1
-export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp OMPI_MCA_mtl=^ofi,psm,psm2
-export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
-export HYDRA_IFACE=lo UCX_TLS=self,sm
-# Probing for displays and OpenCL devices would connect to X servers and cost a second per rank.
-export HWLOC_COMPONENTS=-gl,-opencl
+# shellcheck source=../environment.bash
+source "$BATS_TEST_DIRNAME/../environment.bash"
+export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-180}
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
@@ -34,4 +21,24 @@ valid() {
 # is the one that has the OTF2 and HDF5 modules.
 py() {
     /usr/bin/python3 -c "import sys; from tracefile import *; exec(compile(sys.stdin.read(), 'test', 'exec'))" "$@"
+}
+
+# has TEXT PART: fails, showing both, unless TEXT contains PART.
+has() {
+    [[ $1 == *"$2"* ]] || {
+        printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+# await COMMAND...: retries for a minute.
+await() {
+    local end=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < end)) || {
+            echo "gave up waiting for: $*" >&2
+            return 1
+        }
+        sleep 0.02
+    done
 }

@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+# What the OTF2 and HDF5 files hold, and that they agree.
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
+load subjects
+
+@test "the HDF5 file has its tables, units and version, and agrees with the archive" {
+    need_open_mpi
+    "$MPIRUN" -n 3 gpuwrap -d out "$TALKER" 25
+    valid out
+    py <<'END'
+file = h5py.File("out/trace.h5")
+assert file.attrs["schema_version"] == 1 and file.attrs["complete"] == 1
+assert set(file) == {"names", "ranks", "nodes", "devices", "kernels", "copies", "allocations", "profile", "messages", "counters"}
+for name in set(file) - {"names", "counters"}:
+    assert len({column.shape for column in file[name].values()}) == 1
+file.visititems(lambda path, item: None if isinstance(item, h5py.Group) or item.attrs["units"] else 1 / 0)
+assert table("out", "messages") == [dict(sender=r, receiver=(r + 1) % 3, count=25, bytes=200) for r in range(3)]
+
+everything, lengths = events("out"), collections.Counter()
+with otf2.reader.open("out/trace.otf2") as archive:
+    start = archive.definitions.clock_properties.global_offset
+for e in everything:
+    if e.kind in ("Enter", "Leave"):
+        lengths[int(e.process.split()[-1]), e.region] += e.time if e.kind == "Leave" else -e.time
+for row in table("out", "profile"):
+    assert abs(row["total_ns"] - lengths.pop((row["rank"], row["name"]))) <= 10 + row["total_ns"] / 1e4, row
+assert not lengths
+for row in table("out", "ranks"):
+    own = [e for e in everything if e.process == f"MPI Rank {row['rank']}"]
+    assert (row["events"], row["start_ns"], row["end_ns"]) == (len(own), own[0].time - start, own[-1].time - start), row
+    assert row["pid"] == own[0].attributes["ProcessId"] and row["exit_code"] == 0
+END
+}
+
+@test "CPU use and memory are found at the right time and size" {
+    gpuwrap -d out "$SUBJECT" load
+    py <<'END'
+import numpy
+counters = h5py.File("out/trace.h5")["counters"]
+time, cpu, memory = counters["time_ns"][:], counters["cpu_use"][0], counters["memory"][0]
+with otf2.reader.open("out/trace.otf2") as archive:
+    start = archive.definitions.clock_properties.global_offset
+def during(name):
+    begin, end = (e.time - start for e in events("out") if e.region == name)
+    return (time > begin + 0.11e9) & (time < end - 0.05e9)
+asleep, spinning = during("asleep"), during("spinning")
+assert set(numpy.diff(time)) == {100_000_000} and asleep.sum() >= 3 and spinning.sum() >= 3
+assert numpy.nanmedian(cpu[asleep]) < 0.02 and 0.1 < numpy.nanmedian(cpu[spinning]) < 1.1, cpu
+assert abs(numpy.nanmedian(memory[spinning]) - numpy.nanmedian(memory[asleep]) - (128 << 20)) < 2 << 20, memory
+END
+}
+
+@test "users' text stays text, in commands and in names" {
+    py "$SUBJECT" <<'END'
+import shlex, subprocess
+words = ["it's", '"a;b"', "100%s%n %rank%", "$(touch x)", "new\nline", "é", "", "\x1b[2J", "T" * 100000]
+subprocess.run(["gpuwrap", "-d", "out", sys.argv[1], "named", *words, b"bad\xff"], check=True)
+expected = [*words, "bad\\xff"]
+assert shlex.split(table("out", "ranks")[0]["command"]) == [sys.argv[1], "named", *expected]
+assert set(calls("out")) == {*expected, "destructor"}
+everything = events("out")
+assert list(everything[0].record.program_arguments) == ["named", *expected]
+assert shlex.join(words[:4]).replace("'\"'\"'", "'\\''") in summary("out")
+assert "\x1b" not in summary("out") and len(summary("out")) < 1000
+END
+    valid out
+}
+
+@test "call sites of a program that has changed since are not guessed" {
+    need_open_mpi
+    cp "$TALKER" app
+    "$MPIRUN" -n 1 gpuwrap -d out --keep-journals ./app 1
+    site() { py <<<'print(next(e.attributes["call site"].region.name for e in events("out") if e.region == "MPI_Init"))'; }
+    [[ $(site) == main ]]
+    cp "$SUBJECT" app
+    run -0 gpuwrap merge out
+    has "$output" "it has changed or gone since the run"
+    [[ $(site) == app+0x* ]]
+}
+
+@test "a small ring on one core loses nothing" {
+    taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" \
+        gpuwrap -d out --buffer-size 32K "$SUBJECT" regions 1000000
+    otf2-print --silent -Werror out/trace.otf2
+    [[ $(count_of out work) == 1000000 ]]
+    has "$(<out/summary.txt)" "nothing lost"
+}

@@ -1,0 +1,26 @@
+#!/usr/bin/env bats
+# Conversion and merge of real and of mangled journals, under ASan and UBSan.
+# shellcheck disable=SC2154
+load subjects
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    "$TESTS/fuzz/record-seeds" seeds
+}
+
+@test "real journals merge with no finding, into the same events" {
+    for directory in "$BATS_FILE_TMPDIR"/seeds/*/; do
+        cp -a "$directory" again
+        rm -r again/trace* again/journals/*.part
+        "$BUILD/tests/sanitized/gpuwrap-recorder" merge again
+        cmp <(otf2-print "$directory/trace.otf2") <(otf2-print again/trace.otf2)
+        rm -r again
+    done
+}
+
+@test "mangled journals are read with no finding" {
+    for journal in "$BATS_FILE_TMPDIR"/seeds/*/journals/0.journal; do
+        run -0 "$BUILD/tests/fuzz/mangle" "$journal" 150
+        [[ $output =~ ^[1-9][0-9]*\ of\ 150 ]]
+    done
+}

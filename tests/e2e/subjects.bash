@@ -1,0 +1,86 @@
+# For tests that run the programs of tests/programs.
+# shellcheck shell=bash disable=SC2034
+load common
+
+SUBJECT=$BUILD/tests/programs/subject
+TALKER=$BUILD/tests/programs/talker
+SKEW=$BUILD/tests/programs/libskew.so
+FAULT=$BUILD/tests/programs/libfault.so
+
+need_open_mpi() {
+    [[ -x $TALKER ]] || skip "Open MPI was not found"
+}
+
+# Sets $STENCIL, and $SIMULATOR to preload.
+need_example() {
+    STENCIL=$BUILD/share/examples/stencil SIMULATOR=$BUILD/tests/simgpu/libsimgpu.so
+    [[ -x $STENCIL && -f $SIMULATOR ]] || skip "the example needs hipcc and ROCm"
+}
+
+# as_rank RANK SIZE COMMAND...: in the environment that srun gives a task of step 7.$STEP.
+as_rank() {
+    SLURM_JOB_ID=7 SLURM_STEP_ID=${STEP:-0} SLURM_PROCID=$1 SLURM_STEP_NUM_TASKS=$2 "${@:3}"
+}
+
+# start COMMAND...: in the background and in a session of its own, with its output in "out" and
+# "err". Sets $job, which is also its process group. Teardown kills what is left of it.
+start() {
+    setsid env --default-signal=INT,QUIT "$@" >out 2>err 3>&- &
+    job=$!
+}
+
+# rank COMMAND...: as the one rank of an mpirun, where there is one.
+if [[ -x $TALKER ]]; then RANK_OF_MPIRUN=("$MPIRUN" -n 1); else RANK_OF_MPIRUN=(); fi
+rank() {
+    "${RANK_OF_MPIRUN[@]}" "$@"
+}
+
+# start_rank COMMAND...: both of these, for a command that comes to run gpuwrap. Waits for the
+# program's "ready" file, and sets $wrapper, which is also the rank's process group.
+start_rank() {
+    start "${RANK_OF_MPIRUN[@]}" "$@"
+    await test -e ready -o -e ready0
+    wrapper=$(pgrep -s "$job" -x gpuwrap)
+}
+
+# finish: waits for the job, and sets $status.
+finish() {
+    status=0
+    wait "$job" || status=$?
+}
+
+teardown() {
+    touch "$BATS_TEST_TMPDIR/stop"
+    [[ -z ${job:-} ]] || kill_job
+}
+
+# The processes of the job's session, even those whose parents have gone.
+job_processes() {
+    ps -o pid=,stat= -s "$job" | awk '$2 !~ /Z/ { print $1 }'
+}
+
+job_is_gone() {
+    [[ -z $(job_processes) ]]
+}
+
+# Stopping all first keeps any from seeing another die.
+kill_job() {
+    local pids
+    mapfile -t pids < <(job_processes)
+    ((${#pids[@]})) || return 0
+    kill -STOP "${pids[@]}" 2>/dev/null || true
+    kill -KILL "${pids[@]}" 2>/dev/null || true
+}
+
+recorder_of() {
+    pgrep -P "$1" -x gpuwrap-recorde
+}
+
+program_of() {
+    pgrep -P "$1" -x 'subject|talker'
+}
+
+# count_of DIR REGION: its calls on all ranks.
+count_of() {
+    py "$@" <<<'print(calls(sys.argv[1])[sys.argv[2]])'
+}
