@@ -71,7 +71,8 @@ static void define_system_tree(const struct output *out)
     }
     GW_EACH (device, job->devices) {
         uint32_t id = device_node(job, INDEX(device, devices));
-        DEFINE(SystemTreeNode, id, TEXT(GW_PATH("%u", device->index)), TEXT("ROCm Device"),
+        /* Score-P's bare index would abort ViTE, for which "0" names the root. */
+        DEFINE(SystemTreeNode, id, TEXT(GW_PATH("GPU %u", device->index)), TEXT("ROCm Device"),
                FIRST_NODE + device->node);
         DEFINE(SystemTreeNodeDomain, id, OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE);
         DEFINE(SystemTreeNodeProperty, id, TEXT("model"),
