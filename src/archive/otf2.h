@@ -41,7 +41,7 @@
 enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };
 #undef X
 
-enum { GW_PARAMETER_CALLSITE, GW_IO_PARADIGM_MPI = 0 };
+enum { GW_PARAMETER_CALLSITE = 0, GW_METRIC_DEVICE_MEMORY = 0, GW_IO_PARADIGM_MPI = 0 };
 
 /* Opens folder/name.otf2 for writing by this process alone. `largest_definition` is in bytes.
  * From then on, any error in the library ends the process: it is not safe to go on after one. */

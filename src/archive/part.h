@@ -42,7 +42,7 @@ enum gw_location_kind {
 /* A process's locations are adjacent, and the first is its master thread. */
 struct gw_part_location {
     uint32_t process, kind, name;
-    uint32_t device; /* of a stream */
+    uint32_t device; /* of a stream or a metric */
     uint64_t events;
 };
 
@@ -87,10 +87,6 @@ struct gw_part_kernel {
     struct gw_rec_kernel is;
 };
 
-struct gw_part_metric { /* a device's memory in use */
-    uint32_t location, device;
-};
-
 struct gw_part_profile {
     uint32_t process, region;
     uint64_t calls, total_ns, self_ns;
@@ -126,7 +122,6 @@ struct gw_part_note {
     X(struct gw_part_group, groups)                                                                \
     X(struct gw_part_device, devices)                                                              \
     X(struct gw_part_kernel, kernels)                                                              \
-    X(struct gw_part_metric, metrics)                                                              \
     X(uint32_t, paths) /* of deleted files */                                                      \
     X(uint32_t, words) /* strings that events name */                                              \
     X(struct gw_part_profile, profile)                                                             \

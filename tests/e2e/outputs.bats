@@ -85,3 +85,11 @@ END
     [[ $(count_of out work) == 1000000 ]]
     has "$(<out/summary.txt)" "nothing lost"
 }
+
+@test "ViTE draws the example, with an arrow for each message" {
+    command -v vite >/dev/null || skip "ViTE is not installed"
+    need_example
+    "$MPIRUN" -n 2 env "LD_PRELOAD=$SIMULATOR" gpuwrap -d out "$STENCIL" 5
+    QT_QPA_PLATFORM=offscreen vite out/trace.otf2 -e picture.svg >/dev/null 2>&1
+    [[ $(grep -o '<polygon' picture.svg | wc -l) == 20 && $(grep -o '>HIP\[0:1]' picture.svg | wc -l) == 2 ]]
+}

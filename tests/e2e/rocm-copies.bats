@@ -87,7 +87,7 @@ assert ("hipHostMalloc", 7 << 20) in leaves and ("hipMallocManaged", 11 << 20) i
 levels = collections.defaultdict(list)
 for event in events("out"):
     if event.kind == "Metric" and event.location.startswith("Device memory"):
-        levels[event.record.metric].append(event.record.values[0])
+        levels[event.group].append(event.record.values[0])
 steps = [{after - before for before, after in zip([0, *series], series)} for series in levels.values()]
 assert any({3 << 20, -3 << 20} <= s for s in steps) and any({5 << 20, -5 << 20} <= s for s in steps), levels
 EOF

@@ -6,14 +6,15 @@ import pathlib
 import h5py
 import otf2
 
-Event = collections.namedtuple("Event", "kind time location process region attributes record")
+Event = collections.namedtuple("Event", "kind time location process region attributes record group")
 
 
 def events(directory, name="trace"):
     """Every event in time order.
 
-    `kind` is OTF2's record name, `location` and `process` are names (a stream's process is its creator),
-    `region` is the innermost open one, `attributes` go by name, and `record` has the record's own fields.
+    `kind` is OTF2's record name, `location`, its `group` and `process` are names (a stream's process is its
+    creator), `region` is the innermost open one, `attributes` go by name, and `record` has the record's own
+    fields.
     """
     found, stacks = [], collections.defaultdict(list)
     with otf2.reader.open(f"{directory}/{name}.otf2") as archive:
@@ -24,7 +25,7 @@ def events(directory, name="trace"):
             attributes = {key.name: value for key, value in (record.attributes or {}).items()}
             process = (group.creating_location_group or group).name
             region = stack[-1] if stack else None
-            found.append(Event(kind, record.time, location.name, process, region, attributes, record))
+            found.append(Event(kind, record.time, location.name, process, region, attributes, record, group.name))
             if kind == "Leave":
                 stack.pop()
     return found

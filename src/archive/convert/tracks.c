@@ -13,11 +13,7 @@ struct lane {
     struct gw_timeline line;
     uint32_t seat; /* in the GPU communicator */
     struct gw_rec_gpu last;
-};
-
-struct usage {
-    uint32_t device, metric;
-    uint64_t bytes;
+    uint64_t bytes; /* in use, on a location for device memory */
 };
 
 struct tracks {
@@ -25,7 +21,6 @@ struct tracks {
     uint32_t kind;
     uint64_t track;
     GW_VEC(struct lane) lanes;
-    GW_VEC(struct usage) usage;
 };
 
 static void leave_ended(struct gw_timeline *line, int64_t time)
@@ -59,20 +54,16 @@ static void write_memory(struct tracks *t, const struct gw_row *row)
     gw_convert_keep_row(c, row);
     if (memory->device == GW_NONE || memory->kind == GW_MEMORY_HOST)
         return;
-    struct gw_timeline *line =
-        &(t->lanes.count ? t->lanes.at : add_lane(t, GW_LOCATION_METRIC, "Device memory", GW_NONE))
-             ->line;
-    size_t i = 0;
-    while (i < t->usage.count && t->usage.at[i].device != memory->device)
-        i++;
-    if (i == t->usage.count)
-        GW_PUSH(t->usage,
-                {memory->device, GW_PUSH(c->part.metrics, {line->location, memory->device}), 0});
-    struct usage *usage = &t->usage.at[i];
-    /* Memory that was allocated while recording was paused may be freed later. */
-    usage->bytes = GW_MAX((int64_t)(usage->bytes + memory->bytes), 0);
-    GW_WRITE(line, Metric, row->start, usage->metric, 1, &(OTF2_Type){OTF2_TYPE_UINT64},
-             &(OTF2_MetricValue){.unsigned_int = usage->bytes});
+    struct lane *lane = NULL;
+    GW_EACH (known, t->lanes)
+        if (c->part.locations.at[known->line.location].device == memory->device)
+            lane = known;
+    if (!lane)
+        lane = add_lane(t, GW_LOCATION_METRIC, "Device memory", memory->device);
+    /* Memory that was allocated before the plugin was loaded may be freed later. */
+    lane->bytes = GW_MAX((int64_t)(lane->bytes + memory->bytes), 0);
+    GW_WRITE(&lane->line, Metric, row->start, GW_METRIC_DEVICE_MEMORY, 1,
+             &(OTF2_Type){OTF2_TYPE_UINT64}, &(OTF2_MetricValue){.unsigned_int = lane->bytes});
 }
 
 static void write_range(struct tracks *t, const struct gw_row *row)
@@ -173,5 +164,4 @@ void gw_convert_tracks(struct gw_converter *c)
     gw_spool_drain(&c->spool, take_row, &t);
     close_lanes(&t);
     free(t.lanes.at);
-    free(t.usage.at);
 }

@@ -158,18 +158,9 @@ static void list_context_groups(struct gw_job *job)
 {
     struct gw_map known = {0};
     GW_EACH (location, job->locations)
-        location->group = location->is && location->is->kind == GW_LOCATION_STREAM
+        location->group = location->is && location->is->kind >= GW_LOCATION_METRIC
                               ? context_group(job, &known, location->process, location->is->device)
                               : location->process;
-    GW_EACH (input, job->inputs)
-        GW_EACH (metric, input->part.metrics) {
-            uint32_t location = input->first_location + metric->location;
-            uint32_t group =
-                context_group(job, &known, job->locations.at[location].process, metric->device);
-            /* Metric 0 is the class of which these are instances. */
-            input->map.metrics[metric - input->part.metrics.at] =
-                1 + GW_PUSH(job->metrics, {location, group});
-        }
     gw_map_free(&known);
 }
 
@@ -228,7 +219,7 @@ void gw_job_free(struct gw_job *job)
                       job->ranks.at,          job->missing.at,      job->seats.at,
                       job->gpu_seats.at,      job->thread_seats.at, job->devices.at,
                       job->context_groups.at, job->comms.at,        job->windows.at,
-                      job->files.at,          job->metrics.at,      job->notes.at};
+                      job->files.at,          job->notes.at};
     for (size_t i = 0; i < GW_LENGTH(arrays); i++)
         free(arrays[i]);
     struct gw_intern *tables[] = {&job->names, &job->regions, &job->contexts, &job->groups,

@@ -8,8 +8,7 @@
 /* X(name): the part's tables whose indices become the job's. */
 /* clang-format off */
 #define GW_MAPPED_TABLES(X)                                                                        \
-    X(regions) X(contexts) X(comms) X(windows) X(files) X(paths) X(groups) X(words) X(metrics)     \
-    X(devices)
+    X(regions) X(contexts) X(comms) X(windows) X(files) X(paths) X(groups) X(words) X(devices)
 /* clang-format on */
 
 struct gw_input {
@@ -17,7 +16,7 @@ struct gw_input {
     char *folder;
     struct gw_clock_log *clock;
     uint32_t node;
-    uint32_t first_process, first_location; /* in the job's tables */
+    uint32_t first_process; /* in the job's tables */
     struct {
 #define X(name) uint32_t *name;
         GW_MAPPED_TABLES(X)
@@ -82,10 +81,6 @@ struct gw_handle_def {
     uint32_t comm, name;
 };
 
-struct gw_metric_def {
-    uint32_t location, group;
-};
-
 /* An interned group is this, followed by its members as uint64_t. */
 struct gw_group_head {
     uint32_t type, paradigm; /* OTF2's */
@@ -127,7 +122,6 @@ struct gw_job {
     struct gw_intern paths; /* uint32_t names */
     GW_VEC(struct gw_comm_def) comms;
     GW_VEC(struct gw_handle_def) windows, files; /* a file's `name` is its index in `paths` */
-    GW_VEC(struct gw_metric_def) metrics;
     GW_VEC(struct gw_note) notes;
     struct gw_map note_index;
 

@@ -68,7 +68,6 @@ static void write_local_definitions(OTF2_DefWriter *writer, const struct gw_inpu
     MAP(STRING, words);
     MAP(REGION, regions);
     MAP(GROUP, groups);
-    MAP(METRIC, metrics);
     MAP(COMM, comms);
     MAP(RMA_WIN, windows);
     MAP(CALLING_CONTEXT, contexts);

@@ -243,19 +243,19 @@ static void define_comms(const struct output *out)
                    : OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
 }
 
+/* Each device's location records the class itself: ViTE crashes on a MetricInstance. */
 static void define_metrics(const struct output *out)
 {
-    const struct gw_job *job = out->job;
-    if (!job->metrics.count)
+    if (!out->job->devices.count)
         return;
     DEFINE(MetricMember, 0, TEXT("device memory in use"),
            TEXT("Bytes that the process has allocated on the device"), OTF2_METRIC_TYPE_OTHER,
            OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, TEXT("Byte"));
-    DEFINE(MetricClass, 0, 1, &(OTF2_MetricMemberRef){0}, OTF2_METRIC_ASYNCHRONOUS,
-           OTF2_RECORDER_KIND_ABSTRACT);
-    GW_EACH (metric, job->metrics)
-        DEFINE(MetricInstance, 1 + INDEX(metric, metrics), 0,
-               job->locations.at[metric->location].id, OTF2_SCOPE_LOCATION_GROUP, metric->group);
+    DEFINE(MetricClass, GW_METRIC_DEVICE_MEMORY, 1, &(OTF2_MetricMemberRef){0},
+           OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_GPU);
+    GW_EACH (location, out->job->locations)
+        if (location->is && location->is->kind == GW_LOCATION_METRIC)
+            DEFINE(MetricClassRecorder, GW_METRIC_DEVICE_MEMORY, location->id);
 }
 
 static void define_attributes(const struct output *out)

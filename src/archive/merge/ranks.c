@@ -14,7 +14,6 @@ static void list_processes(struct gw_job *job)
 {
     GW_EACH (input, job->inputs) {
         input->first_process = job->processes.count;
-        input->first_location = job->locations.count;
         GW_EACH (is, input->part.processes)
             GW_PUSH(job->processes, {input, is, -1, GW_NONE, GW_NONE, GW_NONE, 0, 0, 0});
         GW_EACH (is, input->part.locations) {
