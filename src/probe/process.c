@@ -159,6 +159,8 @@ struct gw_thread *gw_process_new_writer(bool is_main)
             munmap(ring, sizeof *ring + grant.bytes);
         return NULL;
     }
+    /* A child made by a raw clone runs no fork handler. It must find no ring to write to. */
+    madvise(writer, sizeof *writer, MADV_WIPEONFORK);
     process_id = grant.process;
     writer->ring = ring;
     writer->mask = grant.bytes - 1;

@@ -197,6 +197,20 @@ on_small_disk() {
     [[ $(count_of elsewhere first) == 1 ]]
 }
 
+@test "a drain that is only slow loses nothing, and the trace shows the wait" {
+    start_rank gpuwrap -d out.d --buffer-size 32K "$SUBJECT" regions 5000 go
+    kill -STOP "$(recorder_of "$wrapper")"
+    touch go stop
+    sleep 0.7
+    kill -CONT "$(recorder_of "$wrapper")"
+    finish
+    valid out.d
+    py <<'END'
+waits = [e.record.stop_time - e.time for e in events("out.d") if e.kind == "BufferFlush"]
+assert calls("out.d")["work"] == 5000 and max(waits) > 1e8, waits
+END
+}
+
 @test "a stalled drain holds the program only briefly, and the gap is shown and counted" {
     start_rank gpuwrap -d out.d --buffer-size 32K "$SUBJECT" regions 50000 go
     kill -STOP "$(recorder_of "$wrapper")"

@@ -176,11 +176,11 @@ send_each_way() {
 @test "scripts, exec, fork amid threads, vfork, posix_spawn, _exit, chdir and closing every descriptor" {
     printf '#!/bin/sh\nls >/dev/null\ncd ..\nexec "$@"\n' >script && chmod +x script
     alike rank -- ./script "$SUBJECT" family
-    [[ $output == "13 children succeeded" ]]
+    [[ $output == "14 children succeeded" ]]
     valid out
     py <<'END'
 counts = calls("out")
-for name, count in {"parent": 1, "forked": 10, "spawned": 1, "vforked": 1, "after closing": 1, "execed": 1, "destructor": 3}.items():
+for name, count in {"parent": 1, "forked": 10, "cloned": 0, "spawned": 1, "vforked": 1, "after closing": 1, "execed": 1, "destructor": 3}.items():
     assert counts[name] == count, (name, counts[name])
 # The shell, ls and true recorded nothing, and so are not there.
 with otf2.reader.open("out/trace.otf2") as archive:

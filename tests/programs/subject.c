@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "ledger.h"
@@ -176,6 +177,13 @@ static int family(void)
     }
     __atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
     pthread_join(thread, NULL);
+
+    /* This runs no fork handler, so the child still has its parent's writer. */
+    if (!(child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))) {
+        region("cloned");
+        _exit(0);
+    }
+    good += succeeded(child);
 
     char *named[] = {arguments[0], "named", "spawned", NULL}, *silent[] = {"true", NULL};
     good += !posix_spawn(&child, *named, NULL, NULL, named, environ) && succeeded(child);
