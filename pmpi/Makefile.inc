@@ -45,5 +45,5 @@ EXTRA_DIST += tests/bench/mpi-cost tests/bench/mpi-cost.c tests/bench/mpi-cost.F
 
 .PHONY: bench-mpi
 bench-mpi: all
-	$(srcdir)/tests/bench/mpi-cost bin/gpuwrap \
+	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/mpi-cost bin/gpuwrap \
 		$(if $(OPENMPI_WRAPPER),openmpi $(OPENMPI_WRAPPER),mpich $(MPICH_WRAPPER)) $(PEERS)

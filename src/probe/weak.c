@@ -14,11 +14,11 @@
 
 bool gw_is_in_probe(const void *address)
 {
-    /* The linker defines both. */
+    /* The linker defines the start, and puts writable data after the code. */
     extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    extern const char __etext[] __attribute__((visibility("hidden")));
+    static char after_code;
     return (uintptr_t)address - (uintptr_t)__ehdr_start <
-           (uintptr_t)__etext - (uintptr_t)__ehdr_start;
+           (uintptr_t)&after_code - (uintptr_t)__ehdr_start;
 }
 
 struct module {
