@@ -3,6 +3,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I. -I$(srcdir)/src -I$(srcdir)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+ARFLAGS = cr
 
 # Code that runs in the program. The libraries are opened by path and never versioned, so they
 # need no libtool.

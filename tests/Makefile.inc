@@ -36,12 +36,12 @@ TALKER_BUILD = -D_GNU_SOURCE $(AM_CFLAGS) -Wno-stringop-overflow -g -O1 -o $@ $<
 if HAVE_OPENMPI
 check_DATA += tests/programs/talker
 tests/programs/talker: tests/programs/talker.c tests/programs/ledger.h
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(OPENMPI_CC) $(TALKER_BUILD)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(OPENMPI_WRAPPER) $(TALKER_BUILD)
 endif
 if HAVE_MPICH
 check_DATA += tests/programs/talker-mpich
 tests/programs/talker-mpich: tests/programs/talker.c tests/programs/ledger.h
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(MPICH_CC) $(TALKER_BUILD)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(MPICH_WRAPPER) $(TALKER_BUILD)
 endif
 
 # The recorder again, under ASan and UBSan, for all that tests it without a job.

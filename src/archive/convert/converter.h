@@ -98,7 +98,8 @@ static inline uint32_t gw_defined(const struct gw_converter *c, enum gw_record_t
 /* A blob's index in the part's strings; the empty one if it is unknown. */
 uint32_t gw_convert_string(const struct gw_converter *c, uint32_t blob);
 
-/* An unknown site is a region named "(unknown)". */
+/* An unknown site is a region named "(unknown)", and is noted. */
+void gw_convert_unnamed(struct gw_converter *c);
 struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id);
 uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api api,
                            enum gw_role role);

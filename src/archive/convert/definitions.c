@@ -29,11 +29,19 @@ uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api ap
     return id < c->part.regions.count ? id : GW_PUSH(c->part.regions, region);
 }
 
+void gw_convert_unnamed(struct gw_converter *c)
+{
+    gw_convert_note(c, true, 0, GW_NO_TIME,
+                    "some regions are named '(unknown)': the recorder was stalled, or the process "
+                    "had more than 16,777,215 names");
+}
+
 struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id)
 {
     uint32_t index = gw_defined(c, GW_REC_SITE, id);
     if (index != GW_NONE)
         return c->process.sites.at[index];
+    gw_convert_unnamed(c);
     uint32_t name = gw_intern_text(&c->part.strings, "(unknown)");
     return (struct gw_site){gw_convert_region(c, name, GW_API_CALLER, GW_ROLE_FUNCTION), GW_NONE};
 }

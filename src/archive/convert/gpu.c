@@ -31,6 +31,7 @@ static uint32_t kernel_of(struct gw_converter *c, uint32_t id)
 {
     uint32_t index = gw_defined(c, GW_REC_KERNEL, id);
     if (index == GW_NONE) {
+        gw_convert_unnamed(c);
         index = GW_PUSH(c->part.kernels, {GW_NONE, {0, -1, -1, -1, -1, 0}});
         gw_map_set(&c->process.ids, gw_pair(GW_REC_KERNEL, id), index);
     }
