@@ -243,7 +243,7 @@ GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
 GW_INLINE void gw_await(const struct gw_call *call, uint32_t comm, uint32_t peer, uint32_t tag)
 {
     struct gw_ring *ring = call->thread->ring;
-    if (GW_UNLIKELY(!ring)) /* inherited through fork */
+    if (GW_UNLIKELY(!call->thread->limit)) /* inherited through fork */
         return;
     atomic_store_explicit(&ring->await[0], gw_record_head(GW_REC_AWAIT, comm, call->start),
                           memory_order_release);

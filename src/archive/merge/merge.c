@@ -113,18 +113,19 @@ static void merge_sources(const struct gw_merge *request, const gw_sources *sour
 
 void gw_merge(const struct gw_merge *request)
 {
-    if (!*request->sources)
+    const char *first = *request->sources;
+    if (!first)
         gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
-    const char *directory = request->directory ? request->directory : *request->sources;
+    const char *directory = request->directory ? request->directory : first;
     /* Another merge may remove the journals while this one waits, so look only after the lock. */
-    int lock = gw_folder_lock(*request->sources), second_lock = -1;
+    int lock = gw_folder_lock(first), second_lock = -1;
     gw_sources sources = gw_sources_list(request->sources);
     if (!merged_already(request, &sources)) {
         bool several_clocks;
         struct gw_identity identity = gw_sources_identity(&sources, &several_clocks);
         if (request->name)
             snprintf(identity.name, sizeof identity.name, "%s", request->name);
-        if (!same_file(directory, *request->sources)) {
+        if (!same_file(directory, first)) {
             enum gw_claim claim = gw_folder_claim(directory, &identity);
             if (claim != GW_CLAIM_WON)
                 gw_die("can't write to %s: %s", directory,
