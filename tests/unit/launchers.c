@@ -1,6 +1,8 @@
 /* launchers.c - rank and launch identity, from each launcher's variables */
 #include "launchers/launchers.h"
 
+#include <unistd.h>
+
 #include "tests/unit/unit.h"
 #include "util/vec.h"
 
@@ -11,12 +13,14 @@
 
 static struct gw_launch detect(const char *variables)
 {
-    char *words = gw_format("%s", variables), *rest = words;
-    clearenv();
+    char *words = gw_format("%s", variables), *rest = words, **own = environ;
+    char *entries[32] = {0};
+    /* Last first, so that a later word overrides an earlier one. */
+    environ = &entries[GW_LENGTH(entries) - 1];
     for (char *word; (word = strtok_r(rest, " ", &rest));)
-        putenv(word);
+        *--environ = word;
     struct gw_launch launch = gw_launch_detect();
-    clearenv();
+    environ = own;
     free(words);
     return launch;
 }
