@@ -113,3 +113,24 @@ assert not table("out", "copies") and not table("out", "allocations") and not is
 assert [(k["stream"], k["correlation"]) for k in own_kernels()] == 15 * [(1, -1)]
 EOF
 }
+
+@test "a program that makes a stream for each operation gets few locations, and keeps each stream's number" {
+    on system
+    traced /usr/bin/python3 - "$HIP" <<'END'
+import ctypes, sys
+hip, memory, stream = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL), ctypes.c_void_p(), ctypes.c_void_p()
+everything = ctypes.CDLL(None)
+assert everything.hipMalloc(ctypes.byref(memory), 1 << 20) == 0
+for _ in range(300):
+    assert everything.hipStreamCreate(ctypes.byref(stream)) == 0
+    assert everything.hipMemsetAsync(memory, 0, 1 << 20, stream) == 0
+    assert everything.hipStreamSynchronize(stream) == everything.hipStreamDestroy(stream) == 0
+END
+    valid out
+    py <<'END'
+assert sorted(row["stream"] for row in table("out", "copies") if row["direction"] == "fill") == list(range(1, 301))
+fills = [e for e in events("out") if e.attributes.get("direction") == "fill"]
+assert len({e.location for e in fills}) == 256
+assert [e.attributes["stream"] for e in fills if e.location == "HIP[0:other streams]"] == list(range(256, 301))
+END
+}

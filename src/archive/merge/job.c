@@ -89,10 +89,11 @@ static void synchronise(struct gw_job *job)
     job->end += shift;
     if (job->clock_method == GW_SYNC_REALTIME) {
         job->clock_error = -1;
-        gw_job_remark(job,
-                      "some nodes got no answer to their clock packets, and are aligned only by "
-                      "their time of day and their messages; allow UDP between nodes, or name a "
-                      "network with --clock-interface");
+        gw_job_remark(
+            job,
+            "some nodes' clocks were not compared, and are aligned only by their time of day and "
+            "their messages; unless the job was very short, allow UDP between nodes, or name a "
+            "network with --clock-interface");
     }
 }
 
