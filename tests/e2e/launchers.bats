@@ -5,7 +5,9 @@ load subjects
 
 # Flux hides GPUs that a job has not asked for, and knows of no simulated one: see gpu-affinity.
 in_flux() {
-    flux start --test-size=2 -Slog-stderr-level=3 "$@"
+    # Inside Slurm, Flux runs squeue with no configuration, which would ask DNS for one.
+    mkdir -p stub && ln -sf /bin/false stub/squeue
+    PATH=$PWD/stub:$PATH flux start --test-size=2 -Slog-stderr-level=3 "$@"
 }
 
 need_flux() {
