@@ -90,7 +90,8 @@ another_tool() {
     build corners
     "$MPICC" -shared -fPIC -o tool.so "$TESTS/mpi/tool.c"
     launch 2 env LD_PRELOAD="$PWD/tool.so" gpuwrap -d out ./corners exchange >printed
-    [[ $(grep -c 'the tool saw a barrier' printed) == 2 ]]
+    # MPICH's ranks write unbuffered, so two lines may become one.
+    [[ $(grep -o 'the tool saw a barrier' printed | wc -l) == 2 ]]
     exchanged
 
     need_fortran
