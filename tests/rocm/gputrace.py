@@ -12,7 +12,7 @@ Call = collections.namedtuple("Call", "name location start end within")
 
 
 def agrees_with_simulator():
-    """Returns the numbers of kernels and copies. The simulator's clocks are sound, so nothing needs repair."""
+    """Returns the numbers of kernels and copies."""
     # On busy cores a rare time lies just outside its launch or its neighbour. Its length must still be right.
     repaired = [row["repaired"] for row in table("out", "kernels") + table("out", "copies")]
     assert sum(repaired) <= 1 + len(repaired) // 100, sum(repaired)
