@@ -34,4 +34,12 @@ include src/Makefile.inc
 include launchers/Makefile.inc
 include pmpi/Makefile.inc
 include src/rocm/Makefile.inc
+include src/cuda/Makefile.inc
+include src/counters/Makefile.inc
+include src/analysis/Makefile.inc
+include src/export/Makefile.inc
 include tests/Makefile.inc
+include tests/cuda/Makefile.inc
+include tests/counters/Makefile.inc
+include tests/analysis/Makefile.inc
+include tests/export/Makefile.inc

@@ -11,6 +11,13 @@ CPPFLAGS=$gw_saved_cppflags
 PKG_CHECK_MODULES([HDF5], [hdf5], [],
     [AC_MSG_ERROR([a serial HDF5 is needed: add it to PKG_CONFIG_PATH, or set HDF5_CFLAGS and HDF5_LIBS])])
 
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [AC_MSG_ERROR([zlib, which HDF5 uses too, is needed])])
+PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([jansson is needed])])
+PKG_CHECK_MODULES([YAML], [yaml-0.1],
+    [AC_DEFINE([HAVE_YAML], [1], [Define if libyaml is there.])
+     GW_SUMMARY([input files], [pmc: lines, JSON and YAML])],
+    [GW_SUMMARY([input files], [pmc: lines only: libyaml is missing])])
+
 AC_CHECK_LIB([stdc++], [__cxa_demangle], [AC_SUBST([DEMANGLE_LIBS], [-lstdc++])],
     [AC_MSG_ERROR([libstdc++ is needed to demangle names])])
 

@@ -1,6 +1,8 @@
 # What the wrapper and the recorder both use. It needs libc alone.
 common_sources = \
 	launchers/launchers.c launchers/launchers.h launchers/plugin.h \
+	src/cli/commands.h src/cli/help.c src/cli/table.c src/cli/table.h \
+	src/cli/values.c src/cli/values.h \
 	src/cli/options.c src/cli/options.h src/cli/pattern.c src/cli/pattern.h \
 	src/cli/ranks.c src/cli/ranks.h \
 	src/clock/source.c src/clock/source.h src/clock/ticks.h \
@@ -8,6 +10,8 @@ common_sources = \
 	src/util/file.c src/util/file.h src/util/hash.h src/util/log.c src/util/log.h \
 	src/util/text.c src/util/text.h src/util/vec.h \
 	src/wrapper/channel.c src/wrapper/channel.h src/wrapper/witness.c src/wrapper/witness.h
+
+EXTRA_DIST += src/cli/options
 
 bin_PROGRAMS += bin/gpuwrap
 bin_gpuwrap_SOURCES = $(common_sources) \
@@ -39,15 +43,17 @@ libtools_a_SOURCES = $(common_sources) \
 	src/clock/exchange.c src/clock/exchange.h src/clock/fit.c src/clock/fit.h \
 	src/clock/packet.h src/clock/port.c src/clock/port.h src/clock/sync.c src/clock/sync.h \
 	src/clock/tighten.c src/clock/tighten.h src/clock/tree.c src/clock/tree.h \
-	src/counters/process.c src/counters/process.h \
+	src/cli/results.c src/cli/results.h \
 	src/journal/blocks.c src/journal/journal.h src/journal/order.c src/journal/order.h \
 	src/journal/reader.c src/journal/reader.h \
 	src/recorder/drain.c src/recorder/drain.h src/recorder/recorder.c src/recorder/recorder.h \
 	src/recorder/room.c src/recorder/room.h src/recorder/service.c src/recorder/service.h \
 	src/util/map.c src/util/map.h src/util/thread.h
-LIBRARY_INCLUDES = $(patsubst -I%,-isystem %,$(OTF2_CFLAGS) $(HDF5_CFLAGS) $(LIBDW_CFLAGS))
+LIBRARY_INCLUDES = $(patsubst -I%,-isystem %,$(OTF2_CFLAGS) $(HDF5_CFLAGS) $(LIBDW_CFLAGS) \
+	$(JANSSON_CFLAGS) $(YAML_CFLAGS) $(ZLIB_CFLAGS))
 TOOLS_COMPILE = $(AM_CFLAGS) $(LIBRARY_INCLUDES)
-TOOLS_LINK = $(OTF2_LIBS) $(HDF5_LIBS) $(LIBDW_LIBS) $(DEMANGLE_LIBS) -lm
+TOOLS_LINK = $(OTF2_LIBS) $(HDF5_LIBS) $(LIBDW_LIBS) $(DEMANGLE_LIBS) $(JANSSON_LIBS) \
+	$(YAML_LIBS) $(ZLIB_LIBS) -lm
 libtools_a_CFLAGS = $(TOOLS_COMPILE)
 
 private_PROGRAMS += lib/gpuwrap/gpuwrap-recorder

@@ -34,7 +34,7 @@ static bool recorder_starts(const char *folder)
            waitpid(pid, &status, 0) == pid && status == 0;
 }
 
-int gw_doctor(char **arguments)
+int gw_doctor_command(char **arguments)
 {
     struct gw_options options = gw_options_parse(GW_DOCTOR, arguments);
     if (*options.operands)

@@ -4,9 +4,6 @@
 
 #include <stdbool.h>
 
-/* Returns the exit status. */
-int gw_doctor(char **arguments);
-
 /* Prints the ROCm part to stdout. Returns false if the self-test was asked for and failed. */
 bool gw_doctor_rocm(const char *private_dir, const char *gpuwrap_path, bool self_test);
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-#include "cli/doctor.h"
 #include "cli/install.h"
 #include "launchers/plugin.h"
 #include "util/file.h"
@@ -39,12 +38,15 @@ int main(int argc, char **argv)
 {
     if (argc && getenv(GW_PLUGIN_PROGRAM))
         run_for_plugin(argv);
-    if (argc > 1 && !strcmp(argv[1], "doctor"))
-        return gw_doctor(argv + 2);
-    if (argc > 1 && !strcmp(argv[1], "merge")) {
+    const char *command = argc > 1 ? argv[1] : "";
+    if (!strcmp(command, "doctor"))
+        return gw_doctor_command(argv + 2);
+#define X(constant, name, operands, help) || !strcmp(command, #name)
+    if (false GW_LIBRARY_COMMANDS(X)) {
         const char *recorder = GW_PATH("%s/" GW_RECORDER_FILE, gw_install_private());
         execv(recorder, argv);
         gw_die("can't run %s: %m", recorder);
     }
+#undef X
     gw_wrapper_run(argc, argv);
 }

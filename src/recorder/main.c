@@ -5,22 +5,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "archive/merge.h"
 #include "cli/options.h"
 #include "recorder/recorder.h"
 #include "util/vec.h"
-
-static int merge(char **arguments)
-{
-    struct gw_options options = gw_options_parse(GW_MERGE, arguments);
-    gw_merge(&(struct gw_merge){
-        .sources = options.operands,
-        .directory = options.directory,
-        .name = options.name,
-        .keep_journals = options.keep_journals,
-        .remedy = "the journals are untouched; -d names another place for the results"});
-    return 0;
-}
 
 static int print_libraries(void)
 {
@@ -44,8 +31,11 @@ int main(int argc, char **argv)
     const char *command = argc > 1 ? argv[1] : "";
     if (!strcmp(command, "record"))
         return gw_recorder_run(argv + 2);
-    if (!strcmp(command, "merge"))
-        return merge(argv + 2);
+#define X(constant, name, operands, help)                                                          \
+    if (!strcmp(command, #name))                                                                   \
+        return gw_##name##_command(argv + 2);
+    GW_LIBRARY_COMMANDS(X)
+#undef X
     if (!strcmp(command, "libraries"))
         return print_libraries();
     gw_usage_error("this program is started by gpuwrap; run that instead");

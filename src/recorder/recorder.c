@@ -5,10 +5,9 @@
 
 #include "archive/convert.h"
 #include "archive/folder.h"
-#include "archive/merge.h"
-#include "cli/options.h"
 #include "cli/pattern.h"
 #include "cli/ranks.h"
+#include "cli/results.h"
 #include "journal/domains.h"
 #include "pmpi/static.h"
 #include "recorder/drain.h"
@@ -242,10 +241,11 @@ static void finish(struct recorder *r, int status)
                 "'gpuwrap merge' on all of them at once",
                 quoted);
     } else if (last && nobody_follows(r, !r->service.hub->saw_mpi && status == 0)) {
-        gw_merge(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
-                                    .keep_journals = r->options.keep_journals,
-                                    .in_job = true,
-                                    .remedy = remedy});
+        gw_results_make(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
+                                           .keep_journals = r->options.keep_journals,
+                                           .in_job = true,
+                                           .remedy = remedy},
+                        &r->options);
     }
     gw_on_death(NULL, NULL);
     free(remedy);

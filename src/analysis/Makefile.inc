@@ -1,0 +1,1 @@
+libtools_a_SOURCES += src/cli/report.c src/cli/diff.c

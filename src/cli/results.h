@@ -1,0 +1,10 @@
+/* results.h - all that follows a job's last journal: the archive, then what is made from it */
+#ifndef GW_RESULTS_H
+#define GW_RESULTS_H
+
+#include "archive/merge.h"
+#include "cli/options.h"
+
+void gw_results_make(const struct gw_merge *merge, const struct gw_options *options);
+
+#endif

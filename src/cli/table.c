@@ -1,0 +1,28 @@
+/* table.c - options/all.table as data */
+#include "cli/table.h"
+
+#include <stddef.h>
+
+const struct gw_option gw_option_table[] = {
+#define SECTION(title) {GW_ROW_SECTION, .help = title},
+#define OPTION(field, name, letters, commands, kind, initial, value, help)                         \
+    {GW_ROW_FIELD, name, letters, commands, GW_KIND_##kind, offsetof(struct gw_options, field),    \
+     value,        help},
+#define DOMAINS(name, letters, bits, help)                                                         \
+    {GW_ROW_DOMAINS, name, letters, GW_RECORD, GW_KIND_SWITCH, bits, NULL, help},
+#define IGNORED(name, kind, value, reason)                                                         \
+    {GW_ROW_IGNORED, name, "", GW_RECORD, GW_KIND_##kind, 0, value, reason},
+#include "cli/options/all.table"
+    {.row = GW_ROW_END}};
+#undef SECTION
+#undef OPTION
+#undef DOMAINS
+#undef IGNORED
+
+const struct gw_options gw_option_defaults = {
+#define SECTION(title)
+#define OPTION(field, name, letters, commands, kind, initial, value, help) .field = initial,
+#define DOMAINS(name, letters, bits, help)
+#define IGNORED(name, kind, value, reason)
+#include "cli/options/all.table"
+};

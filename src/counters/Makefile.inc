@@ -1,0 +1,1 @@
+libtools_a_SOURCES += src/counters/process.c src/counters/process.h
