@@ -13,6 +13,7 @@
 
 #define LAUNCH_FILE "%s/.launch"
 #define LEFT_FILE "%s/" GW_JOURNAL_FOLDER "/left"
+#define MERGED_FILE "%s/" GW_JOURNAL_FOLDER "/merged"
 #define ACTIVE_FOLDER "%s/" GW_JOURNAL_FOLDER "/active"
 
 static const char unfinished[] =
@@ -153,6 +154,35 @@ gw_rank_list gw_folder_ranks(const char *directory)
     closedir(folder);
     GW_SORT(ranks, compare_ranks);
     return ranks;
+}
+
+void gw_folder_note_merged(const char *directory, struct timespec began)
+{
+    const char *path = GW_PATH(MERGED_FILE, directory);
+    if (gw_write_file(path, "", 0))
+        utimensat(AT_FDCWD, path, (struct timespec[]){began, began}, 0);
+}
+
+void gw_folder_forget_merge(const char *directory)
+{
+    unlink(GW_PATH(MERGED_FILE, directory));
+}
+
+bool gw_folder_is_merged(const char *directory)
+{
+    struct stat merged, journal;
+    if (stat(GW_PATH(MERGED_FILE, directory), &merged))
+        return false;
+    gw_rank_list ranks = gw_folder_ranks(directory);
+    bool unchanged = true;
+    GW_EACH (rank, ranks)
+        unchanged = unchanged &&
+                    !stat(GW_RANK_PATH(directory, *rank, GW_JOURNAL_SUFFIX), &journal) &&
+                    (journal.st_mtim.tv_sec != merged.st_mtim.tv_sec
+                         ? journal.st_mtim.tv_sec < merged.st_mtim.tv_sec
+                         : journal.st_mtim.tv_nsec <= merged.st_mtim.tv_nsec);
+    free(ranks.at);
+    return unchanged;
 }
 
 int gw_folder_lock(const char *directory)

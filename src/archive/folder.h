@@ -5,6 +5,7 @@
  *     journals/RANK.part/      that journal, converted
  *     journals/active/RANK     a recorder that has not finished
  *     journals/left            when the first rank left, if the launcher minds
+ *     journals/merged          dated when the last merge that left nothing undone began
  *     journals/clock/          where clock domains find each other
  *
  * Each step is one atomic call that NFS and Lustre serve from the server, and no rank's work grows
@@ -37,6 +38,11 @@ bool gw_folder_is_claimed(const char *directory);
 
 /* Whether a merge has written the summary. */
 bool gw_folder_has_results(const char *directory);
+
+/* Whether no journal has changed since a merge that `began` then, by the file system's clock. */
+void gw_folder_note_merged(const char *directory, struct timespec began);
+void gw_folder_forget_merge(const char *directory);
+bool gw_folder_is_merged(const char *directory);
 
 /* The ranks that have a journal, rising. The caller frees `at`. */
 typedef GW_VEC(int32_t) gw_rank_list;

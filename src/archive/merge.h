@@ -10,8 +10,17 @@ struct gw_merge {
     const char *name;      /* NULL for the one that the job chose */
     bool keep_journals;
     bool in_job;        /* another rank's having merged already is no news */
+    bool quiet;         /* print no summary */
     const char *remedy; /* what to tell the user after a failure */
+
+    /* If set, it is called when the results are in place and no other merge can replace them. The
+     * lines that it returns join the summary; the merge frees them. */
+    char *(*conclude)(const void *context, const char *anchor);
+    const void *context;
 };
+
+/* Whether a merge would make more of the directory's journals than its results have. */
+bool gw_merge_is_due(const char *directory);
 
 /* Prints the summary. Ends the process on failure, with the journals untouched. It can be
  * repeated, interrupted, and run beside another merge or the job itself. */

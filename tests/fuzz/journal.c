@@ -59,11 +59,11 @@ static void merge(const char *folder, bool write_files)
     }
     if (job.inputs.count) {
         gw_job_build(&job);
-        free(gw_job_summary(&job, folder, "trace"));
+        free(gw_job_summary(&job));
         fuzz_merged++;
     }
     if (job.inputs.count && write_files) {
-        gw_job_write_otf2(&job, folder, "trace");
+        gw_job_write_otf2(&job, folder, "trace", "");
         gw_job_write_hdf5(&job, GW_PATH("%s/trace.h5", folder));
     }
     gw_job_free(&job);

@@ -203,11 +203,12 @@ void gw_job_unify_symbols(struct gw_job *job);
 /* ---- The outputs. Each ends the process if it can't write. ---- */
 
 /* Writes NAME.otf2, NAME.def and NAME/ in `folder`. */
-void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name);
+void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name,
+                       const char *description);
 void gw_job_write_hdf5(struct gw_job *job, const char *path);
 
 /* The caller owns the result. */
-char *gw_job_summary(const struct gw_job *job, const char *directory, const char *name);
+char *gw_job_summary(const struct gw_job *job);
 
 /* otf2_definitions.c: with a NULL writer, only adds the strings that it needs to `names`. */
 struct OTF2_GlobalDefWriter_struct;

@@ -8,6 +8,7 @@
 
 #include "archive/folder.h"
 #include "archive/merge/inputs.h"
+#include "util/text.h"
 
 /* About a second and 100 MB of matching: a job that holds an allocation is spared more. */
 enum { IN_JOB_LINKS = 1000000 };
@@ -27,6 +28,7 @@ static void publish(const struct place *place, const char *file)
  * one to come. A merge that is killed leaves a whole archive or none. */
 static void publish_archive(const struct place *place)
 {
+    gw_folder_forget_merge(place->directory);
     unlink(GW_PATH("%s/%s.otf2", place->directory, place->name));
     unlink(GW_PATH("%s/%s.h5", place->directory, place->name));
     rename(GW_PATH("%s/%s", place->directory, place->name), GW_PATH("%s/old", place->scratch));
@@ -35,20 +37,50 @@ static void publish_archive(const struct place *place)
     publish(place, GW_PATH("%s.otf2", place->name));
 }
 
-/* In order of value, since a launcher may end this at any moment. */
-static void write_results(struct gw_job *job, const struct place *place)
+/* Returns the summary, which the caller owns. */
+static char *publish_summary(const struct place *place, const char *facts, const char *findings)
 {
-    const char *fresh = GW_PATH("%s/new", place->scratch), *hdf5 = GW_PATH("%s.h5", place->name);
-    char *summary = gw_job_summary(job, place->directory, place->name);
-    gw_job_write_otf2(job, fresh, place->name);
-    publish_archive(place);
-    if (!gw_write_file(GW_PATH("%s/" GW_SUMMARY_FILE, fresh), summary, strlen(summary)))
+    char *files = gw_text_valid(
+        GW_PATH("%s/%s.otf2 and %s.h5", place->directory, place->name, place->name), true);
+    char *summary = gw_format("%s%s  results: %s\n", facts, findings, files);
+    if (!gw_write_file(GW_PATH("%s/new/" GW_SUMMARY_FILE, place->scratch), summary,
+                       strlen(summary)))
         gw_die("can't write the summary in %s: %m", place->directory);
     publish(place, GW_SUMMARY_FILE);
+    free(files);
+    return summary;
+}
+
+/* In order of value, since a launcher may end this at any moment. */
+static void write_results(struct gw_job *job, const struct place *place, const char *facts)
+{
+    const char *fresh = GW_PATH("%s/new", place->scratch), *hdf5 = GW_PATH("%s.h5", place->name);
+    gw_job_write_otf2(job, fresh, place->name, facts);
+    publish_archive(place);
+    free(publish_summary(place, facts, ""));
     gw_job_write_hdf5(job, GW_PATH("%s/%s", fresh, hdf5));
     publish(place, hdf5);
-    gw_write_all(STDERR_FILENO, summary, strlen(summary));
+}
+
+static void conclude(const struct gw_merge *request, const struct place *place, const char *facts)
+{
+    const char *anchor = GW_PATH("%s/%s.otf2", place->directory, place->name);
+    gw_on_death("the archive and the HDF5 file are whole", place->scratch);
+    if (!request->quiet)
+        gw_write_all(STDERR_FILENO, facts, strlen(facts));
+    char *findings = request->conclude ? request->conclude(request->context, anchor) : NULL;
+    char *summary = publish_summary(place, facts, findings ? findings : "");
+    if (!request->quiet)
+        gw_write_all(STDERR_FILENO, summary + strlen(facts), strlen(summary) - strlen(facts));
+    free(findings);
     free(summary);
+}
+
+bool gw_merge_is_due(const char *directory)
+{
+    return gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory)) &&
+           !gw_folder_is_merged(directory) &&
+           (!access(directory, W_OK) || !gw_folder_has_results(directory));
 }
 
 /* Returns true if there is nothing to do. */
@@ -93,7 +125,8 @@ static void merge_sources(const struct gw_merge *request, const gw_sources *sour
                           const struct place *place, bool several_clocks)
 {
     gw_remove_tree(place->scratch);
-    if (mkdir(place->scratch, 0777))
+    struct stat scratch;
+    if (mkdir(place->scratch, 0777) || stat(place->scratch, &scratch))
         gw_die("can't write to %s: %m", place->directory);
     gw_on_death(request->remedy, place->scratch);
 
@@ -101,12 +134,17 @@ static void merge_sources(const struct gw_merge *request, const gw_sources *sour
     gw_job_name(&job, "");
     bool sound = gw_sources_load(sources, place->scratch, several_clocks, &job);
     gw_job_build(&job);
-    write_results(&job, place);
+    char *facts = gw_job_summary(&job);
+    write_results(&job, place, facts);
     /* Journals go only when no later merge could make more of them. */
     if (sound && !job.postponed && job.inputs.count >= (size_t)job.identity->expected &&
         (job.identity->expected || !job.missing.count) && !request->keep_journals)
         remove_journals(request, place->directory);
+    else if (!job.postponed)
+        gw_folder_note_merged(place->directory, scratch.st_mtim);
     gw_job_free(&job);
+    conclude(request, place, facts);
+    free(facts);
     gw_on_death(NULL, NULL);
     gw_remove_tree(place->scratch);
 }

@@ -79,11 +79,13 @@ static void write_local_definitions(OTF2_DefWriter *writer, const struct gw_inpu
                                         GW_MAX(input->clock->error_ns, 0));
 }
 
-void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name)
+void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name,
+                       const char *description)
 {
     gw_job_write_definitions(job, NULL);
     OTF2_Archive *archive = gw_otf2_create(folder, name, largest_definition(job));
     set_properties(job, archive);
+    OTF2_Archive_SetDescription(archive, description);
     OTF2_Archive_OpenDefFiles(archive);
     GW_EACH (location, job->locations) {
         const struct gw_input *input = job->processes.at[location->process].input;

@@ -281,7 +281,7 @@ static void print_notes(FILE *out, const struct gw_job *job)
         fprintf(out, "  and %zu more notes\n", job->notes.count - MAX_NOTES);
 }
 
-char *gw_job_summary(const struct gw_job *job, const char *directory, const char *name)
+char *gw_job_summary(const struct gw_job *job)
 {
     char *text;
     size_t size;
@@ -295,9 +295,6 @@ char *gw_job_summary(const struct gw_job *job, const char *directory, const char
     if (job->cut_off)
         print_whereabouts(out, job);
     print_notes(out, job);
-    fputs("  results: ", out);
-    print_text(out, GW_PATH("%s/%s.otf2 and %s.h5", directory, name, name), PATH_MAX);
-    fputc('\n', out);
     if (fclose(out))
         gw_die("out of memory");
     return text;

@@ -1,0 +1,222 @@
+/* trace.c - finding an archive, and reading its anchor */
+#include <dirent.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "analysis/trace/loader.h"
+#include "archive/folder.h"
+#include "archive/merge.h"
+#include "cli/ranks.h"
+#include "clock/ticks.h"
+#include "util/text.h"
+
+#define SUFFIX ".otf2"
+
+static int is_anchor_name(const char *name)
+{
+    size_t length = strlen(name);
+    return length > strlen(SUFFIX) && !strcmp(name + length - strlen(SUFFIX), SUFFIX);
+}
+
+static int is_anchor(const struct dirent *entry)
+{
+    return is_anchor_name(entry->d_name);
+}
+
+/* NULL if there is none. */
+static char *anchor_in(const char *directory)
+{
+    struct dirent **found;
+    int count = scandir(directory, &found, is_anchor, alphasort);
+    if (count < 0)
+        gw_die("can't read %s: %m", directory);
+    if (count > 1)
+        gw_die("%s has several archives, such as %s and %s; name one", directory, found[0]->d_name,
+               found[1]->d_name);
+    bool slash = directory[strlen(directory) - 1] == '/';
+    char *path = count ? gw_format("%s%s%s", directory, slash ? "" : "/", found[0]->d_name) : NULL;
+    if (count)
+        free(found[0]);
+    free(found);
+    return path;
+}
+
+static char *find_anchor(const char *operand)
+{
+    struct stat file;
+    if (stat(operand, &file))
+        gw_die("can't read %s: %m", operand);
+    if (!S_ISDIR(file.st_mode)) {
+        if (!S_ISREG(file.st_mode) || !is_anchor_name(operand))
+            gw_die("%s is neither a directory nor an " SUFFIX " file", operand);
+        return gw_format("%s", operand);
+    }
+    if (gw_merge_is_due(operand))
+        gw_merge(&(struct gw_merge){
+            .sources = (char *[]){(char *)operand, NULL},
+            .quiet = true,
+            .remedy = "the journals are untouched; 'gpuwrap merge -d ELSEWHERE' may do it"});
+    char *anchor = anchor_in(operand);
+    if (!anchor)
+        gw_die("%s has no " SUFFIX " archive and no journals", operand);
+    return anchor;
+}
+
+static OTF2_ErrorCode on_error(void *anchor, const char *file, uint64_t line, const char *function,
+                               OTF2_ErrorCode code, const char *format, va_list arguments)
+{
+    (void)file, (void)line, (void)function;
+    char detail[1024] = "";
+    if (code == OTF2_WARNING || code == OTF2_DEPRECATED)
+        return code;
+    if (format)
+        vsnprintf(detail, sizeof detail, format, arguments);
+    gw_die("%s is cut off, damaged or not OTF2: %s (%s)", (char *)anchor,
+           OTF2_Error_GetDescription(code), detail);
+}
+
+static char *take_text(char *raw)
+{
+    char *valid = gw_text_valid(raw ? raw : "", false);
+    free(raw);
+    return valid;
+}
+
+static void read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
+{
+    struct gw_trace *trace = loader->trace;
+    OTF2_FileSubstrate substrate;
+    OTF2_Compression compression;
+    OTF2_Reader_GetFileSubstrate(reader, &substrate);
+    OTF2_Reader_GetCompression(reader, &compression);
+    if (substrate != OTF2_SUBSTRATE_POSIX || compression != OTF2_COMPRESSION_NONE)
+        gw_die("%s is compressed or in SIONlib's containers; only plain files can be read",
+               trace->anchor);
+    OTF2_Reader_GetChunkSize(reader, &trace->event_chunk, &trace->definition_chunk);
+    if (GW_MIN(trace->event_chunk, trace->definition_chunk) < OTF2_CHUNK_SIZE_MIN ||
+        GW_MAX(trace->event_chunk, trace->definition_chunk) > OTF2_CHUNK_SIZE_MAX)
+        gw_die("%s is damaged: its chunk sizes are impossible", trace->anchor);
+    char *text, **names;
+    OTF2_Reader_GetCreator(reader, &text);
+    trace->creator = take_text(text);
+    OTF2_Reader_GetDescription(reader, &text);
+    trace->description = take_text(text);
+    uint32_t count;
+    OTF2_Reader_GetPropertyNames(reader, &count, &names);
+    for (uint32_t i = 0; i < count; i++) {
+        OTF2_Reader_GetProperty(reader, names[i], &text);
+        const char *name = gw_loader_text(loader, names[i]), *value = gw_loader_text(loader, text);
+        GW_PUSH(trace->properties, {name, value});
+        free(text);
+    }
+    free(names);
+
+    const char *complete = gw_trace_property(&trace->properties, "GPUWRAP::COMPLETE");
+    const char *error = gw_trace_property(&trace->properties, "GPUWRAP::CLOCK_ERROR_NS");
+    trace->ours = gw_trace_property(&trace->properties, "GPUWRAP::FORMAT_VERSION");
+    trace->complete = !complete || !strcasecmp(complete, "true");
+    trace->clock_error = error ? GW_MIN(GW_MAX(strtoll(error, NULL, 10), -1), INT64_MAX / 4) : -1;
+}
+
+struct gw_trace *gw_trace_open(const char *operand)
+{
+    struct gw_trace *trace = gw_zalloc(1, sizeof *trace);
+    struct gw_loader loader = {.trace = trace};
+    trace->anchor = find_anchor(operand);
+    trace->stem = gw_format("%.*s", (int)(strlen(trace->anchor) - strlen(SUFFIX)), trace->anchor);
+    OTF2_Error_RegisterCallback(on_error, trace->anchor);
+    OTF2_Reader *reader = OTF2_Reader_Open(trace->anchor);
+    if (!reader)
+        gw_die("%s is not an OTF2 anchor file", trace->anchor);
+    read_anchor(&loader, reader);
+    OTF2_Reader_SetSerialCollectiveCallbacks(reader);
+    gw_loader_read(&loader, reader);
+    OTF2_Reader_Close(reader);
+    OTF2_Error_RegisterCallback(NULL, NULL);
+    if (!trace->locations.count)
+        gw_die("%s has no locations", trace->anchor);
+    gw_loader_place(&loader);
+    gw_loader_classify(&loader);
+
+    GW_EACH (group, loader.groups)
+        free(group->members);
+    free(loader.groups.at);
+    free(loader.creators.at);
+    free(loader.comms.at);
+    free(loader.sources.at);
+    gw_intern_free(&loader.raw);
+    return trace;
+}
+
+void gw_trace_close(struct gw_trace *t)
+{
+    GW_EACH (place, t->places)
+        free(place->properties.at);
+    GW_EACH (group, t->groups)
+        free(group->properties.at);
+    GW_EACH (region, t->regions)
+        free(region->label);
+    GW_EACH (memory, t->owned)
+        free(*memory);
+    for (int i = 0; i < GW_ID_KIND_COUNT; i++)
+        gw_map_free(&t->ids[i].others);
+    gw_intern_free(&t->texts);
+    void *parts[] = {t->anchor,        t->stem,          t->creator,     t->description,
+                     t->properties.at, t->strings.at,    t->places.at,   t->groups.at,
+                     t->locations.at,  t->ranks.at,      t->regions.at,  t->contexts.at,
+                     t->comms.at,      t->windows.at,    t->members.at,  t->metrics.at,
+                     t->attributes.at, t->parameters.at, t->io_files.at, t->io_handles.at,
+                     t->owned.at};
+    for (size_t i = 0; i < GW_LENGTH(parts); i++)
+        free(parts[i]);
+    free(t);
+}
+
+uint32_t gw_trace_attribute(const struct gw_trace *trace, const char *name)
+{
+    GW_EACH (attribute, trace->attributes)
+        if (!strcmp(*attribute, name))
+            return attribute - trace->attributes.at;
+    return GW_NONE;
+}
+
+const char *gw_trace_property(const gw_trace_properties *properties, const char *name)
+{
+    GW_EACH (property, *properties)
+        if (!strcmp(property->name, name))
+            return property->value;
+    return NULL;
+}
+
+char *gw_trace_site(const struct gw_trace *trace, uint32_t context)
+{
+    const struct gw_trace_context *site = &trace->contexts.at[context];
+    if (site->line)
+        return gw_format("%s:%u", basename(site->file), site->line);
+    return gw_format("%s", site->region == GW_NONE ? "?" : trace->regions.at[site->region].label);
+}
+
+struct gw_window gw_window_of(const struct gw_trace *trace, double from, double to,
+                              const char *ranks)
+{
+    struct gw_window window = {llround(fmin(from * GW_NS_PER_S, trace->length)), trace->length,
+                               ranks};
+    if (to >= 0)
+        window.to = llround(fmin(to * GW_NS_PER_S, trace->length));
+    if (to >= 0 && to <= from)
+        gw_usage_error("--to must be later than --from");
+    if (from > 0 && window.from >= trace->length)
+        gw_usage_error("--from is past the end of %s, which lasts %s", trace->anchor,
+                       gw_figure_time(trace->length).text);
+    GW_EACH (rank, trace->ranks)
+        if (gw_window_has_rank(&window, rank->rank))
+            return window;
+    gw_usage_error("--ranks names none of the ranks in %s, which go from %d to %d", trace->anchor,
+                   trace->ranks.at->rank, GW_LAST(trace->ranks).rank);
+}
+
+bool gw_window_has_rank(const struct gw_window *window, int32_t rank)
+{
+    return !window->ranks || gw_ranks_count(window->ranks, rank, rank) > 0;
+}
