@@ -24,6 +24,11 @@
     X(THREAD, "thread", UINT32, "Thread that issued the operation")                                \
     X(STREAM, "stream", UINT32, "Stream within the process")                                       \
     X(QUEUE, "queue", UINT32, "Hardware queue")                                                    \
+    X(DISPATCH, "dispatch id", UINT64, "Number of the kernel in its process")                      \
+    X(SOURCE, "source", UINT32, "Device that a copy reads")                                        \
+    X(DESTINATION, "destination", UINT32, "Device that a copy or fill writes")                     \
+    X(DEVICE, "device", UINT32, "Device that has the memory")                                      \
+    X(MEMORY_KIND, "memory kind", STRING, "device, host, managed or scratch")                      \
     X(GRID_X, "grid_x", UINT32, "Work-items")                                                      \
     X(GRID_Y, "grid_y", UINT32, "Work-items")                                                      \
     X(GRID_Z, "grid_z", UINT32, "Work-items")                                                      \
@@ -41,7 +46,7 @@
 enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };
 #undef X
 
-enum { GW_PARAMETER_CALLSITE = 0, GW_METRIC_DEVICE_MEMORY = 0, GW_IO_PARADIGM_MPI = 0 };
+enum { GW_PARAMETER_CALLSITE = 0, GW_INTERRUPT_TIMER = 0, GW_IO_PARADIGM_MPI = 0 };
 
 /* Opens folder/name.otf2 for writing by this process alone. `largest_definition` is in bytes.
  * From then on, any error in the library ends the process: it is not safe to go on after one. */

@@ -1,11 +1,13 @@
 /* part.c - saving and loading a part's tables */
 #include "archive/part.h"
 
+#include <unistd.h>
+
 #include "util/file.h"
 
 #define MAGIC "gpuwrap part"
 #define TABLES_FILE "%s/tables"
-enum { VERSION = 1, SLICE_BYTES = 1 << 20 };
+enum { VERSION = 2, SLICE_BYTES = 1 << 20 };
 
 #define X(type, name) BLOCK_##name,
 enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };
@@ -75,6 +77,15 @@ bool gw_part_load(struct gw_part *part, const char *folder)
     }
     gw_blocks_release(&file);
     return whole;
+}
+
+void gw_part_kernel_values(int fd, const struct gw_row *row,
+                           struct gw_kernel_value values[GW_MOST_COUNTERS])
+{
+    ssize_t bytes = row->value_count * sizeof *values;
+    if (bytes && (row->value_count > GW_MOST_COUNTERS ||
+                  pread(fd, values, bytes, row->first_value * sizeof *values) != bytes))
+        gw_die("can't read the kernels' counters: %m");
 }
 
 void gw_part_free(struct gw_part *part)

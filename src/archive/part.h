@@ -2,6 +2,8 @@
  *
  *     events/N.evt    location N's OTF2 events, which name definitions by their index in `tables`
  *     rows            struct gw_row, for the HDF5 file
+ *     series          the rows of each struct gw_part_series: a time, and its values as doubles
+ *     kernel-values   struct gw_kernel_value
  *     links           struct gw_link, if the job has several clock domains
  *     tables          written last, so it marks the part as whole
  *
@@ -11,6 +13,7 @@
 #define GW_PART_H
 
 #include "clock/fit.h"
+#include "counters/counters.h"
 #include "journal/journal.h"
 #include "journal/record.h"
 #include "util/map.h"
@@ -18,6 +21,8 @@
 #define GW_PART_EVENTS "events"
 #define GW_PART_ROWS "rows"
 #define GW_PART_LINKS "links"
+#define GW_PART_SERIES "series"
+#define GW_PART_KERNEL_VALUES "kernel-values"
 #define GW_NO_TIME INT64_MIN
 
 struct gw_part_process {
@@ -27,19 +32,22 @@ struct gw_part_process {
     uint32_t has_world;
     struct gw_rec_world world;
     uint64_t lost_records;
-    int64_t lost_from;        /* or GW_NO_TIME */
-    int64_t unbroken_until;   /* the first pause or loss */
-    int32_t own_rank, unused; /* from a launcher inside gpuwrap, or -1 */
+    int64_t lost_from;      /* or GW_NO_TIME */
+    int64_t unbroken_until; /* the first pause or loss */
+    int32_t own_rank;       /* from a launcher inside gpuwrap, or -1 */
+    uint32_t affinity;      /* text */
 };
 
 enum gw_location_kind {
     GW_LOCATION_THREAD,
     GW_LOCATION_LANE,
-    GW_LOCATION_METRIC,
+    GW_LOCATION_STACKS,
+    GW_LOCATION_COUNTERS,
+    GW_LOCATION_METRIC, /* this and the next are a device's */
     GW_LOCATION_STREAM
 };
 
-/* A process's locations are adjacent, and the first is its master thread. */
+/* The first of a process's locations is its master thread. */
 struct gw_part_location {
     uint32_t process, kind, name;
     uint32_t device; /* of a stream or a metric */
@@ -50,8 +58,11 @@ struct gw_part_region {
     uint32_t name, api, role;
 };
 
-struct gw_part_context { /* a call site */
-    uint32_t path, unused;
+#define GW_CALL_SITE GW_NONE
+#define GW_OUTERMOST (GW_NONE - 1)
+struct gw_part_context { /* a call site, or a frame of a sampled stack */
+    uint32_t path;
+    uint32_t caller; /* an earlier context, or one of the two above */
     uint64_t size, modified, address;
 };
 
@@ -110,6 +121,35 @@ struct gw_part_note {
     int64_t since; /* or GW_NO_TIME */
 };
 
+/* The counters of GW_COUNTERS come first, in their order. */
+enum { GW_MOST_COUNTERS = 1024 };
+
+struct gw_part_recorder {
+    uint32_t location, counter;
+};
+
+struct gw_part_series {
+    uint32_t process, device, thread;
+    uint32_t counter; /* the first of `width` */
+    uint32_t width, unused;
+    uint64_t offset, rows; /* the offset is in words of 8 bytes */
+};
+
+struct gw_part_stack {
+    uint32_t process, context;
+    uint64_t samples;
+};
+
+struct gw_part_pc_samples {
+    uint32_t process, unused;
+    struct gw_rec_pc_samples is;
+};
+
+struct gw_part_thread_trace {
+    uint32_t process, kernel, path, unused;
+    uint64_t dispatch;
+};
+
 /* X(type, name) */
 #define GW_PART_TABLES(X)                                                                          \
     X(struct gw_part_process, processes)                                                           \
@@ -128,6 +168,12 @@ struct gw_part_note {
     X(struct gw_part_traffic, traffic)                                                             \
     X(struct gw_part_open_call, open_calls)                                                        \
     X(struct gw_part_note, notes)                                                                  \
+    X(struct gw_rec_counter, counters)                                                             \
+    X(struct gw_part_recorder, recorders)                                                          \
+    X(struct gw_part_series, series)                                                               \
+    X(struct gw_part_stack, stacks)                                                                \
+    X(struct gw_part_pc_samples, pc_samples)                                                       \
+    X(struct gw_part_thread_trace, thread_traces)                                                  \
     X(struct gw_exchange, exchanges)
 
 struct gw_part {
@@ -135,6 +181,7 @@ struct gw_part {
         struct gw_identity identity;
         struct gw_scale scale;
         int64_t begin, end;
+        int64_t counter_step, stack_interval; /* 0 for none */
         uint64_t journal_bytes;
         uint64_t copies, copied_bytes, links;
         uint32_t has_links, unused;
@@ -150,7 +197,24 @@ struct gw_part {
 #undef X
 };
 
-enum gw_row_kind { GW_ROW_MEMORY, GW_ROW_RANGE, GW_ROW_GPU, GW_ROW_SAMPLE };
+enum gw_row_kind {
+    GW_ROW_MEMORY,
+    GW_ROW_RANGE,
+    GW_ROW_GPU,
+    GW_ROW_DEVICE_READING,
+    GW_ROW_THREAD_READING
+};
+
+struct gw_kernel_value {
+    double value;
+    uint32_t counter, unused;
+};
+
+/* What another tool says of a dispatch is taken only if its name and grid are ours. */
+struct gw_dispatch_proof {
+    uint64_t name; /* from gw_kernel_name_hash(); 0 if no proof is needed */
+    uint64_t items;
+};
 
 /* Something that is too numerous for a table in memory. Devices and kernels in it are indices into
  * the part's tables, or GW_NONE. */
@@ -161,7 +225,7 @@ struct gw_row {
     union {
         struct {
             struct gw_rec_gpu gpu; /* `launch` is local time */
-            uint32_t repaired;
+            uint64_t repaired : 1, value_count : 15, first_value : 48;
         };
         struct {
             struct gw_rec_memory memory;
@@ -171,6 +235,11 @@ struct gw_row {
             uint64_t id;
             uint32_t region, unfinished;
         } range;
+        struct {
+            struct gw_dispatch_proof proof;
+            uint64_t start, end;
+            struct gw_kernel_value is;
+        } learnt;
         double values[GW_SAMPLE_VALUES];
     };
 };
@@ -203,6 +272,10 @@ static inline const char *gw_part_text(const struct gw_part *part, uint32_t stri
 {
     return gw_interned(&part->strings, string);
 }
+
+/* Reads a kernel's counters from the part's file of them. Ends the process if it can't. */
+void gw_part_kernel_values(int fd, const struct gw_row *row,
+                           struct gw_kernel_value values[GW_MOST_COUNTERS]);
 
 /* Ends the process if it can't write. */
 void gw_part_save(const struct gw_part *part, const char *folder);

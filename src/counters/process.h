@@ -1,31 +1,34 @@
-/* process.h - counters of a process, sampled from outside it */
+/* process.h - counters of a process, read from outside it */
 #ifndef GW_COUNTERS_PROCESS_H
 #define GW_COUNTERS_PROCESS_H
 
 #include <sys/types.h>
 
-#include "journal/journal.h"
+#include "counters/counters.h"
 
-#define GW_SAMPLE_INTERVAL_NS (100 * GW_NS_PER_MS)
+struct gw_process_sampler;
 
-/* X(name, dataset, units, description), in the order of struct gw_sample's values. */
-#define GW_COUNTERS(X)                                                                             \
-    X(CPU, "cpu_use", "cores", "CPU time of the rank's processes per unit of time")                \
-    X(MEMORY, "memory", "bytes", "resident memory of the rank's processes")
+/* The caller owns the result. */
+struct gw_process_sampler *gw_process_sampler_create(pid_t pid);
+void gw_process_sampler_destroy(struct gw_process_sampler *sampler);
 
-#define X(name, dataset, units, description) GW_COUNTER_##name,
-enum { GW_COUNTERS(X) GW_COUNTER_COUNT };
-#undef X
-_Static_assert((int)GW_COUNTER_COUNT == GW_SAMPLE_VALUES, "a sample holds every counter");
+bool gw_process_has_ended(const struct gw_process_sampler *sampler);
 
-struct gw_process_sampler {
-    pid_t pid;
-    int64_t cpu_ns, wall_ns; /* at the last sample */
-};
+/* Fills in the values that can be read. Means are left out over less than `least_ns`. */
+void gw_process_sample(struct gw_process_sampler *sampler, int64_t least_ns,
+                       struct gw_sample *sample);
 
-struct gw_process_sampler gw_process_sampler_start(pid_t pid);
+/* The CPUs that the main thread may use, as in "0-3,8"; NULL if `only_news` and they are as at
+ * the last call. The caller owns the result. */
+char *gw_process_affinity(struct gw_process_sampler *sampler, bool only_news);
 
-/* Returns false if the process has ended. A value that can't be read is NaN. */
-bool gw_process_sample(struct gw_process_sampler *sampler, double values[GW_SAMPLE_VALUES]);
+/* The kernel adds a child's I/O to that of the parent that reaps it. This keeps what was counted
+ * for `ended` from being counted again for `heir`. */
+pid_t gw_process_parent(const struct gw_process_sampler *sampler);
+void gw_process_bequeath(const struct gw_process_sampler *ended, struct gw_process_sampler *heir);
+
+/* The caller frees `at`. */
+typedef GW_VEC(pid_t) gw_thread_ids;
+gw_thread_ids gw_process_threads(pid_t pid);
 
 #endif

@@ -37,6 +37,7 @@ struct gw_identity {
     int32_t rank, size;
     int32_t expected; /* how many ranks were to be recorded; 0 if unknown */
     uint32_t clock_source;
+    uint32_t node_cpus, node_gpus; /* all that the node has; 0 if unknown */
     char launcher[32], launch_id[96], host[256], name[256];
 };
 
@@ -62,10 +63,34 @@ struct gw_ring_loss {
     uint64_t since, records;
 };
 
-enum { GW_SAMPLE_VALUES = 2 };
+/* The counters of a process, the node or a GPU: see counters/counters.h. A cumulative one is given
+ * as its growth since the sample before. */
+enum { GW_SAMPLE_VALUES = 8 };
 struct gw_sample {
     uint64_t ticks;
-    double values[GW_SAMPLE_VALUES];
+    uint64_t device; /* as from gw_pci_key() */
+    uint32_t scope, unused;
+    double values[GW_SAMPLE_VALUES]; /* NaN: not read */
+};
+
+struct gw_intervals { /* nanoseconds; 0 for never */
+    int64_t counters, stacks;
+};
+
+/* Sampled call stacks are the paths of a tree of frames. */
+struct gw_stack_module { /* its path follows */
+    uint64_t size, modified;
+};
+struct gw_stack_frame {
+    uint32_t caller, module; /* ids, or 0 for none */
+    uint64_t address;        /* as the module's file numbers it; the instruction is just before */
+};
+struct gw_stack_thread {
+    int32_t pid, tid;
+};
+struct gw_stack_sample {
+    uint64_t ticks;
+    uint32_t frame, unused;
 };
 
 /* Two clocks read at one moment, give or take `error_ns`. */
@@ -83,11 +108,17 @@ enum gw_block_kind {
     GW_BLOCK_RING,         /* id: ring, from 1; struct gw_ring_start */
     GW_BLOCK_RECORDS,      /* id: ring; whole records */
     GW_BLOCK_RING_LOSS,    /* id: ring; struct gw_ring_loss */
-    GW_BLOCK_SAMPLE,       /* id: process; struct gw_sample */
+    GW_BLOCK_SAMPLE,       /* id: process, or 0; struct gw_sample */
     GW_BLOCK_EXCHANGE,     /* struct gw_exchange */
     GW_BLOCK_NOTE,         /* id: 1 if it tells of a loss; a sentence for the summary */
     GW_BLOCK_STOP,         /* why recording stopped at the last moment, ahead of the program */
     GW_BLOCK_END,          /* the recorder has written all that it had */
+    GW_BLOCK_INTERVALS,    /* struct gw_intervals */
+    GW_BLOCK_AFFINITY,     /* id: process; the CPUs that it may use, as text */
+    GW_BLOCK_STACK_MODULE, /* id: module, from 1; struct gw_stack_module */
+    GW_BLOCK_STACK_FRAMES, /* id: the first, from 1; struct gw_stack_frame... */
+    GW_BLOCK_STACK_THREAD, /* id: sampled thread, from 1; struct gw_stack_thread */
+    GW_BLOCK_STACKS,       /* id: sampled thread; struct gw_stack_sample... */
 };
 
 /* ---- Writing blocks. The first failure sticks, and nothing is written after it. ---- */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "clock/fit.h"
+#include "counters/counters.h"
 
 /* Enough moments to follow a slewed BOOTTIME, and few enough to hold for a long run. */
 #define MOMENT_SPACING_NS (50 * GW_NS_PER_MS)
@@ -29,7 +30,9 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_RING_LOSS] = sizeof(struct gw_ring_loss),
     [GW_BLOCK_SAMPLE] = sizeof(struct gw_sample),
     [GW_BLOCK_EXCHANGE] = sizeof(struct gw_exchange),
-    [GW_BLOCK_END] = 0,
+    [GW_BLOCK_INTERVALS] = sizeof(struct gw_intervals),
+    [GW_BLOCK_STACK_THREAD] = sizeof(struct gw_stack_thread),
+    [GW_BLOCK_STACKS] = 0,
 };
 
 size_t gw_record_size(enum gw_record_type type)
@@ -94,6 +97,29 @@ static bool take_ring(struct gw_journal *journal, const struct gw_ring_start *st
     return true;
 }
 
+static bool take_intervals(struct gw_journal *journal, const struct gw_intervals *intervals)
+{
+    if ((intervals->counters && intervals->counters < GW_LEAST_INTERVAL_NS) ||
+        intervals->stacks < 0 ||
+        GW_MAX(intervals->counters, intervals->stacks) > GW_MOST_INTERVAL_NS)
+        return false;
+    journal->intervals = *intervals;
+    return true;
+}
+
+static bool take_frames(struct gw_journal *journal, const struct gw_stack_frame *frames)
+{
+    const struct gw_block_head *head = &journal->file.head;
+    if (head->id != journal->frames.count + 1)
+        return false;
+    for (size_t i = 0; i < head->size / sizeof *frames; i++) {
+        if (frames[i].caller > journal->frames.count || frames[i].module > journal->modules.count)
+            return false;
+        GW_PUSH(journal->frames, frames[i]);
+    }
+    return true;
+}
+
 /* Returns false if the block makes no sense where it is. */
 static bool take_block(struct gw_journal *journal, uint64_t offset)
 {
@@ -130,8 +156,10 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
         if (process)
             process->end = *(const struct gw_process_end *)data;
         return process;
-    case GW_BLOCK_SAMPLE:
-        return process;
+    case GW_BLOCK_SAMPLE: {
+        uint32_t scope = ((const struct gw_sample *)data)->scope;
+        return scope == GW_SCOPE_RANK ? process != NULL : scope <= GW_SCOPE_DEVICE;
+    }
     case GW_BLOCK_RING:
         return take_ring(journal, data);
     case GW_BLOCK_RECORDS:
@@ -159,6 +187,30 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
         return true;
     case GW_BLOCK_END:
         return journal->ended = true;
+    case GW_BLOCK_INTERVALS:
+        return take_intervals(journal, data);
+    case GW_BLOCK_AFFINITY:
+        if (process)
+            keep_bytes(&process->affinity, file);
+        return process;
+    case GW_BLOCK_STACK_MODULE:
+        if (index != journal->modules.count || file->head.size < sizeof(struct gw_stack_module))
+            return false;
+        GW_PUSH(journal->modules, {*(const struct gw_stack_module *)data,
+                                   gw_format("%s", file->data + sizeof(struct gw_stack_module))});
+        return true;
+    case GW_BLOCK_STACK_FRAMES:
+        return take_frames(journal, data);
+    case GW_BLOCK_STACK_THREAD:
+        if (index != journal->stacks.count)
+            return false;
+        GW_PUSH(journal->stacks, {.thread = *(const struct gw_stack_thread *)data});
+        return true;
+    case GW_BLOCK_STACKS:
+        if (index >= journal->stacks.count)
+            return false;
+        GW_PUSH(journal->stacks.at[index].blocks, offset);
+        return true;
     }
     return false;
 }
@@ -210,12 +262,20 @@ void gw_journal_close(struct gw_journal *journal)
 {
     GW_EACH (process, journal->processes) {
         free(process->command.data);
+        free(process->affinity.data);
         free(process->rings.at);
     }
     GW_EACH (ring, journal->rings)
         free(ring->blocks.at);
     GW_EACH (note, journal->notes)
         free(note->text);
+    GW_EACH (module, journal->modules)
+        free(module->path);
+    GW_EACH (stacks, journal->stacks)
+        free(stacks->blocks.at);
+    free(journal->modules.at);
+    free(journal->frames.at);
+    free(journal->stacks.at);
     free(journal->environment.data);
     free(journal->moments.at);
     free(journal->processes.at);

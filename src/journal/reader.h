@@ -9,13 +9,23 @@
 struct gw_journal_process {
     struct gw_process_start start;
     struct gw_process_end end; /* ticks are 0 if it was not seen to end */
-    struct gw_bytes command;
+    struct gw_bytes command, affinity;
     GW_VEC(uint32_t) rings; /* indices */
 };
 
 struct gw_journal_ring {
     enum gw_ring_use use;
     struct gw_ring_loss loss;
+    GW_VEC(uint64_t) blocks; /* offsets */
+};
+
+struct gw_journal_module {
+    struct gw_stack_module is;
+    char *path;
+};
+
+struct gw_journal_stacks {
+    struct gw_stack_thread thread;
     GW_VEC(uint64_t) blocks; /* offsets */
 };
 
@@ -34,13 +44,17 @@ struct gw_journal {
     GW_VEC(struct gw_journal_ring) rings;
     GW_VEC(struct gw_exchange) exchanges;
     GW_VEC(struct gw_journal_note) notes;
+    struct gw_intervals intervals;
+    GW_VEC(struct gw_journal_module) modules;
+    GW_VEC(struct gw_stack_frame) frames; /* a caller comes before those that it calls */
+    GW_VEC(struct gw_journal_stacks) stacks;
     char *stopped;       /* why recording stopped early, or NULL */
     bool ended;          /* its recorder closed it */
     enum gw_read ending; /* why reading stopped */
     uint64_t readable;   /* bytes */
 };
 
-/* Called with each sample and the index of its process. */
+/* Called with each sample and, for a process's, the index of that. */
 typedef void gw_sample_sink(void *context, uint32_t process, const struct gw_sample *sample);
 
 /* Reads up to the end or the first damage. Returns NULL, or why there is nothing to read. Either

@@ -147,6 +147,16 @@ struct gw_rec_device {
     uint32_t pci_domain, pci_bdf; /* bus << 8 | device << 3 | function */
     uint32_t driver_node;         /* tells partitions of one card apart */
 };
+
+/* A GPU's place, as one number that is never 0, and as the arguments that print it. */
+static inline uint64_t gw_pci_key(const struct gw_rec_device *device)
+{
+    return UINT64_C(1) << 63 | (uint64_t)device->pci_domain << 16 | (device->pci_bdf & 0xffff);
+}
+#define GW_PCI_FORMAT(key)                                                                         \
+    "%04x:%02x:%02x.%x", (unsigned)((key) >> 16), (unsigned)((key) >> 8 & 255),                    \
+        (unsigned)((key) >> 3 & 31), (unsigned)((key)&7)
+
 struct gw_rec_kernel { /* -1: unknown */
     uint32_t name;     /* text, as mangled */
     int32_t arch_vgpr, accum_vgpr, sgpr, wave_size, unused;
@@ -155,6 +165,31 @@ struct gw_rec_note { /* a sentence for the summary; equal ones are added up over
     uint32_t text;
     uint32_t lost;  /* 1 if it tells of something that the trace lacks */
     uint64_t count; /* 0 if the sentence counts nothing */
+};
+
+/* Whose counter it is. The program can define those of devices, threads and kernels. */
+enum gw_counter_scope {
+    GW_SCOPE_RANK,
+    GW_SCOPE_NODE,
+    GW_SCOPE_DEVICE,
+    GW_SCOPE_THREAD,
+    GW_SCOPE_KERNEL,
+    GW_SCOPE_ALLOCATIONS, /* follows from a process's MEMORY records */
+};
+enum gw_counter_kind {
+    GW_GAUGE,      /* as it is at that moment */
+    GW_MEAN,       /* over the time since the value before */
+    GW_CUMULATIVE, /* since counting began */
+};
+struct gw_rec_counter {
+    uint32_t name, units, description; /* text */
+    uint16_t scope, kind;
+};
+struct gw_rec_pc_samples { /* how often a GPU was found at one instruction; equal ones add up */
+    uint64_t offset;       /* in the kernel; UINT64_MAX if unknown */
+    uint64_t count;
+    uint32_t kernel;
+    uint32_t instruction, source, stall_reason; /* text */
 };
 
 /* ---- Payloads of events ---- */
@@ -230,6 +265,7 @@ enum gw_gpu_flags {
     GW_GPU_BY_CPU = 2,     /* a copy or fill that the CPU did; start and end are probe ticks */
     GW_GPU_UNFINISHED = 4, /* still in flight at exit; start and end are 0 */
     GW_GPU_IN_GRAPH = 8,   /* one of a graph's operations, which may truly overlap */
+    GW_GPU_UNTIMED = 16,   /* written when it is issued; rocprofv3 has its times */
 };
 
 /* A kernel, copy or fill. Any thread may write it, in any order, once it has ended. */
@@ -238,6 +274,7 @@ struct gw_rec_gpu {
     uint64_t launch;      /* probe ticks: the start of the issuing call, or else of submission */
     uint64_t correlation; /* the issuing call's; 0 if that is unknown */
     uint64_t bytes;       /* UINT64_MAX if unknown */
+    uint64_t dispatch;    /* a kernel's number in its process, from 1; 0 if it has none */
     uint32_t thread;      /* the issuer's tid; 0 if unknown */
     uint32_t device;      /* where it ran; 0 only for a host-to-host copy */
     int32_t stream;       /* unique in the process; 0 is a device's null stream, -1 unknown */
@@ -250,12 +287,23 @@ struct gw_rec_gpu {
     uint8_t direction, flags;
 };
 
+#define GW_MEMORY_LABELS "device", "host", "managed", "scratch"
 enum gw_memory_kind { GW_MEMORY_DEVICE, GW_MEMORY_HOST, GW_MEMORY_MANAGED, GW_MEMORY_SCRATCH };
 struct gw_rec_memory {
     uint64_t address; /* UINT64_MAX if unknown */
     int64_t bytes;    /* negative when freed */
     uint32_t device;  /* 0 for host memory */
     uint32_t kind;
+};
+
+struct gw_rec_reading {
+    double value;
+    uint64_t time;           /* probe ticks, no later than the record's */
+    uint32_t device, unused; /* 0 for a counter of the writing thread */
+};
+struct gw_rec_kernel_value { /* any thread may write it, before or after the kernel's GPU record */
+    double value;
+    uint64_t dispatch;
 };
 
 struct gw_rec_none {
@@ -339,7 +387,11 @@ struct gw_rec_none {
     X(POP, none, EVENT)          /* enum gw_api: closes that API's innermost PUSH */               \
     X(RANGE_START, value, EVENT) /* site */                                                        \
     X(RANGE_STOP, value, EVENT)                                                                    \
-    X(MARK, value, EVENT) /* site */
+    X(MARK, value, EVENT) /* site */                                                               \
+    X(COUNTER, counter, DEFINE)                                                                    \
+    X(PC_SAMPLES, pc_samples, DEFINE)    /* no id */                                               \
+    X(READING, reading, EVENT)           /* counter */                                             \
+    X(KERNEL_VALUE, kernel_value, EVENT) /* counter */
 
 #define X(type, payload, class) GW_REC_##type,
 enum gw_record_type { GW_RECORDS(X) GW_REC_COUNT };

@@ -23,6 +23,7 @@
 #define GW_SOCKET_NAME_BYTES 64
 #define GW_RING_PROTOCOL 1
 #define GW_RING_MIN_BYTES 32768
+#define GW_HUB_GPUS 128
 
 struct gw_ring {
     _Alignas(128) _Atomic uint64_t head;
@@ -40,10 +41,11 @@ struct gw_ring {
 
 /* One per recorder, shared with all of its processes. */
 struct gw_hub {
-    pthread_mutex_t alive;     /* robust; held by the recorder for as long as it lives */
-    _Atomic uint32_t closed;   /* the recorder takes no more records */
-    _Atomic uint32_t saw_mpi;  /* a process has initialised MPI */
-    _Atomic uint32_t doorbell; /* a futex: 1 asks for a drain now */
+    pthread_mutex_t alive;              /* robust; held by the recorder for as long as it lives */
+    _Atomic uint32_t closed;            /* the recorder takes no more records */
+    _Atomic uint32_t saw_mpi;           /* a process has initialised MPI */
+    _Atomic uint32_t doorbell;          /* a futex: 1 asks for a drain now */
+    _Atomic uint64_t gpus[GW_HUB_GPUS]; /* that its processes see, as from gw_pci_key(); then 0 */
 };
 
 /* A thread connects to the recorder's socket, sends this, and gets a grant with two descriptors:

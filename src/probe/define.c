@@ -30,6 +30,16 @@ uint32_t gw_new_id(enum gw_record_type type)
     return id <= GW_ID_MAX ? id : 0;
 }
 
+/* Tells the recorder whose counters to read. */
+static void announce_gpu(uint64_t key)
+{
+    for (size_t i = 0; i < GW_HUB_GPUS; i++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&gw_hub->gpus[i], &found, key) || found == key)
+            return;
+    }
+}
+
 void gw_define(enum gw_record_type type, uint32_t id, const void *payload, size_t size)
 {
     struct gw_thread *writer = gw_process_lock();
@@ -38,6 +48,8 @@ void gw_define(enum gw_record_type type, uint32_t id, const void *payload, size_
     gw_emit(writer, type, id, gw_now(), payload, size);
     if (type == GW_REC_WORLD)
         atomic_store(&gw_hub->saw_mpi, 1);
+    if (type == GW_REC_DEVICE)
+        announce_gpu(gw_pci_key(payload));
     gw_process_unlock();
 }
 

@@ -5,8 +5,12 @@
 
 #include "counters/process.h"
 
+#define FLUSH_INTERVAL_NS (100 * GW_NS_PER_MS)
+#define LEAST_MEAN_NS (8 * GW_NS_PER_MS)
+
 struct process {
-    struct gw_process_sampler sampler;
+    pid_t pid;
+    struct gw_process_sampler *sampler; /* NULL once its pid has gone on as another process */
     uint32_t id;
     bool gone; /* this round is its last */
 };
@@ -41,6 +45,14 @@ static void end_process(struct drain *d, struct process *process, uint64_t ticks
     process->gone = true;
 }
 
+static void note_affinity(struct drain *d, const struct process *process, bool only_news)
+{
+    char *cpus = gw_process_affinity(process->sampler, only_news);
+    if (cpus)
+        gw_blocks_add(d->is.journal, GW_BLOCK_AFFINITY, process->id, cpus, strlen(cpus));
+    free(cpus);
+}
+
 static void add_process(struct drain *d, const struct gw_news *news)
 {
     uint64_t start = news->ticks;
@@ -49,15 +61,20 @@ static void add_process(struct drain *d, const struct gw_news *news)
         d->program_start = start;
     }
     /* A pid that is known already has run exec, or is the program making its first record. */
+    struct gw_process_sampler *sampler = NULL;
     GW_EACH (old, d->processes)
-        if (old->sampler.pid == news->pid) {
+        if (old->pid == news->pid && old->sampler) {
+            sampler = old->sampler;
+            old->sampler = NULL;
             start = old->id == 1 ? d->program_start : start;
             end_process(d, old, news->ticks, -1);
         }
     struct gw_bytes command = news->process == 1 ? d->is.command : news->command;
     ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, news->rank});
     gw_blocks_add(d->is.journal, GW_BLOCK_COMMAND, news->process, command.data, command.size);
-    GW_PUSH(d->processes, {gw_process_sampler_start(news->pid), news->process, false});
+    GW_PUSH(d->processes, {news->pid, sampler ? sampler : gw_process_sampler_create(news->pid),
+                           news->process, false});
+    note_affinity(d, &GW_LAST(d->processes), false);
     free(news->command.data);
 }
 
@@ -74,24 +91,60 @@ static void take_news(struct drain *d)
             d->ended = true;
             d->status = news->status;
             GW_EACH (process, d->processes)
-                if (process->sampler.pid == d->program)
+                if (process->pid == d->program)
                     end_process(d, process, news->ticks, news->status);
         }
     }
     free(list.at);
 }
 
-static void sample_processes(struct drain *d, uint64_t ticks)
+/* The process that will be credited with the I/O of one that has ended, or NULL. */
+static struct process *heir_of(struct drain *d, const struct process *ended)
+{
+    struct process *heir = NULL;
+    GW_EACH (process, d->processes)
+        if (!process->gone && (process->pid == gw_process_parent(ended->sampler) ||
+                               (!heir && process->pid == d->program)))
+            heir = process;
+    return heir;
+}
+
+static void notice_ends(struct drain *d, uint64_t ticks)
 {
     GW_EACH (process, d->processes) {
-        struct gw_sample sample = {.ticks = ticks};
+        /* The wrapper has the program's status. */
+        if (process->gone || process->pid == d->program || !gw_process_has_ended(process->sampler))
+            continue;
+        end_process(d, process, ticks, -1);
+        const struct process *heir = heir_of(d, process);
+        if (heir)
+            gw_process_bequeath(process->sampler, heir->sampler);
+    }
+}
+
+static void read_counters(struct drain *d, uint64_t ticks)
+{
+    GW_EACH (process, d->processes) {
         if (process->gone)
             continue;
-        if (gw_process_sample(&process->sampler, sample.values))
-            ADD(d, SAMPLE, process->id, sample);
-        else if (process->sampler.pid != d->program) /* the wrapper has its status */
-            end_process(d, process, ticks, -1);
+        /* The kernel updates a running thread's time at each of its ticks: too coarse for less. */
+        struct gw_sample sample = gw_sample_empty(GW_SCOPE_RANK, ticks);
+        gw_process_sample(process->sampler, GW_MAX(d->is.schedule.interval / 4, LEAST_MEAN_NS),
+                          &sample);
+        ADD(d, SAMPLE, process->id, sample);
+        note_affinity(d, process, true);
     }
+    for (size_t i = 0; i < GW_HUB_GPUS && d->is.service->hub->gpus[i]; i++)
+        gw_shared_offer(d->is.shared, d->is.service->hub->gpus[i]);
+    gw_shared_volunteer(d->is.shared);
+}
+
+static void take_samples(struct drain *d)
+{
+    gw_samples samples = d->is.shared ? gw_shared_take(d->is.shared) : (gw_samples){0};
+    GW_EACH (sample, samples)
+        ADD(d, SAMPLE, 0, *sample);
+    free(samples.at);
 }
 
 static void release(struct ring *ring)
@@ -172,10 +225,12 @@ static void forget_processes(struct drain *d, bool all)
 {
     size_t kept = 0;
     GW_EACH (process, d->processes) {
-        if (process->gone || all)
+        if (process->gone || all) {
             close_rings(d, process->id);
-        else
+            gw_process_sampler_destroy(process->sampler);
+        } else {
             d->processes.at[kept++] = *process;
+        }
     }
     d->processes.count = kept;
 }
@@ -190,11 +245,13 @@ static void take_exchanges(struct drain *d)
 static void stop_recording(struct drain *d)
 {
     atomic_store(&d->is.service->hub->closed, 1);
+    if (d->is.shared)
+        gw_shared_stop(d->is.shared);
     gw_blocks_add(d->is.journal, GW_BLOCK_STOP, 0, d->stopped, strlen(d->stopped));
     gw_blocks_flush(d->is.journal);
 }
 
-static void run_round(struct drain *d, bool on_tick)
+static void run_round(struct drain *d, bool flushes, bool counts)
 {
     /* The moment is taken first, so that the round holds all that happened before it. But the last
      * round's must also come after the news of the end. */
@@ -202,17 +259,21 @@ static void run_round(struct drain *d, bool on_tick)
     take_news(d);
     if (d->stopped)
         return;
-    if (on_tick) {
-        sample_processes(d, moment.ticks);
+    if (flushes || counts)
+        notice_ends(d, moment.ticks);
+    if (counts && !d->ended)
+        read_counters(d, moment.ticks);
+    if (flushes || d->ended)
+        take_samples(d);
+    if (flushes)
         take_exchanges(d);
-    }
     if (d->ended)
         moment = gw_clock_moment(d->is.service->source);
     drain_rings(d);
     if (!d->stopped)
         ADD(d, MOMENT, 0, moment);
     forget_processes(d, false);
-    if (on_tick)
+    if (flushes)
         gw_blocks_flush(d->is.journal);
     if (d->is.journal->error)
         d->stopped = strerror(d->is.journal->error);
@@ -220,20 +281,48 @@ static void run_round(struct drain *d, bool on_tick)
         stop_recording(d);
 }
 
+/* Ticks fall on multiples of their step in REALTIME, so that all ranks have them together. */
+struct ticker {
+    int64_t step, last;
+};
+
+static int64_t until_tick(const struct ticker *ticker, int64_t now)
+{
+    int64_t since = now - ticker->last;
+    return !ticker->step                        ? INT64_MAX
+           : since < 0 || since >= ticker->step ? 0
+                                                : ticker->step - since;
+}
+
+/* Returns true if a tick has come, and then goes on with `step`. */
+static bool pass_tick(struct ticker *ticker, int64_t now, int64_t step)
+{
+    if (until_tick(ticker, now))
+        return false;
+    *ticker = (struct ticker){step, step ? now - now % step : 0};
+    return true;
+}
+
 int gw_drain_run(const struct gw_drain_setup *setup)
 {
     struct drain d = {.is = *setup};
     struct gw_hub *hub = setup->service->hub;
-    /* Ticks fall on REALTIME's tenths of a second, so that all ranks sample together. */
-    for (int64_t last_tick = gw_clock_ns(CLOCK_REALTIME) / GW_SAMPLE_INTERVAL_NS; !d.ended;) {
-        int64_t now = gw_clock_ns(CLOCK_REALTIME);
-        if (now / GW_SAMPLE_INTERVAL_NS == last_tick)
-            gw_futex_wait(&hub->doorbell, 0, GW_SAMPLE_INTERVAL_NS - now % GW_SAMPLE_INTERVAL_NS);
+    int64_t now = gw_clock_ns(CLOCK_REALTIME);
+    struct ticker flush = {1, 0}, count = {1, 0};
+    pass_tick(&flush, now, FLUSH_INTERVAL_NS);
+    pass_tick(&count, now, setup->schedule.interval);
+    while (!d.ended) {
+        now = gw_clock_ns(CLOCK_REALTIME);
+        int64_t wait = GW_MIN(until_tick(&flush, now), until_tick(&count, now));
+        if (wait)
+            gw_futex_wait(&hub->doorbell, 0, wait);
         atomic_store(&hub->doorbell, 0);
-        int64_t tick = gw_clock_ns(CLOCK_REALTIME) / GW_SAMPLE_INTERVAL_NS;
-        run_round(&d, tick != last_tick);
-        last_tick = tick;
+        now = gw_clock_ns(CLOCK_REALTIME);
+        bool flushes = pass_tick(&flush, now, FLUSH_INTERVAL_NS);
+        run_round(&d, flushes, pass_tick(&count, now, gw_schedule_step(&setup->schedule)));
     }
+    if (setup->shared)
+        gw_shared_stop(setup->shared);
     atomic_store(&hub->closed, 1);
     forget_processes(&d, true);
     if (setup->exchanger) {

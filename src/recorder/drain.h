@@ -3,6 +3,7 @@
 #define GW_DRAIN_H
 
 #include "clock/exchange.h"
+#include "counters/shared.h"
 #include "recorder/room.h"
 #include "recorder/service.h"
 
@@ -12,6 +13,8 @@ struct gw_drain_setup {
     struct gw_block_writer *journal;
     struct gw_room room;
     struct gw_bytes command; /* the program's */
+    struct gw_schedule schedule;
+    struct gw_shared *shared; /* may be NULL */
 };
 
 /* Returns when the program has ended and its last record is written, with its wait status or -1. */

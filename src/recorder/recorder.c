@@ -2,12 +2,14 @@
 #include "recorder/recorder.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "archive/convert.h"
 #include "archive/folder.h"
 #include "cli/pattern.h"
 #include "cli/ranks.h"
 #include "cli/results.h"
+#include "counters/source.h"
 #include "journal/domains.h"
 #include "pmpi/static.h"
 #include "recorder/drain.h"
@@ -31,9 +33,11 @@ struct recorder {
     struct gw_options options;
     struct gw_launch launch;
     struct gw_identity identity;
+    struct gw_intervals intervals;
     struct gw_service service;
     struct gw_block_writer journal;
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
+    struct gw_shared *shared;
     char *directory;
     bool speaks; /* for the whole job, about what all ranks find alike */
 };
@@ -51,6 +55,8 @@ static void identify(struct recorder *r)
         .expected =
             ranks && launch->size ? gw_ranks_count(ranks, 0, launch->size - 1) : launch->size,
         .clock_source = r->options.clock,
+        .node_cpus = GW_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0),
+        .node_gpus = gw_node_gpus(r->options.sysfs_root),
     };
     char *name = gw_pattern_expand(r->options.name ? r->options.name : "trace", launch, getppid());
     for (char *c = name; *c; c++)
@@ -99,6 +105,7 @@ static void write_preamble(struct recorder *r)
     struct gw_moment moment = gw_clock_moment(r->options.clock);
     gw_blocks_add(&r->journal, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
     gw_blocks_add(&r->journal, GW_BLOCK_ENVIRONMENT, 0, text.at, text.count);
+    gw_blocks_add(&r->journal, GW_BLOCK_INTERVALS, 0, &r->intervals, sizeof r->intervals);
     gw_blocks_add(&r->journal, GW_BLOCK_MOMENT, 0, &moment, sizeof moment);
     gw_blocks_flush(&r->journal);
     free(text.at);
@@ -178,7 +185,11 @@ static int record(struct recorder *r)
         .journal = &r->journal,
         .room = gw_room_start(&r->journal, r->options.max_size, r->identity.expected),
         .command = command_line(r->options.operands),
+        .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
     };
+    if (r->intervals.counters)
+        setup.shared = r->shared = gw_shared_create(setup.schedule, r->options.clock, r->launch.key,
+                                                    r->options.sysfs_root);
     r->service.hurried_in = is_hurried(r) ? r->directory : NULL;
     gw_service_start(&r->service);
     if (r->identity.expected != 1)
@@ -252,6 +263,15 @@ static void finish(struct recorder *r, int status)
     free(quoted);
 }
 
+static struct gw_intervals choose_intervals(const struct gw_options *options)
+{
+    double counters = rint(options->counter_interval * GW_NS_PER_S);
+    if (options->counter_interval &&
+        (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
+        gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");
+    return (struct gw_intervals){counters, 0};
+}
+
 int gw_recorder_run(char **arguments)
 {
     /* Other threads use it until the process ends. */
@@ -259,6 +279,7 @@ int gw_recorder_run(char **arguments)
     r.options = gw_options_parse(GW_RECORD, arguments);
     r.launch = gw_launch_detect();
     identify(&r);
+    r.intervals = choose_intervals(&r.options);
     if (!prepare(&r)) {
         gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, 0, NULL);
         return GW_EXIT_FAILURE;

@@ -75,6 +75,7 @@ static uint32_t announce_process(struct gw_service *service, pid_t pid, int32_t 
                                        .pid = pid,
                                        .rank = rank,
                                        .command = command});
+    gw_hub_ring(service->hub); /* its counters start now */
     return service->processes;
 }
 

@@ -26,6 +26,8 @@ struct gw_dispatch {
     struct gw_rec_gpu record;
 };
 
+static _Atomic uint64_t dispatches; /* of the process, recorded or not */
+
 /* ---- With the queue's lock held ---- */
 
 static void finish(struct gw_queue *queue, struct gw_dispatch *dispatch, bool ended)
@@ -159,6 +161,7 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
 {
     if (GW_UNLIKELY(!gw_gpu.dispatched))
         gw_gpu.dispatched = true;
+    uint64_t number = atomic_fetch_add_explicit(&dispatches, 1, memory_order_relaxed) + 1;
     struct gw_kernel kernel = kernel_at(queue, packet->kernel_object);
     bool recorded = !origin->muted && (kernel.blit || gw_domains() & GW_DOMAIN_KERNEL);
     if (!recorded && !origin->waiter)
@@ -174,6 +177,7 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
     dispatch->recorded = recorded;
     dispatch->in_order = packet->header & BARRIER_BIT;
     dispatch->record = gw_operation(origin);
+    dispatch->record.dispatch = number;
     describe(&dispatch->record, queue, packet, kernel);
     return dispatch;
 }

@@ -75,6 +75,18 @@ bool gw_exists(const char *path)
     return !lstat(path, &status);
 }
 
+glob_t gw_glob(const char *folder, const char *pattern)
+{
+    char literal[2 * PATH_MAX], *at = literal;
+    for (; *folder && at < literal + sizeof literal - 2; *at++ = *folder++)
+        if (strchr("*?[\\", *folder))
+            *at++ = '\\';
+    *at = 0;
+    glob_t found = {0};
+    glob(GW_PATH("%s/%s", literal, pattern), 0, NULL, &found);
+    return found;
+}
+
 bool gw_make_folders(const char *path)
 {
     if (!mkdir(path, 0777) || errno == EEXIST)

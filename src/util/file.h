@@ -2,6 +2,7 @@
 #ifndef GW_FILE_H
 #define GW_FILE_H
 
+#include <glob.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,6 +27,10 @@ ssize_t gw_read_file(const char *path, void *data, size_t size);
 ssize_t gw_read_text(const char *path, char *text, size_t size);
 
 bool gw_exists(const char *path);
+
+/* The paths below `folder`, which is taken literally, that match. The caller calls globfree(). */
+glob_t gw_glob(const char *folder, const char *pattern);
+
 bool gw_make_folders(const char *path);
 void gw_remove_tree(const char *path);
 

@@ -125,7 +125,10 @@ static const char *start_recorder(struct gw_wrapper *w, char *socket_name, int a
         return NULL;
     }
     kill(w->recorder, SIGKILL);
-    waitpid(w->recorder, NULL, answered ? 0 : WNOHANG);
+    int status = 0;
+    waitpid(w->recorder, &status, answered ? 0 : WNOHANG);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == GW_EXIT_USAGE)
+        _exit(GW_EXIT_USAGE); /* it has named an option that can't be met */
     if (message.word == GW_WORD_REFUSED)
         return "";
     return answered ? "the recorder did not start; see 'gpuwrap doctor' and ulimit -v"

@@ -10,13 +10,14 @@ load subjects
     py <<'END'
 file = h5py.File("out/trace.h5")
 assert file.attrs["schema_version"] == 1 and file.attrs["complete"] == 1
-assert set(file) == {"names", "ranks", "nodes", "devices", "kernels", "copies", "allocations", "profile", "messages", "counters"}
-for name in set(file) - {"names", "counters"}:
+assert set(file) == {"names", "ranks", "nodes", "devices", "kernels", "copies", "allocations", "profile", "messages",
+                     "counters", "readings", "samples", "pc_samples", "thread_traces"}
+for name in set(file) - {"names", "counters", "readings"}:
     assert len({column.shape for column in file[name].values()}) == 1
 file.visititems(lambda path, item: None if isinstance(item, h5py.Group) or item.attrs["units"] else 1 / 0)
 assert table("out", "messages") == [dict(sender=r, receiver=(r + 1) % 3, count=25, bytes=200) for r in range(3)]
 
-everything, lengths = events("out"), collections.Counter()
+everything, lengths = events("out", counters=True), collections.Counter()
 with otf2.reader.open("out/trace.otf2") as archive:
     start = archive.definitions.clock_properties.global_offset
 for e in everything:

@@ -9,8 +9,8 @@ import otf2
 Event = collections.namedtuple("Event", "kind time location process region attributes record group")
 
 
-def events(directory, name="trace"):
-    """Every event in time order.
+def events(directory, name="trace", counters=False):
+    """Every event in time order; those of the counters that are read ten times a second only if `counters`.
 
     `kind` is OTF2's record name, `location`, its `group` and `process` are names (a stream's process is its
     creator), `region` is the innermost open one, `attributes` go by name, and `record` has the record's own
@@ -19,6 +19,8 @@ def events(directory, name="trace"):
     found, stacks = [], collections.defaultdict(list)
     with otf2.reader.open(f"{directory}/{name}.otf2") as archive:
         for location, record in archive.events:
+            if location.name.endswith(" counters") and not counters:
+                continue
             kind, stack, group = type(record).__name__, stacks[location], location.group
             if kind == "Enter":
                 stack.append(record.region.name)

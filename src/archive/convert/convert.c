@@ -49,6 +49,7 @@ uint64_t gw_convert_correlation(struct gw_converter *c, uint64_t id)
 void gw_convert_keep_row(struct gw_converter *c, const struct gw_row *row)
 {
     fwrite(row, sizeof *row, 1, c->rows); /* closing the file reports any failure */
+    c->row_count++;
 }
 
 static void set_up_clock(struct gw_converter *c)
@@ -111,7 +112,9 @@ static void convert_rings(struct gw_converter *c, const struct gw_journal_proces
     }
     gw_convert_open_links(c);
     gw_convert_unmatched_ranges(c);
+    gw_join_finish(c);
     gw_convert_tracks(c);
+    gw_derive_pauses(c);
 }
 
 static void convert_process(struct gw_converter *c, const struct gw_journal_process *source)
@@ -132,7 +135,11 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
                  .command = gw_intern(&c->part.strings, source->command.data, source->command.size),
                  .lost_from = GW_NO_TIME,
                  .unbroken_until = INT64_MAX,
-                 .own_rank = GW_MAX(source->start.rank, -1)});
+                 .own_rank = GW_MAX(source->start.rank, -1),
+                 .affinity = gw_intern_text(&c->part.strings,
+                                            source->affinity.data ? source->affinity.data : "")});
+    c->counters.account =
+        &c->counters.accounts.at[c->counters.account_of[source - c->journal.processes.at]];
     if (!whole)
         note_early_end(c);
     convert_rings(c, source);
@@ -148,6 +155,8 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     gw_map_free(&p->seats);
     gw_map_free(&p->halves);
     gw_map_free(&p->requests);
+    gw_map_free(&p->dispatches);
+    free(p->switches.at);
     free(p->open_posts.at);
     free(p->free_posts.at);
     free(p->sites.at);
@@ -155,20 +164,6 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     free(p->profile.at);
     free(p->half_rows.at);
     free(p->free_halves.at);
-}
-
-struct sampling {
-    struct gw_converter *converter;
-    uint32_t *process_of; /* by the journal's index */
-};
-
-static void keep_sample(void *context, uint32_t process, const struct gw_sample *sample)
-{
-    struct sampling *s = context;
-    struct gw_row row = {GW_ROW_SAMPLE, s->process_of[process], .track = process,
-                         .start = gw_local_time(s->converter, sample->ticks)};
-    memcpy(row.values, sample->values, sizeof row.values);
-    gw_convert_keep_row(s->converter, &row);
 }
 
 /* The program as it was started is a process of the trace only if no process recorded anything.
@@ -179,19 +174,20 @@ static void convert_processes(struct gw_converter *c)
     if (!journal->processes.count)
         GW_PUSH(journal->processes,
                 {.start = {journal->moments.at->ticks, -1, -1}, .end.status = -1});
-    struct sampling sampling = {c, gw_zalloc(journal->processes.count, sizeof(uint32_t))};
+    bool *is_kept = gw_zalloc(journal->processes.count, sizeof *is_kept), any = false;
     GW_EACH (source, journal->processes)
-        if (source->rings.count) {
-            sampling.process_of[source - journal->processes.at] = c->part.processes.count;
+        any |= is_kept[source - journal->processes.at] = source->rings.count;
+    *is_kept |= !any;
+    gw_accounts_open(c, is_kept);
+    GW_EACH (source, journal->processes)
+        if (is_kept[source - journal->processes.at])
             convert_process(c, source);
-        }
-    if (!c->part.processes.count)
-        convert_process(c, journal->processes.at);
     c->part.head.status = -1;
     GW_EACH (source, journal->processes)
         c->part.head.status = GW_MAX(c->part.head.status, source->end.status);
-    gw_journal_samples(journal, keep_sample, &sampling);
-    free(sampling.process_of);
+    gw_convert_samples(c);
+    gw_convert_stacks(c);
+    free(is_kept);
 }
 
 static void note_journal(struct gw_converter *c)
@@ -209,7 +205,7 @@ static void note_journal(struct gw_converter *c)
 
 static FILE *create(const char *folder, const char *name)
 {
-    FILE *file = fopen(GW_PATH("%s/%s", folder, name), "wxe");
+    FILE *file = fopen(GW_PATH("%s/%s", folder, name), "w+xe");
     if (!file)
         gw_die("can't create a file in %s: %m", folder);
     return file;
@@ -229,10 +225,13 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
         gw_die("can't create %s: %m", folder);
     c->rows = create(folder, GW_PART_ROWS);
     c->links = with_links ? create(folder, GW_PART_LINKS) : NULL;
+    c->counters.series = create(folder, GW_PART_SERIES);
+    c->counters.kernel_values = create(folder, GW_PART_KERNEL_VALUES);
     part->head.has_links = with_links;
     c->archive = gw_otf2_create(folder, GW_PART_EVENTS, 0);
     c->attributes = OTF2_AttributeList_New();
     c->spool = (struct gw_spool){.path = GW_PATH("%s/spool", folder), .run_rows = SPOOL_ROWS};
+    c->join = (struct gw_spool){.path = GW_PATH("%s/join", folder), .run_rows = SPOOL_ROWS};
     c->correlation_base = (uint64_t)c->journal.identity.rank << CORRELATION_BITS;
 
     gw_intern_text(&part->strings, "");
@@ -241,6 +240,7 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     part->head.environment =
         gw_intern(&part->strings, c->journal.environment.data, c->journal.environment.size);
     set_up_clock(c);
+    gw_convert_builtin_counters(c);
     note_journal(c);
     convert_processes(c);
 
@@ -249,6 +249,8 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     OTF2_Archive_Close(c->archive);
     finish(folder, c->rows);
     finish(folder, c->links);
+    finish(folder, c->counters.series);
+    finish(folder, c->counters.kernel_values);
     gw_part_save(part, folder);
 }
 
@@ -263,5 +265,6 @@ void gw_convert(const char *journal_path, const char *folder, bool with_links)
     gw_intern_free(&c.contexts);
     gw_map_free(&c.words);
     gw_map_free(&c.notes);
+    gw_accounts_free(&c.counters);
     free(c.from_boot.at);
 }

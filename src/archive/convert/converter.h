@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#include "archive/convert/counters.h"
 #include "archive/otf2.h"
 #include "archive/part.h"
 #include "archive/spool.h"
@@ -32,6 +33,11 @@ struct gw_process_state {
     uint32_t thread_comm, gpu_window; /* made when first needed */
     uint64_t correlations;            /* the highest id seen */
     uint64_t transfers;
+    GW_VEC(struct gw_switch) switches;
+
+    bool joins;               /* more will be learnt of its kernels than their records say */
+    bool wants_dispatches;    /* whether to fill the next */
+    struct gw_map dispatches; /* a dispatch's number to its kernel */
 
     /* Starts and stops of ranges that have not met their other half yet. */
     struct gw_map halves;
@@ -51,7 +57,9 @@ struct gw_converter {
     gw_fit from_boot;
     OTF2_Archive *archive;
     OTF2_AttributeList *attributes; /* for the next event, which empties it */
-    struct gw_spool spool;
+    struct gw_spool spool, join;
+    struct gw_counter_state counters;
+    uint64_t row_count;
     FILE *rows, *links; /* `links` may be NULL */
     struct gw_intern regions, contexts;
     struct gw_map words, notes; /* by string */
@@ -123,6 +131,8 @@ struct gw_timeline {
     uint32_t location;
     int64_t now;
     GW_VEC(struct gw_frame) frames;
+    size_t mpi_depth;
+    struct gw_map metrics; /* the counters that it has recorded */
 };
 
 struct gw_timeline gw_timeline_open(struct gw_converter *c, enum gw_location_kind kind,
@@ -180,6 +190,16 @@ void gw_marker_attributes(struct gw_converter *c, enum gw_role role, uint64_t id
 /* Each checks and spools one record. */
 void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen);
 void gw_convert_memory(struct gw_thread_state *t, const struct gw_rec_memory *memory, int64_t time);
+
+/* gpu.c: the rest of gw_convert_gpu(), once all is known of the operation. */
+void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen,
+                          struct gw_value_range values);
+
+/* The index of the kernel that the probe defined with `id`, which then has a region. */
+uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id);
+
+/* Adds an attribute with the index by which its process knows a device, unless that is GW_NONE. */
+void gw_device_attribute(struct gw_converter *c, enum gw_attribute attribute, uint32_t device);
 
 /* ---- tracks.c: the spooled rows, on locations of their own ---- */
 

@@ -179,6 +179,29 @@ static void define_kernel(struct gw_converter *c, uint32_t id, const struct gw_r
     define(c, GW_REC_KERNEL, id, GW_PUSH(c->part.kernels, defined));
 }
 
+static void define_counter(struct gw_converter *c, uint32_t id, struct gw_rec_counter counter)
+{
+    counter.name = gw_convert_string(c, counter.name);
+    counter.units = gw_convert_string(c, counter.units);
+    counter.description = gw_convert_string(c, counter.description);
+    if (counter.scope < GW_SCOPE_DEVICE || counter.scope > GW_SCOPE_KERNEL ||
+        counter.kind > GW_CUMULATIVE)
+        return;
+    uint32_t index = gw_convert_counter(c, counter);
+    if (index != GW_NONE && index >= GW_COUNTER_COUNT)
+        define(c, GW_REC_COUNTER, id, index);
+    c->process.joins |= counter.scope == GW_SCOPE_KERNEL;
+}
+
+static void take_pc_samples(struct gw_converter *c, struct gw_rec_pc_samples samples)
+{
+    samples.kernel = gw_convert_kernel(c, samples.kernel);
+    samples.instruction = gw_convert_string(c, samples.instruction);
+    samples.source = gw_convert_string(c, samples.source);
+    samples.stall_reason = gw_convert_string(c, samples.stall_reason);
+    gw_convert_pc_samples(c, samples);
+}
+
 static void take_definition(struct gw_converter *c, const struct gw_record *record)
 {
     const struct gw_rec_module *module = record->payload;
@@ -187,8 +210,8 @@ static void take_definition(struct gw_converter *c, const struct gw_record *reco
     switch (record->type) {
     case GW_REC_MODULE:
         define(c, GW_REC_MODULE, id,
-               GW_PUSH(c->process.modules,
-                       {gw_convert_string(c, module->path), 0, module->size, module->modified, 0}));
+               GW_PUSH(c->process.modules, {gw_convert_string(c, module->path), GW_CALL_SITE,
+                                            module->size, module->modified, 0}));
         break;
     case GW_REC_SITE:
         define_site(c, id, record->payload);
@@ -214,6 +237,12 @@ static void take_definition(struct gw_converter *c, const struct gw_record *reco
         break;
     case GW_REC_KERNEL:
         define_kernel(c, id, record->payload);
+        break;
+    case GW_REC_COUNTER:
+        define_counter(c, id, *(const struct gw_rec_counter *)record->payload);
+        break;
+    case GW_REC_PC_SAMPLES:
+        take_pc_samples(c, *(const struct gw_rec_pc_samples *)record->payload);
         break;
     case GW_REC_NOTE:
         gw_convert_note(c, note->lost, note->count, GW_NO_TIME,

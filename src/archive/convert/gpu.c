@@ -27,7 +27,7 @@ static uint64_t known_bytes(const struct gw_rec_gpu *gpu)
     return gpu->bytes == UINT64_MAX ? 0 : gpu->bytes;
 }
 
-static uint32_t kernel_of(struct gw_converter *c, uint32_t id)
+uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id)
 {
     uint32_t index = gw_defined(c, GW_REC_KERNEL, id);
     if (index == GW_NONE) {
@@ -44,9 +44,25 @@ static uint32_t kernel_of(struct gw_converter *c, uint32_t id)
     return index;
 }
 
-void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *record, int64_t seen)
+void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen)
 {
-    struct gw_row row = {GW_ROW_GPU, c->process.index, 0, GW_NO_TIME, GW_NO_TIME, .gpu = *record};
+    if (c->process.joins && gpu->flags & GW_GPU_KERNEL && gpu->dispatch)
+        gw_join_kernel(c, gpu, seen);
+    else
+        gw_convert_operation(c, gpu, seen, (struct gw_value_range){0});
+}
+
+void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *record, int64_t seen,
+                          struct gw_value_range values)
+{
+    struct gw_row row = {GW_ROW_GPU,
+                         c->process.index,
+                         0,
+                         GW_NO_TIME,
+                         GW_NO_TIME,
+                         .gpu = *record,
+                         .value_count = values.count,
+                         .first_value = values.first};
     struct gw_rec_gpu *gpu = &row.gpu;
     if (gpu->direction >= GW_DIRECTION_COUNT || !(gpu->direction || gpu->flags & GW_GPU_KERNEL))
         return;
@@ -55,16 +71,19 @@ void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *record, int
     gpu->device = gw_defined(c, GW_REC_DEVICE, gpu->device);
     gpu->source = gw_defined(c, GW_REC_DEVICE, gpu->source);
     gpu->destination = gw_defined(c, GW_REC_DEVICE, gpu->destination);
-    gpu->kernel = gpu->flags & GW_GPU_KERNEL ? kernel_of(c, gpu->kernel) : GW_NONE;
+    gpu->kernel = gpu->flags & GW_GPU_KERNEL ? gw_convert_kernel(c, gpu->kernel) : GW_NONE;
     c->part.head.copies += gpu->direction != GW_DIRECTION_NONE;
     c->part.head.copied_bytes += gpu->direction ? known_bytes(gpu) : 0;
     if (!gpu->correlation)
         gw_convert_note(c, false, 1, GW_NO_TIME,
                         "GPU operations with no link to a call, as with plain HSA, "
                         "AMD_DIRECT_DISPATCH=0 or untraced HIP calls");
-    if (gpu->flags & GW_GPU_UNFINISHED) {
-        gw_convert_note(c, false, 1, GW_NO_TIME,
-                        "GPU operations unfinished at exit, which only the HDF5 file lists");
+    if (gpu->flags & (GW_GPU_UNFINISHED | GW_GPU_UNTIMED)) {
+        bool untimed = gpu->flags & GW_GPU_UNTIMED;
+        gw_convert_note(c, untimed, 1, GW_NO_TIME,
+                        untimed
+                            ? "kernels with no times from rocprofv3, which only the HDF5 file lists"
+                            : "GPU operations unfinished at exit, which only the HDF5 file lists");
         gw_convert_keep_row(c, &row);
         return;
     }
@@ -108,6 +127,12 @@ static void add_known(struct gw_converter *c, enum gw_attribute attribute, int64
         OTF2_AttributeList_AddUint32(c->attributes, attribute, value);
 }
 
+void gw_device_attribute(struct gw_converter *c, enum gw_attribute attribute, uint32_t device)
+{
+    if (device != GW_NONE)
+        add_known(c, attribute, c->part.devices.at[device].is.index);
+}
+
 static void add_origin(struct gw_converter *c, const struct gw_row *row)
 {
     if (row->gpu.correlation)
@@ -126,6 +151,8 @@ static void enter_kernel(struct gw_timeline *t, const struct gw_row *row)
     const struct gw_part_kernel *kernel = &c->part.kernels.at[gpu->kernel];
     add_origin(c, row);
     add_known(c, GW_ATTRIBUTE_QUEUE, gpu->queue);
+    if (gpu->dispatch)
+        GW_ATTRIBUTE(c, DISPATCH, Uint64, gpu->dispatch);
     for (int i = 0; i < 3; i++)
         add_known(c, GW_ATTRIBUTE_GRID_X + i, gpu->grid[i]);
     for (int i = 0; i < 3; i++)
@@ -172,6 +199,9 @@ static void write_transfer(struct gw_timeline *t, uint32_t seat, const struct gw
     add_origin(c, row);
     GW_ATTRIBUTE(c, DIRECTION, StringRef, gw_convert_word(c, directions[gpu->direction]));
     GW_ATTRIBUTE(c, ENGINE, StringRef, gw_convert_word(c, engines[gw_engine_of(gpu)]));
+    gw_device_attribute(c, GW_ATTRIBUTE_SOURCE, gpu->source);
+    gw_device_attribute(c, GW_ATTRIBUTE_DESTINATION, gpu->destination);
+    gw_derive_bytes(c, GW_COUNTER_COPIED, row->end, known_bytes(gpu));
     if (gpu->direction == GW_DIRECTION_DEVICE_TO_HOST)
         GW_WRITE(t, RmaPut, row->start, window, seat, known_bytes(gpu), matching);
     else
@@ -186,6 +216,8 @@ void gw_write_gpu(struct gw_timeline *t, uint32_t seat, const struct gw_row *row
         enter_kernel(t, row);
     if (row->gpu.direction)
         write_transfer(t, seat, row);
-    if (is_kernel)
+    if (is_kernel) {
+        gw_write_kernel_values(t, row);
         gw_timeline_leave(t, row->end);
+    }
 }

@@ -18,9 +18,16 @@ SAME(GW_IO_COLLECTIVE, OTF2_IO_OPERATION_FLAG_COLLECTIVE);
 #define PAYLOAD(type) ((const gw_payload_##type *)record->payload)
 #define VALUE (((const struct gw_rec_value *)record->payload)->value)
 
-static void count_traffic(struct gw_converter *c, uint32_t comm,
+static void count_sent(struct gw_timeline *line, uint64_t bytes)
+{
+    gw_derive_bytes(line->converter, GW_COUNTER_SENT, line->now, bytes);
+}
+
+static void count_traffic(struct gw_timeline *line, uint32_t comm,
                           const struct gw_rec_message *message)
 {
+    struct gw_converter *c = line->converter;
+    count_sent(line, message->bytes);
     uint32_t row = gw_map_get(&c->process.traffic, gw_pair(comm, message->peer));
     if (row == GW_NONE) {
         row = GW_PUSH(c->part.traffic, {comm, message->peer, 0, 0});
@@ -48,14 +55,14 @@ static void write_on_comm(struct gw_thread_state *t, const struct gw_record *rec
         return;
     switch (record->type) {
     case GW_REC_SEND:
-        count_traffic(line->converter, comm, record->payload);
+        count_traffic(line, comm, record->payload);
         GW_WRITE(line, MpiSend, time, m->peer, comm, m->tag, m->bytes);
         break;
     case GW_REC_RECV:
         GW_WRITE(line, MpiRecv, time, m->peer, comm, m->tag, m->bytes);
         break;
     case GW_REC_ISEND:
-        count_traffic(line->converter, comm, record->payload);
+        count_traffic(line, comm, record->payload);
         GW_WRITE(line, MpiIsend, time, m->peer, comm, m->tag, m->bytes, m->request);
         break;
     case GW_REC_ISEND_COMPLETE:
@@ -78,9 +85,10 @@ static void write_on_comm(struct gw_thread_state *t, const struct gw_record *rec
         if (opens(&t->in_collective))
             GW_WRITE(line, MpiCollectiveBegin, time);
         t->in_collective = record->type == GW_REC_COLLECTIVE_BEGIN;
-        if (!t->in_collective)
-            GW_WRITE(line, MpiCollectiveEnd, time, k->operation, comm, k->root, k->sent,
-                     k->received);
+        if (t->in_collective)
+            break;
+        GW_WRITE(line, MpiCollectiveEnd, time, k->operation, comm, k->root, k->sent, k->received);
+        count_sent(line, k->sent);
         break;
     case GW_REC_ICOLLECTIVE_REQUEST:
         GW_WRITE(line, NonBlockingCollectiveRequest, time, VALUE);
@@ -88,6 +96,7 @@ static void write_on_comm(struct gw_thread_state *t, const struct gw_record *rec
     case GW_REC_ICOLLECTIVE_COMPLETE:
         GW_WRITE(line, NonBlockingCollectiveComplete, time, k->operation, comm, k->root, k->sent,
                  k->received, k->request);
+        count_sent(line, k->sent);
         break;
     case GW_REC_COMM_CREATE:
         GW_WRITE(line, CommCreate, time, comm);
@@ -132,6 +141,7 @@ static void write_on_window(struct gw_thread_state *t, const struct gw_record *r
         break;
     case GW_REC_RMA_PUT:
         GW_WRITE(line, RmaPut, time, window, rma->target, rma->sent, rma->matching);
+        count_sent(line, rma->sent);
         break;
     case GW_REC_RMA_GET:
         GW_WRITE(line, RmaGet, time, window, rma->target, rma->received, rma->matching);
@@ -139,6 +149,7 @@ static void write_on_window(struct gw_thread_state *t, const struct gw_record *r
     case GW_REC_RMA_ATOMIC:
         GW_WRITE(line, RmaAtomic, time, window, rma->target, rma->atomic, rma->sent, rma->received,
                  rma->matching);
+        count_sent(line, rma->sent);
         break;
     case GW_REC_RMA_TEST:
         GW_WRITE(line, RmaOpTest, time, window, VALUE);

@@ -35,6 +35,9 @@ static void leave(struct gw_thread_state *t, int64_t time)
             GW_ATTRIBUTE(c, ALLOCATION_SIZE, Uint64, t->memory.bytes);
         else
             GW_ATTRIBUTE(c, DEALLOCATION_SIZE, Uint64, -(uint64_t)t->memory.bytes);
+        gw_device_attribute(c, GW_ATTRIBUTE_DEVICE, gw_defined(c, GW_REC_DEVICE, t->memory.device));
+        GW_ATTRIBUTE(c, MEMORY_KIND, StringRef,
+                     gw_convert_word(c, (const char *[]){GW_MEMORY_LABELS}[t->memory.kind]));
         if (t->memory.address != UINT64_MAX)
             GW_ATTRIBUTE(c, ADDRESS, Uint64, t->memory.address);
         t->memory_depth = 0;
@@ -130,9 +133,11 @@ static void begin_thread(struct gw_thread_state *t, uint32_t tid, int64_t time)
     GW_WRITE(&t->line, ThreadBegin, time, thread_comm(c), OTF2_UNDEFINED_UINT64);
 }
 
-static void begin_gap(struct gw_thread_state *t, uint64_t since_ticks, uint64_t records)
+static void begin_gap(struct gw_thread_state *t, uint64_t since_ticks, uint64_t records,
+                      int64_t until)
 {
     int64_t since = gw_local_time(t->line.converter, since_ticks);
+    gw_derive_blindness(t->line.converter, since, until);
     gw_convert_loss(t->line.converter, records, since, dropped);
     close_all(t, since);
     GW_WRITE(&t->line, MeasurementOnOff, since, OTF2_MEASUREMENT_OFF);
@@ -155,6 +160,26 @@ static bool annotate(struct gw_thread_state *t, const struct gw_record *record, 
         return false;
     }
     return true;
+}
+
+/* Whether a record tells of a GPU, and not of the thread that wrote it. */
+static bool is_report(const struct gw_record *record)
+{
+    return record->type == GW_REC_GPU || record->type == GW_REC_KERNEL_VALUE ||
+           (record->type == GW_REC_READING &&
+            ((const gw_payload_READING *)record->payload)->device);
+}
+
+static void convert_report(struct gw_converter *c, const struct gw_record *record, int64_t time)
+{
+    const struct gw_rec_kernel_value *value = record->payload;
+    if (record->type == GW_REC_GPU)
+        gw_convert_gpu(c, record->payload, time);
+    else if (record->type == GW_REC_READING)
+        gw_convert_reading(c, NULL, 0, record, time);
+    else
+        gw_join_value(c, value->dispatch, (struct gw_dispatch_proof){0},
+                      gw_convert_counter_of(c, record->argument, GW_SCOPE_KERNEL), value->value);
 }
 
 static void convert_record(struct gw_thread_state *t, const struct gw_record *record)
@@ -189,17 +214,22 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
         end_thread(t, time, false);
         break;
     case GW_REC_GAP:
-        begin_gap(t, gap->since, gap->records);
+        begin_gap(t, gap->since, gap->records, time);
         GW_WRITE(&t->line, MeasurementOnOff, time, OTF2_MEASUREMENT_ON);
         break;
     case GW_REC_RECORDING:
         c->part.head.paused = true;
         gw_convert_break(c, time);
+        GW_PUSH(c->process.switches, {time, !record->argument});
         GW_WRITE(&t->line, MeasurementOnOff, time,
                  record->argument ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
         break;
+    case GW_REC_READING:
+        gw_convert_reading(c, &t->line, t->tid, record, time);
+        break;
     case GW_REC_GPU:
-        gw_convert_gpu(c, record->payload, time);
+    case GW_REC_KERNEL_VALUE:
+        convert_report(c, record, time);
         break;
     case GW_REC_MEMORY:
         gw_convert_memory(t, record->payload, time);
@@ -246,14 +276,14 @@ static bool convert_collector(struct gw_converter *c, const struct gw_journal_ri
     struct gw_cursor cursor = {&c->journal, .ring = ring};
     struct gw_record record;
     while (gw_cursor_next(&cursor, &record))
-        if (record.type != GW_REC_GPU && record.type != GW_REC_STALL &&
+        if (!is_report(&record) && record.type != GW_REC_STALL &&
             record.type != GW_REC_THREAD_BEGIN && record.type != GW_REC_THREAD_END)
             return false;
     if (cursor.garbled || ring->loss.records)
         return false;
     for (cursor = (struct gw_cursor){&c->journal, .ring = ring}; gw_cursor_next(&cursor, &record);)
-        if (record.type == GW_REC_GPU)
-            gw_convert_gpu(c, record.payload, gw_local_time(c, record.ticks));
+        if (is_report(&record))
+            convert_report(c, &record, gw_local_time(c, record.ticks));
     return true;
 }
 
@@ -281,7 +311,7 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
                 "the program overwrote gpuwrap's memory, and with it a thread's records");
             close_all(&t, t.line.now);
         } else if (ring->loss.records) {
-            begin_gap(&t, ring->loss.since, ring->loss.records);
+            begin_gap(&t, ring->loss.since, ring->loss.records, end);
         }
     }
     /* Where recording stopped early, the open calls say nothing of how the program ended. */

@@ -24,6 +24,7 @@ void gw_timeline_enter(struct gw_timeline *t, const struct gw_frame *frame, bool
     GW_PUSH(t->frames, *frame);
     GW_LAST(t->frames).start = t->now;
     GW_LAST(t->frames).inner = 0;
+    t->mpi_depth += t->converter->part.regions.at[frame->region].api == GW_API_MPI;
     profile_of(&t->converter->process, frame->region)->calls += counts;
 }
 
@@ -37,6 +38,8 @@ void gw_timeline_leave(struct gw_timeline *t, int64_t time)
     struct gw_part_profile *profile = profile_of(&t->converter->process, frame->region);
     profile->total_ns += length;
     profile->self_ns += length - frame->inner;
+    if (t->converter->part.regions.at[frame->region].api == GW_API_MPI && !--t->mpi_depth)
+        gw_derive_time(t->converter, GW_COUNTER_MPI_SHARE, frame->start, t->now);
     if (t->frames.count)
         GW_LAST(t->frames).inner += length;
 }
@@ -47,4 +50,5 @@ void gw_timeline_close(struct gw_timeline *t)
     OTF2_EvtWriter_GetNumberOfEvents(t->writer, &c->part.locations.at[t->location].events);
     OTF2_Archive_CloseEvtWriter(c->archive, t->writer);
     free(t->frames.at);
+    gw_map_free(&t->metrics);
 }

@@ -62,8 +62,7 @@ static void write_memory(struct tracks *t, const struct gw_row *row)
         lane = add_lane(t, GW_LOCATION_METRIC, "Device memory", memory->device);
     /* Memory that was allocated before the plugin was loaded may be freed later. */
     lane->bytes = GW_MAX((int64_t)(lane->bytes + memory->bytes), 0);
-    GW_WRITE(&lane->line, Metric, row->start, GW_METRIC_DEVICE_MEMORY, 1,
-             &(OTF2_Type){OTF2_TYPE_UINT64}, &(OTF2_MetricValue){.unsigned_int = lane->bytes});
+    gw_write_metric(&lane->line, row->start, GW_COUNTER_ALLOCATED, lane->bytes);
 }
 
 static void write_range(struct tracks *t, const struct gw_row *row)
@@ -141,21 +140,43 @@ static void write_gpu(struct tracks *t, struct gw_row *row)
     chosen->last = row->gpu;
     gw_write_gpu(&chosen->line, chosen->seat, row);
     gw_convert_keep_row(t->converter, row);
+    GW_LAST(t->converter->counters.gpu_runs).end = t->converter->row_count;
+}
+
+static void write_reading(struct tracks *t, const struct gw_row *row, bool is_first)
+{
+    struct gw_converter *c = t->converter;
+    bool of_device = row->kind == GW_ROW_DEVICE_READING;
+    uint32_t owner = row->track >> 32, counter = row->track;
+    if (is_first)
+        gw_series_begin(c, (struct gw_part_series){c->process.index, of_device ? owner : GW_NONE,
+                                                   of_device ? 0 : owner, counter, .width = 1});
+    if (is_first && of_device)
+        add_lane(t, GW_LOCATION_METRIC, gw_part_text(&c->part, c->part.counters.at[counter].name),
+                 owner);
+    if (of_device)
+        gw_write_metric(&t->lanes.at->line, row->start, counter, *row->values);
+    gw_series_add_row(c, row->start, row->values);
 }
 
 static void take_row(void *context, struct gw_row *row)
 {
     struct tracks *t = context;
-    if (row->kind != t->kind || row->track != t->track)
+    bool is_first = row->kind != t->kind || row->track != t->track;
+    if (is_first)
         close_lanes(t);
+    if (is_first && row->kind == GW_ROW_GPU)
+        GW_PUSH(t->converter->counters.gpu_runs, {.next = t->converter->row_count});
     t->kind = row->kind;
     t->track = row->track;
     if (row->kind == GW_ROW_MEMORY)
         write_memory(t, row);
     else if (row->kind == GW_ROW_RANGE)
         write_range(t, row);
-    else
+    else if (row->kind == GW_ROW_GPU)
         write_gpu(t, row);
+    else
+        write_reading(t, row, is_first);
 }
 
 void gw_convert_tracks(struct gw_converter *c)
@@ -164,4 +185,5 @@ void gw_convert_tracks(struct gw_converter *c)
     gw_spool_drain(&c->spool, take_row, &t);
     close_lanes(&t);
     free(t.lanes.at);
+    gw_derive_kernel_share(c);
 }

@@ -1,7 +1,10 @@
 /* hdf5.c - the HDF5 file: its schema, and the rows of each table */
 #include <errno.h>
+#include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "archive/merge/series.h"
 #include "archive/merge/table.h"
@@ -10,25 +13,25 @@
 enum { SCHEMA_VERSION = 1 };
 
 /* clang-format off */
-#define TEXT(name) {name, "index into /names", NULL}
-#define NODE(name) {name, "index into /nodes", NULL}
-#define DEVICE(name) {name, "index into /devices", NULL}
-#define ID(name) {name, "id", NULL}
-#define COUNT(name) {name, "count", NULL}
-#define TIME(name) {name, "ns", NULL}
-#define BYTES(name) {name, "bytes", NULL}
-#define ITEMS(name) {name, "work-items", NULL}
-#define CHOICE(name, ...) {name, "enumeration", (const char *const[]){__VA_ARGS__ NULL}}
+#define TEXT(name) {name, "index into /names", NULL, false}
+#define NODE(name) {name, "index into /nodes", NULL, false}
+#define DEVICE(name) {name, "index into /devices", NULL, false}
+#define ID(name) {name, "id", NULL, false}
+#define COUNT(name) {name, "count", NULL, false}
+#define TIME(name) {name, "ns", NULL, false}
+#define BYTES(name) {name, "bytes", NULL, false}
+#define ITEMS(name) {name, "work-items", NULL, false}
+#define CHOICE(name, ...) {name, "enumeration", (const char *const[]){__VA_ARGS__ NULL}, false}
 #define X(name, label) label,
 
 #define OPERATION_COLUMNS                                                                          \
     ID("rank"), ID("thread"), DEVICE("device"), ID("stream"), ID("correlation"),                   \
-    TIME("launch_ns"), TIME("start_ns"), TIME("end_ns"), {"repaired", "boolean", NULL}
+    TIME("launch_ns"), TIME("start_ns"), TIME("end_ns"), {"repaired", "boolean", NULL, false}
 
 static const struct gw_column rank_columns[] = {
     ID("rank"), NODE("node"), ID("pid"), TEXT("command"), TIME("start_ns"), TIME("end_ns"),
     ID("exit_code"), ID("signal"), COUNT("events"), COUNT("lost_records"), TIME("lost_from_ns"),
-    TIME("clock_error_ns")};
+    TIME("clock_error_ns"), TEXT("cpu_affinity")};
 static const struct gw_column node_columns[] = {TEXT("name"), TIME("clock_error_ns")};
 static const struct gw_column device_columns[] = {
     NODE("node"), TEXT("model"), TEXT("uuid"), TEXT("pci_address")};
@@ -37,18 +40,26 @@ static const struct gw_column kernel_columns[] = {
     ITEMS("grid_x"), ITEMS("grid_y"), ITEMS("grid_z"),
     ITEMS("workgroup_x"), ITEMS("workgroup_y"), ITEMS("workgroup_z"),
     BYTES("lds_bytes"), BYTES("scratch_bytes"),
-    COUNT("arch_vgpr"), COUNT("accum_vgpr"), COUNT("sgpr"), ITEMS("wave_size")};
+    COUNT("arch_vgpr"), COUNT("accum_vgpr"), COUNT("sgpr"), ITEMS("wave_size"), ID("dispatch")};
 static const struct gw_column copy_columns[] = {
     OPERATION_COLUMNS, BYTES("bytes"), CHOICE("direction", GW_DIRECTIONS(X)),
     CHOICE("engine", GW_ENGINE_LABELS,), DEVICE("source"), DEVICE("destination")};
 static const struct gw_column allocation_columns[] = {
     ID("rank"), ID("thread"), DEVICE("device"), TIME("time_ns"), ID("address"), BYTES("bytes"),
-    CHOICE("kind", "device", "host", "managed", "scratch",)};
+    CHOICE("kind", GW_MEMORY_LABELS,)};
 static const struct gw_column profile_columns[] = {
     ID("rank"), TEXT("name"), CHOICE("kind", "call", "kernel", "push", "range", "mark",),
     COUNT("calls"), TIME("total_ns"), TIME("self_ns")};
 static const struct gw_column message_columns[] = {
     ID("sender"), ID("receiver"), COUNT("count"), BYTES("bytes")};
+static const struct gw_column sample_columns[] = {
+    ID("rank"), TEXT("name"), COUNT("self_samples"), COUNT("total_samples"), TIME("self_ns"),
+    TIME("total_ns")};
+static const struct gw_column pc_sample_columns[] = {
+    ID("rank"), TEXT("name"), BYTES("offset"), TEXT("instruction"), TEXT("source"),
+    TEXT("stall_reason"), COUNT("samples")};
+static const struct gw_column thread_trace_columns[] = {
+    ID("rank"), TEXT("name"), ID("dispatch"), TEXT("path")};
 #undef X
 /* clang-format on */
 
@@ -93,7 +104,8 @@ static void write_ranks(struct gw_job *job, hid_t file)
                      status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : -1,
                      status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : -1, total->events,
                      lost ? known(total->lost) : 0, lost ? total->lost_from : -1,
-                     process->input->clock->error_ns);
+                     process->input->clock->error_ns,
+                     known(gw_job_string(job, process->input, process->is->affinity)));
         free(command);
     }
     gw_table_close(&table);
@@ -134,9 +146,47 @@ static void write_totals(const struct gw_job *job, hid_t file)
     free(traffic.at);
 }
 
+static const struct gw_region_def *kernel_region(const struct gw_job *job,
+                                                 const struct gw_input *input, uint32_t kernel)
+{
+    return gw_interned(&job->regions, input->map.regions[input->part.kernels.at[kernel].region]);
+}
+
+static void write_samples(struct gw_job *job, hid_t file)
+{
+    struct gw_table table = GW_TABLE(file, "samples", sample_columns);
+    gw_sampled_profile profile = gw_job_sampled_profile(job, true);
+    GW_EACH (row, profile) {
+        const struct gw_region_def *region = gw_interned(&job->regions, row->region);
+        GW_TABLE_ADD(&table, row->rank, region->name, row->self, row->total,
+                     row->self * row->interval_ns, row->total * row->interval_ns);
+    }
+    gw_table_close(&table);
+    free(profile.at);
+
+    table = GW_TABLE(file, "pc_samples", pc_sample_columns);
+    GW_EACH (input, job->inputs)
+        GW_EACH (row, input->part.pc_samples)
+            GW_TABLE_ADD(&table, gw_job_process(job, input, row->process)->rank,
+                         kernel_region(job, input, row->is.kernel)->name, row->is.offset,
+                         known(gw_job_string(job, input, row->is.instruction)),
+                         known(gw_job_string(job, input, row->is.source)),
+                         known(gw_job_string(job, input, row->is.stall_reason)), row->is.count);
+    gw_table_close(&table);
+
+    table = GW_TABLE(file, "thread_traces", thread_trace_columns);
+    GW_EACH (input, job->inputs)
+        GW_EACH (row, input->part.thread_traces)
+            GW_TABLE_ADD(&table, gw_job_process(job, input, row->process)->rank,
+                         kernel_region(job, input, row->kernel)->name, row->dispatch,
+                         gw_job_string(job, input, row->path));
+    gw_table_close(&table);
+}
+
 struct row_tables {
     struct gw_table kernels, copies, allocations;
-    struct gw_series counters;
+    uint32_t *column_of; /* by counter: its column in `kernels` */
+    int64_t *kernel;     /* room for a row */
 };
 
 static int64_t device_of(const struct gw_input *input, uint32_t device)
@@ -145,7 +195,7 @@ static int64_t device_of(const struct gw_input *input, uint32_t device)
 }
 
 static void add_operation(const struct gw_job *job, const struct gw_input *input,
-                          const struct gw_row *row, struct row_tables *tables)
+                          const struct gw_row *row, int values_file, struct row_tables *tables)
 {
     const struct gw_rec_gpu *gpu = &row->gpu;
 #define OPERATION                                                                                  \
@@ -155,12 +205,33 @@ static void add_operation(const struct gw_job *job, const struct gw_input *input
         gw_job_time(job, input, row->end), row->repaired
     if (gpu->flags & GW_GPU_KERNEL) {
         const struct gw_part_kernel *kernel = &input->part.kernels.at[gpu->kernel];
-        const struct gw_region_def *region =
-            gw_interned(&job->regions, input->map.regions[kernel->region]);
-        GW_TABLE_ADD(&tables->kernels, OPERATION, gpu->queue, region->name, region->mangled,
-                     gpu->grid[0], gpu->grid[1], gpu->grid[2], gpu->workgroup[0], gpu->workgroup[1],
-                     gpu->workgroup[2], gpu->lds_bytes, gpu->scratch_bytes, kernel->is.arch_vgpr,
-                     kernel->is.accum_vgpr, kernel->is.sgpr, kernel->is.wave_size);
+        const struct gw_region_def *region = kernel_region(job, input, gpu->kernel);
+        const int64_t fixed[] = {OPERATION,
+                                 gpu->queue,
+                                 region->name,
+                                 region->mangled,
+                                 gpu->grid[0],
+                                 gpu->grid[1],
+                                 gpu->grid[2],
+                                 gpu->workgroup[0],
+                                 gpu->workgroup[1],
+                                 gpu->workgroup[2],
+                                 gpu->lds_bytes,
+                                 gpu->scratch_bytes,
+                                 kernel->is.arch_vgpr,
+                                 kernel->is.accum_vgpr,
+                                 kernel->is.sgpr,
+                                 kernel->is.wave_size,
+                                 known(gpu->dispatch)};
+        memcpy(tables->kernel, fixed, sizeof fixed);
+        for (size_t i = GW_LENGTH(fixed); i < tables->kernels.column_count; i++)
+            tables->kernel[i] = gw_table_real(NAN);
+        struct gw_kernel_value values[GW_MOST_COUNTERS];
+        gw_part_kernel_values(values_file, row, values);
+        for (uint32_t i = 0; i < row->value_count; i++)
+            tables->kernel[tables->column_of[input->map.counters[values[i].counter]]] =
+                gw_table_real(values[i].value);
+        gw_table_add(&tables->kernels, tables->kernel, tables->kernels.column_count);
     }
     if (gpu->direction)
         GW_TABLE_ADD(&tables->copies, OPERATION, gpu->bytes, gpu->direction, gw_engine_of(gpu),
@@ -175,11 +246,11 @@ static void add_rows(const struct gw_job *job, const struct gw_input *input,
     FILE *file = fopen(path, "re");
     if (!file)
         gw_die("can't read %s: %m", path);
+    int values_file =
+        open(GW_PATH("%s/" GW_PART_KERNEL_VALUES, input->folder), O_RDONLY | O_CLOEXEC);
     for (struct gw_row row; fread(&row, sizeof row, 1, file) == 1;) {
         if (row.kind == GW_ROW_GPU)
-            add_operation(job, input, &row, tables);
-        else if (row.kind == GW_ROW_SAMPLE)
-            gw_series_add(&tables->counters, input, &row);
+            add_operation(job, input, &row, values_file, tables);
         else
             GW_TABLE_ADD(&tables->allocations, gw_job_process(job, input, row.process)->rank,
                          known(row.thread), device_of(input, row.memory.device),
@@ -188,20 +259,37 @@ static void add_rows(const struct gw_job *job, const struct gw_input *input,
     }
     if (ferror(file) | fclose(file))
         gw_die("can't read %s: %m", path);
-    gw_series_flush(&tables->counters);
+    close(values_file);
 }
 
 static void write_rows(const struct gw_job *job, hid_t file)
 {
-    struct row_tables tables = {
-        GW_TABLE(file, "kernels", kernel_columns), GW_TABLE(file, "copies", copy_columns),
-        GW_TABLE(file, "allocations", allocation_columns), gw_series_create(job, file)};
+    GW_VEC(struct gw_column) columns = {0};
+    uint32_t *column_of = gw_zalloc(job->counters.items.count, sizeof *column_of);
+    for (size_t i = 0; i < GW_LENGTH(kernel_columns); i++)
+        GW_PUSH(columns, kernel_columns[i]);
+    for (uint32_t id = 0; id < job->counters.items.count; id++) {
+        const struct gw_rec_counter *is = gw_interned(&job->counters, id);
+        if (is->scope == GW_SCOPE_KERNEL)
+            column_of[id] = GW_PUSH(
+                columns, {gw_job_text(job, is->name), gw_job_text(job, is->units), NULL, true});
+    }
+    struct row_tables tables = {gw_table_create(file, "kernels", columns.at, columns.count),
+                                GW_TABLE(file, "copies", copy_columns),
+                                GW_TABLE(file, "allocations", allocation_columns), column_of,
+                                gw_zalloc(columns.count, sizeof(int64_t))};
     GW_EACH (input, job->inputs)
         add_rows(job, input, &tables);
+    gw_table_finish(&tables.kernels);
+    for (uint32_t id = 0; id < job->counters.items.count; id++)
+        if (column_of[id])
+            gw_describe_counter(job, tables.kernels.datasets[column_of[id]], id);
     gw_table_close(&tables.kernels);
     gw_table_close(&tables.copies);
     gw_table_close(&tables.allocations);
-    gw_series_close(&tables.counters);
+    free(tables.kernel);
+    free(column_of);
+    free(columns.at);
 }
 
 static void write_root(struct gw_job *job, hid_t file)
@@ -248,6 +336,8 @@ void gw_job_write_hdf5(struct gw_job *job, const char *path)
     write_machine(job, file);
     write_totals(job, file);
     write_rows(job, file);
+    gw_write_series(job, file);
+    write_samples(job, file);
     write_names(job, file);
     gw_h5(H5Fclose(file));
 }

@@ -103,7 +103,9 @@ static void list_nodes(struct gw_job *job)
     GW_EACH (input, job->inputs) {
         uint32_t name = gw_job_name(job, input->part.head.identity.host);
         if (gw_map_get(&by_name, name) == GW_NONE)
-            gw_map_set(&by_name, name, GW_PUSH(job->nodes, {name, 0}));
+            gw_map_set(&by_name, name,
+                       GW_PUSH(job->nodes, {name, 0, input->part.head.identity.node_cpus,
+                                            input->part.head.identity.node_gpus}));
         input->node = gw_map_get(&by_name, name);
         int64_t *error = &job->nodes.at[input->node].clock_error, own = input->clock->error_ns;
         *error = own < 0 || *error < 0 ? -1 : GW_MAX(*error, own);
@@ -124,8 +126,7 @@ static void list_devices(struct gw_job *job)
             uint32_t id = GW_INTERN(&keys, struct key, input->node, is->pci_domain, is->pci_bdf,
                                     is->driver_node);
             input->map.devices[device - input->part.devices.at] = id;
-            const char *address = GW_PATH("%04x:%02x:%02x.%x", is->pci_domain, is->pci_bdf >> 8,
-                                          is->pci_bdf >> 3 & 31, is->pci_bdf & 7);
+            const char *address = GW_PATH(GW_PCI_FORMAT(gw_pci_key(is)));
             if (id == job->devices.count)
                 GW_PUSH(job->devices,
                         {input->node, is->index, gw_job_string(job, input, is->model),
@@ -165,6 +166,17 @@ static void list_context_groups(struct gw_job *job)
     gw_map_free(&known);
 }
 
+/* The counters that every part has keep their indices. */
+static void list_counters(struct gw_job *job)
+{
+    GW_EACH (input, job->inputs)
+        GW_EACH (is, input->part.counters)
+            input->map.counters[is - input->part.counters.at] =
+                GW_INTERN(&job->counters, struct gw_rec_counter,
+                          gw_job_string(job, input, is->name), gw_job_string(job, input, is->units),
+                          gw_job_string(job, input, is->description), is->scope, is->kind);
+}
+
 static void gather_notes(struct gw_job *job)
 {
     GW_EACH (input, job->inputs) {
@@ -200,7 +212,9 @@ void gw_job_build(struct gw_job *job)
     list_devices(job);
     list_context_groups(job);
     gw_job_unify_symbols(job);
+    list_counters(job);
     gather_notes(job);
+    gw_job_remark_on_samples(job);
 }
 
 void gw_job_free(struct gw_job *job)
@@ -223,8 +237,8 @@ void gw_job_free(struct gw_job *job)
                       job->files.at,          job->notes.at};
     for (size_t i = 0; i < GW_LENGTH(arrays); i++)
         free(arrays[i]);
-    struct gw_intern *tables[] = {&job->names, &job->regions, &job->contexts, &job->groups,
-                                  &job->paths};
+    struct gw_intern *tables[] = {&job->names,  &job->regions, &job->contexts,
+                                  &job->groups, &job->paths,   &job->counters};
     for (size_t i = 0; i < GW_LENGTH(tables); i++)
         gw_intern_free(tables[i]);
     gw_map_free(&job->note_index);

@@ -8,7 +8,8 @@
 /* X(name): the part's tables whose indices become the job's. */
 /* clang-format off */
 #define GW_MAPPED_TABLES(X)                                                                        \
-    X(regions) X(contexts) X(comms) X(windows) X(files) X(paths) X(groups) X(words) X(devices)
+    X(regions) X(contexts) X(comms) X(windows) X(files) X(paths) X(groups) X(words) X(devices)    \
+    X(counters) X(locations)
 /* clang-format on */
 
 struct gw_input {
@@ -54,6 +55,7 @@ struct gw_rank {
 struct gw_node {
     uint32_t name;
     int64_t clock_error;
+    uint32_t cpus, gpus; /* 0 if unknown */
 };
 
 struct gw_device {
@@ -70,6 +72,7 @@ struct gw_region_def {
 
 struct gw_context_def {
     uint32_t region, file, line;
+    uint32_t caller; /* or GW_NONE */
 };
 
 struct gw_comm_def {
@@ -118,6 +121,7 @@ struct gw_job {
     GW_VEC(struct gw_context_group) context_groups;
     struct gw_intern regions;  /* struct gw_region_def */
     struct gw_intern contexts; /* struct gw_context_def */
+    struct gw_intern counters; /* struct gw_rec_counter */
     struct gw_intern groups;
     struct gw_intern paths; /* uint32_t names */
     GW_VEC(struct gw_comm_def) comms;
@@ -213,6 +217,23 @@ char *gw_job_summary(const struct gw_job *job);
 /* otf2_definitions.c: with a NULL writer, only adds the strings that it needs to `names`. */
 struct OTF2_GlobalDefWriter_struct;
 void gw_job_write_definitions(struct gw_job *job, struct OTF2_GlobalDefWriter_struct *writer);
+
+/* ---- samples.c ---- */
+
+struct gw_sampled_row {
+    int32_t rank;
+    uint32_t region;
+    uint64_t self, total; /* samples in the function itself, and with those that it called */
+    int64_t interval_ns;
+    const struct gw_part_stack *last_stack;
+};
+
+/* By rising rank and falling `self`. The caller frees `at`. */
+typedef GW_VEC(struct gw_sampled_row) gw_sampled_profile;
+gw_sampled_profile gw_job_sampled_profile(const struct gw_job *job, bool by_rank);
+
+/* Names the functions with the most samples in a note. */
+void gw_job_remark_on_samples(struct gw_job *job);
 
 /* ---- totals.c. The caller frees `at`. ---- */
 

@@ -68,6 +68,7 @@ static void write_local_definitions(OTF2_DefWriter *writer, const struct gw_inpu
     MAP(STRING, words);
     MAP(REGION, regions);
     MAP(GROUP, groups);
+    MAP(METRIC, counters);
     MAP(COMM, comms);
     MAP(RMA_WIN, windows);
     MAP(CALLING_CONTEXT, contexts);

@@ -57,6 +57,14 @@ static uint32_t process_node(const struct gw_process *process)
     return process->input ? FIRST_NODE + process->input->node : MACHINE_NODE;
 }
 
+static void define_node_count(const struct output *out, uint32_t node, const char *name,
+                              uint32_t count)
+{
+    if (count)
+        DEFINE(SystemTreeNodeProperty, node, TEXT(name), OTF2_TYPE_UINT32,
+               (OTF2_AttributeValue){.uint32 = count});
+}
+
 static void define_system_tree(const struct output *out)
 {
     const struct gw_job *job = out->job;
@@ -68,6 +76,8 @@ static void define_system_tree(const struct output *out)
                MACHINE_NODE);
         DEFINE(SystemTreeNodeDomain, FIRST_NODE + INDEX(node, nodes),
                OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
+        define_node_count(out, FIRST_NODE + INDEX(node, nodes), "CPUs", node->cpus);
+        define_node_count(out, FIRST_NODE + INDEX(node, nodes), "GPUs", node->gpus);
     }
     GW_EACH (device, job->devices) {
         uint32_t id = device_node(job, INDEX(device, devices));
@@ -79,6 +89,9 @@ static void define_system_tree(const struct output *out)
                TEXT_VALUE(gw_job_text(job, device->model)));
         DEFINE(SystemTreeNodeProperty, id, TEXT("PCI address"),
                TEXT_VALUE(gw_job_text(job, device->pci_address)));
+        if (device->uuid)
+            DEFINE(SystemTreeNodeProperty, id, TEXT("UUID"),
+                   TEXT_VALUE(gw_job_text(job, device->uuid)));
     }
 }
 
@@ -91,6 +104,9 @@ static void define_environment(const struct output *out, const struct gw_process
         DEFINE(LocationGroupProperty, INDEX(process, processes),
                TEXT(GW_PATH("%.*s", (int)(value - entry), entry)), TEXT_VALUE(value + !!*value));
     }
+    if (process->is->affinity)
+        DEFINE(LocationGroupProperty, INDEX(process, processes), TEXT("CPU affinity"),
+               TEXT_VALUE(gw_part_text(part, process->is->affinity)));
 }
 
 static void define_locations(const struct output *out)
@@ -98,6 +114,8 @@ static void define_locations(const struct output *out)
     static const OTF2_LocationType types[] = {
         [GW_LOCATION_THREAD] = OTF2_LOCATION_TYPE_CPU_THREAD,
         [GW_LOCATION_LANE] = OTF2_LOCATION_TYPE_CPU_THREAD,
+        [GW_LOCATION_STACKS] = OTF2_LOCATION_TYPE_CPU_THREAD,
+        [GW_LOCATION_COUNTERS] = OTF2_LOCATION_TYPE_METRIC,
         [GW_LOCATION_METRIC] = OTF2_LOCATION_TYPE_METRIC,
         [GW_LOCATION_STREAM] = OTF2_LOCATION_TYPE_ACCELERATOR_STREAM,
     };
@@ -152,8 +170,42 @@ static void define_regions(const struct output *out)
     for (uint32_t id = 0; id < job->contexts.items.count; id++) {
         const struct gw_context_def *context = gw_interned(&job->contexts, id);
         DEFINE(SourceCodeLocation, id, context->file, context->line);
-        DEFINE(CallingContext, id, context->region, id, OTF2_UNDEFINED_CALLING_CONTEXT);
+        DEFINE(CallingContext, id, context->region, id, context->caller);
     }
+    int64_t interval = 0;
+    GW_EACH (input, job->inputs)
+        interval = GW_MAX(interval, input->part.head.stack_interval);
+    if (interval)
+        DEFINE(InterruptGenerator, GW_INTERRUPT_TIMER, TEXT("CPU time"),
+               OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -9, interval);
+}
+
+/* A GPU's samples have no times, so each instruction is a context with its count as a property. */
+static void define_pc_samples(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    uint32_t id = job->contexts.items.count;
+#define NUMBER(name, value)                                                                        \
+    DEFINE(CallingContextProperty, id, TEXT(name), OTF2_TYPE_UINT64,                               \
+           (OTF2_AttributeValue){.uint64 = (value)})
+#define WORDS(name, string)                                                                        \
+    DEFINE(CallingContextProperty, id, TEXT(name), TEXT_VALUE(gw_part_text(&input->part, string)))
+    GW_EACH (input, job->inputs)
+        GW_EACH (row, input->part.pc_samples) {
+            DEFINE(CallingContext, id,
+                   input->map.regions[input->part.kernels.at[row->is.kernel].region],
+                   OTF2_UNDEFINED_SOURCE_CODE_LOCATION, OTF2_UNDEFINED_CALLING_CONTEXT);
+            NUMBER("PC samples", row->is.count);
+            NUMBER("rank", gw_job_process(job, input, row->process)->rank);
+            if (row->is.offset != UINT64_MAX)
+                NUMBER("offset", row->is.offset);
+            WORDS("instruction", row->is.instruction);
+            WORDS("source", row->is.source);
+            WORDS("stall reason", row->is.stall_reason);
+            id++;
+        }
+#undef NUMBER
+#undef WORDS
 }
 
 /* Vampir's function group of a region; NULL leaves it to the paradigm. */
@@ -243,19 +295,31 @@ static void define_comms(const struct output *out)
                    : OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
 }
 
-/* Each device's location records the class itself: ViTE crashes on a MetricInstance. */
+/* A counter is a member and a class of one id. Its scope shows in the location that records it, not
+ * in a MetricInstance, on which ViTE crashes. */
 static void define_metrics(const struct output *out)
 {
-    if (!out->job->devices.count)
-        return;
-    DEFINE(MetricMember, 0, TEXT("device memory in use"),
-           TEXT("Bytes that the process has allocated on the device"), OTF2_METRIC_TYPE_OTHER,
-           OTF2_METRIC_ABSOLUTE_NEXT, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, TEXT("Byte"));
-    DEFINE(MetricClass, GW_METRIC_DEVICE_MEMORY, 1, &(OTF2_MetricMemberRef){0},
-           OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_GPU);
-    GW_EACH (location, out->job->locations)
-        if (location->is && location->is->kind == GW_LOCATION_METRIC)
-            DEFINE(MetricClassRecorder, GW_METRIC_DEVICE_MEMORY, location->id);
+    static const OTF2_MetricMode modes[] = {[GW_GAUGE] = OTF2_METRIC_ABSOLUTE_POINT,
+                                            [GW_MEAN] = OTF2_METRIC_ABSOLUTE_LAST,
+                                            [GW_CUMULATIVE] = OTF2_METRIC_ACCUMULATED_START};
+    const struct gw_job *job = out->job;
+    for (uint32_t id = 0; id < job->counters.items.count; id++) {
+        const struct gw_rec_counter *is = gw_interned(&job->counters, id);
+        bool of_thread = is->scope == GW_SCOPE_THREAD, of_kernel = is->scope == GW_SCOPE_KERNEL;
+        DEFINE(MetricMember, id, is->name, is->description,
+               of_thread ? OTF2_METRIC_TYPE_PAPI : OTF2_METRIC_TYPE_OTHER,
+               is->scope == GW_SCOPE_ALLOCATIONS ? OTF2_METRIC_ABSOLUTE_NEXT : modes[is->kind],
+               OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, is->units);
+        DEFINE(MetricClass, id, 1, &id,
+               of_thread || of_kernel ? OTF2_METRIC_SYNCHRONOUS : OTF2_METRIC_ASYNCHRONOUS,
+               of_thread   ? OTF2_RECORDER_KIND_CPU
+               : of_kernel ? OTF2_RECORDER_KIND_GPU
+                           : OTF2_RECORDER_KIND_ABSTRACT);
+    }
+    GW_EACH (input, job->inputs)
+        GW_EACH (recorder, input->part.recorders)
+            DEFINE(MetricClassRecorder, input->map.counters[recorder->counter],
+                   job->locations.at[input->map.locations[recorder->location]].id);
 }
 
 static void define_attributes(const struct output *out)
@@ -295,6 +359,7 @@ void gw_job_write_definitions(struct gw_job *job, OTF2_GlobalDefWriter *writer)
     define_system_tree(out);
     define_locations(out);
     define_regions(out);
+    define_pc_samples(out);
     define_groups(out);
     define_comms(out);
     define_metrics(out);

@@ -10,20 +10,30 @@
 
 enum { MAX_LISTED_RANKS = 1 << 20 };
 
+static int compare_locations(const void *first, const void *second)
+{
+    const struct gw_location *a = first, *b = second;
+    return a->process != b->process ? GW_COMPARE(a->process, b->process) : GW_COMPARE(a->is, b->is);
+}
+
 static void list_processes(struct gw_job *job)
 {
     GW_EACH (input, job->inputs) {
         input->first_process = job->processes.count;
         GW_EACH (is, input->part.processes)
             GW_PUSH(job->processes, {input, is, -1, GW_NONE, GW_NONE, GW_NONE, 0, 0, 0});
-        GW_EACH (is, input->part.locations) {
-            struct gw_process *process = gw_job_process(job, input, is->process);
-            if (!process->location_count++)
-                process->first_location = job->locations.count;
-            GW_PUSH(job->locations, {.process = process - job->processes.at,
+        GW_EACH (is, input->part.locations)
+            GW_PUSH(job->locations, {.process = input->first_process + is->process,
                                      .name = gw_job_string(job, input, is->name),
                                      .is = is});
-        }
+    }
+    GW_SORT(job->locations, compare_locations);
+    GW_EACH (location, job->locations) {
+        struct gw_process *process = &job->processes.at[location->process];
+        uint32_t index = location - job->locations.at;
+        if (!process->location_count++)
+            process->first_location = index;
+        process->input->map.locations[location->is - process->input->part.locations.at] = index;
     }
 }
 

@@ -14,6 +14,24 @@ hid_t gw_h5(hid_t result)
     return result;
 }
 
+hid_t gw_h5_group(hid_t parent, const char *name)
+{
+    return gw_h5(H5Gcreate2(parent, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+}
+
+char *gw_h5_free_name(hid_t group, const char *wanted)
+{
+    for (int tries = 1;; tries++) {
+        char *name =
+            tries > 1 ? gw_format("%.1000s_%d", wanted, tries) : gw_format("%.1000s", wanted);
+        for (char *slash; (slash = strchr(name, '/'));)
+            *slash = '_';
+        if (*name && strcmp(name, ".") && !gw_h5(H5Lexists(group, name, H5P_DEFAULT)))
+            return name;
+        free(name);
+    }
+}
+
 hid_t gw_h5_text_type(void)
 {
     hid_t type = gw_h5(H5Tcopy(H5T_C_S1));
@@ -84,24 +102,23 @@ void gw_h5_write(hid_t dataset, int rank, const hsize_t *start, const hsize_t *c
 struct gw_table gw_table_create(hid_t file, const char *name, const struct gw_column *columns,
                                 size_t count)
 {
-    return (struct gw_table){gw_h5(H5Gcreate2(file, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)),
-                             columns,
-                             count,
+    return (struct gw_table){gw_h5_group(file, name), columns, count,
                              gw_zalloc(count, sizeof(hid_t)),
-                             gw_zalloc(count * CHUNK_ROWS, sizeof(int64_t)),
-                             0,
-                             0};
+                             .buffer = gw_zalloc(count * CHUNK_ROWS, sizeof(int64_t))};
 }
 
 static hid_t create_column(const struct gw_table *table, const struct gw_column *column)
 {
     hid_t type =
-        gw_h5(column->labels ? H5Tenum_create(H5T_NATIVE_INT64) : H5Tcopy(H5T_NATIVE_INT64));
+        gw_h5(column->labels ? H5Tenum_create(H5T_NATIVE_INT64)
+                             : H5Tcopy(column->is_real ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64));
     for (int64_t value = 0; column->labels && column->labels[value]; value++)
         gw_h5(H5Tenum_insert(type, column->labels[value], &value));
     hsize_t rows = table->buffered;
-    hid_t dataset = gw_h5_dataset(table->group, column->name, column->units, type, 1, &rows,
+    char *name = gw_h5_free_name(table->group, column->name);
+    hid_t dataset = gw_h5_dataset(table->group, name, column->units, type, 1, &rows,
                                   rows > SMALL_ROWS ? &rows : NULL);
+    free(name);
     H5Tclose(type);
     return dataset;
 }
@@ -130,9 +147,16 @@ void gw_table_add(struct gw_table *table, const int64_t *row, size_t count)
     table->buffered++;
 }
 
+void gw_table_finish(struct gw_table *table)
+{
+    if (!table->finished)
+        flush(table);
+    table->finished = true;
+}
+
 void gw_table_close(struct gw_table *table)
 {
-    flush(table);
+    gw_table_finish(table);
     for (size_t i = 0; i < table->column_count; i++)
         gw_h5(H5Dclose(table->datasets[i]));
     gw_h5(H5Gclose(table->group));

@@ -3,14 +3,16 @@
 #define GW_TABLE_H
 
 #include <hdf5.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "util/vec.h"
 
-/* Every column holds 64-bit integers; compression takes back the bytes that they do not use. */
+/* Every column holds 64-bit values; compression takes back the bytes that they do not use. */
 struct gw_column {
     const char *name, *units;
     const char *const *labels; /* for an enumeration; ends with NULL */
+    bool is_real;              /* its values come from gw_table_real() */
 };
 
 struct gw_table {
@@ -20,10 +22,16 @@ struct gw_table {
     hid_t *datasets;
     int64_t *buffer; /* column by column */
     size_t buffered, written;
+    bool finished;
 };
 
 /* Ends the process if `result` is an HDF5 failure; else returns it. */
 hid_t gw_h5(hid_t result);
+
+hid_t gw_h5_group(hid_t parent, const char *name);
+
+/* `wanted`, changed as far as it must be to name something new in `group`. The caller owns it. */
+char *gw_h5_free_name(hid_t group, const char *wanted);
 
 hid_t gw_h5_text_type(void);
 void gw_h5_text_attribute(hid_t object, const char *name, const char *text);
@@ -39,7 +47,17 @@ void gw_h5_write(hid_t dataset, int rank, const hsize_t *start, const hsize_t *c
 struct gw_table gw_table_create(hid_t file, const char *name, const struct gw_column *columns,
                                 size_t count);
 void gw_table_add(struct gw_table *table, const int64_t *row, size_t count);
+
+/* Writes the last rows, so that all of `datasets` exist. Closing does this too. */
+void gw_table_finish(struct gw_table *table);
 void gw_table_close(struct gw_table *table);
+
+static inline int64_t gw_table_real(double value)
+{
+    int64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
 
 #define GW_TABLE(file, name, columns) gw_table_create(file, name, columns, GW_LENGTH(columns))
 #define GW_TABLE_ADD(table, ...)                                                                   \
