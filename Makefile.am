@@ -33,6 +33,7 @@ include src/probe/Makefile.inc
 include src/Makefile.inc
 include launchers/Makefile.inc
 include pmpi/Makefile.inc
+include src/gpu/Makefile.inc
 include src/rocm/Makefile.inc
 include src/cuda/Makefile.inc
 include src/counters/Makefile.inc

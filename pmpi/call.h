@@ -10,6 +10,7 @@
 #define GW_PMPI_CALL_H
 
 #include "pmpi/library.h"
+#include "probe/poll.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -73,6 +74,15 @@ GW_INLINE int64_t gw_count(const struct gw_mpi_call *call, enum gw_mpi_argument 
 GW_INLINE bool gw_found(const struct gw_mpi_call *call)
 {
     return !gw_has(call, GW_ARG_flag) || *(const int *)gw_pointer(call, GW_ARG_flag);
+}
+
+/* Whether a call that has returned was a test that found nothing. */
+GW_INLINE bool gw_missed(const struct gw_mpi_call *call)
+{
+    if (!gw_flagged(call, GW_MPI_POLLS) || call->result != MPI_SUCCESS)
+        return false;
+    const int *found = gw_pointer(call, gw_has(call, GW_ARG_flag) ? GW_ARG_flag : GW_ARG_done);
+    return found && !*found;
 }
 
 /* Where the program keeps element `index` of an array of handles. */

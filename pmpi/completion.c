@@ -135,7 +135,7 @@ GW_INLINE int request_count(const struct gw_mpi_call *call)
 
 GW_INLINE bool is_test(const struct gw_mpi_call *call)
 {
-    return gw_has(call, GW_ARG_flag) || gw_flagged(call, GW_MPI_POLLS);
+    return gw_flagged(call, GW_MPI_POLLS);
 }
 
 /* Says whom a wait for a single message waits for. */
@@ -230,7 +230,7 @@ GW_INLINE void wait_for(struct gw_mpi_call *call, bool all)
         (all ? finish_all : finish_some)(call, claimed);
     if (!succeeded)
         forget_failed(call, claimed);
-    else if (is_test(call))
+    else if (is_test(call) && !(gw_poll_is_silent(&call->probe) && gw_missed(call)))
         record_failed_tests(call, claimed);
     gw_requests_release(claimed);
     if (GW_UNLIKELY(many))

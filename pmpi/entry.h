@@ -13,7 +13,7 @@
  * of their own. Each is a function gw_mpi_on_NAME in the plugin. */
 #define GW_MPI_HANDLERS(X)                                                                         \
     X(init) X(finalize) X(session_init) X(session_finalize) X(errhandler)     \
-    X(message) X(post) X(probe) X(matched) X(collective)                                           \
+    X(message) X(post) X(probe) X(poll) X(matched) X(collective)                                           \
     X(start) X(wait_all) X(wait_some) X(request_free) X(cancel)                                    \
     X(comm_dup) X(comm_derive) X(comm_subgroup) X(comm_meet) X(comm_free) X(comm_name)             \
     X(window_create) X(window_free) X(window_name) X(window_sync) X(transfer) X(atomic) X(fence)   \
@@ -45,7 +45,7 @@ enum gw_mpi_flag {
     GW_MPI_LARGE = 1 << 0,      /* counts are MPI_Count */
     GW_MPI_WIDE = 1 << 1,       /* the count is an MPI_Count in C; Fortran bindings disagree */
     GW_MPI_PERSISTENT = 1 << 2, /* makes a request for MPI_Start */
-    GW_MPI_POLLS = 1 << 3,      /* a test that has no flag */
+    GW_MPI_POLLS = 1 << 3,      /* a test, whose failures are folded */
     GW_MPI_NEIGHBORS = 1 << 4,  /* a collective over a topology */
     GW_MPI_REMOTE = 1 << 5,     /* concerns the target's side of a window */
     GW_MPI_SHARED = 1 << 6,     /* uses the shared file pointer */

@@ -100,6 +100,11 @@ void gw_mpi_on_post(struct gw_mpi_call *call)
     gw_request_add(call, &operation);
 }
 
+void gw_mpi_on_poll(struct gw_mpi_call *call)
+{
+    gw_forward(call, false);
+}
+
 /* A matched probe is what takes a message out of the queue, so that is where its receive starts:
  * readers pair messages by the order of posting. */
 void gw_mpi_on_probe(struct gw_mpi_call *call)

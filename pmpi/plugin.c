@@ -40,7 +40,10 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
 {
     if (!fortran && is_reentry(caller))
         return gw_pass_on(entry, words, args);
-    struct gw_mpi_call call = {.probe = gw_enter(&entry->function->region, caller),
+    const struct gw_region *region = &entry->function->region;
+    bool polls = function->flags & GW_MPI_POLLS;
+    struct gw_mpi_call call = {.probe =
+                                   polls ? gw_poll_enter(region, caller) : gw_enter(region, caller),
                                .entry = entry,
                                .function = function,
                                .args = args,
@@ -53,7 +56,10 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
         gw_mpi_thread.fortran_calls++;
     }
     handle(&call);
-    gw_leave(&call.probe, call.end);
+    if (polls)
+        gw_poll_leave(&call.probe, call.end, gw_missed(&call));
+    else
+        gw_leave(&call.probe, call.end);
     if (fortran) {
         gw_mpi_thread.fortran_calls--;
         *gw_word(&call, GW_ARG_ierror) = 0;

@@ -6,7 +6,7 @@ common_sources = \
 	src/cli/options.c src/cli/options.h src/cli/pattern.c src/cli/pattern.h \
 	src/cli/ranks.c src/cli/ranks.h \
 	src/clock/source.c src/clock/source.h src/clock/ticks.h \
-	src/journal/domains.h src/journal/record.h src/journal/ring.h \
+	src/journal/domains.h src/journal/record.h src/journal/ring.h src/journal/settings.h \
 	src/util/file.c src/util/file.h src/util/hash.h src/util/log.c src/util/log.h \
 	src/util/text.c src/util/text.h src/util/vec.h \
 	src/wrapper/channel.c src/wrapper/channel.h src/wrapper/witness.c src/wrapper/witness.h
@@ -17,6 +17,7 @@ bin_PROGRAMS += bin/gpuwrap
 bin_gpuwrap_SOURCES = $(common_sources) \
 	src/cli/doctor.c src/cli/doctor.h src/cli/install.c src/cli/install.h src/cli/main.c \
 	src/wrapper/environment.c src/wrapper/environment.h src/wrapper/forward.c \
+	src/wrapper/helper.c src/wrapper/helper.h src/wrapper/settings.c \
 	src/wrapper/start.c src/wrapper/wrapper.c src/wrapper/wrapper.h
 INSTALL_PLACES = -DGW_BIN_DIR='"$(bindir)"' \
 	-DGW_BIN_TO_PRIVATE='"$(call relative,$(bindir),$(privatedir))"'
@@ -43,7 +44,7 @@ libtools_a_SOURCES = $(common_sources) \
 	src/clock/exchange.c src/clock/exchange.h src/clock/fit.c src/clock/fit.h \
 	src/clock/packet.h src/clock/port.c src/clock/port.h src/clock/sync.c src/clock/sync.h \
 	src/clock/tighten.c src/clock/tighten.h src/clock/tree.c src/clock/tree.h \
-	src/cli/results.c src/cli/results.h \
+	src/cli/input.c src/cli/input.h src/cli/results.c src/cli/results.h \
 	src/journal/blocks.c src/journal/journal.h src/journal/order.c src/journal/order.h \
 	src/journal/reader.c src/journal/reader.h \
 	src/recorder/drain.c src/recorder/drain.h src/recorder/recorder.c src/recorder/recorder.h \

@@ -4,6 +4,8 @@
 
 #include <otf2/otf2.h>
 
+#include "journal/record.h"
+
 /* X(id, name, type, description). Ids are the same in every part, so they need no mapping. */
 #define GW_ATTRIBUTES(X)                                                                           \
     X(CALL_SITE, "call site", CALLING_CONTEXT, "Where the program made the call")                  \
@@ -13,6 +15,8 @@
     X(UNFINISHED, "unfinished", UINT8, "The region never ended: gpuwrap closed it")                \
     X(CONTINUED, "continued", UINT8, "The region goes on after one that it crossed has ended")     \
     X(REPAIRED, "repaired", UINT8, "The device's times were impossible, and were moved")           \
+    X(FOLDED_CALLS, "folded calls", UINT64, "Failed polls that the region stands for")             \
+    X(FOLDED_TIME, "folded time", UINT64, "Nanoseconds inside those polls")                        \
     X(MARKER_KIND, "marker kind", STRING, "push, range or mark")                                   \
     X(MARKER_ID, "marker id", UINT64, "The level of a push, or the id of a range")                 \
     X(ALLOCATION_SIZE, "ALLOCATION_SIZE", UINT64, "Bytes allocated")                               \
@@ -47,6 +51,14 @@ enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };
 #undef X
 
 enum { GW_PARAMETER_CALLSITE = 0, GW_INTERRUPT_TIMER = 0, GW_IO_PARADIGM_MPI = 0 };
+
+static inline OTF2_Paradigm gw_otf2_paradigm(enum gw_api api)
+{
+#define X(name, label, paradigm) OTF2_PARADIGM_##paradigm,
+    static const OTF2_Paradigm paradigms[] = {GW_APIS(X)};
+#undef X
+    return paradigms[api];
+}
 
 /* Opens folder/name.otf2 for writing by this process alone. `largest_definition` is in bytes.
  * From then on, any error in the library ends the process: it is not safe to go on after one. */

@@ -47,31 +47,21 @@ static void apply_variables(struct parser *p, bool lists)
     }
 }
 
-/* As in rocprofv3, an underscore may stand for a hyphen. */
-static bool is_named(const struct gw_option *o, const char *name, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (o->name[i] != (name[i] == '_' ? '-' : name[i]))
-            return false;
-    return !o->name[length];
-}
-
 /* Finds the option in `word`, and the value that is attached to it, if any. */
 static const struct gw_option *find(enum gw_command command, const char *word, const char **value)
 {
     size_t length = strcspn(word, "=");
-    GW_EACH_OPTION (o) {
-        if (!(o->commands & command))
-            continue;
-        if (word[1] == '-' && is_named(o, word + 2, length - 2)) {
-            *value = word[length] ? word + length + 1 : NULL;
-            return o;
-        }
-        if (strchr(o->letters, word[1]) && (!word[2] || o->value)) {
+    const struct gw_option *named =
+        word[1] == '-' ? gw_option_named(command, word + 2, length - 2) : NULL;
+    if (named) {
+        *value = word[length] ? word + length + 1 : NULL;
+        return named;
+    }
+    GW_EACH_OPTION (o)
+        if (o->commands & command && strchr(o->letters, word[1]) && (!word[2] || o->value)) {
             *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
             return o;
         }
-    }
     gw_usage_error("unknown option '%.*s'; see 'gpuwrap --help'", (int)length, word);
 }
 
@@ -118,6 +108,14 @@ static void finish(struct parser *p)
     options->domains = chosen & ~p->refused;
     if (p->asked & GW_DOMAIN_HIP_RUNTIME)
         options->domains |= GW_DOMAIN_HIP_QUERY;
+
+    gw_log_set_level(options->log_level);
+    if (options->periods.count > GW_MAX_PERIODS)
+        gw_usage_error("--collection-period takes at most %d periods", GW_MAX_PERIODS);
+    if (options->mangled_kernels && options->truncate_kernels)
+        gw_usage_error("--truncate-kernels shortens demangled names; leave out --mangled-kernels");
+    if (options->pass > 0 && !options->input)
+        gw_usage_error("--pass chooses among the passes of a file; name one with -i");
 
     uint64_t size = options->buffer_size;
     if (size < GW_RING_MIN_BYTES || size > GW_BLOCK_MAX_BYTES || size & (size - 1))

@@ -26,3 +26,16 @@ const struct gw_options gw_option_defaults = {
 #define IGNORED(name, kind, value, reason)
 #include "cli/options/all.table"
 };
+
+const struct gw_option *gw_option_named(enum gw_command command, const char *name, size_t length)
+{
+    GW_EACH_OPTION (o) {
+        size_t i = 0;
+        while (o->commands & command && i < length &&
+               o->name[i] == (name[i] == '_' ? '-' : name[i]))
+            i++;
+        if (o->commands & command && i == length && !o->name[i])
+            return o;
+    }
+    return NULL;
+}

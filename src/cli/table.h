@@ -26,6 +26,9 @@ static inline bool gw_option_is_list(const struct gw_option *option)
     return option->kind >= GW_KIND_REGEXES;
 }
 
+/* NULL if the command has none such. As in rocprofv3, an underscore may stand for a hyphen. */
+const struct gw_option *gw_option_named(enum gw_command command, const char *name, size_t length);
+
 /* help.c */
 void gw_print_help(enum gw_command command, bool all);
 

@@ -21,7 +21,7 @@ int gw_truth(const char *text)
     return -1;
 }
 
-int gw_regex_compile(regex_t *regex, const char *pattern)
+char *gw_regex_posix(const char *pattern)
 {
     char *plain = gw_zalloc(strlen(pattern) + 1, 3), *out = plain;
     bool bracketed = false;
@@ -35,6 +35,12 @@ int gw_regex_compile(regex_t *regex, const char *pattern)
             *out++ = *c++;
         *out++ = *c;
     }
+    return plain;
+}
+
+int gw_regex_compile(regex_t *regex, const char *pattern)
+{
+    char *plain = gw_regex_posix(pattern);
     int error = regcomp(regex, plain, REG_EXTENDED | REG_NOSUB);
     free(plain);
     return error;

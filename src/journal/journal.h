@@ -32,12 +32,15 @@ struct gw_block_head {
     uint64_t checksum; /* of the fields above and the payload */
 };
 
+enum gw_kernel_names { GW_NAMES_WHOLE, GW_NAMES_MANGLED, GW_NAMES_TRUNCATED };
+
 struct gw_identity {
     uint64_t launch_key, clock_domain;
     int32_t rank, size;
     int32_t expected; /* how many ranks were to be recorded; 0 if unknown */
     uint32_t clock_source;
     uint32_t node_cpus, node_gpus; /* all that the node has; 0 if unknown */
+    uint32_t kernel_names, unused; /* enum gw_kernel_names */
     char launcher[32], launch_id[96], host[256], name[256];
 };
 

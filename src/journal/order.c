@@ -25,6 +25,11 @@ static bool nests(enum gw_record_type type)
     return type == GW_REC_ENTER || type == GW_REC_PUSH || type == GW_REC_POP || type == GW_REC_MARK;
 }
 
+static bool leaves(enum gw_record_type type)
+{
+    return type == GW_REC_LEAVE || type == GW_REC_MISS;
+}
+
 static int compare_held(const void *first, const void *second)
 {
     const struct gw_held *a = first, *b = second;
@@ -48,7 +53,7 @@ static void hold_rest_of_call(struct gw_ordered *o, struct gw_record record)
         GW_PUSH(o->held, held);
         if (record.type == GW_REC_ENTER)
             GW_PUSH(calls, {record.ticks, 0});
-        calls.count -= record.type == GW_REC_LEAVE;
+        calls.count -= leaves(record.type);
     } while (calls.count && o->held.count < MAX_HELD &&
              !(o->ended = !gw_cursor_next(&o->cursor, &record)));
     GW_SORT(o->held, compare_held);
@@ -64,8 +69,7 @@ bool gw_ordered_next(struct gw_ordered *o, struct gw_record *record)
         if (!o->in_call || !nests(record->type)) {
             if (record->type == GW_REC_ENTER)
                 o->start = record->ticks;
-            o->in_call =
-                record->type == GW_REC_ENTER || (o->in_call && record->type != GW_REC_LEAVE);
+            o->in_call = record->type == GW_REC_ENTER || (o->in_call && !leaves(record->type));
             return true;
         }
         hold_rest_of_call(o, *record);

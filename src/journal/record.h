@@ -14,20 +14,32 @@
 
 /* ---- Regions ---- */
 
-/* X(name, label): whose function a region is. Vampir groups functions by the label. */
+/* X(name, label, OTF2 paradigm): whose function a region is. Vampir groups functions by the label.
+ */
 #define GW_APIS(X)                                                                                 \
-    X(MPI, "MPI")                                                                                  \
-    X(HIP, "HIP")                                                                                  \
-    X(HSA, "HSA")                                                                                  \
-    X(ROCDECODE, "rocDecode")                                                                      \
-    X(RCCL, "RCCL")                                                                                \
-    X(ROCTX, "ROCTx")                                                                              \
-    X(KOKKOS, "Kokkos")                                                                            \
-    X(CALLER, "program") /* a function that made a call; never entered */
+    X(MPI, "MPI", MPI)                                                                             \
+    X(HIP, "HIP", HIP)                                                                             \
+    X(HSA, "HSA", HIP)                                                                             \
+    X(ROCDECODE, "rocDecode", HIP)                                                                 \
+    X(RCCL, "RCCL", HIP)                                                                           \
+    X(ROCTX, "ROCTx", USER)                                                                        \
+    X(KOKKOS, "Kokkos", KOKKOS)                                                                    \
+    X(CUDA, "CUDA", CUDA)                                                                          \
+    X(NCCL, "NCCL", CUDA)                                                                          \
+    X(NVTX, "NVTX", USER)                                                                          \
+    X(CALLER, "program", SAMPLING) /* a function that made a call; never entered */
 
-#define X(name, label) GW_API_##name,
+#define X(name, label, paradigm) GW_API_##name,
 enum gw_api { GW_APIS(X) GW_API_COUNT };
 #undef X
+
+static inline const char *gw_api_label(enum gw_api api)
+{
+#define X(name, label, paradigm) label,
+    static const char *const labels[] = {GW_APIS(X)};
+#undef X
+    return labels[api];
+}
 
 /* X(name, OTF2 role) */
 #define GW_ROLES(X)                                                                                \
@@ -146,6 +158,7 @@ struct gw_rec_device {
     uint32_t model, uuid;         /* text */
     uint32_t pci_domain, pci_bdf; /* bus << 8 | device << 3 | function */
     uint32_t driver_node;         /* tells partitions of one card apart */
+    uint32_t api, unused;         /* GW_API_HIP or GW_API_CUDA */
 };
 
 /* A GPU's place, as one number that is never 0, and as the arguments that print it. */
@@ -199,6 +212,9 @@ struct gw_rec_value {
 };
 struct gw_rec_gap { /* records were dropped from `since` until this record's time */
     uint64_t since, records;
+};
+struct gw_rec_fold {             /* a run of failed polls, with the first */
+    uint64_t calls, inside, end; /* `inside` the calls, and the `end` of the last, in ticks */
 };
 struct gw_rec_peer { /* ranks are always relative to the communicator */
     uint32_t peer, tag;
@@ -266,6 +282,7 @@ enum gw_gpu_flags {
     GW_GPU_UNFINISHED = 4, /* still in flight at exit; start and end are 0 */
     GW_GPU_IN_GRAPH = 8,   /* one of a graph's operations, which may truly overlap */
     GW_GPU_UNTIMED = 16,   /* written when it is issued; rocprofv3 has its times */
+    GW_GPU_IN_TICKS = 32,  /* start and end are probe ticks */
 };
 
 /* A kernel, copy or fill. Any thread may write it, in any order, once it has ended. */
@@ -283,6 +300,7 @@ struct gw_rec_gpu {
     uint32_t grid[3]; /* work-items */
     uint32_t lds_bytes, scratch_bytes;
     uint32_t source, destination; /* device ids; 0 is the host */
+    uint32_t label, unused;       /* the site of a marker that renames a kernel, or 0 */
     uint16_t workgroup[3];
     uint8_t direction, flags;
 };
@@ -328,6 +346,8 @@ struct gw_rec_none {
     X(LEAVE, none, EVENT)        /* site */                                                        \
     X(CORRELATION, value, EVENT) /* directly after ENTER */                                        \
     X(AWAIT, peer, EVENT)        /* communicator; directly after ENTER: whom the call waits for */ \
+    X(MISS, none, EVENT)         /* site: the LEAVE of a failed poll */                            \
+    X(FOLD, fold, EVENT) /* with the time of the MISS that it extends; the last one holds */       \
     X(BLOB, blob, DEFINE)                                                                          \
     X(MODULE, module, DEFINE)                                                                      \
     X(SITE, site, DEFINE)                                                                          \

@@ -18,8 +18,9 @@
 #include <time.h>
 #include <unistd.h>
 
-/* What the wrapper tells the probe: "<socket name>,<clock source>,<domains>". */
-#define GW_PROBE_VARIABLE "GPUWRAP_PROBE"
+#include "journal/record.h"
+#include "journal/settings.h"
+
 #define GW_SOCKET_NAME_BYTES 64
 #define GW_RING_PROTOCOL 1
 #define GW_RING_MIN_BYTES 32768
@@ -30,6 +31,8 @@ struct gw_ring {
     /* An AWAIT record matters only if its call is still open, so it is kept beside the ring. The
      * recorder takes it if `head` is still at `await_at`. */
     _Atomic uint64_t await_at, await[2];
+    /* Likewise the FOLD record of a run that goes on. It is whole if `fold_calls` is its count. */
+    _Atomic uint64_t fold_at, fold_calls, fold[4];
     _Alignas(128) _Atomic uint64_t tail;
     _Atomic uint32_t drains;  /* a futex, advanced after `tail` */
     _Atomic uint32_t waiting; /* the producer sleeps on `drains` */
@@ -38,6 +41,18 @@ struct gw_ring {
     _Atomic uint64_t dropped_since;
     _Alignas(4096) unsigned char data[];
 };
+
+static inline void gw_ring_show_fold(struct gw_ring *ring, uint64_t head, uint64_t missed,
+                                     const struct gw_rec_fold *fold)
+{
+    atomic_store_explicit(&ring->fold[1], fold->calls, memory_order_release);
+    atomic_store_explicit(&ring->fold[0], gw_record_head(GW_REC_FOLD, 0, missed),
+                          memory_order_release);
+    atomic_store_explicit(&ring->fold[2], fold->inside, memory_order_release);
+    atomic_store_explicit(&ring->fold[3], fold->end, memory_order_release);
+    atomic_store_explicit(&ring->fold_calls, fold->calls, memory_order_release);
+    atomic_store_explicit(&ring->fold_at, head, memory_order_release);
+}
 
 /* One per recorder, shared with all of its processes. */
 struct gw_hub {

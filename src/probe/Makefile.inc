@@ -2,7 +2,7 @@ private_PROGRAMS += lib/gpuwrap/libgpuwrap.so
 lib_gpuwrap_libgpuwrap_so_SOURCES = \
 	src/probe/define.c src/probe/internal.h src/probe/probe.h src/probe/process.c \
 	src/probe/ring.c src/probe/site.c src/probe/stub.c src/probe/stub.h src/probe/thread.c \
-	src/probe/weak.c
+	src/probe/period.c src/probe/poll.h src/probe/weak.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES =
 lib_gpuwrap_libgpuwrap_so_CFLAGS = $(IN_PROGRAM_COMPILE)
 lib_gpuwrap_libgpuwrap_so_LDFLAGS = $(IN_PROGRAM_LINK) -Wl,--as-needed -Wl,-z,defs

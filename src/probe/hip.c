@@ -4,7 +4,7 @@
  * success leaves hipGetLastError() as it is. */
 #include "probe/hip.h"
 
-#include "probe/rocm_handles.h"
+#include "probe/handles.h"
 
 enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 }; /* values of hipStream_t */
 

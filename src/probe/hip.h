@@ -2,7 +2,7 @@
 #ifndef GW_HIP_H
 #define GW_HIP_H
 
-#include "probe/rocm.h"
+#include "probe/gpu.h"
 
 /* Types that HIP takes by value. They have not changed between releases. */
 typedef float gw_float;

@@ -1,8 +1,8 @@
 /* hip_entries.c - HIP's entry points */
 #include "config.h"
 
+#include "probe/gpu_library.h"
 #include "probe/hip.h"
-#include "probe/rocm_library.h"
 
 #include "src/probe/hip.wrappers.h"
 

@@ -19,6 +19,9 @@ struct gw_thread *gw_process_new_writer(bool is_main);
 /* Stops recording for good. */
 void gw_process_detach(void);
 
+/* period.c */
+void gw_periods_read(void);
+
 /* Zeroed pages that bypass the program's allocator; NULL on failure. */
 void *gw_pages(size_t bytes);
 

@@ -1,7 +1,7 @@
 /* marker.c - recording ranges and marks */
 #include "probe/marker.h"
 
-#include "probe/rocm_handles.h"
+#include "probe/handles.h"
 
 enum { TRACKED_LEVELS = 512 }; /* a push beyond these is counted, not recorded */
 
@@ -9,9 +9,46 @@ static GW_TLS struct stack {
     int depth;
     const struct gw_thread *writer; /* another one after a fork */
     uint64_t recorded[TRACKED_LEVELS / 64];
-} stacks[2];
+} stacks[3];
+
+/* The pushes of all stacks in their order, for --kernel-rename. */
+enum { MAX_LABELS = 32 };
+static GW_TLS struct label {
+    uint32_t site;
+    uint16_t api, level;
+} labels[MAX_LABELS];
+static GW_TLS unsigned label_count, labels_beyond;
 
 static struct gw_handles unrecorded_ranges;
+
+static struct stack *stack_of(enum gw_api api)
+{
+    return &stacks[api == GW_API_KOKKOS ? 1 : api == GW_API_NVTX ? 2 : 0];
+}
+
+static void push_label(enum gw_api api, const char *name, int level)
+{
+    if (label_count < MAX_LABELS && !labels_beyond)
+        labels[label_count++] =
+            (struct label){gw_named_site(name ? name : "", api, GW_ROLE_PUSH), api, level};
+    else
+        labels_beyond++;
+}
+
+static void pop_label(enum gw_api api, int level)
+{
+    for (unsigned i = label_count; i--;)
+        if (labels[i].api == api && labels[i].level == level) {
+            memmove(labels + i, labels + i + 1, (--label_count - i) * sizeof *labels);
+            return;
+        }
+    labels_beyond -= labels_beyond > 0;
+}
+
+uint32_t gw_marker_innermost(void)
+{
+    return label_count && !labels_beyond ? labels[label_count - 1].site : 0;
+}
 
 static bool enabled(enum gw_api api)
 {
@@ -28,8 +65,10 @@ static bool emit(enum gw_record_type type, enum gw_api api, enum gw_role role, c
 
 int gw_marker_push(enum gw_api api, const char *name)
 {
-    struct stack *stack = &stacks[api == GW_API_KOKKOS];
+    struct stack *stack = stack_of(api);
     int level = stack->depth++;
+    if (GW_UNLIKELY(gw_probe.modes & GW_MODE_RENAME))
+        push_label(api, name, level);
     if (level >= TRACKED_LEVELS) {
         if (level == TRACKED_LEVELS && enabled(api))
             gw_note(true, 1,
@@ -45,9 +84,11 @@ int gw_marker_push(enum gw_api api, const char *name)
 
 int gw_marker_pop(enum gw_api api)
 {
-    struct stack *stack = &stacks[api == GW_API_KOKKOS];
+    struct stack *stack = stack_of(api);
     struct gw_thread *thread = NULL;
     int level = stack->depth - 1;
+    if (GW_UNLIKELY(gw_probe.modes & GW_MODE_RENAME) && level >= 0)
+        pop_label(api, level);
     if (level < 0) {
         thread = enabled(api) ? gw_thread() : NULL; /* conversion counts it as stray */
     } else if (stack->depth--, level < TRACKED_LEVELS) {

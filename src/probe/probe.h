@@ -40,6 +40,15 @@ struct gw_region {
 
 enum { GW_SITE_CACHE_BITS = 8 };
 
+/* Failed polls in a row: see poll.h. */
+struct gw_run {
+    uint64_t head;          /* the ring's, just after the MISS */
+    uint64_t start, missed; /* the times of the poll under way, and of the MISS */
+    struct gw_rec_fold fold;
+    uint32_t site;
+    bool polling; /* in a call whose ENTER has not been written */
+};
+
 /* A thread's writing end of its ring. */
 struct gw_thread {
     struct gw_ring *ring;
@@ -48,7 +57,9 @@ struct gw_thread {
     uint32_t mask, epoch;
     volatile bool busy;  /* amid a record, so a signal handler must not write another */
     _Atomic bool paused; /* this thread alone */
+    bool between_periods;
     uint32_t tid;
+    struct gw_run run;
     struct gw_thread *next_free;
     struct gw_site_cache {
         const struct gw_region *region;
@@ -60,9 +71,10 @@ struct gw_thread {
 struct gw_probe {
     enum gw_clock_source clock;
     _Atomic uint32_t off; /* GW_OFF_ bits: why no new call is recorded */
+    uint32_t modes;       /* enum gw_mode bits; set once gw_domains() has been called */
     _Atomic uint64_t correlations;
 };
-enum { GW_OFF_PAUSED = 1, GW_OFF_DETACHED = 2 };
+enum { GW_OFF_PAUSED = 1, GW_OFF_DETACHED = 2, GW_OFF_PERIODIC = 4 /* it depends */ };
 
 extern struct gw_probe gw_probe GW_PLUGIN_API(probe);
 extern GW_TLS struct gw_thread *gw_self GW_PLUGIN_API(self);
@@ -101,8 +113,18 @@ uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role)
 void gw_note(bool lost, uint64_t count, const char *format, ...) GW_PLUGIN_API(note)
     __attribute__((format(printf, 3, 4)));
 
+/* Gives a note the first time that this place is reached. */
+#define GW_NOTE_ONCE(lost, ...)                                                                    \
+    do {                                                                                           \
+        static _Atomic bool given;                                                                 \
+        if (!atomic_exchange(&given, true))                                                        \
+            gw_note(lost, 0, __VA_ARGS__);                                                         \
+    } while (0)
+
 /* ---- Slow paths of the inline functions below ---- */
 
+bool gw_in_period(void) GW_PLUGIN_API(in_period);
+struct gw_thread *gw_thread_in_period(void) GW_PLUGIN_API(thread_in_period);
 struct gw_thread *gw_thread_start(void) GW_PLUGIN_API(thread_start);
 bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
     GW_PLUGIN_API(thread_make_room);
@@ -131,12 +153,20 @@ GW_INLINE struct gw_thread *gw_thread_always(void)
 /* This thread's writer; NULL if nothing new is to be recorded now. */
 GW_INLINE struct gw_thread *gw_thread(void)
 {
-    if (GW_UNLIKELY(atomic_load_explicit(&gw_probe.off, memory_order_relaxed)))
-        return NULL;
+    uint32_t off = atomic_load_explicit(&gw_probe.off, memory_order_relaxed);
+    if (GW_UNLIKELY(off))
+        return off == GW_OFF_PERIODIC ? gw_thread_in_period() : NULL;
     struct gw_thread *thread = gw_thread_always();
     return GW_LIKELY(thread && !atomic_load_explicit(&thread->paused, memory_order_relaxed))
                ? thread
                : NULL;
+}
+
+/* The same question, for a thread that is not the program's. */
+GW_INLINE bool gw_is_off(void)
+{
+    uint32_t off = gw_probe.off;
+    return off == GW_OFF_PERIODIC ? !gw_in_period() : off;
 }
 
 /* Writes the head of a record for which there is room. Returns where its payload goes. */
@@ -218,17 +248,23 @@ struct gw_call {
     uint32_t site;
 };
 
+GW_INLINE uint32_t gw_site(struct gw_thread *thread, const struct gw_region *region,
+                           const void *caller)
+{
+    uint64_t key = ((uintptr_t)caller + (uintptr_t)region) * UINT64_C(0x9e3779b97f4a7c15);
+    struct gw_site_cache *slot = &thread->sites[key >> (64 - GW_SITE_CACHE_BITS)];
+    return GW_LIKELY(slot->region == region && slot->caller == caller)
+               ? slot->site
+               : gw_site_lookup(slot, region, caller);
+}
+
 /* `caller` is the return address into the program, or NULL. */
 GW_INLINE struct gw_call gw_enter(const struct gw_region *region, const void *caller)
 {
     struct gw_thread *thread = gw_thread();
     if (GW_UNLIKELY(!thread))
         return (struct gw_call){0};
-    uint64_t key = ((uintptr_t)caller + (uintptr_t)region) * UINT64_C(0x9e3779b97f4a7c15);
-    struct gw_site_cache *slot = &thread->sites[key >> (64 - GW_SITE_CACHE_BITS)];
-    uint32_t site = GW_LIKELY(slot->region == region && slot->caller == caller)
-                        ? slot->site
-                        : gw_site_lookup(slot, region, caller);
+    uint32_t site = gw_site(thread, region, caller);
     uint64_t start = gw_now();
     return (struct gw_call){GW_EMIT(thread, ENTER, site, start, 0) ? thread : NULL, start, site};
 }

@@ -50,7 +50,9 @@ static void read_settings(void)
         char *rest;
         memcpy(socket_name, text, comma - text);
         gw_probe.clock = strtoul(comma + 1, &rest, 10);
-        domains = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+        domains = *rest ? strtoul(rest + 1, &rest, 10) : 0;
+        gw_probe.modes = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+        gw_periods_read();
         pthread_atfork(NULL, NULL, after_fork_in_child);
     } else {
         gw_process_detach();

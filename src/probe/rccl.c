@@ -1,14 +1,15 @@
-/* rccl.c - RCCL calls as messages and collectives
+/* rccl.c - RCCL and NCCL calls as messages and collectives
  *
  * A call only enqueues work, so each operation is recorded as a request. It starts in the call that
  * launches its kernels, which for a group is ncclGroupEnd, and completes when they are seen to have
  * ended. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
+#include "probe/gpu_library.h"
+#include "probe/handles.h"
 #include "probe/hip.h"
-#include "probe/rocm_handles.h"
-#include "probe/rocm_library.h"
 #include "util/hash.h"
 
 enum { SUCCESS = 0, SYSTEM_ERROR = 2, IN_PROGRESS = 7, NO_COLOR = -1 };
@@ -75,6 +76,12 @@ static void *bind_function(struct gw_stub *stub, const void *caller)
 {
     (void)caller;
     struct gw_function *function = gw_function_of(stub, functions);
+    /* The two libraries have the same functions, so only the file's name tells them apart. */
+    Dl_info library;
+    void *real = gw_symbol_next(stub->name);
+    if (real && dladdr(real, &library) && !strstr(library.dli_fname, "rccl") &&
+        (strstr(library.dli_fname, "nccl") || strstr(library.dli_fname, "cuda")))
+        function->region.api = GW_API_NCCL;
     void *target = gw_function_bind(stub, function, gw_domains() & function->domain);
     return target ? target : (void *)absent;
 }
@@ -90,7 +97,8 @@ static void note_loss(enum loss loss)
     };
     static _Atomic uint32_t given;
     if (!(atomic_fetch_or(&given, 1u << loss) & 1u << loss))
-        gw_note(true, 0, "some RCCL calls lack their messages and collectives: %s", reasons[loss]);
+        gw_note(true, 0, "some RCCL or NCCL calls lack their messages and collectives: %s",
+                reasons[loss]);
 }
 
 /* ---- Communicators ---- */
@@ -137,7 +145,7 @@ static void complete(struct gw_waiter *waiter)
 {
     struct batch *batch = (struct batch *)waiter;
     struct gw_thread *thread = waiter->abandoned ? NULL : gw_thread_always();
-    uint64_t now = gw_now_ordered();
+    uint64_t now = waiter->ended ? waiter->ended : gw_now_ordered();
     for (const struct item *i = batch->items; thread && i < batch->items + batch->count; i++) {
         if (!i->request)
             continue;

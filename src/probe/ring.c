@@ -97,11 +97,23 @@ static bool make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
     return true;
 }
 
+/* Writes what polls have held back. */
+static void end_run(struct gw_thread *thread)
+{
+    struct gw_run run = thread->run;
+    thread->run = (struct gw_run){0};
+    if (run.fold.calls > 1 && make_room(thread, 8 + GW_SIZE_FOLD, run.missed))
+        gw_put(thread, gw_record_head(GW_REC_FOLD, 0, run.missed), &run.fold, GW_SIZE_FOLD);
+    if (run.polling && make_room(thread, 8, run.start))
+        gw_put(thread, gw_record_head(GW_REC_ENTER, run.site, run.start), &run, 0);
+}
+
 bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
 {
     if (!thread->ring) /* inherited through fork */
         return false;
     int saved = errno;
+    end_run(thread);
     bool room = make_room(thread, bytes, time);
     errno = saved;
     return room;

@@ -1,5 +1,5 @@
 /* rocm_decode.c - rocDecode's entry points */
-#include "probe/rocm_library.h"
+#include "probe/gpu_library.h"
 
 #include "src/probe/rocm_decode.wrappers.h"
 

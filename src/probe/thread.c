@@ -49,7 +49,7 @@ struct gw_thread *gw_thread_start(void)
     struct gw_thread *thread = take_writer(is_main);
     if (thread) {
         thread->tid = tid;
-        thread->paused = false;
+        thread->paused = thread->between_periods = false;
         have_exit_key = have_exit_key || !pthread_key_create(&exit_key, on_thread_exit);
         if (have_exit_key && !is_main)
             pthread_setspecific(exit_key, thread);

@@ -21,6 +21,7 @@ struct ring {
     enum gw_ring_use use;
     uint64_t head, tail; /* our own copies: the program can write to the shared ones */
     uint64_t awaited;    /* where the last AWAIT record was added */
+    uint64_t folded;     /* the end of the last FOLD record that was added */
 };
 
 struct drain {
@@ -170,6 +171,26 @@ static void copy_await(struct drain *d, struct ring *ring)
     ring->awaited = ring->head;
 }
 
+static void copy_fold(struct drain *d, struct ring *ring)
+{
+    enum { TRIES = 1000 }; /* the thread rewrites it at every poll */
+    struct gw_ring *shared = ring->shared;
+    for (int i = 0; i < TRIES && ring->head && shared->fold_at == ring->head; i++) {
+        uint64_t record[4], calls = shared->fold_calls;
+        record[0] = shared->fold[0];
+        record[2] = shared->fold[2];
+        record[3] = shared->fold[3];
+        record[1] = shared->fold[1];
+        if (shared->head != ring->head || record[3] == ring->folded)
+            return;
+        if (record[1] == calls) {
+            gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
+            ring->folded = record[3];
+            return;
+        }
+    }
+}
+
 static void copy_out(struct drain *d, struct ring *ring)
 {
     uint64_t size = d->is.service->ring_bytes;
@@ -182,6 +203,7 @@ static void copy_out(struct drain *d, struct ring *ring)
     if (ring->tail != ring->head)
         release(ring);
     copy_await(d, ring);
+    copy_fold(d, ring);
 }
 
 /* Definitions are looked at last and written first, so that no record lacks what it names. */

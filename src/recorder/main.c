@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "cli/input.h"
 #include "cli/options.h"
 #include "recorder/recorder.h"
 #include "util/vec.h"
@@ -36,6 +37,8 @@ int main(int argc, char **argv)
         return gw_##name##_command(argv + 2);
     GW_LIBRARY_COMMANDS(X)
 #undef X
+    if (!strcmp(command, "input") && argc == 4)
+        return gw_input_command(argv + 2);
     if (!strcmp(command, "libraries"))
         return print_libraries();
     gw_usage_error("this program is started by gpuwrap; run that instead");

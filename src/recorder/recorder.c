@@ -57,6 +57,9 @@ static void identify(struct recorder *r)
         .clock_source = r->options.clock,
         .node_cpus = GW_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0),
         .node_gpus = gw_node_gpus(r->options.sysfs_root),
+        .kernel_names = r->options.mangled_kernels    ? GW_NAMES_MANGLED
+                        : r->options.truncate_kernels ? GW_NAMES_TRUNCATED
+                                                      : GW_NAMES_WHOLE,
     };
     char *name = gw_pattern_expand(r->options.name ? r->options.name : "trace", launch, getppid());
     for (char *c = name; *c; c++)

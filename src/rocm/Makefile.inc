@@ -16,9 +16,9 @@ GENERATE_ROCM = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(PYTHON) $(srcdir)/src/rocm/gene
 
 lib_gpuwrap_libgpuwrap_so_SOURCES += \
 	src/probe/hip.c src/probe/hip.h src/probe/hip_entries.c src/probe/marker.c src/probe/marker.h \
-	src/probe/marker_roctx.c src/probe/rccl.c src/probe/rocm.c src/probe/rocm.h \
-	src/probe/rocm_decode.c src/probe/rocm_handles.c src/probe/rocm_handles.h \
-	src/probe/rocm_library.h
+	src/probe/marker_roctx.c src/probe/rccl.c src/probe/gpu.c src/probe/gpu.h \
+	src/probe/rocm_decode.c src/probe/handles.c src/probe/handles.h \
+	src/probe/gpu_library.h
 
 private_PROGRAMS += lib/gpuwrap/gpuwrap-kokkos.so
 lib_gpuwrap_gpuwrap_kokkos_so_SOURCES = src/rocm/kokkos.c
@@ -36,10 +36,10 @@ lib_libgpuwrap_roctx_so_LDFLAGS = -shared -Wl,-soname,libgpuwrap-roctx.so
 
 if HAVE_ROCM
 private_PROGRAMS += lib/gpuwrap/gpuwrap-rocm.so
-lib_gpuwrap_gpuwrap_rocm_so_SOURCES = \
-	src/rocm/api.c src/rocm/blit.c src/rocm/blit.h src/rocm/blocking.c src/rocm/collector.c \
+lib_gpuwrap_gpuwrap_rocm_so_SOURCES = $(gpu_plugin_sources) \
+	src/rocm/api.c src/rocm/blit.c src/rocm/blit.h src/rocm/blocking.c \
 	src/rocm/copy.c src/rocm/descriptor.c src/rocm/descriptor.h src/rocm/device.c \
-	src/rocm/dispatch.c src/rocm/kernel.c src/rocm/load.c src/rocm/map.c src/rocm/map.h \
+	src/rocm/dispatch.c src/rocm/kernel.c src/rocm/load.c \
 	src/rocm/memory.c src/rocm/operation.c src/rocm/plugin.h src/rocm/queue.c src/rocm/queue.h \
 	src/rocm/signal.c src/rocm/table.c src/rocm/table.h
 lib_gpuwrap_gpuwrap_rocm_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(HSA_CFLAGS)

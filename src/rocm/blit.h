@@ -6,7 +6,7 @@
 #ifndef GW_ROCM_BLIT_H
 #define GW_ROCM_BLIT_H
 
-#include "probe/rocm.h"
+#include "probe/gpu.h"
 
 enum gw_blit {
     GW_BLIT_NONE,

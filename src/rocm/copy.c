@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "rocm/map.h"
+#include "gpu/map.h"
 
 struct copy {
     struct copy *previous, *next; /* in the order of submission; NULL once written */

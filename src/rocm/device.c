@@ -49,7 +49,7 @@ static hsa_status_t add_device(hsa_agent_t agent, void *unused)
         device->id = before.id;
     } else {
         device->id = gw_new_id(GW_REC_DEVICE);
-        GW_DEFINE(DEVICE, device->id, .index = device_count,
+        GW_DEFINE(DEVICE, device->id, .api = GW_API_HIP, .index = device_count,
                   .model = gw_text(*model ? model : device->target),
                   .uuid = has_uuid ? gw_text(device->uuid) : 0,
                   .pci_domain = number(agent, HSA_AMD_AGENT_INFO_DOMAIN),

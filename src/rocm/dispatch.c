@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "gpu/filter.h"
 #include "rocm/blit.h"
 #include "util/hash.h"
 
@@ -163,7 +164,9 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
         gw_gpu.dispatched = true;
     uint64_t number = atomic_fetch_add_explicit(&dispatches, 1, memory_order_relaxed) + 1;
     struct gw_kernel kernel = kernel_at(queue, packet->kernel_object);
-    bool recorded = !origin->muted && (kernel.blit || gw_domains() & GW_DOMAIN_KERNEL);
+    bool recorded =
+        !origin->muted &&
+        (kernel.blit || (gw_domains() & GW_DOMAIN_KERNEL && gw_filter_traces(kernel.id)));
     if (!recorded && !origin->waiter)
         return NULL;
     struct gw_dispatch *dispatch = watch(queue);
@@ -198,7 +201,7 @@ static union gw_packet *rewrite(struct gw_queue *queue, const union gw_packet *p
     struct gw_origin origin;
     if (!gw_queue_take_claim(queue, index, &origin))
         origin = (struct gw_origin){
-            .launch = gw_now(), .stream = GW_STREAM_UNKNOWN, .muted = gw_probe.off};
+            .launch = gw_now(), .stream = GW_STREAM_UNKNOWN, .muted = gw_is_off()};
     hsa_signal_t theirs = packet->kernel.completion_signal;
     struct gw_dispatch *dispatch = NULL;
     if ((packet->kernel.header & 0xff) == HSA_PACKET_TYPE_KERNEL_DISPATCH)

@@ -74,6 +74,8 @@ def wrapper(stem: str, index: int, function: Function) -> str:
         end = f"gw_{stem}_end(&call, &arguments, (int)result);"
     else:
         begin, end = f"gw_gpu_begin(&call, {entry}, GW_CALLER, GW_STREAM_UNKNOWN);", "gw_gpu_end(&call);"
+    if "POLLS" in function.heading:
+        end = f"call.missed = (int)result == GW_NOT_READY;\n    {end}"
     return f"""
 static gw_word {name}({", ".join(declarations) or "void"})
 {{

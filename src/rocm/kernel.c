@@ -6,9 +6,10 @@
 #include <hsa/hsa_ven_amd_loader.h>
 #include <stdlib.h>
 
+#include "gpu/filter.h"
+#include "gpu/map.h"
 #include "rocm/blit.h"
 #include "rocm/descriptor.h"
-#include "rocm/map.h"
 
 enum { KERNEL, EXECUTABLE }; /* the values of an entry */
 
@@ -70,6 +71,7 @@ static struct gw_kernel define(const struct gw_device *device, uint64_t object,
                                search.argument_bytes};
     record.name = gw_text(name);
     gw_define(GW_REC_KERNEL, kernel.id, &record, sizeof record);
+    gw_filter_learn(kernel.id, name);
     free(search.name);
     return kernel;
 }

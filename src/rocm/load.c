@@ -20,6 +20,12 @@ static void collect(void)
     errno = saved;
 }
 
+bool gw_plugin_collect(enum gw_collect how)
+{
+    bool kernels = gw_queues_collect(how), copies = gw_copies_collect(how);
+    return kernels || copies;
+}
+
 static const struct gw_gpu_backend backend = {
     .collect = collect,
     .count = gw_queues_count,

@@ -9,7 +9,8 @@
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
-#include "probe/rocm.h"
+#include "gpu/collector.h"
+#include "gpu/operation.h"
 #include "rocm/table.h"
 
 /* ---- load.c ---- */
@@ -23,14 +24,6 @@ extern void *gw_hsa_next[GW_SLOT_COUNT];
 /* Puts a function in a slot, if the runtime has that slot, and returns what was there. */
 void *gw_hook(enum gw_slot slot, void *function);
 #define GW_HOOK(name, function) gw_hook(GW_SLOT_##name, (void *)(function))
-
-/* Gives a note the first time that this place is reached. */
-#define GW_NOTE_ONCE(lost, ...)                                                                    \
-    do {                                                                                           \
-        static _Atomic bool given;                                                                 \
-        if (!atomic_exchange(&given, true))                                                        \
-            gw_note(lost, 0, __VA_ARGS__);                                                         \
-    } while (0)
 
 /* ---- api.c: tracing the HSA calls themselves ---- */
 
@@ -68,11 +61,7 @@ struct gw_origin gw_origin_now(void);
 void gw_operation_count(void); /* tells the issuing call of a copy */
 bool gw_copy_wanted(const struct gw_origin *origin);
 
-struct gw_rec_gpu gw_operation(const struct gw_origin *origin);
-void gw_operation_set_ends(struct gw_rec_gpu *record, uint32_t source, uint32_t destination,
-                           bool fills);
 uint64_t gw_hsa_ns(uint64_t time);
-void gw_operation_write(const struct gw_rec_gpu *record);
 
 /* Writes an operation that has ended, or with no `span` one that never will be seen to. */
 void gw_operation_end(struct gw_rec_gpu *record, const struct gw_span *span);
@@ -96,12 +85,6 @@ void gw_kernels_install(void);
 struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object);
 
 /* ---- queue.c, dispatch.c and copy.c: work in flight ---- */
-
-enum gw_collect {
-    GW_COLLECT_OLDEST, /* up to the first that has not ended; gives way to other threads */
-    GW_COLLECT_ENDED,  /* all that have ended */
-    GW_COLLECT_ALL,    /* and the others as unfinished */
-};
 
 /* Writes the records of operations. Returns true if any remain in flight. */
 bool gw_queues_collect(enum gw_collect how);
@@ -133,12 +116,6 @@ void gw_signal_reuse(hsa_signal_t signal);
  * times from its own. `operation` only identifies. */
 void gw_signal_expect(hsa_signal_t signal, const void *operation);
 void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_span span);
-
-/* ---- collector.c: the thread that collects while the program does not ---- */
-
-void gw_collector_start(void);
-void gw_collector_await(void);  /* waits briefly for work in flight */
-void gw_collector_finish(void); /* collects everything, and ends the thread */
 
 /* ---- memory.c ---- */
 

@@ -1,7 +1,7 @@
 /* signal.c - following the program's signals, so that it reads the times it would have read */
 #include "rocm/plugin.h"
 
-#include "rocm/map.h"
+#include "gpu/map.h"
 
 enum { OPERATION, START, END }; /* the values of an entry; the first is 0 once the times are in */
 

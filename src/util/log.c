@@ -4,11 +4,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "util/file.h"
 
 static const char *death_remedy, *death_scratch;
+
+enum gw_log_level gw_log_level = GW_LOG_WARNING;
+
+void gw_log_set_level(const char *name)
+{
+    static const char *const names[] = {"fatal", "error", "warning", "info"};
+    for (gw_log_level = 0; gw_log_level < GW_LOG_TRACE && strcmp(name, names[gw_log_level]);)
+        gw_log_level++;
+}
 
 static void print_line(const char *remedy, const char *format, va_list arguments)
 {
@@ -28,6 +38,8 @@ static void print_line(const char *remedy, const char *format, va_list arguments
 
 void gw_warn(const char *format, ...)
 {
+    if (gw_log_level == GW_LOG_FATAL)
+        return;
     PRINT_LINE(NULL);
 }
 

@@ -10,6 +10,12 @@
 
 enum { GW_EXIT_FAILURE = 1, GW_EXIT_USAGE = 2 };
 
+/* --log-level. Below a warning's level there is no advice and no summary, and below an error's
+ * gw_warn() is silent too. */
+enum gw_log_level { GW_LOG_FATAL, GW_LOG_ERROR, GW_LOG_WARNING, GW_LOG_INFO, GW_LOG_TRACE };
+extern enum gw_log_level gw_log_level;
+void gw_log_set_level(const char *name);
+
 /* Each prints one line in one write, so that the lines of many ranks do not mix. */
 void gw_warn(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_die(const char *format, ...) GW_PRINTF(1);

@@ -48,12 +48,21 @@ void gw_environment_use_libraries(const char *folder)
         prepend("LD_LIBRARY_PATH", folder, ':');
 }
 
+void gw_environment_add_preloads(const gw_words *libraries)
+{
+    for (size_t i = libraries->count; i--;) {
+        /* The program may change its directory, and then start another. */
+        char *whole = strchr(libraries->at[i], '/') ? realpath(libraries->at[i], NULL) : NULL;
+        prepend("LD_PRELOAD", whole ? whole : libraries->at[i], ':');
+        free(whole);
+    }
+}
+
 void gw_environment_preload(const struct gw_options *options, const char *socket_name)
 {
     const char *folder = gw_install_private();
     prepend("LD_PRELOAD", GW_PATH("%s/" GW_PROBE_FILE, folder), ':');
-    setenv(GW_PROBE_VARIABLE, GW_PATH("%s,%d,%u", socket_name, options->clock, options->domains),
-           1);
+    gw_environment_settings(options, socket_name);
     /* A program built with AddressSanitizer would refuse to start behind a preloaded library. */
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", ':');
 

@@ -15,4 +15,10 @@ void gw_environment_use_libraries(const char *folder);
 
 void gw_environment_preload(const struct gw_options *options, const char *socket_name);
 
+/* --preload */
+void gw_environment_add_preloads(const gw_words *libraries);
+
+/* settings.c */
+void gw_environment_settings(const struct gw_options *options, const char *socket_name);
+
 #endif

@@ -30,9 +30,20 @@ static _Noreturn void cannot_run(const char *program, int cause)
     _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
+static void show_variables(const struct gw_wrapper *w)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (strcasestr(*entry, "gpuwrap") &&
+            (!strncmp(*entry, "GPUWRAP_", 8) || strstr(*entry, gw_install_private())))
+            gw_warn("rank %d: %s", w->launch.rank, *entry);
+}
+
 static _Noreturn void become_program(const struct gw_wrapper *w, const char *program)
 {
     gw_environment_use_libraries(w->rocm);
+    gw_environment_add_preloads(&w->options.preload);
+    if (gw_log_level >= GW_LOG_TRACE)
+        show_variables(w);
     sigaction(SIGCHLD, &w->user_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &w->user_mask, NULL);
     execvp(program, w->options.operands);
@@ -142,6 +153,9 @@ static void check_options(const struct gw_wrapper *w)
         gw_usage_error("no program to run; try 'gpuwrap ./app', or see 'gpuwrap --help'");
     if (options->clock_interface && !if_nametoindex(options->clock_interface) && errno == ENODEV)
         gw_usage_error("--clock-interface: this node has no '%s'", options->clock_interface);
+    GW_EACH (library, options->preload)
+        if (strchr(*library, '/') && access(*library, R_OK))
+            gw_usage_error("--preload: can't read %s: %m", *library);
     if (options->ranks && w->launch.size && !gw_ranks_count(options->ranks, 0, w->launch.size - 1))
         gw_usage_error("--ranks %s names none of this job's %d", options->ranks, w->launch.size);
 }
@@ -149,6 +163,8 @@ static void check_options(const struct gw_wrapper *w)
 static void advise(const struct gw_wrapper *w)
 {
     const char *command = basename(*w->options.operands);
+    GW_EACH (note, w->options.ignored)
+        gw_warn("%s", *note);
     if (gw_launcher_of_command(command))
         gw_warn("this way round, only ranks on this node can be recorded; the launcher comes "
                 "first: %s%s [ITS OPTIONS] gpuwrap PROGRAM",
@@ -174,7 +190,7 @@ void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
     if (w->options.ranks && !gw_ranks_count(w->options.ranks, w->launch.rank, w->launch.rank))
         become_program(w, program.text);
     bool speaks = gw_ranks_is_first(w->options.ranks, w->launch.rank);
-    if (speaks)
+    if (speaks && gw_log_level >= GW_LOG_WARNING)
         advise(w);
 
     char socket_name[GW_SOCKET_NAME_BYTES];
@@ -204,6 +220,9 @@ void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
         gw_environment_preload(&w->options, socket_name);
         become_program(w, program.text);
     }
+    if (gw_log_level >= GW_LOG_INFO)
+        gw_warn("rank %d (%s) runs as process %d; process %d records it in %s", w->launch.rank,
+                w->launch.launcher->name, w->program, w->recorder, w->directory);
     silence(STDIN_FILENO);
     silence(STDOUT_FILENO);
     close_from(STDERR_FILENO + 1, w->channel, w->signals);

@@ -1,6 +1,7 @@
 /* wrapper.c - the wrapper's life: start, wait, let the recorder finish, end as the program did */
 #include "wrapper/wrapper.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -8,8 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/install.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"
+#include "wrapper/helper.h"
 
 enum {
     FAILED_RANK_S = 3, /* the launcher must hear of a failure promptly */
@@ -86,10 +89,35 @@ static _Noreturn void end_like(int status)
     _exit(128 + number);
 }
 
+/* The command line with the options of its -i file ahead of the others. */
+static char **with_input(const struct gw_options *options, int *argc, char **argv)
+{
+    char *pass = gw_format("%" PRId64, options->pass);
+    struct gw_answer answer =
+        gw_helper_ask((char *[]){GW_RECORDER_FILE, "input", (char *)options->input, pass, NULL});
+    free(pass);
+    if (answer.status == GW_EXIT_USAGE)
+        _exit(GW_EXIT_USAGE);
+    if (answer.status)
+        gw_usage_error("--input: the recorder, which reads it, does not run; see 'gpuwrap doctor'");
+    GW_VEC(char *) line = {0};
+    GW_PUSH(line, *argv);
+    for (size_t at = 0; at < answer.size; at += strlen(answer.text + at) + 1)
+        GW_PUSH(line, answer.text + at);
+    while (*argv)
+        GW_PUSH(line, *++argv);
+    *argc = line.count - 1;
+    return line.at;
+}
+
 void gw_wrapper_run(int argc, char **argv)
 {
     struct gw_wrapper w = {.options = gw_options_parse(GW_RECORD, argv + (argc > 0)),
                            .launch = gw_launch_detect()};
+    if (w.options.input) {
+        argv = with_input(&w.options, &argc, argv);
+        w.options = gw_options_parse(GW_RECORD, argv + 1);
+    }
     gw_wrapper_start(&w, argc, argv);
     int status = gw_wrapper_forward(&w);
     const char *trouble = w.recorder ? await_recorder(&w, status) : NULL;

@@ -6,10 +6,10 @@
 
 #include <cmocka.h>
 
-#include "probe/rocm_handles.h"
+#include "gpu/map.h"
+#include "probe/handles.h"
 #include "rocm/blit.h"
 #include "rocm/descriptor.h"
-#include "rocm/map.h"
 #include "rocm/table.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)

@@ -152,6 +152,7 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     gw_map_free(&p->traffic);
     gw_map_free(&p->gpu_comms);
     gw_map_free(&p->names);
+    gw_map_free(&p->renamed);
     gw_map_free(&p->seats);
     gw_map_free(&p->halves);
     gw_map_free(&p->requests);

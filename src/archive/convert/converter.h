@@ -28,6 +28,7 @@ struct gw_process_state {
     struct gw_map traffic;                  /* (communicator, peer) to its row */
     struct gw_map gpu_comms;                /* by key */
     struct gw_map names;                    /* (enum gw_named, id) to text */
+    struct gw_map renamed;                  /* (kernel, name) to a kernel */
     struct gw_map seats;                    /* a tid to its place in the GPU communicator */
     uint32_t seat_count;
     uint32_t thread_comm, gpu_window; /* made when first needed */
@@ -120,6 +121,8 @@ OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text);
 struct gw_frame {
     uint32_t region, site;
     int64_t start, inner;
+    uint64_t polls;      /* that it stands for, if they are several */
+    int64_t polling;     /* the time inside them */
     int64_t until;       /* on a lane */
     uint32_t comm, peer; /* whom a call waits for */
     bool is_marker, unfinished;
@@ -168,6 +171,11 @@ struct gw_thread_state {
     uint32_t context;
     uint64_t correlation;
 
+    /* The Leave of a failed poll waits here for those that are folded into it. */
+    bool missing;
+    uint32_t missed_site;
+    struct gw_rec_fold fold;
+
     struct gw_rec_memory memory; /* for the Leave of the open call */
     size_t memory_depth;
     size_t open_markers[GW_API_COUNT];
@@ -196,7 +204,7 @@ void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *gpu, 
                           struct gw_value_range values);
 
 /* The index of the kernel that the probe defined with `id`, which then has a region. */
-uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id);
+uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label);
 
 /* Adds an attribute with the index by which its process knows a device, unless that is GW_NONE. */
 void gw_device_attribute(struct gw_converter *c, enum gw_attribute attribute, uint32_t device);

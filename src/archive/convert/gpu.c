@@ -1,5 +1,11 @@
 /* gpu.c - kernels, copies and allocations: checking their times, and writing their events */
 #include "archive/convert/converter.h"
+#include "util/file.h"
+
+static int64_t device_time(struct gw_converter *c, const struct gw_rec_gpu *gpu, uint64_t time)
+{
+    return gpu->flags & GW_GPU_IN_TICKS ? gw_local_time(c, time) : gw_fit_at(&c->from_boot, time);
+}
 
 /* Puts the device's times on the local clock, between the launch and the moment that the operation
  * was seen to have ended. Returns true if that took a change. */
@@ -11,8 +17,8 @@ static bool place(struct gw_converter *c, struct gw_row *row, int64_t launch, in
         row->end = GW_MAX(row->start, gw_local_time(c, gpu->end));
         return false;
     }
-    int64_t start = gpu->start ? gw_fit_at(&c->from_boot, gpu->start) : launch;
-    int64_t end = gpu->end ? gw_fit_at(&c->from_boot, gpu->end) : start;
+    int64_t start = gpu->start ? device_time(c, gpu, gpu->start) : launch;
+    int64_t end = gpu->end ? device_time(c, gpu, gpu->end) : start;
     if (!gpu->start && gpu->end)
         start = end;
     seen = GW_MAX(seen, launch);
@@ -27,7 +33,21 @@ static uint64_t known_bytes(const struct gw_rec_gpu *gpu)
     return gpu->bytes == UINT64_MAX ? 0 : gpu->bytes;
 }
 
-uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id)
+/* A kernel under a marker's name is another kernel to the tables. */
+static uint32_t renamed(struct gw_converter *c, uint32_t index, uint32_t label)
+{
+    uint32_t name = c->part.regions.at[gw_convert_site(c, label).region].name;
+    uint32_t twin = gw_map_get(&c->process.renamed, gw_pair(index, name));
+    if (twin == GW_NONE) {
+        struct gw_part_kernel kernel = {GW_NONE, c->part.kernels.at[index].is};
+        kernel.is.name = name;
+        twin = GW_PUSH(c->part.kernels, kernel);
+        gw_map_set(&c->process.renamed, gw_pair(index, name), twin);
+    }
+    return twin;
+}
+
+uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label)
 {
     uint32_t index = gw_defined(c, GW_REC_KERNEL, id);
     if (index == GW_NONE) {
@@ -35,11 +55,13 @@ uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id)
         index = GW_PUSH(c->part.kernels, {GW_NONE, {0, -1, -1, -1, -1, 0}});
         gw_map_set(&c->process.ids, gw_pair(GW_REC_KERNEL, id), index);
     }
+    if (label)
+        index = renamed(c, index, label);
     struct gw_part_kernel *kernel = &c->part.kernels.at[index];
     if (kernel->region == GW_NONE) {
         uint32_t name = kernel->is.name ? kernel->is.name
                                         : gw_intern_text(&c->part.strings, "(unknown kernel)");
-        kernel->region = gw_convert_region(c, name, GW_API_HIP, GW_ROLE_KERNEL);
+        kernel->region = gw_convert_region(c, name, gw_part_gpu_api(&c->part), GW_ROLE_KERNEL);
     }
     return index;
 }
@@ -71,7 +93,9 @@ void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *recor
     gpu->device = gw_defined(c, GW_REC_DEVICE, gpu->device);
     gpu->source = gw_defined(c, GW_REC_DEVICE, gpu->source);
     gpu->destination = gw_defined(c, GW_REC_DEVICE, gpu->destination);
-    gpu->kernel = gpu->flags & GW_GPU_KERNEL ? gw_convert_kernel(c, gpu->kernel) : GW_NONE;
+    gpu->kernel = gpu->flags & GW_GPU_KERNEL
+                      ? gw_convert_kernel(c, gpu->kernel, gpu->direction ? 0 : gpu->label)
+                      : GW_NONE;
     c->part.head.copies += gpu->direction != GW_DIRECTION_NONE;
     c->part.head.copied_bytes += gpu->direction ? known_bytes(gpu) : 0;
     if (!gpu->correlation)
@@ -171,11 +195,12 @@ static void enter_kernel(struct gw_timeline *t, const struct gw_row *row)
 static OTF2_RmaWinRef gpu_window(struct gw_converter *c)
 {
     if (c->process.gpu_window == GW_NONE) {
+        const char *name = GW_PATH("%s_WINDOW", gw_api_label(gw_part_gpu_api(&c->part)));
         uint32_t comm =
             GW_PUSH(c->part.comms,
                     {.process = c->process.index, .kind = GW_PART_COMM_GPU, .parent = GW_NONE});
         c->process.gpu_window =
-            GW_PUSH(c->part.windows, {0, comm, gw_intern_text(&c->part.strings, "HIP_WINDOW")});
+            GW_PUSH(c->part.windows, {0, comm, gw_intern_text(&c->part.strings, name)});
     }
     return c->process.gpu_window;
 }

@@ -71,7 +71,7 @@ static void take_kernel(struct joiner *j, const struct gw_row *row)
     struct gw_converter *c = j->converter;
     const struct gw_rec_gpu *gpu = &row->gpu;
     pass_on(j);
-    uint32_t kernel = gw_convert_kernel(c, gpu->kernel);
+    uint32_t kernel = gw_convert_kernel(c, gpu->kernel, 0);
     j->has_kernel = true;
     j->kernel = *row;
     j->proof = (struct gw_dispatch_proof){

@@ -76,6 +76,19 @@ static void leave_call(struct gw_thread_state *t, uint32_t site, int64_t time)
         }
 }
 
+static void leave_polls(struct gw_thread_state *t)
+{
+    const struct gw_converter *c = t->line.converter;
+    struct gw_frame *frame = t->line.frames.count ? &GW_LAST(t->line.frames) : NULL;
+    int64_t end = gw_local_time(c, t->fold.end);
+    if (frame && !frame->is_marker && frame->site == t->missed_site && t->fold.calls > 1) {
+        frame->polls = t->fold.calls;
+        frame->polling = GW_MAX(end - gw_local_time(c, t->fold.end - t->fold.inside), 0);
+    }
+    t->missing = false;
+    leave_call(t, t->missed_site, end);
+}
+
 static void close_all(struct gw_thread_state *t, int64_t time)
 {
     while (t->line.frames.count) {
@@ -186,7 +199,11 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
 {
     struct gw_converter *c = t->line.converter;
     int64_t time = gw_local_time(c, record->ticks);
-    if (annotate(t, record, time))
+    if (t->missing && record->type == GW_REC_FOLD)
+        t->fold = *(const struct gw_rec_fold *)record->payload;
+    else if (t->missing && (record->type != GW_REC_STALL || record->ticks > t->fold.end))
+        leave_polls(t);
+    if (record->type == GW_REC_FOLD || annotate(t, record, time))
         return;
     if (t->entering)
         write_entry(t);
@@ -203,6 +220,11 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
     }
     case GW_REC_LEAVE:
         leave_call(t, record->argument, time);
+        break;
+    case GW_REC_MISS:
+        t->missing = true;
+        t->missed_site = record->argument;
+        t->fold = (struct gw_rec_fold){.end = record->ticks};
         break;
     case GW_REC_STALL:
         annotate(t, record, time);
@@ -305,6 +327,8 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
         gw_ordered_free(&records);
         if (t.entering)
             write_entry(&t);
+        if (t.missing)
+            leave_polls(&t);
         if (records.cursor.garbled) {
             gw_convert_loss(
                 c, 0, t.line.now,

@@ -33,9 +33,15 @@ void gw_timeline_leave(struct gw_timeline *t, int64_t time)
     const struct gw_frame *frame = &t->frames.at[--t->frames.count];
     if (frame->unfinished)
         GW_ATTRIBUTE(t->converter, UNFINISHED, Uint8, 1);
+    int64_t length = GW_MAX(time, t->now) - frame->start;
+    if (frame->polls) {
+        length = GW_MIN(length, frame->polling);
+        GW_ATTRIBUTE(t->converter, FOLDED_CALLS, Uint64, frame->polls);
+        GW_ATTRIBUTE(t->converter, FOLDED_TIME, Uint64, length);
+    }
     GW_WRITE(t, Leave, time, frame->region);
-    int64_t length = t->now - frame->start;
     struct gw_part_profile *profile = profile_of(&t->converter->process, frame->region);
+    profile->calls += frame->polls ? frame->polls - 1 : 0;
     profile->total_ns += length;
     profile->self_ns += length - frame->inner;
     if (t->converter->part.regions.at[frame->region].api == GW_API_MPI && !--t->mpi_depth)

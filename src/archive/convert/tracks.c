@@ -102,7 +102,8 @@ static struct lane *add_stream_lane(struct tracks *t, const struct gw_rec_gpu *g
                                            : "copies";
     uint32_t given =
         shared ? GW_NONE : gw_map_get(&c->process.names, gw_pair(GW_NAMED_STREAM, gpu->stream));
-    char *name = gw_format("HIP[%s:%s]%s%s%s", device, place, given == GW_NONE ? "" : " ",
+    char *name = gw_format("%s[%s:%s]%s%s%s", gw_api_label(gw_part_gpu_api(&c->part)), device,
+                           place, given == GW_NONE ? "" : " ",
                            given == GW_NONE ? "" : gw_part_text(&c->part, given),
                            t->lanes.count ? GW_PATH(" lane %zu", t->lanes.count + 1) : "");
     struct lane *lane = add_lane(t, GW_LOCATION_STREAM, name, gpu->device);

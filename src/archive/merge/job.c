@@ -144,9 +144,10 @@ static uint32_t context_group(struct gw_job *job, struct gw_map *known, uint32_t
         const struct gw_part_device *used =
             device == GW_NONE ? NULL : &input->part.devices.at[device];
         const char *given = used ? gw_part_text(&input->part, used->name) : "";
+        const char *api = gw_api_label(gw_part_gpu_api(&input->part));
         const char *name =
-            used ? GW_PATH("HIP Context %u%s%.200s", used->is.index, *given ? " " : "", given)
-                 : "HIP Host Context";
+            used ? GW_PATH("%s Context %u%s%.200s", api, used->is.index, *given ? " " : "", given)
+                 : GW_PATH("%s Host Context", api);
         gw_map_set(
             known, gw_pair(process, device),
             GW_PUSH(job->context_groups, {process, used ? input->map.devices[device] : GW_NONE,
@@ -198,6 +199,10 @@ static void gather_notes(struct gw_job *job)
 void gw_job_build(struct gw_job *job)
 {
     job->identity = &job->inputs.at->part.head.identity;
+    job->gpu_api = GW_API_HIP;
+    for (size_t i = job->inputs.count; i--;)
+        if (job->inputs.at[i].part.devices.count)
+            job->gpu_api = gw_part_gpu_api(&job->inputs.at[i].part);
     GW_EACH (input, job->inputs) {
 #define X(name) input->map.name = gw_zalloc(input->part.name.count, sizeof(uint32_t));
         GW_MAPPED_TABLES(X)

@@ -100,6 +100,7 @@ struct gw_note {
 struct gw_job {
     GW_VEC(struct gw_input) inputs; /* by rising launcher rank */
     const struct gw_identity *identity;
+    enum gw_api gpu_api; /* of the first rank that used a GPU */
     struct gw_clock_log *clocks;
     int64_t begin, end, realtime; /* global time; `realtime` is that of `begin` */
     enum gw_sync_method clock_method;

@@ -27,10 +27,6 @@ static OTF2_ErrorCode only_evaluate(int unused, ...)
 
 enum { MACHINE_NODE, FIRST_NODE };
 
-#define X(name, label) label,
-static const char *const api_labels[] = {GW_APIS(X)};
-#undef X
-
 static void define_paradigms(const struct output *out)
 {
     DEFINE(Paradigm, OTF2_PARADIGM_MPI, TEXT("MPI"), OTF2_PARADIGM_CLASS_PROCESS);
@@ -40,8 +36,9 @@ static void define_paradigms(const struct output *out)
            TEXT_VALUE("Win ${id}"));
     DEFINE(Paradigm, OTF2_PARADIGM_PTHREAD, TEXT("Pthread"),
            OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
-    DEFINE(Paradigm, OTF2_PARADIGM_HIP, TEXT("HIP"), OTF2_PARADIGM_CLASS_ACCELERATOR);
-    DEFINE(ParadigmProperty, OTF2_PARADIGM_HIP, OTF2_PARADIGM_PROPERTY_RMA_ONLY, OTF2_TYPE_UINT8,
+    OTF2_Paradigm gpu = gw_otf2_paradigm(out->job->gpu_api);
+    DEFINE(Paradigm, gpu, TEXT(gw_api_label(out->job->gpu_api)), OTF2_PARADIGM_CLASS_ACCELERATOR);
+    DEFINE(ParadigmProperty, gpu, OTF2_PARADIGM_PROPERTY_RMA_ONLY, OTF2_TYPE_UINT8,
            (OTF2_AttributeValue){.uint8 = OTF2_TRUE});
     DEFINE(IoParadigm, GW_IO_PARADIGM_MPI, TEXT("MPI-IO"), TEXT("MPI I/O"),
            OTF2_IO_PARADIGM_CLASS_PARALLEL, OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
@@ -82,7 +79,8 @@ static void define_system_tree(const struct output *out)
     GW_EACH (device, job->devices) {
         uint32_t id = device_node(job, INDEX(device, devices));
         /* Score-P's bare index would abort ViTE, for which "0" names the root. */
-        DEFINE(SystemTreeNode, id, TEXT(GW_PATH("GPU %u", device->index)), TEXT("ROCm Device"),
+        DEFINE(SystemTreeNode, id, TEXT(GW_PATH("GPU %u", device->index)),
+               TEXT(job->gpu_api == GW_API_CUDA ? "CUDA Device" : "ROCm Device"),
                FIRST_NODE + device->node);
         DEFINE(SystemTreeNodeDomain, id, OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE);
         DEFINE(SystemTreeNodeProperty, id, TEXT("model"),
@@ -139,22 +137,6 @@ static void define_locations(const struct output *out)
                location->is ? location->is->events : 0, location->group);
 }
 
-static OTF2_Paradigm paradigm_of(enum gw_api api)
-{
-    switch (api) {
-    case GW_API_MPI:
-        return OTF2_PARADIGM_MPI;
-    case GW_API_ROCTX:
-        return OTF2_PARADIGM_USER;
-    case GW_API_KOKKOS:
-        return OTF2_PARADIGM_KOKKOS;
-    case GW_API_CALLER:
-        return OTF2_PARADIGM_SAMPLING;
-    default:
-        return OTF2_PARADIGM_HIP;
-    }
-}
-
 static void define_regions(const struct output *out)
 {
 #define X(name, otf2) OTF2_REGION_ROLE_##otf2,
@@ -164,8 +146,8 @@ static void define_regions(const struct output *out)
     for (uint32_t id = 0; id < job->regions.items.count; id++) {
         const struct gw_region_def *region = gw_interned(&job->regions, id);
         DEFINE(Region, id, region->name, region->mangled, 0, roles[region->role],
-               paradigm_of(region->api), OTF2_REGION_FLAG_NONE, TEXT(api_labels[region->api]), 0,
-               0);
+               gw_otf2_paradigm(region->api), OTF2_REGION_FLAG_NONE,
+               TEXT(gw_api_label(region->api)), 0, 0);
     }
     for (uint32_t id = 0; id < job->contexts.items.count; id++) {
         const struct gw_context_def *context = gw_interned(&job->contexts, id);
@@ -211,15 +193,19 @@ static void define_pc_samples(const struct output *out)
 /* Vampir's function group of a region; NULL leaves it to the paradigm. */
 static const char *function_group(const struct gw_region_def *region)
 {
-    static const char *const of_hip[GW_ROLE_COUNT] = {
-        [GW_ROLE_KERNEL] = "HIP_KERNEL",   [GW_ROLE_COPY] = "HIP_MEMCPY",
-        [GW_ROLE_ALLOCATE] = "HIP_MALLOC", [GW_ROLE_DEALLOCATE] = "HIP_MALLOC",
-        [GW_ROLE_SYNC] = "HIP_SYNC",
-    };
-    if (region->api == GW_API_HIP)
-        return of_hip[region->role] ? of_hip[region->role] : "HIP_API";
+#define GROUPS(api)                                                                                \
+    {                                                                                              \
+        api "_API", [GW_ROLE_KERNEL] = api "_KERNEL", [GW_ROLE_COPY] = api "_MEMCPY",              \
+                    [GW_ROLE_ALLOCATE] = api "_MALLOC", [GW_ROLE_DEALLOCATE] = api "_MALLOC",      \
+                    [GW_ROLE_SYNC] = api "_SYNC"                                                   \
+    }
+    static const char *const by_role[][GW_ROLE_COUNT] = {GROUPS("HIP"), GROUPS("CUDA")};
+#undef GROUPS
+    const char *const *groups = by_role[region->api == GW_API_CUDA];
+    if (region->api == GW_API_HIP || region->api == GW_API_CUDA)
+        return groups[region->role] ? groups[region->role] : groups[GW_ROLE_FUNCTION];
     return region->api == GW_API_MPI || region->api == GW_API_CALLER ? NULL
-                                                                     : api_labels[region->api];
+                                                                     : gw_api_label(region->api);
 }
 
 typedef GW_VEC(uint64_t) member_list;
@@ -254,7 +240,8 @@ static void list_seats(const struct gw_job *job, OTF2_Paradigm paradigm, member_
         GW_EACH (process, job->seats)
             GW_PUSH(*members, job->locations.at[job->processes.at[*process].first_location].id);
     else
-        GW_EACH (location, *(paradigm == OTF2_PARADIGM_HIP ? &job->gpu_seats : &job->thread_seats))
+        GW_EACH (location,
+                 *(paradigm == OTF2_PARADIGM_PTHREAD ? &job->thread_seats : &job->gpu_seats))
             GW_PUSH(*members, job->locations.at[*location].id);
 }
 

@@ -19,10 +19,33 @@ struct site {
     uint32_t *id;              /* gets an index in `places` */
 };
 
+/* Cuts "void space::name<T>(int) [clone .1]" down to "name". */
+static void truncate_name(char *name)
+{
+    char *end = strrchr(name, ')');
+    if (!end)
+        return;
+    for (int depth = 1; end > name && (depth || end[-1] == '>'); end--) {
+        bool arrow = end[-1] == '>' && end - name > 1 && end[-2] == '-';
+        depth += (strchr(")>", end[-1]) && !arrow) - !!strchr("(<", end[-1]);
+    }
+    char *start = end;
+    while (start > name && !strchr(": ", start[-1]))
+        start--;
+    if (start < end) {
+        memmove(name, start, end - start);
+        name[end - start] = 0;
+    }
+}
+
 static uint32_t unify_region(struct gw_job *job, const char *name, uint32_t api, uint32_t role)
 {
     bool is_symbol = (role == GW_ROLE_KERNEL || api == GW_API_CALLER) && !strncmp(name, "_Z", 2);
-    char *readable = is_symbol ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    uint32_t style = role == GW_ROLE_KERNEL ? job->identity->kernel_names : GW_NAMES_WHOLE;
+    char *readable =
+        is_symbol && style != GW_NAMES_MANGLED ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    if (readable && style == GW_NAMES_TRUNCATED)
+        truncate_name(readable);
     uint32_t mangled = gw_job_name(job, name);
     uint32_t id = GW_INTERN(&job->regions, struct gw_region_def,
                             readable ? gw_job_name(job, readable) : mangled, mangled, api, role);

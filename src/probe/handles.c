@@ -1,5 +1,5 @@
-/* rocm_handles.c - open addressing within a window; a slot, once used, is never empty again */
-#include "probe/rocm_handles.h"
+/* handles.c - open addressing within a window; a slot, once used, is never empty again */
+#include "probe/handles.h"
 
 #include <stdatomic.h>
 

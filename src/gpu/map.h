@@ -1,6 +1,6 @@
 /* map.h - a growing hash table from nonzero 64-bit keys to a few words; the user locks it */
-#ifndef GW_ROCM_MAP_H
-#define GW_ROCM_MAP_H
+#ifndef GW_GPU_MAP_H
+#define GW_GPU_MAP_H
 
 #include <stdbool.h>
 #include <stddef.h>

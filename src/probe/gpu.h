@@ -1,13 +1,14 @@
-/* rocm.h - calls into GPU libraries, and how the work that they issue is tied to them
+/* gpu.h - calls into GPU libraries, and how the work that they issue is tied to them
  *
- * The probe wraps HIP, RCCL and rocDecode, and keeps each thread's open calls in a chain. The
- * plugin sees work as it reaches the HSA runtime, and credits it to the innermost issuing call. */
-#ifndef GW_PROBE_ROCM_H
-#define GW_PROBE_ROCM_H
+ * The probe wraps HIP, RCCL, NCCL and rocDecode, and keeps each thread's open calls in a chain; the
+ * CUDA plugin adds CUDA's. A plugin credits the work that it sees to the innermost issuing call. */
+#ifndef GW_PROBE_GPU_H
+#define GW_PROBE_GPU_H
 
 #include "probe/stub.h"
 
 #define GW_UNKNOWN UINT64_MAX /* an address */
+enum { GW_NOT_READY = 600 };  /* what a poll of HIP or CUDA fails with */
 enum { GW_STREAM_UNKNOWN = -1, GW_STREAM_NULL = 0 };
 
 /* ---- Wrapped functions, as generated from the tables ---- */
@@ -21,6 +22,7 @@ enum gw_function_flags {
     GW_FUNCTION_PER_THREAD = 1 << 3, /* stream 0 means the thread's own */
     GW_FUNCTION_TEXT = 1 << 4,       /* returns a string */
     GW_FUNCTION_COUNTS = 1 << 5,     /* stores a count through its first argument */
+    GW_FUNCTION_POLLS = 1 << 6,      /* asks whether work has ended */
 };
 
 struct gw_function {
@@ -36,6 +38,7 @@ struct gw_function {
 /* Learns when all the operations that hold it have ended. */
 struct gw_waiter {
     _Atomic uint32_t holds;
+    uint64_t ended;         /* when the last did, in ticks; 0 if that is about now */
     _Atomic bool abandoned; /* one of them was not seen to end */
     void (*done)(struct gw_waiter *waiter);
 };
@@ -44,7 +47,7 @@ struct gw_waiter {
 struct gw_origin {
     uint64_t launch, correlation;
     struct gw_waiter *waiter;
-    uint32_t thread;
+    uint32_t thread, label;
     int32_t stream;
     uint8_t flags;
     bool muted; /* issued during a pause */
@@ -57,6 +60,7 @@ struct gw_gpu_call {
     struct gw_gpu_call *issuer; /* the call that work is credited to: this, an outer one, or NULL */
     uint32_t apis;              /* a bit for each enum gw_api in the chain */
     bool internal;              /* the library called itself */
+    bool missed;                /* a poll that failed: set it before the call ends */
 
     /* The rest is set only in an issuer. */
     struct gw_origin origin;
@@ -131,6 +135,7 @@ struct gw_gpu {
     const struct gw_gpu_backend *_Atomic backend; /* NULL unless the runtime is up and understood */
     bool sees_work;                               /* kernels and copies are intercepted */
     bool direct;             /* HIP submits work on the thread that called it */
+    bool calls_count;        /* with no back end, each call counts the kernels that it launches */
     _Atomic bool dispatched; /* a kernel has been seen */
 };
 extern struct gw_gpu gw_gpu GW_PLUGIN_API(gpu);

@@ -1,5 +1,5 @@
 /* map.c - linear probing, at most half full; a removal closes its gap */
-#include "rocm/map.h"
+#include "gpu/map.h"
 
 #include <stdlib.h>
 

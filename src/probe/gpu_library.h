@@ -1,10 +1,10 @@
-/* rocm_library.h - exporting the generated wrappers of a GPU library from the probe
+/* gpu_library.h - exporting the generated wrappers of a GPU library from the probe
  *
  * A file includes this, then its wrappers, and defines the binder bind_function(). */
-#ifndef GW_ROCM_LIBRARY_H
-#define GW_ROCM_LIBRARY_H
+#ifndef GW_GPU_LIBRARY_H
+#define GW_GPU_LIBRARY_H
 
-#include "probe/rocm.h"
+#include "probe/gpu.h"
 
 static gw_binder bind_function;
 GW_GPU_PERSONALITY()

@@ -1,5 +1,8 @@
-/* rocm.c - the chain of a thread's open calls into GPU libraries */
-#include "probe/rocm.h"
+/* gpu.c - the chain of a thread's open calls into GPU libraries */
+#include "probe/gpu.h"
+
+#include "probe/marker.h"
+#include "probe/poll.h"
 
 struct gw_gpu gw_gpu;
 GW_TLS struct gw_gpu_call *gw_gpu_current;
@@ -13,6 +16,7 @@ static void become_issuer(struct gw_gpu_call *call, bool traced, int32_t stream)
         .correlation = gw_correlate(&call->call),
         .waiter = outer ? outer->waiter : NULL,
         .thread = thread ? thread->tid : 0,
+        .label = GW_UNLIKELY(gw_probe.modes & GW_MODE_RENAME) ? gw_marker_innermost() : 0,
         .stream = stream,
         .flags = call->function->flags & GW_FUNCTION_GRAPH ? GW_GPU_IN_GRAPH : 0,
         .muted = !thread,
@@ -40,10 +44,13 @@ void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, 
     call->issuer = outer ? outer->issuer : NULL;
     call->apis = apis | 1u << api;
     /* HSA and rocDecode call the program back, so calls within their calls are real. */
-    call->internal = apis & 1u << api && (api == GW_API_HIP || api == GW_API_RCCL);
+    call->internal = apis & 1u << api && api != GW_API_HSA && api != GW_API_ROCDECODE;
+    call->missed = false;
 
     bool traced = !call->internal && gw_domains() & function->domain;
-    call->call = traced ? gw_enter(&function->region, caller) : (struct gw_call){0};
+    call->call = !traced                               ? (struct gw_call){0}
+                 : function->flags & GW_FUNCTION_POLLS ? gw_poll_enter(&function->region, caller)
+                                                       : gw_enter(&function->region, caller);
     /* Work belongs to the call that the program made, not to the HSA call that carries it out. */
     if (function->flags & GW_FUNCTION_ISSUES && !call->internal &&
         !(api == GW_API_HSA && call->issuer))
@@ -54,9 +61,10 @@ void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, 
 int64_t gw_gpu_issued(struct gw_gpu_call *call)
 {
     const struct gw_gpu_backend *backend = gw_gpu.backend;
-    if (!backend || !gw_gpu.sees_work || !gw_gpu.direct)
+    if (backend && gw_gpu.sees_work && gw_gpu.direct)
+        backend->count(call);
+    else if (!gw_gpu.calls_count)
         return -1;
-    backend->count(call);
     return call->unsure ? -1 : (int64_t)call->issued;
 }
 
@@ -77,5 +85,5 @@ void gw_gpu_end(struct gw_gpu_call *call)
     }
     gw_gpu_current = call->outer;
     if (call->call.thread)
-        gw_leave(&call->call, gw_now());
+        gw_poll_leave(&call->call, gw_now(), call->missed);
 }

@@ -1,8 +1,8 @@
-/* rocm_handles.h - a fixed table from a library's handles to values, without locks or allocation
+/* handles.h - a fixed table from a library's handles to values, without locks or allocation
  *
  * Any threads may use it at once, as long as none uses a handle while another changes its entry. */
-#ifndef GW_ROCM_HANDLES_H
-#define GW_ROCM_HANDLES_H
+#ifndef GW_HANDLES_H
+#define GW_HANDLES_H
 
 #include <stdbool.h>
 #include <stdint.h>

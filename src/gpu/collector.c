@@ -2,9 +2,11 @@
  *
  * It also does the collecting at exit. exit() may be called by a signal handler that interrupted
  * the holder of one of our locks, so the exiting thread takes none, and waits only so long. */
-#include "rocm/plugin.h"
+#include "gpu/collector.h"
 
 #include <signal.h>
+
+#include "probe/probe.h"
 
 #define PERIOD_NS (100 * GW_NS_PER_MS)
 #define AWAIT_NS GW_NS_PER_S /* how long work in flight is awaited at exit */
@@ -16,21 +18,15 @@ static _Atomic bool started, running;
 static _Atomic uint32_t order; /* a futex */
 static pthread_t thread;
 
-static bool collect(enum gw_collect how)
-{
-    bool kernels = gw_queues_collect(how), copies = gw_copies_collect(how);
-    return kernels || copies;
-}
-
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), "gpuwrap");
     for (uint32_t now; (now = order) != FINISH;) {
-        if (!collect(GW_COLLECT_ENDED) && now == AWAIT)
+        if (!gw_plugin_collect(GW_COLLECT_ENDED) && now == AWAIT)
             atomic_compare_exchange_strong(&order, &now, TICK);
         gw_futex_wait(&order, now, now == AWAIT ? GW_NS_PER_MS / 4 : PERIOD_NS);
     }
-    collect(GW_COLLECT_ALL);
+    gw_plugin_collect(GW_COLLECT_ALL);
     return unused;
 }
 
@@ -76,7 +72,7 @@ void gw_collector_finish(void)
         if (pthread_timedjoin_np(thread, NULL, &deadline))
             return;
     } else {
-        collect(GW_COLLECT_ALL);
+        gw_plugin_collect(GW_COLLECT_ALL);
     }
     started = false;
 }

@@ -1,0 +1,22 @@
+/* settings.h - the variables through which the wrapper instructs the probe and its plugins */
+#ifndef GW_SETTINGS_H
+#define GW_SETTINGS_H
+
+/* "<socket name>,<clock source>,<domains>,<modes>" */
+#define GW_PROBE_VARIABLE "GPUWRAP_PROBE"
+enum gw_mode {
+    GW_MODE_NO_FOLD = 1,
+    GW_MODE_RENAME = 2,       /* kernels take the name of a marker */
+    GW_MODE_FILTER_TRACE = 4, /* the kernel filters apply to the trace */
+};
+
+/* Nanoseconds: "<CLOCK_MONOTONIC at the start>", then " <delay> <length> <repeat>" for each. */
+#define GW_PERIODS_VARIABLE "GPUWRAP_PROBE_PERIODS"
+enum { GW_MAX_PERIODS = 64 };
+
+/* POSIX extended expressions, and "<first>-<last>," for each range. */
+#define GW_INCLUDE_VARIABLE "GPUWRAP_PROBE_INCLUDE"
+#define GW_EXCLUDE_VARIABLE "GPUWRAP_PROBE_EXCLUDE"
+#define GW_ITERATIONS_VARIABLE "GPUWRAP_PROBE_ITERATIONS"
+
+#endif

@@ -1,0 +1,72 @@
+/* settings.c - options, in the form that code inside the program reads: see journal/settings.h */
+#include <inttypes.h>
+
+#include "cli/values.h"
+#include "journal/settings.h"
+#include "util/file.h"
+#include "wrapper/environment.h"
+
+/* Frees `value`. What an outer gpuwrap has set must not stay. */
+static void set(const char *variable, char *value)
+{
+    if (value)
+        setenv(variable, value, 1);
+    else
+        unsetenv(variable);
+    free(value);
+}
+
+static void append(char **text, const char *more)
+{
+    char *longer = gw_format("%s%s", *text ? *text : "", more);
+    free(*text);
+    *text = longer;
+}
+
+static uint64_t nanoseconds(const struct gw_options *options, double time)
+{
+    return GW_MIN(time * gw_unit_seconds(options->period_unit) * GW_NS_PER_S, 1e18);
+}
+
+static char *periods(const struct gw_options *options)
+{
+    char *text =
+        options->periods.count ? gw_format("%" PRId64, gw_clock_ns(CLOCK_MONOTONIC)) : NULL;
+    GW_EACH (word, options->periods) {
+        struct gw_period period;
+        gw_period_parse(*word, &period);
+        append(&text,
+               GW_PATH(" %" PRIu64 " %" PRIu64 " %" PRIu64, nanoseconds(options, period.delay),
+                       GW_MAX(nanoseconds(options, period.length), 1), period.repeat));
+    }
+    return text;
+}
+
+static char *iterations(const struct gw_options *options)
+{
+    char *text = NULL;
+    GW_EACH (word, options->kernel_iterations) {
+        struct gw_range range;
+        gw_range_parse(*word, &range);
+        append(&text, GW_PATH("%" PRIu64 "-%" PRIu64 ",", range.first, range.last));
+    }
+    return text;
+}
+
+void gw_environment_settings(const struct gw_options *options, const char *socket_name)
+{
+    bool filters =
+        options->kernel_include || options->kernel_exclude || options->kernel_iterations.count;
+    bool counts = (options->pmc.count && !options->pmc_interval) || options->att;
+    unsigned modes = (options->no_fold ? GW_MODE_NO_FOLD : 0) |
+                     (options->kernel_rename ? GW_MODE_RENAME : 0) |
+                     (filters && !counts ? GW_MODE_FILTER_TRACE : 0);
+    set(GW_PROBE_VARIABLE,
+        gw_format("%s,%d,%u,%u", socket_name, options->clock, options->domains, modes));
+    set(GW_PERIODS_VARIABLE, periods(options));
+    set(GW_INCLUDE_VARIABLE,
+        options->kernel_include ? gw_regex_posix(options->kernel_include) : NULL);
+    set(GW_EXCLUDE_VARIABLE,
+        options->kernel_exclude ? gw_regex_posix(options->kernel_exclude) : NULL);
+    set(GW_ITERATIONS_VARIABLE, iterations(options));
+}
