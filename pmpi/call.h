@@ -23,6 +23,7 @@ struct gw_mpi_call {
     unsigned words;
     int result;
     bool fortran;
+    bool bare;         /* its records are written, but no region around them */
     bool unknown_comm; /* its communicator was made behind our back */
 };
 

@@ -230,7 +230,7 @@ GW_INLINE void wait_for(struct gw_mpi_call *call, bool all)
         (all ? finish_all : finish_some)(call, claimed);
     if (!succeeded)
         forget_failed(call, claimed);
-    else if (is_test(call) && !(gw_poll_is_silent(&call->probe) && gw_missed(call)))
+    else if (is_test(call) && !call->bare && !(gw_poll_is_silent(&call->probe) && gw_missed(call)))
         record_failed_tests(call, claimed);
     gw_requests_release(claimed);
     if (GW_UNLIKELY(many))

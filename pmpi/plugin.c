@@ -49,6 +49,13 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
                                .args = args,
                                .words = words,
                                .fortran = fortran};
+    /* Ranks do not leave and enter --collection-period in step. A message that lacked one end would
+     * shift the pairing of all later ones, so only the regions pause. */
+    if (GW_UNLIKELY(!call.probe.thread) && gw_probe.off == GW_OFF_PERIODIC && gw_self &&
+        gw_self->between_periods && !gw_self->paused) {
+        call.probe = (struct gw_call){gw_self, gw_now(), 0};
+        call.bare = true;
+    }
     MPI_Fint ierror = MPI_SUCCESS;
     if (fortran) {
         if (!gw_pointer(&call, GW_ARG_ierror)) /* mpi_f08 makes it optional */
@@ -56,6 +63,8 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
         gw_mpi_thread.fortran_calls++;
     }
     handle(&call);
+    if (GW_UNLIKELY(call.bare))
+        call.probe.thread = NULL;
     if (polls)
         gw_poll_leave(&call.probe, call.end, gw_missed(&call));
     else

@@ -87,7 +87,7 @@ static void take_news(struct drain *d)
             add_process(d, news);
         } else if (news->kind == GW_NEWS_RING) {
             ADD(d, RING, ++d->ring_count, (struct gw_ring_start){news->process, news->use});
-            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, news->use, 0, 0, 0});
+            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, news->use, 0, 0, 0, 0});
         } else {
             d->ended = true;
             d->status = news->status;

@@ -33,11 +33,11 @@ endif
 
 if HAVE_HIPCC
 ROCM_TESTS += tests/rocm/kernels tests/rocm/libkernels.so tests/rocm/copies tests/rocm/plain_hsa \
-	tests/rocm/sim_sleep.co tests/rocm/other.co tests/rocm/libother_tool.so
-tests/rocm/kernels.o tests/rocm/copies.o tests/rocm/mock_rccl.o: tests/rocm/scene.h
+	tests/rocm/sim_sleep.co tests/rocm/other.co tests/rocm/libother_tool.so tests/rocm/choices
+tests/rocm/kernels.o tests/rocm/copies.o tests/rocm/choices.o tests/rocm/mock_rccl.o: tests/rocm/scene.h
 tests/rocm/kernels tests/rocm/libkernels.so: tests/rocm/kernels.o lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
-tests/rocm/copies: tests/rocm/copies.o lib/libgpuwrap-roctx.so
+tests/rocm/copies tests/rocm/choices: %: %.o lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
 tests/rocm/plain_hsa: tests/rocm/plain_hsa.c lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS) $(ROCM_LDFLAGS) -lhsa-runtime64

@@ -195,7 +195,7 @@ static void define_counter(struct gw_converter *c, uint32_t id, struct gw_rec_co
 
 static void take_pc_samples(struct gw_converter *c, struct gw_rec_pc_samples samples)
 {
-    samples.kernel = gw_convert_kernel(c, samples.kernel);
+    samples.kernel = gw_convert_kernel(c, samples.kernel, 0);
     samples.instruction = gw_convert_string(c, samples.instruction);
     samples.source = gw_convert_string(c, samples.source);
     samples.stall_reason = gw_convert_string(c, samples.stall_reason);

@@ -66,11 +66,11 @@ static void conclude(const struct gw_merge *request, const struct place *place, 
 {
     const char *anchor = GW_PATH("%s/%s.otf2", place->directory, place->name);
     gw_on_death("the archive and the HDF5 file are whole", place->scratch);
-    if (!request->quiet)
+    if (!request->quiet && gw_log_level >= GW_LOG_WARNING)
         gw_write_all(STDERR_FILENO, facts, strlen(facts));
     char *findings = request->conclude ? request->conclude(request->context, anchor) : NULL;
     char *summary = publish_summary(place, facts, findings ? findings : "");
-    if (!request->quiet)
+    if (!request->quiet && gw_log_level >= GW_LOG_WARNING)
         gw_write_all(STDERR_FILENO, summary + strlen(facts), strlen(summary) - strlen(facts));
     free(findings);
     free(summary);

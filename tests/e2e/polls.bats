@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# Runs of failed polls.
+load mpi
+
+@test "failed polls fold into few regions with exact counts, and every message completes" {
+    for abi in openmpi mpich; do
+        use $abi
+        build polls
+        trace 1 ./polls wait >made
+        valid out
+        py <<'EOF'
+made = {name: int(count) for name, count in map(str.split, open("made"))}
+found, profile = events("out"), {row["name"]: row for row in table("out", "profile")}
+assert len(made) == 5 and len(found) < 5000, (made, len(found))
+for name, count in made.items():
+    own = [e for e in found if e.region == name and e.kind in ("Enter", "Leave")]
+    visits = [(leave.attributes, leave.time - enter.time) for enter, leave in zip(own[::2], own[1::2])]
+    assert sum(a.get("folded calls", 1) for a, _ in visits) == count == profile[name]["calls"], name
+    assert sum(a.get("folded time", span) for a, span in visits) == profile[name]["total_ns"], name
+    assert all(0 < a["folded time"] < span for a, span in visits if a)
+    assert not visits[-1][0], "the call that succeeded stands alone"
+assert [e.region for e in found if e.kind == "MpiIrecv"] == list(made)[:4]
+EOF
+    done
+}
+
+@test "--no-fold keeps each poll, and so does a pause between them" {
+    use openmpi
+    build polls
+    trace 1 --no-fold ./polls wait >made
+    [[ $(otf2-print out/trace.otf2 | grep -c '^ENTER.*"MPI_Iprobe"') == $(awk '/Iprobe/ { print $2 }' made) ]]
+    trace 1 ./polls slow
+    [[ $(otf2-print out/trace.otf2 | grep -c '^ENTER.*"MPI_Iprobe"') == 20 ]]
+}
+
+@test "a run of polls that a kill ends is counted whole" {
+    use openmpi
+    build polls
+    run ! trace 1 ./polls killed
+    valid out --allow-truncated
+    py <<<'assert calls("out")["MPI_Iprobe"] == 20000, calls("out")'
+}
