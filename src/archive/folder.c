@@ -133,11 +133,6 @@ bool gw_folder_has_results(const char *directory)
            strcmp(text, unfinished);
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-    return GW_COMPARE(*(const int32_t *)a, *(const int32_t *)b);
-}
-
 gw_rank_list gw_folder_ranks(const char *directory)
 {
     gw_rank_list ranks = {0};
@@ -152,7 +147,7 @@ gw_rank_list gw_folder_ranks(const char *directory)
             GW_PUSH(ranks, rank);
     }
     closedir(folder);
-    GW_SORT(ranks, compare_ranks);
+    GW_SORT(ranks, gw_compare_int32);
     return ranks;
 }
 

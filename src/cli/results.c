@@ -1,10 +1,63 @@
 /* results.c - all that follows a job's last journal, and `gpuwrap merge` */
 #include "cli/results.h"
 
+#include "analysis/report.h"
+#include "launchers/launchers.h"
+#include "util/text.h"
+
+/* An allocation that is held costs money, so the findings get a share of the job's length. */
+#define JOB_SHARE 0.05
+#define LEAST_NS (GW_NS_PER_S / 2)
+/* What they get at most where a launcher waits for news of a failure, or minds a lingering rank. */
+#define HURRIED_NS (3 * GW_NS_PER_S / 2)
+
+struct request {
+    const struct gw_merge *merge;
+    const struct gw_options *options;
+};
+
+static int64_t allowance(const struct gw_trace *trace)
+{
+    int64_t ns = GW_MAX(trace->length * JOB_SHARE, LEAST_NS);
+    bool hurried = !trace->complete || gw_launch_detect().launcher->linger_s;
+    return hurried ? GW_MIN(ns, HURRIED_NS) : ns;
+}
+
+static char *find(const struct request *request, const char *anchor)
+{
+    int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
+    struct gw_trace *trace = gw_trace_open(anchor);
+    json_t *report = gw_report(trace, &(struct gw_window){0, trace->length, NULL},
+                               request->merge->in_job ? began + allowance(trace) : GW_NO_DEADLINE);
+    char *text, *quoted = gw_text_quoted(anchor), *operand = gw_text_valid(quoted, true);
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        gw_die("out of memory");
+    if (!report)
+        fprintf(out, "  for where the time went, and why, run: gpuwrap report %s\n", operand);
+    else if (json_array_size(json_object_get(report, "regions")))
+        gw_report_print_head(out, report);
+    if (fclose(out))
+        gw_die("out of memory");
+    json_decref(report);
+    gw_trace_close(trace);
+    free(operand);
+    free(quoted);
+    return text;
+}
+
+static char *conclude(const void *context, const char *anchor)
+{
+    return find(context, anchor);
+}
+
 void gw_results_make(const struct gw_merge *merge, const struct gw_options *options)
 {
-    (void)options;
-    gw_merge(merge);
+    struct gw_merge request = *merge;
+    request.conclude = conclude;
+    request.context = &(struct request){merge, options};
+    gw_merge(&request);
 }
 
 int gw_merge_command(char **arguments)

@@ -58,6 +58,26 @@ char *gw_text_command(const char *arguments, size_t size)
     return result;
 }
 
+char *gw_text_ranks(int32_t *ranks, size_t count)
+{
+    enum { MAX_RANGES = 8, RANGE_BYTES = sizeof ",-2147483648--2147483648" };
+    char *result = gw_zalloc(MAX_RANGES + 1, RANGE_BYTES);
+    qsort(ranks, count, sizeof *ranks, gw_compare_int32);
+    char *out = stpcpy(result, ranks[0] == ranks[count - 1] ? "rank " : "ranks ");
+    for (size_t first = 0, last = 0, ranges = 0; first < count; first = ++last) {
+        while (last + 1 < count && ranks[last + 1] - ranks[last] <= 1)
+            last++;
+        if (ranges++ == MAX_RANGES) {
+            stpcpy(out, ",...");
+            break;
+        }
+        out += sprintf(out, "%s%d", first ? "," : "", ranks[first]);
+        if (ranks[last] > ranks[first])
+            out += sprintf(out, "-%d", ranks[last]);
+    }
+    return result;
+}
+
 static struct gw_figure scaled(double value, double step, const char *const *units, size_t count)
 {
     struct gw_figure figure;

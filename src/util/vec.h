@@ -2,6 +2,7 @@
 #ifndef GW_VEC_H
 #define GW_VEC_H
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,11 @@
 #define GW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GW_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define GW_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static inline int gw_compare_int32(const void *a, const void *b)
+{
+    return GW_COMPARE(*(const int32_t *)a, *(const int32_t *)b);
+}
 
 /* Zeroed means empty. The owner frees `at`; growing moves it. */
 #define GW_VEC(type)                                                                               \

@@ -125,7 +125,7 @@ struct gw_frame {
     int64_t polling;     /* the time inside them */
     int64_t until;       /* on a lane */
     uint32_t comm, peer; /* whom a call waits for */
-    bool is_marker, unfinished;
+    bool is_marker, unfinished, awaits;
 };
 
 struct gw_timeline {

@@ -166,6 +166,8 @@ static bool annotate(struct gw_thread_state *t, const struct gw_record *record, 
     } else if (record->type == GW_REC_AWAIT) {
         t->entry.comm = gw_defined(c, GW_REC_COMM, record->argument);
         t->entry.peer = ((const struct gw_rec_peer *)record->payload)->peer;
+        t->entry.awaits = t->entry.comm != GW_NONE &&
+                          c->part.comms.at[t->entry.comm].kind != GW_PART_COMM_LEFT_OUT;
     } else if (record->type == GW_REC_STALL && (!t->entering || time <= t->entry.start)) {
         GW_WRITE(&t->line, BufferFlush, time,
                  GW_MAX(gw_local_time(c, value->value), GW_MAX(time, t->line.now)));

@@ -33,6 +33,11 @@ void gw_timeline_leave(struct gw_timeline *t, int64_t time)
     const struct gw_frame *frame = &t->frames.at[--t->frames.count];
     if (frame->unfinished)
         GW_ATTRIBUTE(t->converter, UNFINISHED, Uint8, 1);
+    if (frame->unfinished && frame->awaits) {
+        GW_ATTRIBUTE(t->converter, AWAITED_COMM, CommRef, frame->comm);
+        if (frame->peer <= INT32_MAX)
+            GW_ATTRIBUTE(t->converter, AWAITED_RANK, Uint32, frame->peer);
+    }
     int64_t length = GW_MAX(time, t->now) - frame->start;
     if (frame->polls) {
         length = GW_MIN(length, frame->polling);

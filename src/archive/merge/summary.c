@@ -12,7 +12,6 @@ enum {
     NAME_WIDTH = 60,
     COMMAND_WIDTH = 300,
     NOTE_WIDTH = 1000,
-    MAX_RANGES = 8,
     MAX_PLACES = 8,
     MAX_NOTES = 30
 };
@@ -37,27 +36,11 @@ static void print_text(FILE *out, const char *text, size_t width)
     free(line);
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-    return GW_COMPARE(*(const int32_t *)a, *(const int32_t *)b);
-}
-
-/* "rank 3" or "ranks 0-3,17". Sorts the list, which may repeat a rank. */
 static void print_ranks(FILE *out, int32_t *ranks, size_t count)
 {
-    qsort(ranks, count, sizeof *ranks, compare_ranks);
-    fputs(ranks[0] == ranks[count - 1] ? "rank " : "ranks ", out);
-    for (size_t first = 0, last = 0, ranges = 0; first < count; first = ++last) {
-        while (last + 1 < count && ranks[last + 1] - ranks[last] <= 1)
-            last++;
-        if (ranges++ == MAX_RANGES) {
-            fputs(",...", out);
-            break;
-        }
-        fprintf(out, "%s%d", first ? "," : "", ranks[first]);
-        if (ranks[last] > ranks[first])
-            fprintf(out, "-%d", ranks[last]);
-    }
+    char *text = gw_text_ranks(ranks, count);
+    fputs(text, out);
+    free(text);
 }
 
 static void print_headline(FILE *out, const struct gw_job *job)

@@ -1,0 +1,59 @@
+/* findings.c - asking each finder, and what is worth telling */
+#include "analysis/findings/findings.h"
+
+enum { LISTED_FINDINGS = 20 };
+
+/* A cost must reach one row. What happened once may be a hiccup of the machine. */
+static const struct {
+    double share; /* of the wall time */
+    int64_t least_ms;
+    bool recurring;
+} thresholds[] = {{0.05, 5, true}, {0.10, 100, false}, {0.25, 20, false}};
+
+bool gw_stands_out(const struct gw_inquiry *inquiry, int64_t ns, int64_t once)
+{
+    for (size_t i = 0; i < GW_LENGTH(thresholds); i++) {
+        int64_t counted = thresholds[i].recurring ? ns - once : ns;
+        if (counted >= thresholds[i].share * inquiry->author->wall &&
+            counted >= thresholds[i].least_ms * GW_NS_PER_MS)
+            return true;
+    }
+    return false;
+}
+
+void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding)
+{
+    struct gw_author *a = inquiry->author;
+    const struct gw_window *window = &inquiry->study->window;
+    int64_t ns = GW_MIN(finding->ns, a->wall);
+    int32_t rank = gw_rank_number(a, finding->rank);
+    const char *headline = gw_say(a, "%s: %s.", finding->headline, GW_TIME(ns));
+    gw_add_row(inquiry->rows, "{ss si sf ss ss ss ss ss s{si sf sf}}", "kind", inquiry->kind,
+               "rank", rank, "seconds", gw_seconds(ns), "text",
+               gw_say(a, "%s %s %s", headline, finding->evidence, inquiry->advice), "headline",
+               headline, "place", finding->place, "evidence", finding->evidence, "advice",
+               inquiry->advice, "worst", "rank", rank, "from",
+               gw_seconds(gw_clip(window, finding->worst.from)), "to",
+               gw_seconds(gw_clip(window, finding->worst.to)));
+}
+
+void gw_write_findings(struct gw_author *a, json_t *report)
+{
+    static const struct {
+        const char *kind, *advice;
+        void (*find)(struct gw_inquiry *);
+    } finders[] = {
+#define X(name, finder, advice) {#name, advice, finder},
+        GW_FINDINGS(X)
+#undef X
+    };
+    struct gw_inquiry inquiry = {a, a->study, gw_zalloc(a->study->rank_count, sizeof(int64_t)),
+                                 .rows = json_array()};
+    for (size_t i = 0; i < GW_LENGTH(finders) && a->study->chosen_count; i++) {
+        inquiry.kind = finders[i].kind;
+        inquiry.advice = finders[i].advice;
+        finders[i].find(&inquiry);
+    }
+    gw_add_table(report, "findings", inquiry.rows, "seconds", LISTED_FINDINGS);
+    free(inquiry.explained);
+}

@@ -1,0 +1,251 @@
+/* hardware.c - a slow GPU, and ranks that share a GPU or a core while others idle */
+#include "analysis/findings/findings.h"
+#include "cli/ranks.h"
+
+#define THROTTLED 0.9 /* of the usual clock rate */
+enum { THREADS_PER_CORE = 4 };
+
+/* Ranks that lose time side by side cost the job only the worst of their losses. */
+static void add_worst(struct gw_inquiry *inquiry, struct gw_finding *worst, size_t count)
+{
+    if (count > 1)
+        worst->evidence = gw_say(inquiry->author, "%s The same happens in %zu more places.",
+                                 worst->evidence, count - 1);
+    if (count)
+        gw_add_finding(inquiry, worst);
+}
+
+double gw_kernel_hz(const struct gw_study *study, uint32_t rank)
+{
+    return gw_share(study->verdicts[rank].cycles, study->verdicts[rank].clocked_ns);
+}
+
+/* Negated, so that the median of an even number is the faster one. */
+static gw_values sorted_rates(const struct gw_study *study)
+{
+    gw_values rates = {0};
+    for (uint32_t rank = 0; rank < study->rank_count; rank++)
+        if (gw_kernel_hz(study, rank))
+            GW_PUSH(rates, -(int64_t)gw_kernel_hz(study, rank));
+    gw_values_sort(&rates);
+    return rates;
+}
+
+double gw_usual_kernel_hz(const struct gw_study *study, uint32_t rank)
+{
+    gw_values rates = sorted_rates(study);
+    double usual =
+        rates.count > 1 ? -gw_median_without(&rates, -(int64_t)gw_kernel_hz(study, rank)) : 0;
+    free(rates.at);
+    return usual;
+}
+
+void gw_find_throttled_gpus(struct gw_inquiry *inquiry)
+{
+    struct gw_author *a = inquiry->author;
+    const struct gw_study *study = inquiry->study;
+    gw_values rates = sorted_rates(study), times = {0};
+    for (uint32_t rank = 0; rank < study->rank_count; rank++)
+        if (gw_kernel_hz(study, rank))
+            GW_PUSH(times, study->tallies[rank].states[GW_STATE_KERNELS]);
+    gw_values_sort(&times);
+    struct gw_finding worst = {0};
+    size_t count = 0;
+    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+        const struct gw_verdict *verdict = &study->verdicts[rank];
+        double hz = gw_kernel_hz(study, rank), usual = -gw_median_without(&rates, -(int64_t)hz);
+        int64_t busy = study->tallies[rank].states[GW_STATE_KERNELS];
+        int64_t median = gw_median_without(&times, busy), cost = 0;
+        bool among_peers = hz < THROTTLED * usual;
+        /* Kernels that memory holds back lose less. A GPU that often idles slows down by itself. */
+        if (hz && among_peers)
+            cost = GW_MIN(busy * (1 - hz / usual), busy - median);
+        else if (hz && hz < THROTTLED * verdict->fastest_hz && 2 * busy > a->wall)
+            cost = busy * (1 - hz / verdict->fastest_hz);
+        if (!gw_stands_out(inquiry, cost, 0))
+            continue;
+        count++;
+        inquiry->explained[rank] += among_peers ? cost : 0;
+        if (cost > worst.ns)
+            worst = (struct gw_finding){
+                rank,
+                cost,
+                gw_say(a, "%s has a throttled GPU", gw_say_rank(a, rank)),
+                gw_say_rank(a, rank),
+                among_peers
+                    ? gw_say(
+                          a,
+                          "It ran at %.2f GHz (median %.2f), and its kernels take %s (median %s).",
+                          hz / 1e9, usual / 1e9, GW_TIME(busy), GW_TIME(median))
+                    : gw_say(a, "Its kernels take %s, at %.2f GHz on average; it reached %.2f.",
+                             GW_TIME(busy), hz / 1e9, verdict->fastest_hz / 1e9),
+                verdict->slowest};
+    }
+    add_worst(inquiry, &worst, count);
+    free(rates.at);
+    free(times.at);
+}
+
+/* Ranks with something in common, on one node. */
+struct party {
+    uint32_t node;
+    uint64_t what;
+    GW_VEC(uint32_t) ranks;
+};
+typedef GW_VEC(struct party) party_list;
+
+static void join(party_list *parties, struct gw_intern *keys, uint32_t node, uint64_t what,
+                 uint32_t rank)
+{
+    uint32_t index = gw_intern(keys, (uint64_t[]){node, what}, 2 * sizeof(uint64_t));
+    if (index == parties->count)
+        GW_PUSH(*parties, {node, .what = what});
+    struct party *party = &parties->at[index];
+    if (!party->ranks.count || GW_LAST(party->ranks) != rank)
+        GW_PUSH(party->ranks, rank);
+}
+
+static void free_parties(party_list *parties, struct gw_intern *keys)
+{
+    GW_EACH (party, *parties)
+        free(party->ranks.at);
+    free(parties->at);
+    gw_intern_free(keys);
+}
+
+static int64_t number_of(const struct gw_trace *trace, uint32_t node, const char *property)
+{
+    const char *text = gw_trace_property(&trace->places.at[node].properties, property);
+    return text ? GW_MIN(GW_MAX(strtoll(text, NULL, 10), 0), INT32_MAX) : 0;
+}
+
+void gw_find_shared_gpus(struct gw_inquiry *inquiry)
+{
+    struct gw_author *a = inquiry->author;
+    const struct gw_trace *trace = a->trace;
+    struct {
+        int64_t seen, used;
+    } *gpus = gw_zalloc(trace->places.count, sizeof *gpus);
+    party_list parties = {0};
+    struct gw_intern keys = {0};
+    GW_EACH (location, trace->locations) {
+        const struct gw_trace_group *group = &trace->groups.at[location->group];
+        if (location->kind == GW_TRACE_STREAM && location->events && group->device != GW_NONE &&
+            group->node != GW_NONE)
+            join(&parties, &keys, group->node, group->device,
+                 gw_trace_rank_index(trace, location->rank));
+    }
+    GW_EACH (place, trace->places)
+        if (place->is_device && place->parent != GW_NONE)
+            gpus[place->parent].seen++;
+    GW_EACH (party, parties)
+        gpus[party->node].used++;
+    struct gw_finding worst = {0};
+    size_t count = 0;
+    GW_EACH (party, parties) {
+        int64_t all = GW_MAX(gpus[party->node].seen, number_of(trace, party->node, "GPUs"));
+        const struct gw_loss *loss = &(struct gw_loss){0};
+        GW_EACH (rank, party->ranks)
+            if (a->study->chosen[*rank] && a->study->verdicts[*rank].shared_device.ns > loss->ns)
+                loss = &a->study->verdicts[*rank].shared_device;
+        if (party->ranks.count < 2 || all <= gpus[party->node].used ||
+            !gw_stands_out(inquiry, loss->ns, 0))
+            continue;
+        count++;
+        GW_EACH (rank, party->ranks)
+            inquiry->explained[*rank] += loss->ns;
+        const char *place = gw_say(a, "%s of %s", trace->places.at[party->what].name,
+                                   trace->places.at[party->node].name);
+        if (loss->ns > worst.ns)
+            worst = (struct gw_finding){party->ranks.at[1],
+                                        loss->ns,
+                                        gw_say(a, "%s shares its GPU while others idle",
+                                               gw_say_rank(a, party->ranks.at[1])),
+                                        place,
+                                        gw_say(a,
+                                               "Kernels of %s queue for %s or run on it at once; "
+                                               "the job uses %d of that node's %d GPUs.",
+                                               gw_say_ranks(a, party->ranks.at, party->ranks.count),
+                                               place, (int)gpus[party->node].used, (int)all),
+                                        loss->worst};
+    }
+    add_worst(inquiry, &worst, count);
+    free_parties(&parties, &keys);
+    free(gpus);
+}
+
+static int64_t cpus_in(const struct party *party)
+{
+    return gw_ranks_count((const char *)party->what, 0, INT32_MAX);
+}
+
+/* With a core each, the ranks' work would take only as long as the longest. Time that a rank
+ * spends on a core but in MPI is not work. */
+static int64_t cost_of_sharing(const struct gw_author *a, const struct party *party)
+{
+    double sum = 0, most = 0, runnable = 0;
+    bool chosen = false;
+    GW_EACH (rank, party->ranks) {
+        const struct gw_tally *tally = &a->study->tallies[*rank];
+        double work = GW_MIN(tally->cpu_ns, a->accounts[*rank].useful);
+        sum += work;
+        most = GW_MAX(most, work);
+        runnable += tally->runnable_ns;
+        chosen |= a->study->chosen[*rank];
+    }
+    return chosen ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), a->wall) : 0;
+}
+
+void gw_find_shared_cores(struct gw_inquiry *inquiry)
+{
+    struct gw_author *a = inquiry->author;
+    const struct gw_trace *trace = a->trace;
+    struct {
+        int64_t bound;
+        bool has_spare;
+    } *cpus = gw_zalloc(trace->places.count, sizeof *cpus);
+    party_list parties = {0};
+    struct gw_intern keys = {0};
+    GW_EACH (rank, trace->ranks) {
+        const struct gw_trace_group *group =
+            &trace->groups.at[trace->locations.at[rank->first_location].group];
+        const char *mask = gw_trace_property(&group->properties, "CPU affinity");
+        if (mask && group->node != GW_NONE && gw_ranks_count(mask, 0, INT32_MAX) > 0)
+            join(&parties, &keys, group->node, (uintptr_t)mask, rank - trace->ranks.at);
+    }
+    GW_EACH (party, parties) {
+        cpus[party->node].bound += cpus_in(party);
+        cpus[party->node].has_spare |= cpus_in(party) > (int64_t)party->ranks.count;
+    }
+    struct gw_finding worst = {0};
+    size_t count = 0;
+    GW_EACH (party, parties) {
+        const char *mask = (const char *)party->what;
+        int64_t all = number_of(trace, party->node, "CPUs"), cost = cost_of_sharing(a, party);
+        /* A wider mask may be all that the job was given. */
+        bool one_core = cpus_in(party) <= THREADS_PER_CORE && !strchr(mask, '-');
+        bool idle = cpus[party->node].has_spare || (one_core && all > cpus[party->node].bound);
+        if ((int64_t)party->ranks.count <= cpus_in(party) || !idle ||
+            !gw_stands_out(inquiry, cost, 0))
+            continue;
+        count++;
+        GW_EACH (rank, party->ranks)
+            inquiry->explained[*rank] += cost;
+        uint32_t second = party->ranks.at[1];
+        const char *place = gw_say(a, "CPU %s of %s", mask, trace->places.at[party->node].name);
+        if (cost > worst.ns)
+            worst = (struct gw_finding){
+                second,
+                cost,
+                gw_say(a, "%s shares its core while others idle", gw_say_rank(a, second)),
+                place,
+                gw_say(a, "Only %s, which has %d, may run %s; rank %d waited %s for its turn.",
+                       place, (int)all, gw_say_ranks(a, party->ranks.at, party->ranks.count),
+                       gw_rank_number(a, second),
+                       GW_TIME(GW_MIN(a->study->tallies[second].runnable_ns, 0x1p62))),
+                a->study->tallies[second].life};
+    }
+    add_worst(inquiry, &worst, count);
+    free_parties(&parties, &keys);
+    free(cpus);
+}

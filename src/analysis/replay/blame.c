@@ -1,0 +1,196 @@
+/* blame.c - charging each wait to the rank that caused it
+ *
+ * Since two ranks were last in step, the late one has either worked more than the other, or waited
+ * more. The first part is its own fault. The second passes on to those that it waited for. */
+#include "analysis/replay/replay.h"
+
+void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t index, int64_t time)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    if (index >= actor->slots.count || !actor->slots.at[index].kind)
+        return;
+    struct gw_slot *slot = &actor->slots.at[index];
+    struct gw_delay delay;
+    if (slot->kind == GW_STEP_COLLECTIVE) {
+        delay = gw_collective_close(r, slot);
+    } else {
+        bool receives = slot->kind == GW_STEP_RECEIVE;
+        delay =
+            (struct gw_delay){slot->partner, receives ? GW_WAIT_LATE_SENDER : GW_WAIT_LATE_RECEIVER,
+                              .certain = receives};
+        gw_message_close(r, rank, index);
+    }
+    delay.kind = slot->batch ? GW_WAIT_CCL : delay.kind;
+    slot->kind = GW_STEP_WORK;
+    if (time < 0 || (delay.cause.time > time && !delay.certain))
+        return;
+    /* Only wrong clocks let a message arrive before it is sent. */
+    if (delay.cause.time > time && !delay.in_collective && r->trace->clock_error < 0 &&
+        !r->any_paused)
+        r->study->clock_error = GW_MAX(r->study->clock_error, delay.cause.time - time);
+    if (delay.cause.time > actor->delay.cause.time)
+        actor->delay = delay;
+}
+
+int64_t gw_count_wait(struct gw_replay *r, uint32_t rank, enum gw_wait kind, struct gw_span span)
+{
+    struct gw_wait_total *total = &r->study->verdicts[rank].waits[kind];
+    int64_t length = gw_clipped(&r->study->window, span.from, span.to);
+    total->ns += length;
+    total->count += length > 0;
+    return length;
+}
+
+/* When there is no room, the entry that matters least beside the waits since joins a neighbour. */
+static void remember(struct gw_actor *actor, uint32_t rank, int64_t ns)
+{
+    struct gw_blamed *history = actor->history;
+    actor->waited += ns;
+    if (actor->history_count && history[actor->history_count - 1].rank == rank) {
+        history[actor->history_count - 1].until = actor->waited;
+        history[actor->history_count - 1].ns += ns;
+        return;
+    }
+    if (actor->history_count == GW_HISTORY) {
+        size_t least = 0;
+        for (size_t i = 1; i + 1 < GW_HISTORY; i++)
+            if ((double)GW_MIN(history[i].ns, history[i + 1].ns) *
+                    (actor->waited - history[least].until) <
+                (double)GW_MIN(history[least].ns, history[least + 1].ns) *
+                    (actor->waited - history[i].until))
+                least = i;
+        if (history[least].ns > history[least + 1].ns)
+            history[least + 1].rank = history[least].rank;
+        history[least + 1].ns += history[least].ns;
+        memmove(&history[least], &history[least + 1], (GW_HISTORY - least - 1) * sizeof *history);
+        actor->history_count--;
+    }
+    history[actor->history_count++] = (struct gw_blamed){rank, ns, actor->waited};
+}
+
+struct wait {
+    uint32_t rank;
+    struct gw_span span;
+    double weight; /* the share of it that is in the window, and that no GPU work covers */
+};
+
+static int64_t charge(struct gw_replay *r, const struct wait *wait, uint32_t culprit, int64_t ns)
+{
+    struct gw_loss *caused = &r->study->verdicts[culprit].caused;
+    int64_t counted = ns * wait->weight + 0.5;
+    remember(&r->actors[wait->rank], culprit, ns);
+    caused->ns += counted;
+    gw_loss_note(caused, counted, wait->span);
+    return counted;
+}
+
+/* Shares `ns` among those whom the late rank waited for in its `recent` waits. Returns the rest. */
+static int64_t pass_on(struct gw_replay *r, const struct wait *wait, const struct gw_arrival *late,
+                       int64_t ns)
+{
+    const struct gw_actor *actor = &r->actors[late->rank];
+    double share = (double)ns / late->recent;
+    for (const struct gw_blamed *b = actor->history; b < actor->history + actor->history_count;
+         b++) {
+        int64_t overlap =
+            GW_MIN(b->until, late->waited) - GW_MAX(b->until - b->ns, late->waited - late->recent);
+        int64_t part = GW_MIN((int64_t)(overlap * share + 0.5), ns);
+        if (part <= 0 || b->rank == wait->rank || b->rank == GW_NONE)
+            continue;
+        r->study->verdicts[b->rank].caused_through_chains += charge(r, wait, b->rank, part);
+        ns -= part;
+    }
+    return ns;
+}
+
+static struct gw_pairing *pairing_of(struct gw_replay *r, uint32_t a, uint32_t b)
+{
+    uint64_t key = gw_pair(GW_MIN(a, b), GW_MAX(a, b));
+    uint32_t index = gw_map_get(&r->pairs, key);
+    if (index == GW_NONE) {
+        index = GW_PUSH(r->pairings, {0});
+        gw_map_set(&r->pairs, key, index);
+    }
+    return &r->pairings.at[index];
+}
+
+/* Two ranks were last in step when one waited for the other, or when all ranks met. */
+static void find_recent(struct gw_replay *r, uint32_t rank, struct gw_delay *delay, int64_t length)
+{
+    struct gw_arrival *late = &delay->cause;
+    const struct gw_actor *own = &r->actors[rank], *other = &r->actors[late->rank];
+    struct gw_pairing *pairing = pairing_of(r, rank, late->rank);
+    bool side = rank > late->rank;
+    bool by_all =
+        own->with_all.serial > pairing->serial && own->with_all.serial == other->with_all.serial;
+    delay->recent = own->waited - (by_all ? own->with_all.waited : pairing->waited[side]);
+    late->recent = late->waited - (by_all ? other->with_all.waited : pairing->waited[!side]);
+    pairing->serial = own->with_all.serial;
+    pairing->waited[side] = own->waited + length;
+    pairing->waited[!side] = late->waited;
+}
+
+static void blame(struct gw_replay *r, const struct wait *wait, struct gw_delay *delay)
+{
+    const struct gw_arrival *late = &delay->cause;
+    int64_t length = wait->span.to - wait->span.from;
+    if (!delay->in_collective)
+        find_recent(r, wait->rank, delay, length);
+    int64_t passed = GW_MIN(late->recent - GW_MAX(delay->recent, 0), length);
+    int64_t own = passed > 0 ? length - passed + pass_on(r, wait, late, passed) : length;
+    if (!own)
+        return;
+    struct gw_charge *place = gw_charge_of(r, late->rank, late->entry);
+    int64_t counted = charge(r, wait, late->rank, own);
+    place->late += counted;
+    if (counted && place->last_arrival != late->time) {
+        place->times_late++;
+        place->last_arrival = late->time;
+    }
+}
+
+static bool count_delay(struct gw_replay *r, uint32_t rank, struct gw_delay *delay,
+                        struct gw_span span, int64_t hidden)
+{
+    struct gw_study *study = r->study;
+    int64_t length = span.to - span.from;
+    if (length <= 0 || delay->cause.rank == rank)
+        return false;
+    /* How ranks were started is the launcher's doing. */
+    if (delay->kind == GW_WAIT_COUNT)
+        return true;
+    /* Each of the two clocks may be off. */
+    if (length <= 2 * study->clock_error) {
+        gw_count_wait(r, rank, GW_WAIT_UNCERTAIN, span);
+        remember(&r->actors[rank], GW_NONE, length);
+        return true;
+    }
+    int64_t exposed = gw_count_wait(r, rank, delay->kind, span) - hidden;
+    exposed = GW_MAX(exposed, 0);
+    if (delay->kind == GW_WAIT_FINALIZE)
+        study->verdicts[rank].waiting_to_finish += exposed;
+    else if (delay->kind != GW_WAIT_ENDED)
+        study->verdicts[rank].waiting += exposed;
+    blame(r, &(struct wait){rank, span, study->chosen[rank] ? (double)exposed / length : 0}, delay);
+    return true;
+}
+
+void gw_settle_delay(struct gw_replay *r, uint32_t rank, struct gw_span span, int64_t hidden,
+                     struct gw_route *route)
+{
+    struct gw_delay *delay = &r->actors[rank].delay;
+    if (delay->cause.time < 0)
+        return;
+    span.to = GW_MIN(span.to, delay->cause.time);
+    if (!route) {
+        /* Another thread's wait does not hold up the rank. */
+        if (span.to > span.from && delay->kind != GW_WAIT_COUNT)
+            gw_charge_of(r, delay->cause.rank, delay->cause.entry)->late +=
+                gw_count_wait(r, rank, delay->kind, span) * r->study->chosen[rank];
+    } else if (count_delay(r, rank, delay, span, hidden)) {
+        *route = delay->cause.route;
+    }
+    if (route && delay->aligns)
+        gw_collective_align(r, rank, delay);
+    delay->cause.time = -1;
+}

@@ -1,0 +1,209 @@
+/* collectives.c - matching the members of each collective, by counting on its communicator */
+#include "analysis/replay/replay.h"
+
+struct instance {
+    struct gw_arrival latest, root;
+    uint32_t expected, arrived, open;
+    uint64_t serial;
+};
+
+struct seat {
+    uint64_t next; /* the number of its next collective */
+    struct gw_alignment aligned;
+};
+
+struct comm {
+    bool known;
+    uint32_t size;  /* members that were recorded */
+    uint64_t first; /* the number of instances.at[head] */
+    size_t head;
+    GW_VEC(struct instance) instances;
+    GW_VEC(struct seat) seats;
+    GW_VEC(uint32_t) ranks; /* by seat */
+    struct gw_map seat_of;
+};
+
+struct gw_collectives {
+    struct comm *comms;
+    size_t count;
+};
+
+struct gw_collectives *gw_collectives_create(const struct gw_trace *trace)
+{
+    struct gw_collectives *c = gw_zalloc(1, sizeof *c);
+    c->count = gw_everyone_comm(trace) + 1;
+    c->comms = gw_zalloc(c->count, sizeof *c->comms);
+    return c;
+}
+
+static void forget(struct comm *comm)
+{
+    free(comm->instances.at);
+    free(comm->seats.at);
+    free(comm->ranks.at);
+    gw_map_free(&comm->seat_of);
+}
+
+void gw_collectives_free(struct gw_collectives *c)
+{
+    for (size_t i = 0; i < c->count; i++)
+        forget(&c->comms[i]);
+    free(c->comms);
+    free(c);
+}
+
+void gw_collectives_keep_routes(struct gw_replay *r)
+{
+    for (struct comm *comm = r->collectives->comms;
+         comm < r->collectives->comms + r->collectives->count; comm++)
+        for (size_t i = comm->head; i < comm->instances.count; i++) {
+            gw_route_keep(&r->routes, &comm->instances.at[i].latest.route);
+            gw_route_keep(&r->routes, &comm->instances.at[i].root.route);
+        }
+}
+
+static void add_seat(struct comm *comm, const struct gw_trace *trace, uint32_t rank)
+{
+    if (!trace->ranks.at[rank].recorded || gw_map_get(&comm->seat_of, rank) != GW_NONE)
+        return;
+    gw_map_set(&comm->seat_of, rank, GW_PUSH(comm->seats, {0}));
+    GW_PUSH(comm->ranks, rank);
+}
+
+static void find_members(const struct gw_trace *trace, struct comm *comm, uint32_t index)
+{
+    comm->known = true;
+    if (index == gw_everyone_comm(trace))
+        for (uint32_t rank = 0; rank < trace->ranks.count; rank++)
+            add_seat(comm, trace, rank);
+    else if (index >= trace->comms.count)
+        index = trace->windows.at[index - trace->comms.count];
+    for (int side = 0; index < trace->comms.count && side < 2; side++) {
+        const struct gw_trace_members *members = &trace->comms.at[index].groups[side];
+        for (const uint32_t *at = members->at; at && at < members->at + members->count; at++)
+            if (*at != GW_NONE)
+                add_seat(comm, trace, gw_trace_rank_index(trace, trace->locations.at[*at].rank));
+    }
+    comm->size = comm->seats.count;
+}
+
+static struct instance *instance_of(const struct comm *comm, uint64_t number)
+{
+    return &comm->instances.at[comm->head + (number - comm->first)];
+}
+
+static void arrive(struct instance *instance, const struct gw_slot *slot, struct gw_arrival arrival)
+{
+    arrival.recent = slot->recent;
+    if (arrival.time >= instance->latest.time)
+        instance->latest = arrival;
+    if (slot->role == GW_GIVING_ROOT || slot->role == GW_TAKING_ROOT)
+        instance->root = arrival;
+}
+
+void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
+                        const struct gw_arrival *arrival)
+{
+    struct gw_actor *actor = &r->actors[arrival->rank];
+    struct gw_slot *slot = &actor->slots.at[step->slot];
+    struct comm *comm = &r->collectives->comms[step->peer];
+    if (!comm->known)
+        find_members(r->trace, comm, step->peer);
+    slot->comm = step->peer;
+    slot->role = step->key;
+    slot->seat = gw_map_get(&comm->seat_of, arrival->rank);
+    if (slot->seat == GW_NONE) {
+        slot->kind = GW_STEP_WORK;
+        return;
+    }
+    struct seat *seat = &comm->seats.at[slot->seat];
+    const struct gw_alignment *aligned =
+        seat->aligned.serial > actor->with_all.serial ? &seat->aligned : &actor->with_all;
+    slot->recent = actor->waited - aligned->waited;
+    slot->instance = seat->next++;
+    if (slot->instance - comm->first == comm->instances.count - comm->head)
+        GW_PUSH(comm->instances,
+                {{.time = -1}, {.time = -1}, .expected = comm->size, .serial = ++r->serial});
+    struct instance *instance = instance_of(comm, slot->instance);
+    instance->arrived++;
+    instance->open++;
+    arrive(instance, slot, *arrival);
+}
+
+void gw_collective_postpone(struct gw_replay *r, uint32_t index, const struct gw_arrival *arrival)
+{
+    const struct gw_slot *slot = &r->actors[arrival->rank].slots.at[index];
+    arrive(instance_of(&r->collectives->comms[slot->comm], slot->instance), slot, *arrival);
+}
+
+static bool needs_root(const struct gw_slot *slot)
+{
+    return slot->role == GW_NEEDS_ROOT || slot->role == GW_FEEDS_ROOT;
+}
+
+bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *slot)
+{
+    const struct instance *instance =
+        instance_of(&r->collectives->comms[slot->comm], slot->instance);
+    return needs_root(slot) ? instance->root.time >= 0 : instance->arrived == instance->expected;
+}
+
+/* A member that has ended will not come. Nor will one that was paused when the others met, and
+ * this is how it learns their count again. */
+static void excuse_absent(struct gw_replay *r, struct comm *comm, const struct gw_slot *slot,
+                          bool all_met)
+{
+    GW_EACH (seat, comm->seats) {
+        const struct gw_actor *actor = &r->actors[comm->ranks.at[seat - comm->seats.at]];
+        if (actor->ended || (actor->had_pause && all_met))
+            for (; seat->next <= slot->instance; seat->next++)
+                instance_of(comm, seat->next)->expected--;
+    }
+}
+
+static void drop_finished(struct comm *comm)
+{
+    for (const struct instance *first; comm->head < comm->instances.count; comm->first++) {
+        first = &comm->instances.at[comm->head];
+        if (first->open || first->arrived < first->expected)
+            break;
+        comm->head++;
+    }
+    if (2 * comm->head < comm->instances.count)
+        return;
+    comm->instances.count -= comm->head;
+    memmove(comm->instances.at, comm->instances.at + comm->head,
+            comm->instances.count * sizeof *comm->instances.at);
+    comm->head = 0;
+}
+
+struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *slot)
+{
+    struct comm *comm = &r->collectives->comms[slot->comm];
+    struct instance *instance = instance_of(comm, slot->instance);
+    bool all_meet = slot->role == GW_AT_BARRIER || slot->role == GW_NEEDS_ALL;
+    struct gw_delay delay = {needs_root(slot) ? instance->root : instance->latest,
+                             slot->role == GW_AT_BARRIER ? GW_WAIT_BARRIER : GW_WAIT_COLLECTIVE,
+                             all_meet || slot->role == GW_NEEDS_ROOT ||
+                                 slot->role == GW_TAKING_ROOT,
+                             true,
+                             slot->recent,
+                             slot->comm,
+                             slot->seat,
+                             all_meet ? instance->serial : 0,
+                             comm->size == r->recorded};
+    if (!--instance->open && instance->arrived < instance->expected &&
+        (r->any_paused || r->any_ended))
+        excuse_absent(r, comm, slot, all_meet);
+    drop_finished(comm);
+    return delay;
+}
+
+void gw_collective_align(struct gw_replay *r, uint32_t rank, const struct gw_delay *delay)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    struct gw_alignment aligned = {delay->aligns, actor->waited};
+    r->collectives->comms[delay->comm].seats.at[delay->seat].aligned = aligned;
+    if (delay->with_all)
+        actor->with_all = aligned;
+}

@@ -1,0 +1,62 @@
+/* path.c - compacting the paths */
+#include "analysis/replay/path.h"
+
+enum { SPARE_NODES = 1 << 14, FORK = 2 };
+
+void gw_routes_init(struct gw_routes *routes, const struct gw_window *window)
+{
+    *routes = (struct gw_routes){*window, .limit = SPARE_NODES};
+    GW_PUSH(routes->nodes, {0});
+}
+
+void gw_routes_free(struct gw_routes *routes)
+{
+    free(routes->nodes.at);
+    free(routes->in_use.at);
+}
+
+void gw_routes_compact(struct gw_routes *routes)
+{
+    const struct gw_route_node *old = routes->nodes.at;
+    size_t count = routes->nodes.count;
+    uint8_t *users = gw_zalloc(count, sizeof *users);
+    uint32_t *moved = gw_zalloc(count, sizeof *moved);
+    users[0] = FORK;
+    GW_EACH (route, routes->in_use)
+        users[(*route)->node] = FORK;
+    for (size_t i = count - 1; i; i--)
+        users[old[i].parent] += users[i] && users[old[i].parent] < FORK;
+
+    /* The table may hold older stretches' nodes, which lie before `first`. */
+    __typeof__(routes->nodes) fresh = {0};
+    struct gw_map places = {0};
+    GW_PUSH(fresh, {0});
+    for (uint32_t end = 1; end < count; end++) {
+        if (users[end] < FORK)
+            continue;
+        uint32_t first = fresh.count, i = end;
+        do {
+            uint64_t key = gw_pair(old[i].rank, old[i].activity);
+            uint32_t place = gw_map_get(&places, key);
+            if (place == GW_NONE || place < first) {
+                place = fresh.count;
+                GW_PUSH(fresh, {place - 1, old[i].rank, old[i].activity, 0});
+                gw_map_set(&places, key, place);
+            }
+            fresh.at[place].ns += old[i].ns;
+            i = old[i].parent;
+        } while (users[i] < FORK);
+        fresh.at[first].parent = moved[i];
+        moved[end] = fresh.count - 1;
+    }
+    GW_EACH (route, routes->in_use)
+        (*route)->node = moved[(*route)->node];
+    routes->limit = 3 * fresh.count + 4 * routes->in_use.count + SPARE_NODES;
+    routes->in_use.count = 0;
+    routes->nodes.count = fresh.count;
+    memcpy(routes->nodes.at, fresh.at, fresh.count * sizeof *fresh.at);
+    gw_map_free(&places);
+    free(fresh.at);
+    free(users);
+    free(moved);
+}

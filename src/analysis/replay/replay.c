@@ -1,0 +1,344 @@
+/* replay.c - taking all ranks' steps in turn
+ *
+ * A rank runs on until it comes to a step that another rank's may bear on, such as the end of a
+ * receive whose send has not come. It takes that step only when it is the earliest of all. */
+#include "analysis/replay/replay.h"
+
+#include "analysis/heap.h"
+#include "clock/ticks.h"
+#include "util/progress.h"
+
+enum { UNKNOWN_SKEW_NS = 1000000, EVENTS_PER_LOOK = 1 << 14 };
+
+static void compact_routes(struct gw_replay *r)
+{
+    struct gw_routes *routes = &r->routes;
+    for (struct gw_actor *actor = r->actors; actor < r->actors + r->study->rank_count; actor++) {
+        gw_route_keep(routes, &actor->route);
+        gw_route_keep(routes, &actor->finish.route);
+        gw_route_keep(routes, &actor->done.route);
+        if (actor->delay.cause.time >= 0)
+            gw_route_keep(routes, &actor->delay.cause.route);
+        for (int i = 0; actor->launches && i < GW_LAUNCHES; i++)
+            gw_route_keep(routes, &actor->launches[i].route);
+        GW_EACH (slot, actor->slots)
+            if (slot->kind)
+                gw_route_keep(routes, &slot->partner.route);
+    }
+    gw_channels_keep_routes(r);
+    gw_collectives_keep_routes(r);
+    gw_devices_keep_routes(r);
+    gw_routes_compact(routes);
+    routes->limit += gw_everyone_comm(r->trace);
+}
+
+static void post(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    struct gw_arrival arrival = gw_arrival_of(r, rank, step->since, actor->route, step->entry);
+    GW_REACH(actor->slots, step->slot);
+    struct gw_slot *slot = &actor->slots.at[step->slot];
+    if (slot->kind)
+        gw_close_slot(r, rank, step->slot, -1);
+    slot->kind = step->kind;
+    slot->batch = step->batch;
+    slot->entry = step->entry;
+    slot->partner.time = -1;
+    slot->partner.route.node = 0;
+    slot->other = GW_NONE;
+    if (step->kind == GW_STEP_COLLECTIVE)
+        gw_collective_post(r, step, &arrival);
+    else
+        gw_message_post(r, step, &arrival);
+    if (step->batch)
+        GW_PUSH(actor->queued, step->slot);
+}
+
+static void release(struct gw_replay *r, uint32_t rank, uint32_t slot)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    if (slot < actor->slots.count && actor->slots.at[slot].kind && actor->slots.at[slot].batch) {
+        size_t kept = 0;
+        GW_EACH (index, actor->queued)
+            if (*index != slot)
+                actor->queued.at[kept++] = *index;
+        actor->queued.count = kept;
+    }
+    gw_close_slot(r, rank, slot, -1);
+}
+
+static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    struct gw_span span = {step->since, step->time};
+    bool leads = step->flags & GW_ADVANCES;
+    gw_close_slot(r, rank, step->slot, step->time);
+    if (step->flags & GW_STARTS_MPI) {
+        actor->delay.kind = GW_WAIT_COUNT;
+        actor->started_mpi = true;
+    } else if (step->flags & GW_ENDS_MPI) {
+        actor->delay.kind = GW_WAIT_FINALIZE;
+        actor->finish =
+            gw_arrival_of(r, rank, step->since, actor->route, step->activity >> GW_ACTIVITY_BITS);
+    }
+    gw_settle_delay(r, rank, span, step->busy, leads ? &actor->route : NULL);
+    if (leads && step->flags & GW_NEVER_RETURNS && !(step->flags & (GW_STARTS_MPI | GW_ENDS_MPI))) {
+        int64_t exposed = gw_count_wait(r, rank, GW_WAIT_UNFINISHED, span) - step->busy;
+        r->study->verdicts[rank].waiting += GW_MAX(exposed, 0);
+    }
+}
+
+static inline void take(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    if (step->kind == GW_STEP_RETURN)
+        return_from_call(r, rank, step);
+    else if (step->kind == GW_STEP_GPU_RETURN)
+        gw_device_step(r, rank, step);
+    if (step->flags & GW_ADVANCES)
+        gw_route_extend(&r->routes, &actor->route, step->time, rank, step->activity);
+    switch (step->kind) {
+    case GW_STEP_SEND:
+    case GW_STEP_RECEIVE:
+    case GW_STEP_COLLECTIVE:
+        post(r, rank, step);
+        break;
+    case GW_STEP_RELEASE:
+        release(r, rank, step->slot);
+        break;
+    case GW_STEP_COMPLETE:
+        gw_close_slot(r, rank, step->slot, step->time);
+        break;
+    case GW_STEP_LAUNCH:
+    case GW_STEP_GPU_START:
+    case GW_STEP_GPU_END:
+    case GW_STEP_CLOCK:
+        gw_device_step(r, rank, step);
+        break;
+    case GW_STEP_PAUSE:
+    case GW_STEP_RESUME:
+        actor->paused = step->kind == GW_STEP_PAUSE;
+        actor->had_pause = r->any_paused = true;
+        actor->omits = actor->paused ? actor->omits : step->key;
+        break;
+    default:
+        break;
+    }
+}
+
+enum readiness { READY, IN_TURN, AWAITS_PARTNER };
+
+static inline enum readiness readiness_of(const struct gw_replay *r, const struct gw_actor *actor)
+{
+    const struct gw_step *step = actor->step;
+    if (step->kind >= GW_STEP_GPU_START)
+        return step->kind >= GW_STEP_PAUSE || gw_device_step_is_shared(r, step) ? IN_TURN : READY;
+    if ((step->kind != GW_STEP_RETURN && step->kind != GW_STEP_COMPLETE) ||
+        step->slot >= actor->slots.count)
+        return READY;
+    const struct gw_slot *slot = &actor->slots.at[step->slot];
+    if (slot->kind != GW_STEP_COLLECTIVE)
+        return !slot->kind || slot->partner.time >= 0 ? READY
+               : slot->kind == GW_STEP_RECEIVE        ? AWAITS_PARTNER
+                                                      : IN_TURN;
+    return gw_collective_is_settled(r, slot)                           ? READY
+           : slot->role <= GW_NEEDS_ALL || slot->role == GW_NEEDS_ROOT ? AWAITS_PARTNER
+                                                                       : IN_TURN;
+}
+
+/* Takes the steps that can be taken now. Returns the time of the rank's next turn. */
+static int64_t take_turn(struct gw_replay *r, uint32_t rank, int64_t others)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    for (; actor->step < actor->end; actor->step++) {
+        enum readiness readiness = readiness_of(r, actor);
+        int64_t due =
+            actor->step->time + (readiness == AWAITS_PARTNER && actor->lingering ? r->skew : 0);
+        if (readiness != READY && due > others)
+            return due;
+        /* By a wrong clock, the partner may seem to come a little after the call has ended. */
+        if (readiness == AWAITS_PARTNER && !actor->lingering && due + r->skew > others) {
+            actor->lingering = true;
+            return due + r->skew;
+        }
+        actor->lingering = false;
+        actor->reached = actor->step->time;
+        take(r, rank, actor->step);
+    }
+    return actor->reached;
+}
+
+struct pace {
+    struct gw_progress progress;
+    uint64_t events, next_look;
+    int64_t began, deadline;
+};
+
+/* After a tenth of its time, it stops if the rest would clearly not fit. */
+static bool is_in_time(struct pace *pace)
+{
+    if (pace->events < pace->next_look)
+        return true;
+    pace->next_look = pace->events + EVENTS_PER_LOOK;
+    if (pace->deadline == GW_NO_DEADLINE) {
+        gw_progress_show(&pace->progress, pace->events);
+        return true;
+    }
+    double used = (double)(gw_clock_ns(CLOCK_MONOTONIC) - pace->began) /
+                  GW_MAX(pace->deadline - pace->began, 1);
+    return used < 0.1 || (used < 1 && used < 2.0 * pace->events / pace->progress.total);
+}
+
+static int64_t second_time(const gw_heap *turns)
+{
+    return turns->count < 2   ? INT64_MAX
+           : turns->count < 3 ? turns->at[1].time
+                              : GW_MIN(turns->at[1].time, turns->at[2].time);
+}
+
+static bool take_all(struct gw_replay *r, int64_t deadline)
+{
+    struct pace pace = {gw_progress_begin("analysing", r->trace->events),
+                        .began = gw_clock_ns(CLOCK_MONOTONIC), deadline};
+    struct gw_feed *feed = gw_feed_create(r->study);
+    gw_heap turns = {0};
+    for (uint32_t rank = 0; rank < r->study->rank_count; rank++)
+        gw_heap_add(&turns, (struct gw_turn){-1, rank});
+    while (turns.count && is_in_time(&pace)) {
+        uint32_t rank = turns.at->source;
+        struct gw_actor *actor = &r->actors[rank];
+        if (actor->step == actor->end && actor->last) {
+            actor->ended = r->any_ended = true;
+            gw_heap_remove_top(&turns);
+            continue;
+        }
+        if (actor->step == actor->end) {
+            const struct gw_steps *steps = gw_feed_next(feed, rank);
+            actor->step = steps->list.at;
+            actor->end = steps->list.count ? steps->list.at + steps->list.count : actor->step;
+            actor->last = steps->last;
+            pace.events += steps->events;
+        }
+        gw_heap_replace_top(&turns,
+                            (struct gw_turn){take_turn(r, rank, second_time(&turns)), rank});
+        if (r->routes.nodes.count > r->routes.limit)
+            compact_routes(r);
+    }
+    gw_progress_end(&pace.progress);
+    gw_feed_free(feed);
+    free(turns.at);
+    return !turns.count;
+}
+
+static int64_t end_of_work(const struct gw_tally *tally)
+{
+    return tally->stuck.entry ? tally->stuck.since : tally->life.to;
+}
+
+/* A rank that is gone before the last has done its work holds its share of the machine idle. */
+static void charge_early_ends(struct gw_replay *r)
+{
+    const struct gw_study *study = r->study;
+    struct gw_arrival last = {.time = -1};
+    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+        struct gw_actor *actor = &r->actors[rank];
+        struct gw_arrival own =
+            actor->finish.time >= 0
+                ? actor->finish
+                : gw_arrival_of(r, rank, study->tallies[rank].life.to, actor->route, 0);
+        last = own.time > last.time ? own : last;
+    }
+    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+        struct gw_actor *actor = &r->actors[rank];
+        struct gw_span own = study->tallies[rank].life, late = study->tallies[last.rank].life;
+        if (late.from >= own.to)
+            continue;
+        struct gw_span idle = {own.to + (actor->started_mpi ? 0 : GW_MAX(late.from - own.from, 0)),
+                               last.time};
+        actor->delay = (struct gw_delay){last, .kind = GW_WAIT_ENDED};
+        gw_settle_delay(r, rank, idle, 0, &(struct gw_route){0});
+    }
+}
+
+static void follow_critical_path(struct gw_replay *r)
+{
+    struct gw_study *study = r->study;
+    uint32_t last = 0;
+    for (uint32_t rank = 0; rank < study->rank_count; rank++)
+        if (end_of_work(&study->tallies[rank]) > end_of_work(&study->tallies[last]))
+            last = rank;
+    const struct gw_actor *actor = &r->actors[last];
+    uint32_t index =
+        actor->done.route.end > actor->route.end ? actor->done.route.node : actor->route.node;
+    for (; index; index = r->routes.nodes.at[index].parent) {
+        const struct gw_route_node *node = &r->routes.nodes.at[index];
+        struct gw_verdict *verdict = &study->verdicts[node->rank];
+        GW_REACH(verdict->on_path, node->activity);
+        verdict->on_path.at[node->activity] += node->ns;
+    }
+}
+
+bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
+                   const struct gw_window *window, int64_t deadline)
+{
+    size_t count = trace->ranks.count;
+    *study = (struct gw_study){trace,
+                               *window,
+                               count,
+                               gw_zalloc(count, sizeof *study->chosen),
+                               .tallies = gw_zalloc(count, sizeof *study->tallies),
+                               gw_zalloc(count, sizeof *study->verdicts),
+                               GW_MAX(trace->clock_error, 0)};
+    struct gw_replay r = {study,
+                          trace,
+                          gw_zalloc(count, sizeof *r.actors),
+                          .skew = trace->clock_error < 0 ? UNKNOWN_SKEW_NS : 2 * trace->clock_error,
+                          .channels = gw_channels_create(),
+                          gw_collectives_create(trace),
+                          gw_devices_create(trace)};
+    gw_routes_init(&r.routes, window);
+    for (size_t rank = 0; rank < count; rank++) {
+        const struct gw_trace_rank *is = &trace->ranks.at[rank];
+        study->chosen[rank] = is->recorded && gw_window_has_rank(window, is->rank);
+        study->chosen_count += study->chosen[rank];
+        r.recorded += is->recorded;
+        r.actors[rank].delay.cause.time = r.actors[rank].finish.time = -1;
+    }
+    bool whole = take_all(&r, deadline);
+    if (whole && trace->complete)
+        charge_early_ends(&r);
+    if (whole)
+        follow_critical_path(&r);
+
+    for (struct gw_actor *actor = r.actors; actor < r.actors + count; actor++) {
+        free(actor->slots.at);
+        free(actor->launches);
+        free(actor->queued.at);
+    }
+    free(r.actors);
+    gw_routes_free(&r.routes);
+    gw_channels_free(r.channels);
+    gw_collectives_free(r.collectives);
+    gw_devices_free(r.devices);
+    gw_map_free(&r.pairs);
+    free(r.pairings.at);
+    return whole;
+}
+
+void gw_study_free(struct gw_study *study)
+{
+    for (size_t rank = 0; rank < study->rank_count; rank++) {
+        const struct gw_tally *tally = &study->tallies[rank];
+        void *arrays[] = {tally->entries.at,
+                          tally->peers.at,
+                          tally->sizes.at,
+                          tally->samples.at,
+                          study->verdicts[rank].charges.at,
+                          study->verdicts[rank].on_path.at};
+        for (size_t i = 0; i < GW_LENGTH(arrays); i++)
+            free(arrays[i]);
+    }
+    free(study->chosen);
+    free(study->tallies);
+    free(study->verdicts);
+}

@@ -1,0 +1,168 @@
+/* replay.h - the state of the replay: all ranks' steps, in an order that respects their waits */
+#ifndef GW_REPLAY_H
+#define GW_REPLAY_H
+
+#include "analysis/replay/path.h"
+#include "analysis/steps.h"
+
+enum { GW_HISTORY = 8, GW_LAUNCHES = 64 };
+
+/* A rank's posting of an operation that others may have waited for. */
+struct gw_arrival {
+    int64_t time;   /* -1 if there has been none */
+    int64_t waited; /* the rank's running total */
+    int64_t recent; /* of that, since it was last in step with a collective's other members */
+    struct gw_route route;
+    uint32_t rank, entry;
+};
+
+/* An open operation. */
+struct gw_slot {
+    uint8_t kind; /* of the step that posted it; WORK if it is closed */
+    uint8_t role;
+    uint32_t batch, entry;
+    struct gw_arrival partner; /* of a message */
+    uint32_t other;            /* the partner's slot, or the place in the queue of unmatched ends */
+    uint32_t comm, seat;
+    uint64_t instance;
+    int64_t recent;
+};
+
+/* The wait that ends last among those of one call. */
+struct gw_delay {
+    struct gw_arrival cause;
+    enum gw_wait kind;  /* GW_WAIT_COUNT in MPI_Init, where waits count for nothing */
+    bool certain;       /* the call can't have ended before its cause came */
+    bool in_collective; /* else it is a message's */
+    int64_t recent;     /* as in the cause, but the waiting rank's */
+    uint32_t comm, seat;
+    uint64_t aligns; /* the serial of a collective in which all members meet, or 0 */
+    bool with_all;   /* they are all ranks */
+};
+
+struct gw_actor {
+    const struct gw_step *step, *end;
+    int64_t reached;
+    bool last, lingering, ended, paused, had_pause, started_mpi;
+    bool omits;            /* its last pause left out its messages too */
+    struct gw_route route; /* of the leading thread */
+    GW_VEC(struct gw_slot) slots;
+    struct gw_delay delay;
+
+    /* Its latest waits for ranks: whose fault each was, and `waited` when each ended. */
+    int64_t waited;
+    struct gw_blamed {
+        uint32_t rank; /* or GW_NONE */
+        int64_t ns, until;
+    } history[GW_HISTORY];
+    uint32_t history_count;
+    struct gw_alignment {
+        uint64_t serial; /* larger is later */
+        int64_t waited;
+    } with_all;
+    struct gw_arrival finish; /* at MPI_Finalize */
+
+    struct gw_launch {
+        uint64_t correlation;
+        int64_t busy;
+        struct gw_route route;
+        uint32_t entry;
+    } * launches;    /* the latest few, or NULL */
+    struct gw_done { /* the GPU operation that ended last */
+        struct gw_route route;
+        uint64_t correlation;
+        uint32_t entry;
+        bool awaited;
+    } done;
+    int64_t awaited_until;
+    uint32_t running;
+    GW_VEC(uint32_t) queued; /* RCCL's slots whose kernel has not ended */
+};
+
+/* When two ranks were last in step through a message. */
+struct gw_pairing {
+    uint64_t serial;   /* of the last meeting of all ranks before that */
+    int64_t waited[2]; /* by the lower and the higher rank */
+};
+
+struct gw_replay {
+    struct gw_study *study;
+    const struct gw_trace *trace;
+    struct gw_actor *actors;
+    struct gw_routes routes;
+    size_t recorded;
+    uint64_t serial;
+    int64_t skew; /* how much later than a receive its send may seem to be */
+    bool any_paused, any_ended;
+
+    struct gw_channels *channels;
+    struct gw_collectives *collectives;
+    struct gw_devices *devices;
+    struct gw_map pairs;
+    GW_VEC(struct gw_pairing) pairings;
+};
+
+static inline struct gw_arrival gw_arrival_of(const struct gw_replay *r, uint32_t rank,
+                                              int64_t time, struct gw_route route, uint32_t entry)
+{
+    return (struct gw_arrival){time, r->actors[rank].waited, 0, route, rank, entry};
+}
+
+static inline struct gw_charge *gw_charge_of(struct gw_replay *r, uint32_t rank, uint32_t entry)
+{
+    struct gw_verdict *verdict = &r->study->verdicts[rank];
+    GW_REACH(verdict->charges, entry);
+    return &verdict->charges.at[entry];
+}
+
+/* ---- channels.c: messages ---- */
+
+struct gw_channels *gw_channels_create(void);
+void gw_channels_free(struct gw_channels *channels);
+void gw_channels_keep_routes(struct gw_replay *r);
+void gw_message_post(struct gw_replay *r, const struct gw_step *step,
+                     const struct gw_arrival *arrival);
+
+/* For an operation that could begin only later than it was posted. */
+void gw_message_postpone(struct gw_replay *r, uint32_t slot, const struct gw_arrival *arrival);
+void gw_message_close(struct gw_replay *r, uint32_t rank, uint32_t slot);
+
+/* ---- collectives.c ---- */
+
+struct gw_collectives *gw_collectives_create(const struct gw_trace *trace);
+void gw_collectives_free(struct gw_collectives *collectives);
+void gw_collectives_keep_routes(struct gw_replay *r);
+void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
+                        const struct gw_arrival *arrival);
+void gw_collective_postpone(struct gw_replay *r, uint32_t slot, const struct gw_arrival *arrival);
+
+/* Whether all have come for whom the member may wait. */
+bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *slot);
+struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *slot);
+void gw_collective_align(struct gw_replay *r, uint32_t rank, const struct gw_delay *delay);
+
+/* ---- blame.c ---- */
+
+/* Closes a slot for a call or kernel that ends at `time`, and notes the wait in the actor's
+ * `delay`. With a `time` of -1, nothing has waited. */
+void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t slot, int64_t time);
+
+/* Counts and charges that delay, of which `hidden` was covered by the GPU, and clears it. If there
+ * was a wait, `route` becomes the cause's. It is NULL for a thread that does not lead. */
+void gw_settle_delay(struct gw_replay *r, uint32_t rank, struct gw_span span, int64_t hidden,
+                     struct gw_route *route);
+
+/* Returns how much of it is in the window. */
+int64_t gw_count_wait(struct gw_replay *r, uint32_t rank, enum gw_wait kind, struct gw_span span);
+
+/* ---- devices.c: GPU operations ---- */
+
+struct gw_devices *gw_devices_create(const struct gw_trace *trace);
+void gw_devices_free(struct gw_devices *devices);
+void gw_devices_keep_routes(struct gw_replay *r);
+
+/* Whether other ranks' steps bear on this one. */
+bool gw_device_step_is_shared(const struct gw_replay *r, const struct gw_step *step);
+void gw_device_step(struct gw_replay *r, uint32_t rank, const struct gw_step *step);
+
+#endif

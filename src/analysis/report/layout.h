@@ -1,0 +1,51 @@
+/* layout.h - arrays of JSON objects as tables for a terminal */
+#ifndef GW_LAYOUT_H
+#define GW_LAYOUT_H
+
+#include "analysis/report.h"
+
+enum gw_cell { GW_WORDS, GW_NUMBER, GW_RANK, GW_SECONDS, GW_BYTES, GW_PERCENT, GW_SIGNED = 8 };
+
+struct gw_table_layout {
+    const char *key, *title;
+    struct gw_column_layout {
+        const char *key, *title; /* a NULL key ends the list */
+        int cell;                /* an enum gw_cell, to which GW_SIGNED may be added */
+    } columns[12];
+    bool whole;          /* it is never cut */
+    const char *longest; /* if it must be cut, keep the rows with the most of this */
+};
+
+struct gw_page {
+    FILE *out;
+    size_t rows;
+    bool colour;
+};
+
+enum gw_style { GW_PLAIN, GW_BOLD, GW_ALARM, GW_CALM };
+
+/* Prints users' text with its control characters spelt out. */
+void gw_page_text(const struct gw_page *page, enum gw_style style, const char *text);
+
+/* Breaks lines between words; each starts with `indent` blanks. */
+void gw_page_paragraph(const struct gw_page *page, int indent, const char *text);
+
+/* Prints nothing for a table with no rows, and leaves out columns of times that are all zero. */
+void gw_page_table(const struct gw_page *page, const json_t *object,
+                   const struct gw_table_layout *layout);
+
+/* The caller owns the result. */
+char *gw_cell_text(const json_t *value, int cell);
+
+static inline const char *gw_json_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static inline double gw_json_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+#endif

@@ -1,0 +1,144 @@
+/* text.c - a report for people */
+#include "analysis/report/layout.h"
+#include "util/file.h"
+
+enum { HEAD_FINDINGS = 5 };
+
+/* clang-format off */
+#define SPREAD                                                                                     \
+    {"min", "min", GW_SECONDS}, {"mean", "mean", GW_SECONDS}, {"max", "max", GW_SECONDS},          \
+    {"max_rank", "on rank", GW_RANK}, {"imbalance", "imbalance", GW_PERCENT}
+#define CALLS {"calls", "calls", GW_NUMBER}
+
+static const struct gw_table_layout tables[] = {
+    {"waits", "Wait states (time per rank)",
+     {{"count", "count", GW_NUMBER}, {"mean", "mean", GW_SECONDS}, {"max", "max", GW_SECONDS},
+      {"max_rank", "on rank", GW_RANK}, {"label", "state", GW_WORDS}}, .whole = true},
+    {"causes", "Causes of waits (summed over those who wait)",
+     {{"seconds", "time", GW_SECONDS}, {"through_chains", "passed on", GW_SECONDS},
+      {"rank", "rank", GW_RANK}, {"waiter", "holds up", GW_WORDS}, {"work", "with", GW_WORDS}}, .whole = false},
+    {"critical_path", "Critical path",
+     {{"seconds", "time", GW_SECONDS}, {"share", "share", GW_PERCENT}, {"max", "most", GW_SECONDS},
+      {"max_rank", "on rank", GW_RANK}, {"work", "work", GW_WORDS}}, .whole = false},
+    {"regions", "Regions (time per rank)", {CALLS, SPREAD, {"label", "name", GW_WORDS}}, .whole = false},
+    {"kernels", "Kernels (time per rank)", {CALLS, SPREAD, {"label", "name", GW_WORDS}}, .whole = false},
+    {"copies", "Copies (time per rank)",
+     {CALLS, {"bytes", "bytes", GW_BYTES}, SPREAD, {"name", "direction", GW_WORDS}}, .whole = true},
+    {"call_sites", "Call sites (time per rank)", {CALLS, SPREAD, {"label", "call", GW_WORDS}}, .whole = false},
+    {"samples", "Samples",
+     {{"samples", "samples", GW_NUMBER}, {"share", "share", GW_PERCENT},
+      {"share_with_callees", "with callees", GW_PERCENT}, {"label", "function", GW_WORDS}}, .whole = false},
+    {"by_rank", "Ranks",
+     {{"rank", "rank", GW_RANK}, {"gpu", "GPU", GW_SECONDS}, {"copies", "copies", GW_SECONDS},
+      {"host", "host", GW_SECONDS}, {"io", "I/O", GW_SECONDS}, {"transfer", "transfer", GW_SECONDS},
+      {"waiting", "waiting", GW_SECONDS}, {"caused", "caused", GW_SECONDS},
+      {"critical", "critical", GW_SECONDS}, {"node", "node", GW_WORDS}}, .longest = "useful"},
+    {"message_sizes", "Message sizes",
+     {{"min_bytes", "from", GW_BYTES}, {"count", "messages", GW_NUMBER}, {"bytes", "bytes", GW_BYTES}},
+     .whole = true},
+    {"pairs", "Heaviest pairs",
+     {{"sender", "sender", GW_RANK}, {"receiver", "receiver", GW_RANK},
+      {"count", "messages", GW_NUMBER}, {"bytes", "bytes", GW_BYTES}}, .whole = false},
+};
+/* clang-format on */
+
+static void print_cell(const struct gw_page *page, const char *before, int width,
+                       const json_t *object, const char *key, enum gw_cell cell)
+{
+    char *text = gw_cell_text(json_object_get(object, key), cell);
+    fprintf(page->out, "%s%*s", before, width, text);
+    free(text);
+}
+
+static void print_head(const struct gw_page *page, const json_t *report)
+{
+    size_t i;
+    json_t *row, *findings = json_object_get(report, "findings");
+    json_array_foreach(json_object_get(report, "breakdown"), i, row)
+    {
+        if (gw_json_number(row, "share") < 0.0005)
+            continue;
+        fprintf(page->out, "  %-24s", gw_json_text(row, "label"));
+        print_cell(page, " ", 8, row, "seconds", GW_SECONDS);
+        print_cell(page, " ", 4, row, "share", GW_PERCENT);
+        fputc('\n', page->out);
+    }
+    json_array_foreach(findings, i, row)
+    {
+        if (i == page->rows) {
+            fprintf(page->out, "  and %zu smaller findings\n", json_array_size(findings) - i);
+            break;
+        }
+        fprintf(page->out, "%zu. ", i + 1);
+        gw_page_text(page, GW_ALARM, gw_json_text(row, "headline"));
+        fputc('\n', page->out);
+        gw_page_paragraph(page, 3, gw_json_text(row, "evidence"));
+        gw_page_paragraph(page, 3, gw_json_text(row, "advice"));
+    }
+    if (!json_array_size(findings)) {
+        gw_page_text(page, GW_CALM, "  nothing stands out");
+        fputc('\n', page->out);
+    }
+}
+
+void gw_report_print_head(FILE *out, const json_t *report)
+{
+    print_head(&(struct gw_page){out, HEAD_FINDINGS, false}, report);
+}
+
+static void print_title(const struct gw_page *page, const json_t *report)
+{
+    const char *summary = gw_json_text(report, "summary");
+    bool narrowed = json_is_true(json_object_get(report, "narrowed"));
+    for (const char *end; !narrowed && (end = strchr(summary, '\n')); summary = end + 1) {
+        char *line = gw_format("%.*s", (int)(end - summary), summary);
+        gw_page_text(page, *line == ' ' ? GW_PLAIN : GW_BOLD, line);
+        fputc('\n', page->out);
+        free(line);
+    }
+    if (!narrowed && *gw_json_text(report, "summary"))
+        return;
+    print_cell(page, "gpuwrap: ", 0, report, "ranks", GW_NUMBER);
+    print_cell(page, gw_json_number(report, "ranks") == 1 ? " rank, " : " ranks, ", 0, report,
+               "seconds", GW_SECONDS);
+    if (narrowed) {
+        print_cell(page, " from ", 0, report, "from", GW_SECONDS);
+        print_cell(page, " to ", 0, report, "to", GW_SECONDS);
+    }
+    if (!json_is_true(json_object_get(report, "complete")))
+        fputs(", INCOMPLETE", page->out);
+    if (*gw_json_text(report, "creator"))
+        gw_page_text(page, GW_PLAIN, GW_PATH(", written by %s", gw_json_text(report, "creator")));
+    fputc('\n', page->out);
+}
+
+static void print_ratios(const struct gw_page *page, const json_t *report)
+{
+    const json_t *efficiency = json_object_get(report, "efficiency");
+    const json_t *overlap = json_object_get(report, "overlap");
+    fputc('\n', page->out);
+    gw_page_text(page, GW_BOLD, "Efficiency");
+    print_cell(page, "\n  parallel ", 0, efficiency, "parallel", GW_PERCENT);
+    print_cell(page, " = load balance ", 0, efficiency, "load_balance", GW_PERCENT);
+    print_cell(page, " x communication ", 0, efficiency, "communication", GW_PERCENT);
+    if (json_array_size(json_object_get(report, "kernels"))) {
+        print_cell(page, "\n  overlapped by kernels: communication ", 0, overlap, "communication",
+                   GW_PERCENT);
+        print_cell(page, ", copies ", 0, overlap, "copies", GW_PERCENT);
+    }
+    fputc('\n', page->out);
+}
+
+void gw_report_print(FILE *out, const json_t *report, size_t rows, bool colour)
+{
+    const struct gw_page page = {out, rows, colour};
+    print_title(&page, report);
+    print_head(&page, report);
+    size_t i;
+    json_t *note;
+    json_array_foreach(json_object_get(report, "notes"), i, note)
+        gw_page_paragraph(&page, 2, json_string_value(note));
+    print_ratios(&page, report);
+    for (i = 0; i < GW_LENGTH(tables); i++)
+        gw_page_table(&page, report, &tables[i]);
+}

@@ -1,0 +1,226 @@
+/* calls.c - regions on threads: their totals, and what the leading thread does when */
+#include "analysis/scan/scanner.h"
+
+enum {
+    POLL_GAP_NS = 2000,             /* a loop that only polls is back within this */
+    LONGEST_POLL_GAP_NS = 10000000, /* or, once it has gone on for long, after losing its core */
+    STORM_GAP_NS = 10000,           /* more than this between calls is work of the program's own */
+    POLL_SHARE = 4, /* a folded run that spends 1/4 of its time in calls does nothing else */
+};
+
+/* What a thread does up to a step. Outside any region, it leads up to the next. */
+uint32_t gw_scan_activity(const struct gw_scan_track *t, uint32_t next_entry)
+{
+    if (t->call.depth)
+        return t->call.entry << GW_ACTIVITY_BITS;
+    return t->frames.count ? GW_LAST(t->frames).entry << GW_ACTIVITY_BITS
+                           : next_entry << GW_ACTIVITY_BITS | GW_BEFORE;
+}
+
+struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, uint32_t activity)
+{
+    struct gw_step *step = gw_scan_step(s, kind);
+    step->flags = GW_ADVANCES;
+    step->activity = s->host == GW_STATE_ABSENT ? GW_NONE : activity;
+    if (s->host != GW_STATE_ABSENT)
+        s->tally.entries.at[activity >> GW_ACTIVITY_BITS].spent[activity & GW_BEFORE] +=
+            gw_clipped(&s->window, s->lead_since, s->now);
+    s->lead_since = s->now;
+    return step;
+}
+
+static inline struct gw_step *step_of(struct gw_scanner *s, const struct gw_scan_track *t,
+                                      enum gw_step_kind kind, uint32_t activity)
+{
+    return t->leads ? gw_scan_advance(s, kind, activity) : gw_scan_step(s, kind);
+}
+
+static bool issues_work(const struct gw_scan_region *region)
+{
+    return region->kind == GW_REGION_GPU_LAUNCH || region->kind == GW_REGION_GPU_COPY;
+}
+
+static enum gw_state state_in(const struct gw_scan_region *region)
+{
+    return region->kind == GW_REGION_STARTUP ? GW_STATE_STARTUP
+           : region->kind == GW_REGION_IO    ? GW_STATE_IO
+           : region->kind == GW_REGION_MPI   ? GW_STATE_TRANSFER
+                                             : GW_STATE_HOST;
+}
+
+static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
+                       uint32_t entry)
+{
+    const struct gw_scan_region *region = &s->all->regions[event->subject];
+    uint32_t activity = gw_scan_activity(t, entry);
+    if (t->leads && s->storm.messages) {
+        if (s->now - s->storm.until > STORM_GAP_NS)
+            gw_scan_end_storm(s);
+        activity |= gw_scan_in_storm(s) ? GW_WASTED : 0;
+    }
+    bool goes_on = s->now <= t->polls.until;
+    t->call = (struct gw_scan_call){t->frames.count + 1,
+                                    entry,
+                                    *region,
+                                    s->now,
+                                    goes_on ? t->polls.since : s->now,
+                                    goes_on ? t->polls.busy : gw_scan_busy(s),
+                                    gw_scan_busy(s),
+                                    gw_scan_number(s, event, GW_SCAN_CORRELATION, 0),
+                                    .slot = GW_NONE};
+    t->polls.until = -1;
+    if (t->leads || region->communicates || issues_work(region)) {
+        struct gw_step *step =
+            step_of(s, t, issues_work(region) ? GW_STEP_LAUNCH : GW_STEP_WORK, activity);
+        step->key = t->call.correlation;
+        step->entry = entry;
+        if (region->communicates)
+            gw_scan_begin_mpi(s, t, step);
+    }
+    if (!t->leads)
+        return;
+    s->host = state_in(region);
+    s->tally.stuck.entry = 0;
+    if (region->is_startup_end)
+        s->working.to = s->now;
+}
+
+static void launch_within_call(struct gw_scanner *s, struct gw_scan_track *t,
+                               const struct gw_event *event, uint32_t entry)
+{
+    struct gw_step *step = step_of(s, t, GW_STEP_LAUNCH, gw_scan_activity(t, entry));
+    step->key = gw_scan_number(s, event, GW_SCAN_CORRELATION, 0);
+    step->entry = t->call.entry;
+    if (t->call.batch && step->key) {
+        gw_map_set(&s->batch_of, step->key, t->call.batch);
+        t->call.launched = true;
+    }
+}
+
+void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    const struct gw_scan_region *region = &s->all->regions[event->subject];
+    const struct gw_value *site = gw_scan_attribute(s, event, GW_SCAN_CALL_SITE);
+    uint32_t entry =
+        gw_scan_entry(s, GW_ENTRY_CALL, event->subject,
+                      site && site->type == OTF2_TYPE_CALLING_CONTEXT ? site->number : GW_NONE);
+    if (t->call.depth) {
+        if (issues_work(region))
+            launch_within_call(s, t, event, entry);
+    } else if (region->kind != GW_REGION_USER && region->kind != GW_REGION_KERNEL) {
+        begin_call(s, t, event, entry);
+    } else if (t->leads) {
+        gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, entry));
+    }
+    GW_PUSH(t->frames, {event->subject, entry, s->now, 0,
+                        gw_scan_attribute(s, event, GW_SCAN_CONTINUED) != NULL});
+}
+
+static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
+                       const struct gw_event *event)
+{
+    struct gw_stuck *stuck = &s->tally.stuck;
+    *stuck = (struct gw_stuck){t->call.entry, GW_NONE, GW_NONE, t->call.since};
+    const struct gw_value *comm = event ? gw_scan_attribute(s, event, GW_SCAN_AWAITED_COMM) : NULL;
+    if (!comm || comm->type != OTF2_TYPE_COMM || comm->number == GW_NONE)
+        return;
+    stuck->comm = comm->number;
+    uint32_t location = gw_trace_peer(s->trace, stuck->comm, t->location,
+                                      gw_scan_number(s, event, GW_SCAN_AWAITED_RANK, GW_NONE));
+    if (location != GW_NONE)
+        stuck->peer = gw_trace_rank_index(s->trace, s->trace->locations.at[location].rank);
+}
+
+/* A run of polls with the program's own work in between is, for the most part, that work. */
+static void unfold(struct gw_scanner *s, struct gw_scan_track *t, int64_t inside)
+{
+    t->call.since = s->now;
+    t->call.busy = gw_scan_busy(s);
+    if (!t->leads)
+        return;
+    int64_t span = gw_clipped(&s->window, t->call.start, s->now);
+    int64_t work = span * (1 - (double)inside / (s->now - t->call.start));
+    int64_t *states = s->tally.states, hidden = gw_scan_busy(s) - t->call.busy_at_start;
+    if (s->host == GW_STATE_TRANSFER) {
+        int64_t moved = GW_MIN(GW_MAX(work - hidden, 0), states[GW_STATE_TRANSFER]);
+        states[GW_STATE_TRANSFER] -= moved;
+        states[GW_STATE_HOST] += moved;
+        s->tally.communicating -= moved;
+    }
+    gw_scan_advance(s, GW_STEP_WORK, t->call.entry << GW_ACTIVITY_BITS | GW_BEFORE);
+}
+
+static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
+                     int64_t inside)
+{
+    const struct gw_scan_call *call = &t->call;
+    bool returns = event && !gw_scan_attribute(s, event, GW_SCAN_UNFINISHED);
+    if (inside < (s->now - call->start) / POLL_SHARE)
+        unfold(s, t, inside);
+    uint32_t slot = call->is.communicates ? gw_scan_end_mpi(s, t, returns) : GW_NONE;
+    if (call->is.polls && slot == GW_NONE)
+        t->polls = (__typeof__(t->polls)){
+            call->since, call->busy,
+            s->now + GW_MIN(POLL_GAP_NS + (s->now - call->since) / 8, LONGEST_POLL_GAP_NS),
+            call->entry};
+    uint32_t activity = call->entry << GW_ACTIVITY_BITS;
+    if (t->leads && s->storm.messages && call->is.kind == GW_REGION_MPI) {
+        s->storm.until = s->now;
+        activity |= gw_scan_in_storm(s) ? GW_WASTED : 0;
+    }
+    if (t->leads || slot != GW_NONE) {
+        bool on_gpu = call->is.blocks || issues_work(&call->is);
+        struct gw_step *step = step_of(s, t,
+                                       call->is.communicates ? GW_STEP_RETURN
+                                       : on_gpu              ? GW_STEP_GPU_RETURN
+                                                             : GW_STEP_WORK,
+                                       activity);
+        step->since = call->since;
+        step->busy -= call->busy;
+        step->key = call->correlation;
+        step->slot = slot;
+        step->flags |= (call->is.blocks ? GW_BLOCKS : 0) | (returns ? 0 : GW_NEVER_RETURNS);
+        if (call->is.kind == GW_REGION_STARTUP)
+            step->flags |= call->is.is_startup_end ? GW_ENDS_MPI : GW_STARTS_MPI;
+    }
+    if (t->leads && s->host != GW_STATE_ABSENT)
+        s->host = GW_STATE_HOST;
+    if (t->leads && !returns)
+        note_stuck(s, t, event);
+    if (t->leads && call->is.is_startup_end) {
+        s->finished_mpi = true;
+        s->useful_at_finish = gw_scan_useful(s);
+    } else if (t->leads && call->is.kind == GW_REGION_STARTUP && !s->started_mpi) {
+        s->started_mpi = true;
+        s->tally.useful_outside = gw_scan_useful(s);
+        s->tally.cpu_ns = s->tally.runnable_ns = 0;
+        s->working.from = s->now;
+    }
+    t->call.depth = 0;
+}
+
+void gw_scan_leave(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    const struct gw_scan_frame *frame = &GW_LAST(t->frames);
+    int64_t whole = s->now - frame->start, inside = whole;
+    int64_t length = gw_clipped(&s->window, frame->start, s->now);
+    uint64_t calls = !frame->continued && gw_scan_sees(s, frame->start, s->now);
+    const struct gw_value *folded =
+        event ? gw_scan_attribute(s, event, GW_SCAN_FOLDED_CALLS) : NULL;
+    if (folded && calls) {
+        inside = GW_MIN(gw_scan_number(s, event, GW_SCAN_FOLDED_TIME, whole), (uint64_t)whole);
+        double share = length < whole ? (double)length / whole : 1;
+        calls = length < whole ? (uint32_t)folded->number * share + 0.5 : folded->number;
+        length = inside * share;
+    }
+    if (t->call.depth == t->frames.count)
+        end_call(s, t, event, inside);
+    else if (t->leads && !t->call.depth)
+        gw_scan_advance(s, GW_STEP_WORK, frame->entry << GW_ACTIVITY_BITS);
+    struct gw_entry *entry = &s->tally.entries.at[frame->entry];
+    entry->calls += calls;
+    entry->total += length;
+    entry->self += GW_MAX(length - frame->inner, 0);
+    if (--t->frames.count)
+        GW_LAST(t->frames).inner += length;
+}

@@ -1,0 +1,331 @@
+/* scan.c - going through a rank's locations in the order of time */
+#include "analysis/scan/scanner.h"
+
+/* What all ranks together may hold, and the bounds for each. */
+enum {
+    ALL_STEPS = 1 << 16,
+    FEWEST_STEPS = 128,
+    MOST_STEPS = 8192,
+    HELD_BATCHES = 32,
+    ALL_BUFFERS = 4 << 20,
+    SMALLEST_BUFFER = 8 << 10,
+    LARGEST_BUFFER = 64 << 10,
+    EVENTS_PER_STEP = 64, /* a batch also ends after this many events that made no step */
+    QUIET_THREAD_EVENTS = 64,
+};
+
+static const char *const metric_names[] = {
+    [GW_SCAN_GPU_CLOCK] = "gpu_clock",
+    [GW_SCAN_CPU] = "cpu_use",
+    [GW_SCAN_RUNNABLE] = "cpu_wait",
+};
+
+static struct gw_scan_region describe(const struct gw_trace_region *region)
+{
+    enum gw_region_kind kind = region->kind;
+    return (struct gw_scan_region){
+        kind,
+        region->polls,
+        kind == GW_REGION_GPU_SYNC ||
+            (kind == GW_REGION_GPU_COPY && !strstr(region->name, "Async")),
+        kind == GW_REGION_MPI || kind == GW_REGION_STARTUP || kind == GW_REGION_CCL ||
+            (kind == GW_REGION_KERNEL && !strncmp(region->label, "nccl", 4)),
+        kind == GW_REGION_STARTUP && strcasestr(region->name, "finalize"),
+        region->role == OTF2_REGION_ROLE_ARTIFICIAL,
+        kind == GW_REGION_MPI && strstr(region->name, "eighbor_")};
+}
+
+struct gw_scanners *gw_scanners_create(struct gw_study *study)
+{
+#define X(id, name) name,
+    static const char *const attribute_names[] = {GW_SCAN_ATTRIBUTES(X)};
+#undef X
+    const struct gw_trace *trace = study->trace;
+    struct gw_scanners *all = gw_zalloc(1, sizeof *all);
+    all->study = study;
+    for (int i = 0; i < GW_SCAN_ATTRIBUTE_COUNT; i++)
+        all->attributes[i] = gw_trace_attribute(trace, attribute_names[i]);
+    all->regions = gw_zalloc(trace->regions.count, sizeof *all->regions);
+    GW_EACH (region, trace->regions)
+        all->regions[region - trace->regions.at] = describe(region);
+    all->metrics = gw_zalloc(trace->members.count, sizeof *all->metrics);
+    GW_EACH (member, trace->members)
+        for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_names); i++)
+            if (!strcmp(member->name, metric_names[i]))
+                all->metrics[member - trace->members.at] = i;
+    all->ranks = gw_zalloc(trace->locations.count, sizeof *all->ranks);
+    GW_EACH (rank, trace->ranks)
+        for (uint32_t i = 0; i < rank->location_count; i++)
+            all->ranks[rank->first_location + i] =
+                rank->recorded ? (uint32_t)(rank - trace->ranks.at) : GW_NONE;
+    all->batch = GW_MIN(GW_MAX(ALL_STEPS / study->rank_count, FEWEST_STEPS), MOST_STEPS);
+    all->hold_limit = HELD_BATCHES * GW_MIN(all->batch, MOST_STEPS / 8);
+    all->buffer =
+        GW_MIN(GW_MAX(ALL_BUFFERS / trace->locations.count, SMALLEST_BUFFER), LARGEST_BUFFER);
+    all->of_rank = gw_zalloc(study->rank_count, sizeof *all->of_rank);
+    return all;
+}
+
+uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t region,
+                       uint32_t site)
+{
+    uint64_t key = gw_pair(region, kind == GW_ENTRY_KERNEL ? GW_NONE - 1 : site);
+    __typeof__(*s->recent_entries) *recent =
+        &s->recent_entries[(region * 5 + site) % GW_LENGTH(s->recent_entries)];
+    if (recent->entry && recent->key == key)
+        return recent->entry;
+    recent->key = key;
+    recent->entry = gw_map_get(&s->entries, key);
+    if (recent->entry == GW_NONE) {
+        recent->entry = GW_PUSH(s->tally.entries, {kind, region, .site = site});
+        gw_map_set(&s->entries, key, recent->entry);
+    }
+    return recent->entry;
+}
+
+/* The master thread, unless it leaves nearly all calls to another. */
+static void choose_leader(struct gw_scanner *s)
+{
+    const struct gw_trace_location *master = &s->trace->locations.at[s->tracks.at->location];
+    const struct gw_trace_location *busiest = master;
+    for (const struct gw_trace_location *other = master; other < master + s->tracks.count; other++)
+        if (other->kind == GW_TRACE_THREAD && other->events > busiest->events &&
+            strncmp(other->name, "Ranges ", strlen("Ranges ")))
+            busiest = other;
+    bool quiet = master->events < QUIET_THREAD_EVENTS && busiest->events > 4 * QUIET_THREAD_EVENTS;
+    s->tracks.at[quiet ? busiest - master : 0].leads = master->kind == GW_TRACE_THREAD;
+}
+
+static struct gw_scanner *create(const struct gw_scanners *all, uint32_t rank)
+{
+    const struct gw_trace *trace = all->study->trace;
+    const struct gw_trace_rank *is = &trace->ranks.at[rank];
+    struct gw_scanner *s = gw_zalloc(1, sizeof *s);
+    *s = (struct gw_scanner){
+        all, trace, all->study->window, rank, .host = GW_STATE_ABSENT, .idle.last_length = -1};
+    s->accounted = s->window.from;
+    GW_PUSH(s->tally.entries, {GW_ENTRY_END, GW_NONE, .site = GW_NONE});
+    s->tracks.at = gw_zalloc(is->location_count, sizeof *s->tracks.at);
+    s->tracks.count = s->tracks.capacity = is->location_count;
+    GW_EACH (track, s->tracks) {
+        track->location = is->first_location + (track - s->tracks.at);
+        track->is_stream = trace->locations.at[track->location].kind == GW_TRACE_STREAM;
+        track->polls.until = -1;
+        track->events = gw_events_open(trace, track->location, all->buffer);
+        track->next = gw_events_next(track->events);
+        if (track->next)
+            gw_heap_add(&s->turns, (struct gw_turn){track->next->time, track - s->tracks.at});
+    }
+    choose_leader(s);
+    return s;
+}
+
+/* Hands the tally to the study. */
+static void destroy(struct gw_scanner *s)
+{
+    s->all->study->tallies[s->rank] = s->tally;
+    GW_EACH (track, s->tracks) {
+        gw_events_close(track->events);
+        free(track->frames.at);
+        free(track->completed.at);
+    }
+    struct gw_map *maps[] = {&s->entries, &s->peers, &s->samples, &s->requests, &s->batch_of};
+    for (size_t i = 0; i < GW_LENGTH(maps); i++)
+        gw_map_free(maps[i]);
+    free(s->tracks.at);
+    free(s->turns.at);
+    free(s->steps.at);
+    free(s->slots.at);
+    free(s->free_slots.at);
+    free(s);
+}
+
+void gw_scanners_free(struct gw_scanners *all)
+{
+    for (size_t rank = 0; rank < all->study->rank_count; rank++)
+        if (all->of_rank[rank])
+            destroy(all->of_rank[rank]);
+    free(all->of_rank);
+    free(all->regions);
+    free(all->metrics);
+    free(all->ranks);
+    free(all);
+}
+
+int64_t gw_scan_useful(const struct gw_scanner *s)
+{
+#define X(name, key, label, useful) +(useful)*s->tally.states[GW_STATE_##name]
+    return 0 GW_STATES(X);
+#undef X
+}
+
+static inline void pass_time(struct gw_scanner *s, int64_t time)
+{
+    s->now = time;
+    int64_t length = GW_MIN(time, s->window.to) - s->accounted;
+    if (length <= 0)
+        return;
+    s->accounted += length;
+    bool computing = s->running[GW_SCAN_KERNEL], copying = s->running[GW_SCAN_COPY];
+    bool communicating = s->running[GW_SCAN_CCL] || s->host == GW_STATE_TRANSFER;
+    s->tally.states[computing       ? GW_STATE_KERNELS
+                    : copying       ? GW_STATE_COPIES
+                    : communicating ? GW_STATE_TRANSFER
+                                    : s->host] += length;
+    s->tally.copying += copying ? length : 0;
+    s->tally.communicating += communicating ? length : 0;
+    s->tally.communicating_hidden += communicating && computing ? length : 0;
+}
+
+static void take_sample(struct gw_scanner *s, uint32_t context)
+{
+    uint32_t index = gw_map_get(&s->samples, context);
+    if (index == GW_NONE) {
+        index = GW_PUSH(s->tally.samples, {context, 0});
+        gw_map_set(&s->samples, context, index);
+    }
+    s->tally.samples.at[index].count++;
+}
+
+static void take_metric(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    const struct gw_trace *trace = s->trace;
+    for (const struct gw_value *v = event->values; v < event->values + event->value_count; v++) {
+        enum gw_scan_metric metric = s->all->metrics[v->key];
+        double value = gw_value_number(v) * trace->members.at[v->key].scale;
+        if (!metric || !(value >= 0 && value < 0x1p62))
+            continue;
+        if (metric == GW_SCAN_GPU_CLOCK) {
+            struct gw_step *step = gw_scan_step(s, GW_STEP_CLOCK);
+            step->key = value;
+            step->peer = trace->metrics.at[event->subject].place;
+            if (step->peer == GW_NONE)
+                step->peer = trace->groups.at[trace->locations.at[t->location].group].device;
+        } else {
+            /* These are means over the time since the last. */
+            int64_t from = GW_MAX(t->measured[metric], s->working.from);
+            *(metric == GW_SCAN_CPU ? &s->tally.cpu_ns : &s->tally.runnable_ns) +=
+                value * gw_clipped(&s->window, from, GW_MIN(s->now, s->working.to));
+            t->measured[metric] = s->now;
+        }
+    }
+}
+
+static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t, bool on)
+{
+    gw_scan_step(s, on ? GW_STEP_RESUME : GW_STEP_PAUSE)->key = !s->has_posted;
+    s->has_posted = false;
+    if (!t->leads || on == (s->host != GW_STATE_ABSENT))
+        return;
+    gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, 0));
+    s->host = on ? GW_STATE_HOST : GW_STATE_ABSENT;
+    s->tally.stuck.entry = 0;
+}
+
+/* Some writers leave regions out of order. One that is not open is passed over. */
+static void leave_region(struct gw_scanner *s, struct gw_scan_track *t,
+                         const struct gw_event *event)
+{
+    enum { SEARCH_DEPTH = 64 };
+    size_t depth = t->frames.count, lowest = depth - GW_MIN(depth, SEARCH_DEPTH);
+    while (depth > lowest && t->frames.at[depth - 1].region != event->subject)
+        depth--;
+    s->tally.mended += depth == lowest || depth < t->frames.count;
+    while (depth > lowest && t->frames.count >= depth)
+        gw_scan_leave(s, t, event);
+}
+
+static inline void take(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    if (event->kind == GW_EVENT_METRIC)
+        take_metric(s, t, event);
+    else if (t->is_stream)
+        gw_scan_stream(s, t, event);
+    else if (event->kind == GW_EVENT_ENTER)
+        gw_scan_enter(s, t, event);
+    else if (event->kind == GW_EVENT_LEAVE)
+        leave_region(s, t, event);
+    else if (event->kind == GW_EVENT_MEASUREMENT)
+        switch_recording(s, t, event->operation == OTF2_MEASUREMENT_ON);
+    else if (event->kind != GW_EVENT_SAMPLE)
+        gw_scan_communication(s, t, event);
+    else if (gw_scan_sees(s, s->now, s->now))
+        take_sample(s, event->subject);
+}
+
+static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
+{
+    s->tally.miscounted += t->taken != s->trace->locations.at[t->location].events;
+    if (t->is_stream) {
+        gw_scan_end_operation(s, t);
+        return;
+    }
+    while (t->frames.count)
+        gw_scan_leave(s, t, NULL);
+    if (!t->leads)
+        return;
+    gw_scan_end_storm(s);
+    /* A thread that was killed while it polled is as stuck as one in a call. */
+    if (!s->tally.stuck.entry && t->polls.until >= 0 &&
+        s->now - t->polls.until < (t->polls.until - t->polls.since) / 2)
+        s->tally.stuck = (struct gw_stuck){t->polls.entry, GW_NONE, GW_NONE, t->polls.since};
+    gw_scan_advance(s, GW_STEP_WORK, GW_BEFORE);
+    s->host = GW_STATE_ABSENT;
+    s->tally.life.to = s->now;
+}
+
+static void take_next(struct gw_scanner *s)
+{
+    uint32_t index = s->turns.at->source;
+    struct gw_scan_track *t = &s->tracks.at[index];
+    pass_time(s, t->next->time);
+    if (t->leads && !s->began) {
+        s->began = true;
+        gw_scan_advance(s, GW_STEP_WORK, 0);
+        s->host = GW_STATE_HOST;
+        s->tally.life.from = s->now;
+        s->working = (struct gw_span){s->now, INT64_MAX};
+    }
+    take(s, t, t->next);
+    t->taken++;
+    t->next = gw_events_next(t->events);
+    if (!t->next) {
+        gw_heap_remove_top(&s->turns);
+        end_track(s, t);
+    } else if (s->turns.count > 1) {
+        gw_heap_replace_top(&s->turns, (struct gw_turn){t->next->time, index});
+    }
+}
+
+void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
+{
+    if (!all->of_rank[rank])
+        all->of_rank[rank] = create(all, rank);
+    struct gw_scanner *s = all->of_rank[rank];
+    size_t ready = 0;
+    uint64_t events = 0;
+    for (; s->turns.count && ready < all->batch && events < EVENTS_PER_STEP * all->batch;
+         events++) {
+        take_next(s);
+        /* A request that stays open for long must not keep all later steps in memory. */
+        while (ready < s->steps.count &&
+               (!(s->steps.at[ready].flags & GW_HELD) || s->steps.count - ready > all->hold_limit))
+            ready++;
+    }
+    steps->events = events;
+    steps->last = !s->turns.count;
+    steps->list.count = ready = steps->last ? s->steps.count : ready;
+    if (ready) {
+        memcpy(GW_RESERVE(steps->list, ready), s->steps.at, ready * sizeof *s->steps.at);
+        s->steps.count -= ready;
+        s->first_step += ready;
+        memmove(s->steps.at, s->steps.at + ready, s->steps.count * sizeof *s->steps.at);
+    }
+    if (steps->last) {
+        pass_time(s, s->window.to);
+        if (s->finished_mpi)
+            s->tally.useful_outside += gw_scan_useful(s) - s->useful_at_finish;
+        destroy(s);
+        all->of_rank[rank] = NULL;
+    }
+}

@@ -1,0 +1,213 @@
+/* scanner.h - the state of one rank's scan */
+#ifndef GW_SCANNER_H
+#define GW_SCANNER_H
+
+#include "analysis/events.h"
+#include "analysis/heap.h"
+#include "analysis/steps.h"
+
+/* X(id, name): the attributes that the scan reads. */
+#define GW_SCAN_ATTRIBUTES(X)                                                                      \
+    X(CALL_SITE, "call site")                                                                      \
+    X(CORRELATION, "correlation id")                                                               \
+    X(CONTINUED, "continued")                                                                      \
+    X(UNFINISHED, "unfinished")                                                                    \
+    X(AWAITED_COMM, "awaited communicator")                                                        \
+    X(AWAITED_RANK, "awaited rank")                                                                \
+    X(FOLDED_CALLS, "folded calls")                                                                \
+    X(FOLDED_TIME, "folded time")                                                                  \
+    X(DIRECTION, "direction")                                                                      \
+    X(GRID_X, "grid_x")                                                                            \
+    X(GRID_Y, "grid_y")                                                                            \
+    X(GRID_Z, "grid_z")
+
+#define X(id, name) GW_SCAN_##id,
+enum gw_scan_attribute { GW_SCAN_ATTRIBUTES(X) GW_SCAN_ATTRIBUTE_COUNT };
+#undef X
+
+enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN_RUNNABLE };
+
+/* What all ranks' scans share, and only read. */
+struct gw_scanners {
+    struct gw_study *study;
+    uint32_t attributes[GW_SCAN_ATTRIBUTE_COUNT];
+    struct gw_scan_region {
+        uint8_t kind;
+        bool polls, blocks, communicates, is_startup_end, is_artificial, among_neighbours;
+    } * regions;
+    uint8_t *metrics; /* by member */
+    uint32_t *ranks;  /* by location; GW_NONE if its rank was not recorded */
+    size_t batch, hold_limit, buffer;
+    struct gw_scanner **of_rank;
+};
+
+struct gw_scan_frame {
+    uint32_t region, entry;
+    int64_t start, inner;
+    bool continued;
+};
+
+/* The outermost call that a thread is in. */
+struct gw_scan_call {
+    size_t depth; /* 0 if there is none */
+    uint32_t entry;
+    struct gw_scan_region is;
+    int64_t start, since, busy, busy_at_start; /* `busy` is at `since` */
+    uint64_t correlation;
+    uint64_t step; /* the one made at its start, which its first operation may take over */
+    uint32_t slot; /* goes with that step; GW_NONE once it is taken */
+    uint32_t batch;
+    bool launched, posted;
+};
+
+struct gw_scan_track {
+    struct gw_events *events;
+    const struct gw_event *next;
+    uint64_t taken;
+    uint32_t location;
+    bool is_stream, leads;
+    GW_VEC(struct gw_scan_frame) frames;
+
+    struct gw_scan_call call;
+    GW_VEC(uint32_t) completed; /* slots that the call has ended */
+    struct {
+        int64_t since, busy, until; /* a call that starts before `until` goes on with them */
+        uint32_t entry;
+    } polls;
+
+    int64_t measured[GW_SCAN_RUNNABLE + 1]; /* when each metric was last recorded */
+
+    enum gw_scan_operation { GW_SCAN_IDLE, GW_SCAN_KERNEL, GW_SCAN_COPY, GW_SCAN_CCL } doing;
+    struct {
+        uint32_t entry, batch;
+        int64_t start, exposed;
+    } operation;
+};
+
+struct gw_scan_request {
+    uint64_t step;
+    int64_t posted;
+    uint32_t entry, batch;
+    bool is_posted; /* the replay will know its slot */
+};
+
+struct gw_scanner {
+    const struct gw_scanners *all;
+    const struct gw_trace *trace;
+    struct gw_window window;
+    uint32_t rank;
+    struct gw_tally tally;
+    GW_VEC(struct gw_scan_track) tracks;
+    gw_heap turns;
+    struct gw_map entries, peers, samples;
+    struct {
+        uint64_t key;
+        uint32_t entry; /* 0 if unused */
+    } recent_entries[32];
+
+    /* The steps not yet handed over. The first has the number `first_step`. */
+    GW_VEC(struct gw_step) steps;
+    uint64_t first_step;
+
+    int64_t now, accounted;
+    enum gw_state host; /* what the leading thread does */
+    int64_t lead_since;
+    bool has_posted; /* since recording was last switched */
+    bool began, started_mpi, finished_mpi;
+    int64_t useful_at_finish;
+    struct gw_span working; /* between MPI_Init and MPI_Finalize, as far as is known */
+    uint32_t running[GW_SCAN_CCL + 1];
+
+    GW_VEC(struct gw_scan_request) slots;
+    GW_VEC(uint32_t) free_slots;
+    struct gw_map requests;
+    uint32_t batches;
+    struct gw_map batch_of; /* by correlation id */
+
+    struct {
+        uint64_t messages, sent, longest;
+        int64_t from, until;
+    } storm;
+    struct {
+        int64_t since, communicating; /* when the GPUs fell idle */
+        int64_t last_length;          /* of the kernel that ended then, or -1 */
+        uint32_t last_entry, votes;
+        int64_t run_from, run_ns;
+    } idle;
+};
+
+static inline const struct gw_value *gw_scan_attribute(const struct gw_scanner *s,
+                                                       const struct gw_event *event,
+                                                       enum gw_scan_attribute attribute)
+{
+    return gw_event_attribute(event, s->all->attributes[attribute]);
+}
+
+static inline uint64_t gw_scan_number(const struct gw_scanner *s, const struct gw_event *event,
+                                      enum gw_scan_attribute attribute, uint64_t otherwise)
+{
+    const struct gw_value *value = gw_scan_attribute(s, event, attribute);
+    return value ? value->number : otherwise;
+}
+
+static inline bool gw_scan_sees(const struct gw_scanner *s, int64_t from, int64_t to)
+{
+    return to >= s->window.from && from <= s->window.to;
+}
+
+static inline int64_t gw_scan_busy(const struct gw_scanner *s)
+{
+    return s->tally.states[GW_STATE_KERNELS] + s->tally.states[GW_STATE_COPIES];
+}
+
+/* Appends a step at the present time. The result lasts until the next. */
+static inline struct gw_step *gw_scan_step(struct gw_scanner *s, enum gw_step_kind kind)
+{
+    GW_RESERVE(s->steps, s->steps.count + 1);
+    struct gw_step *step = &s->steps.at[s->steps.count++];
+    *step = (struct gw_step){s->now, {s->now}, gw_scan_busy(s), .slot = GW_NONE, .kind = kind};
+    return step;
+}
+
+/* NULL if the step of that number is no longer held back. */
+static inline struct gw_step *gw_scan_held(const struct gw_scanner *s, uint64_t number)
+{
+    uint64_t index = number - s->first_step;
+    return index < s->steps.count && s->steps.at[index].flags & GW_HELD ? &s->steps.at[index]
+                                                                        : NULL;
+}
+
+/* ---- scan.c ---- */
+
+uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t region,
+                       uint32_t site);
+int64_t gw_scan_useful(const struct gw_scanner *s);
+
+/* ---- calls.c: regions on threads ---- */
+
+void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event);
+
+/* Ends the innermost region. `event` is NULL if the trace has no Leave for it. */
+void gw_scan_leave(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event);
+
+/* Gives the leading thread's time since its last step to `activity`, and makes a step of it. */
+struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, uint32_t activity);
+uint32_t gw_scan_activity(const struct gw_scan_track *t, uint32_t next_entry);
+
+/* ---- messages.c ---- */
+
+void gw_scan_begin_mpi(struct gw_scanner *s, struct gw_scan_track *t, struct gw_step *step);
+void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
+                           const struct gw_event *event);
+
+/* Ends what the call has completed, but for one slot, which it returns; or GW_NONE. */
+uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool returns);
+bool gw_scan_in_storm(const struct gw_scanner *s);
+void gw_scan_end_storm(struct gw_scanner *s);
+
+/* ---- streams.c ---- */
+
+void gw_scan_stream(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event);
+void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t);
+
+#endif

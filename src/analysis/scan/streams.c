@@ -1,0 +1,173 @@
+/* streams.c - kernels and copies, and the gaps between them */
+#include "analysis/scan/scanner.h"
+#include "journal/record.h"
+
+/* A longer gap is a phase of the host's, and no matter of how fast it launches. */
+enum { LONGEST_LAUNCH_GAP_NS = 10000000 };
+
+static bool all_idle(const struct gw_scanner *s)
+{
+    return !s->running[GW_SCAN_KERNEL] && !s->running[GW_SCAN_COPY] && !s->running[GW_SCAN_CCL];
+}
+
+/* Counts a gap that is more than half as long as the kernel before it. */
+static void end_gap(struct gw_scanner *s)
+{
+    struct gw_tally *tally = &s->tally;
+    int64_t gap = gw_clipped(&s->window, s->idle.since, s->now) -
+                  (tally->communicating - s->idle.communicating);
+    if (s->idle.last_length < 0 || 2 * gap <= s->idle.last_length || gap > LONGEST_LAUNCH_GAP_NS) {
+        s->idle.run_ns = 0;
+        return;
+    }
+    tally->launch_gaps.ns += gap;
+    tally->launch_gaps.count++;
+    tally->short_kernels_ns += s->idle.last_length;
+    s->idle.run_from = s->idle.run_ns ? s->idle.run_from : s->idle.since;
+    s->idle.run_ns += gap;
+    gw_loss_note(&tally->launch_gaps, s->idle.run_ns, (struct gw_span){s->idle.run_from, s->now});
+    /* A running vote finds the kernel that most of them follow. */
+    if (!s->idle.votes)
+        tally->short_kernel = s->idle.last_entry;
+    s->idle.votes += tally->short_kernel == s->idle.last_entry ? 1 : -1;
+}
+
+static void begin(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
+                  enum gw_scan_operation doing, uint32_t entry)
+{
+    uint64_t correlation = gw_scan_number(s, event, GW_SCAN_CORRELATION, 0);
+    uint32_t batch = gw_map_get(&s->batch_of, correlation);
+    if (batch != GW_NONE) {
+        gw_map_remove(&s->batch_of, correlation);
+        doing = doing == GW_SCAN_KERNEL ? GW_SCAN_CCL : doing;
+    }
+    if (doing == GW_SCAN_KERNEL && all_idle(s))
+        end_gap(s);
+    t->doing = doing;
+    t->operation =
+        (__typeof__(t->operation)){entry, doing == GW_SCAN_CCL && batch != GW_NONE ? batch : 0,
+                                   s->now, s->tally.states[GW_STATE_COPIES]};
+    s->running[doing]++;
+    struct gw_step *step = gw_scan_step(s, GW_STEP_GPU_START);
+    step->slot = t->location;
+    step->key = correlation;
+    step->batch = t->operation.batch;
+    step->flags = doing == GW_SCAN_KERNEL ? GW_COMPUTES : 0;
+}
+
+static void count(struct gw_scanner *s, uint32_t index, int64_t start)
+{
+    struct gw_entry *entry = &s->tally.entries.at[index];
+    int64_t length = gw_clipped(&s->window, start, s->now);
+    entry->calls += gw_scan_sees(s, start, s->now);
+    entry->total += length;
+    entry->self += length;
+}
+
+void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t)
+{
+    if (!t->doing)
+        return;
+    int64_t start = t->operation.start, length = gw_clipped(&s->window, start, s->now);
+    struct gw_step *step = gw_scan_step(s, GW_STEP_GPU_END);
+    step->slot = t->location;
+    step->entry = t->operation.entry;
+    step->batch = t->operation.batch;
+    step->flags = t->doing == GW_SCAN_KERNEL ? GW_COMPUTES : 0;
+    step->exposed = 0;
+    if (t->doing == GW_SCAN_COPY) {
+        step->exposed = s->tally.states[GW_STATE_COPIES] - t->operation.exposed;
+        s->tally.exposed_copies.count += step->exposed > 0;
+        gw_loss_note(&s->tally.exposed_copies, step->exposed, (struct gw_span){start, s->now});
+        count(s, t->operation.entry, start);
+    }
+    if (t->doing != GW_SCAN_CCL)
+        s->tally.entries.at[t->operation.entry].spent[0] += length;
+    s->running[t->doing]--;
+    s->idle.since = s->now;
+    s->idle.communicating = s->tally.communicating;
+    s->idle.last_length = t->doing == GW_SCAN_KERNEL ? s->now - start : -1;
+    s->idle.last_entry = t->operation.entry;
+    t->doing = GW_SCAN_IDLE;
+}
+
+static void enter_kernel(struct gw_scanner *s, struct gw_scan_track *t,
+                         const struct gw_event *event)
+{
+    const struct gw_scan_region *region = &s->all->regions[event->subject];
+    uint32_t entry = gw_scan_entry(s, region->is_artificial ? GW_ENTRY_CALL : GW_ENTRY_KERNEL,
+                                   event->subject, GW_NONE);
+    GW_PUSH(t->frames, {event->subject, entry, s->now, 0, false});
+    /* Score-P can fill a stream's gaps with a region of its own. */
+    if (region->is_artificial)
+        return;
+    if (gw_scan_sees(s, s->now, s->now))
+        s->tally.entries.at[entry].size += gw_scan_number(s, event, GW_SCAN_GRID_X, 0) *
+                                           gw_scan_number(s, event, GW_SCAN_GRID_Y, 1) *
+                                           gw_scan_number(s, event, GW_SCAN_GRID_Z, 1);
+    gw_scan_end_operation(s, t);
+    begin(s, t, event, region->communicates ? GW_SCAN_CCL : GW_SCAN_KERNEL, entry);
+}
+
+static enum gw_direction direction_of(const struct gw_scanner *s, const struct gw_event *event)
+{
+#define X(name, label) label,
+    static const char *const labels[] = {GW_DIRECTIONS(X)};
+#undef X
+    const struct gw_value *given = gw_scan_attribute(s, event, GW_SCAN_DIRECTION);
+    if (given && given->type == OTF2_TYPE_STRING && given->number != GW_NONE)
+        for (size_t i = 0; i < GW_LENGTH(labels); i++)
+            if (!strcmp(labels[i], s->trace->strings.at[given->number]))
+                return i;
+    return event->kind == GW_EVENT_RMA_PUT ? GW_DIRECTION_DEVICE_TO_HOST
+                                           : GW_DIRECTION_HOST_TO_DEVICE;
+}
+
+static void begin_copy(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    enum gw_direction direction = direction_of(s, event);
+    bool in_kernel = t->doing == GW_SCAN_KERNEL && t->operation.start == s->now;
+    if (in_kernel && direction == GW_DIRECTION_FILL)
+        return;
+    uint32_t entry = gw_scan_entry(s, GW_ENTRY_COPY, GW_NONE, direction);
+    if (gw_scan_sees(s, s->now, s->now))
+        s->tally.entries.at[entry].size += event->bytes;
+    if (in_kernel) {
+        /* The kernel that has just begun is the runtime's way to copy. */
+        s->running[GW_SCAN_KERNEL]--;
+        s->running[t->doing = GW_SCAN_COPY]++;
+        t->operation.entry = entry;
+    } else {
+        gw_scan_end_operation(s, t);
+        begin(s, t, event, GW_SCAN_COPY, entry);
+    }
+}
+
+void gw_scan_stream(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    switch (event->kind) {
+    case GW_EVENT_ENTER:
+        enter_kernel(s, t, event);
+        break;
+    case GW_EVENT_LEAVE:
+        s->tally.mended += !t->frames.count;
+        if (t->frames.count) {
+            const struct gw_scan_frame *frame = &t->frames.at[--t->frames.count];
+            count(s, frame->entry, frame->start);
+            if (t->doing != GW_SCAN_COPY)
+                gw_scan_end_operation(s, t);
+        }
+        break;
+    case GW_EVENT_RMA_PUT:
+    case GW_EVENT_RMA_GET:
+        begin_copy(s, t, event);
+        break;
+    case GW_EVENT_RMA_COMPLETE:
+    case GW_EVENT_RMA_COMPLETE_NON_BLOCKING:
+        if (t->doing == GW_SCAN_COPY)
+            gw_scan_end_operation(s, t);
+        break;
+    default:
+        break;
+    }
+}

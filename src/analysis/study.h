@@ -1,0 +1,184 @@
+/* study.h - what one pass over a trace finds out about each rank
+ *
+ *     events -> scan (each rank by itself, on any core) -> steps -> replay (all ranks together)
+ *
+ * The scan totals what a rank did. The replay matches messages and collectives, charges each wait
+ * to its cause, and follows the critical path. Ranks are indices into the trace's `ranks`. Counts
+ * and lengths are of the window alone. */
+#ifndef GW_STUDY_H
+#define GW_STUDY_H
+
+#include "analysis/trace.h"
+
+/* X(name, key, label, useful): what a rank is doing, by the first row that holds. */
+#define GW_STATES(X)                                                                               \
+    X(KERNELS, "gpu", "GPU computing", true)                                                       \
+    X(COPIES, "copies", "copies, not overlapped", true)                                            \
+    X(WAITING, "waiting", "waiting for late ranks", false)                                         \
+    X(TRANSFER, "transfer", "MPI and CCL transfer", false)                                         \
+    X(IO, "io", "file I/O", true)                                                                  \
+    X(STARTUP, "mpi_setup", "MPI start and finish", false)                                         \
+    X(HOST, "host", "host only", true)                                                             \
+    X(ABSENT, "absent", "not running or recorded", false)
+
+/* X(name, key, label). Those before FOR_GPU are waits for another rank. */
+#define GW_WAITS(X)                                                                                \
+    X(LATE_SENDER, "late_sender", "late sender")                                                   \
+    X(LATE_RECEIVER, "late_receiver", "late receiver")                                             \
+    X(BARRIER, "barrier", "wait at a barrier")                                                     \
+    X(COLLECTIVE, "collective", "wait at a collective")                                            \
+    X(CCL, "ccl", "wait in RCCL or NCCL")                                                          \
+    X(FINALIZE, "finalize", "wait in MPI_Finalize")                                                \
+    X(ENDED, "ended_early", "ended before the last rank")                                          \
+    X(UNFINISHED, "unfinished", "call that never returned")                                        \
+    X(UNCERTAIN, "below_clock_error", "wait below the clock error")                                \
+    X(FOR_GPU, "host_waits_for_gpu", "host waiting for the GPU")                                   \
+    X(FOR_LAUNCH, "gpu_waits_for_launch", "GPU idle for want of launches")
+
+#define X(name, ...) GW_STATE_##name,
+enum gw_state { GW_STATES(X) GW_STATE_COUNT };
+#undef X
+#define X(name, ...) GW_WAIT_##name,
+enum gw_wait { GW_WAITS(X) GW_WAIT_COUNT };
+#undef X
+
+enum { GW_SMALL_MESSAGE_BYTES = 1024, GW_SIZE_CLASSES = 65 };
+
+struct gw_span {
+    int64_t from, to;
+};
+
+/* A sum, and where its largest share lies. */
+struct gw_loss {
+    int64_t ns, worst_ns;
+    uint64_t count;
+    struct gw_span worst;
+};
+
+enum gw_entry_kind { GW_ENTRY_END, GW_ENTRY_CALL, GW_ENTRY_KERNEL, GW_ENTRY_COPY };
+
+/* A region at one call site, a kernel, or a direction of copies. Entry 0 is the program's end. */
+struct gw_entry {
+    enum gw_entry_kind kind;
+    uint32_t region; /* GW_NONE for a copy and the end */
+    uint32_t site;   /* a context or GW_NONE; for a copy, an enum gw_direction */
+    uint64_t calls;
+    uint64_t size; /* work-items of kernels, bytes of copies */
+    int64_t total, self;
+    int64_t spent[2]; /* by the leading thread or a stream: in it, and just before it */
+};
+
+/* An activity is an entry's index, shifted, and these. */
+enum {
+    GW_BEFORE = 1, /* the host's code before a call, or the delay before a GPU operation starts */
+    GW_WASTED = 2, /* part of a storm of small messages, or of a copy that no kernel overlaps */
+    GW_ACTIVITY_BITS = 2
+};
+
+struct gw_traffic_total {
+    uint32_t peer;
+    uint64_t count, bytes;
+};
+
+struct gw_sample_total {
+    uint32_t context;
+    uint64_t count;
+};
+
+/* What the scan finds. */
+struct gw_tally {
+    struct gw_span life;
+    GW_VEC(struct gw_entry) entries;
+    int64_t states[GW_STATE_COUNT]; /* WAITING is still part of TRANSFER, STARTUP or HOST */
+    int64_t useful_outside;         /* before MPI_Init and after MPI_Finalize */
+    int64_t copying, communicating, communicating_hidden;
+    GW_VEC(struct gw_traffic_total) peers;
+    GW_VEC(struct gw_traffic_total) sizes; /* by the number of bits in the size */
+    GW_VEC(struct gw_sample_total) samples;
+    struct gw_loss exposed_copies;
+    struct gw_loss storms;      /* counts the messages sent */
+    uint32_t storm_entry;       /* a call that sends them */
+    struct gw_loss launch_gaps; /* after kernels that were too short to cover the next launch */
+    int64_t short_kernels_ns;
+    uint32_t short_kernel;      /* the entry of most of them */
+    double cpu_ns, runnable_ns; /* on a core and waiting for one, between MPI's start and finish */
+    uint64_t mended;            /* Leave events that did not fit their Enter */
+    uint64_t miscounted;        /* locations whose definition gives another number of events */
+    struct gw_stuck {           /* the call that the leading thread never left */
+        uint32_t entry;         /* or 0 */
+        uint32_t comm, peer;    /* or GW_NONE */
+        int64_t since;
+    } stuck;
+};
+
+/* What others lost to one of a rank's entries. */
+struct gw_charge {
+    int64_t late, awaited, starved; /* ranks waited for it; the host did; the GPU did */
+    uint64_t times_late;
+    int64_t last_arrival;
+};
+
+/* What the replay finds. */
+struct gw_verdict {
+    struct gw_wait_total {
+        int64_t ns;
+        uint64_t count;
+    } waits[GW_WAIT_COUNT];
+    int64_t waiting, waiting_to_finish; /* for ranks, with no GPU work to cover it */
+    struct gw_loss caused;              /* others' such waiting */
+    int64_t caused_through_chains;
+    GW_VEC(struct gw_charge) charges;      /* by entry; may be shorter */
+    GW_VEC(int64_t) on_path;               /* by activity; may be shorter */
+    struct gw_loss shared_device;          /* lost to other ranks' kernels */
+    double cycles, clocked_ns, fastest_hz; /* of kernels that ran at a known clock rate */
+    double slowest_hz;
+    struct gw_span slowest;
+};
+
+struct gw_study {
+    const struct gw_trace *trace;
+    struct gw_window window;
+    size_t rank_count;
+    bool *chosen; /* recorded, and in the window */
+    size_t chosen_count;
+    struct gw_tally *tallies;
+    struct gw_verdict *verdicts;
+    int64_t clock_error; /* the stated one, or else the worst reversal of a message */
+    uint64_t unmatched;  /* receives whose send is not in the trace */
+};
+
+#define GW_NO_DEADLINE INT64_MAX
+
+/* Returns false, as early as it can tell, if it would end after `deadline` (CLOCK_MONOTONIC).
+ * Either way the study must be freed. */
+bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
+                   const struct gw_window *window, int64_t deadline);
+void gw_study_free(struct gw_study *study);
+
+static inline int64_t gw_clip(const struct gw_window *window, int64_t time)
+{
+    return GW_MIN(GW_MAX(time, window->from), window->to);
+}
+
+static inline int64_t gw_clipped(const struct gw_window *window, int64_t from, int64_t to)
+{
+    return GW_MAX(GW_MIN(to, window->to) - GW_MAX(from, window->from), 0);
+}
+
+static inline void gw_loss_note(struct gw_loss *loss, int64_t ns, struct gw_span span)
+{
+    if (ns > loss->worst_ns) {
+        loss->worst_ns = ns;
+        loss->worst = span;
+    }
+}
+
+/* Makes `index` valid; new items are zero. */
+#define GW_REACH(vec, index)                                                                       \
+    ((index) < (vec).count                                                                         \
+         ? (void)0                                                                                 \
+         : (GW_RESERVE(vec, (size_t)(index) + 1),                                                  \
+            memset((vec).at + (vec).count, 0, ((index) + 1 - (vec).count) * sizeof *(vec).at),     \
+            (void)((vec).count = (size_t)(index) + 1)))
+
+#endif
