@@ -129,10 +129,15 @@ struct gw_verdict {
     int64_t caused_through_chains;
     GW_VEC(struct gw_charge) charges;      /* by entry; may be shorter */
     GW_VEC(int64_t) on_path;               /* by activity; may be shorter */
-    struct gw_loss shared_device;          /* lost to other ranks' kernels */
     double cycles, clocked_ns, fastest_hz; /* of kernels that ran at a known clock rate */
     double slowest_hz;
     struct gw_span slowest;
+};
+
+/* How ranks got in each other's way on one device. */
+struct gw_contention {
+    struct gw_loss lost; /* while kernels queued behind another rank's, or shared the device */
+    int64_t busy;
 };
 
 struct gw_study {
@@ -143,6 +148,7 @@ struct gw_study {
     size_t chosen_count;
     struct gw_tally *tallies;
     struct gw_verdict *verdicts;
+    struct gw_contention *contention; /* by place */
     int64_t clock_error; /* the stated one, or else the worst reversal of a message */
     uint64_t unmatched;  /* receives whose send is not in the trace */
 };

@@ -135,7 +135,7 @@ END
 }
 
 @test "help names every option, and doctor reports on this installation" {
-    run -0 gpuwrap --help
+    run -0 gpuwrap --help-all
     has "$output" "--clock-interface NAME"
     has "$output" "--hsa-finalizer-trace"
     run -0 gpuwrap --version

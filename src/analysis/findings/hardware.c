@@ -105,6 +105,14 @@ static void join(party_list *parties, struct gw_intern *keys, uint32_t node, uin
         GW_PUSH(party->ranks, rank);
 }
 
+static bool has_chosen(const struct gw_author *a, const struct party *party)
+{
+    GW_EACH (rank, party->ranks)
+        if (a->study->chosen[*rank])
+            return true;
+    return false;
+}
+
 static void free_parties(party_list *parties, struct gw_intern *keys)
 {
     GW_EACH (party, *parties)
@@ -144,21 +152,19 @@ void gw_find_shared_gpus(struct gw_inquiry *inquiry)
     size_t count = 0;
     GW_EACH (party, parties) {
         int64_t all = GW_MAX(gpus[party->node].seen, number_of(trace, party->node, "GPUs"));
-        const struct gw_loss *loss = &(struct gw_loss){0};
-        GW_EACH (rank, party->ranks)
-            if (a->study->chosen[*rank] && a->study->verdicts[*rank].shared_device.ns > loss->ns)
-                loss = &a->study->verdicts[*rank].shared_device;
-        if (party->ranks.count < 2 || all <= gpus[party->node].used ||
-            !gw_stands_out(inquiry, loss->ns, 0))
+        const struct gw_contention *contention = &a->study->contention[party->what];
+        /* With a device each, the ranks would still need their own share of the time. */
+        int64_t cost = GW_MIN(contention->lost.ns, contention->busy * (1 - 1.0 / party->ranks.count));
+        if (all <= gpus[party->node].used || !has_chosen(a, party) || !gw_stands_out(inquiry, cost, 0))
             continue;
         count++;
         GW_EACH (rank, party->ranks)
-            inquiry->explained[*rank] += loss->ns;
+            inquiry->explained[*rank] += cost;
         const char *place = gw_say(a, "%s of %s", trace->places.at[party->what].name,
                                    trace->places.at[party->node].name);
-        if (loss->ns > worst.ns)
+        if (cost > worst.ns)
             worst = (struct gw_finding){party->ranks.at[1],
-                                        loss->ns,
+                                        cost,
                                         gw_say(a, "%s shares its GPU while others idle",
                                                gw_say_rank(a, party->ranks.at[1])),
                                         place,
@@ -167,7 +173,7 @@ void gw_find_shared_gpus(struct gw_inquiry *inquiry)
                                                "the job uses %d of that node's %d GPUs.",
                                                gw_say_ranks(a, party->ranks.at, party->ranks.count),
                                                place, (int)gpus[party->node].used, (int)all),
-                                        loss->worst};
+                                        contention->lost.worst};
     }
     add_worst(inquiry, &worst, count);
     free_parties(&parties, &keys);
@@ -184,16 +190,14 @@ static int64_t cpus_in(const struct party *party)
 static int64_t cost_of_sharing(const struct gw_author *a, const struct party *party)
 {
     double sum = 0, most = 0, runnable = 0;
-    bool chosen = false;
     GW_EACH (rank, party->ranks) {
         const struct gw_tally *tally = &a->study->tallies[*rank];
         double work = GW_MIN(tally->cpu_ns, a->accounts[*rank].useful);
         sum += work;
         most = GW_MAX(most, work);
         runnable += tally->runnable_ns;
-        chosen |= a->study->chosen[*rank];
     }
-    return chosen ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), a->wall) : 0;
+    return has_chosen(a, party) ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), a->wall) : 0;
 }
 
 void gw_find_shared_cores(struct gw_inquiry *inquiry)

@@ -15,16 +15,14 @@ struct stream {
 /* A process's use of a device. */
 struct context {
     uint32_t running;
-    int64_t start, end;
-    double stretch; /* the device's, at `start` */
+    int64_t end;
 };
 
 struct device {
-    int32_t rank; /* its first user */
+    int32_t rank; /* one of its users */
     bool shared;
     uint32_t contexts; /* that run kernels now */
-    int64_t busy_from, busy_to, accounted;
-    double stretch; /* the time that each context has lost to the others */
+    int64_t busy_from, busy_to, accounted, queued_until;
     double hz;
 };
 
@@ -94,50 +92,54 @@ static const struct gw_launch *launch_of(const struct gw_actor *actor, const str
     return launch->correlation == step->key && launch->entry ? launch : NULL;
 }
 
-static void account(struct device *device, const struct gw_window *window, int64_t time)
+static void lose(struct gw_replay *r, uint32_t place, struct gw_span span, double share)
 {
-    if (device->contexts > 1)
-        device->stretch +=
-            gw_clipped(window, device->accounted, time) * (1 - 1.0 / device->contexts);
+    struct gw_loss *lost = &r->study->contention[place].lost;
+    int64_t length = gw_clipped(&r->study->window, span.from, span.to) * share;
+    lost->ns += length;
+    gw_loss_note(lost, length, span);
+}
+
+/* Kernels of several ranks that run at once each get only their share of the device. */
+static void account(struct gw_replay *r, uint32_t place, int64_t time)
+{
+    struct device *device = &r->devices->devices[place];
+    if (device->contexts) {
+        r->study->contention[place].busy += gw_clipped(&r->study->window, device->accounted, time);
+        lose(r, place, (struct gw_span){device->accounted, time}, 1 - 1.0 / device->contexts);
+    }
     device->accounted = time;
 }
 
-/* A kernel loses the time that it queues behind another rank's, and its share of any overlap. */
-static void begin_sharing(struct gw_replay *r, uint32_t rank, const struct stream *stream)
+static void begin_sharing(struct gw_replay *r, const struct stream *stream)
 {
     struct device *device = &r->devices->devices[stream->device];
     struct context *context = &r->devices->contexts[stream->group];
     if (context->running++)
         return;
-    account(device, &r->study->window, stream->start);
-    if (device->contexts || stream->start - device->busy_to <= 10 * PROMPT_NS) {
-        struct gw_span queued = {GW_MAX(GW_MAX(stream->ready, context->end), device->busy_from),
-                                 device->contexts ? stream->start : device->busy_to};
-        struct gw_loss *loss = &r->study->verdicts[rank].shared_device;
-        int64_t length = gw_clipped(&r->study->window, queued.from, queued.to);
-        loss->ns += length;
-        gw_loss_note(loss, length, queued);
-    } else {
+    account(r, stream->device, stream->start);
+    /* It has queued if it starts sooner after another rank's kernels than it had waited for them. */
+    struct gw_span queued = {GW_MAX(GW_MAX(stream->ready, context->end), device->busy_from),
+                             device->busy_to};
+    if (!device->contexts && stream->start - queued.to < queued.to - queued.from) {
+        queued.from = GW_MAX(queued.from, device->queued_until);
+        device->queued_until = queued.to;
+        lose(r, stream->device, queued, 1);
+    } else if (!device->contexts) {
         device->busy_from = stream->start;
     }
     device->contexts++;
-    context->start = stream->start;
-    context->stretch = device->stretch;
 }
 
-static void end_sharing(struct gw_replay *r, uint32_t rank, const struct stream *stream,
-                        int64_t time)
+static void end_sharing(struct gw_replay *r, const struct stream *stream, int64_t time)
 {
     struct device *device = &r->devices->devices[stream->device];
     struct context *context = &r->devices->contexts[stream->group];
     if (--context->running)
         return;
-    account(device, &r->study->window, time);
+    account(r, stream->device, time);
     device->contexts--;
     device->busy_to = context->end = time;
-    struct gw_loss *loss = &r->study->verdicts[rank].shared_device;
-    loss->ns += device->stretch - context->stretch;
-    gw_loss_note(loss, device->stretch - context->stretch, (struct gw_span){context->start, time});
 }
 
 /* RCCL's operations reach their peers when their kernel is free to run. */
@@ -207,7 +209,7 @@ static void start(struct gw_replay *r, uint32_t rank, const struct gw_step *step
     stream->sharing = step->flags & GW_COMPUTES && stream->device != GW_NONE;
     actor->running++;
     if (stream->sharing)
-        begin_sharing(r, rank, stream);
+        begin_sharing(r, stream);
     if (step->batch)
         postpone_batch(r, rank, step->batch, stream);
 }
@@ -242,7 +244,7 @@ static void end(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
     actor->running--;
     if (!stream->sharing)
         return;
-    end_sharing(r, rank, stream, step->time);
+    end_sharing(r, stream, step->time);
     double hz = r->devices->devices[stream->device].hz;
     int64_t length = gw_clipped(&r->study->window, stream->start, step->time);
     if (step->flags & GW_COMPUTES && hz && length)

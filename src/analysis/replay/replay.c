@@ -287,7 +287,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                                count,
                                gw_zalloc(count, sizeof *study->chosen),
                                .tallies = gw_zalloc(count, sizeof *study->tallies),
-                               gw_zalloc(count, sizeof *study->verdicts),
+                               gw_zalloc(count, sizeof *study->verdicts), gw_zalloc(trace->places.count, sizeof *study->contention),
                                GW_MAX(trace->clock_error, 0)};
     struct gw_replay r = {study,
                           trace,
@@ -341,4 +341,5 @@ void gw_study_free(struct gw_study *study)
     free(study->chosen);
     free(study->tallies);
     free(study->verdicts);
+    free(study->contention);
 }

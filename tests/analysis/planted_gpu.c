@@ -1,0 +1,124 @@
+/* planted_gpu.c - GPU programs with one fault each, and their healthy twins. Where a scene prints
+ * no size, the simulator's log has it. */
+#include "planted.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "tests/rocm/rccl.h"
+
+enum { ROUNDS = 16, MS = 1000000, HOST_TO_DEVICE = 1, NON_BLOCKING = 1 };
+
+int hipSetDevice(int device);
+int hipStreamCreateWithFlags(void **stream, unsigned flags);
+int hipStreamSynchronize(void *stream);
+int hipStreamAddCallback(void *stream, void (*call)(void *, int, void *), void *data, unsigned flags);
+int hipMalloc(void **memory, size_t bytes);
+int hipHostMalloc(void **memory, size_t bytes, unsigned flags);
+int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream);
+void launch_flux(unsigned long ns, void *stream);
+
+static void *new_stream(void)
+{
+    void *stream;
+    OK(hipStreamCreateWithFlags(&stream, NON_BLOCKING));
+    return stream;
+}
+
+/* The runtime's start takes ranks different times on a busy machine, so it precedes MPI_Init. */
+static void *stream;
+
+static void slow_kernel(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        launch_flux((faulty && rank == 1 ? 48 : 30) * MS, stream);
+        OK(hipStreamSynchronize(stream));
+        meet();
+    }
+}
+
+/* Each kernel waits for its data. In the twin, the next round's is copied meanwhile. */
+static void copies(void)
+{
+    enum { BYTES = 1 << 20 };
+    void *host, *device, *other = new_stream();
+    OK(hipHostMalloc(&host, BYTES, 0));
+    OK(hipMalloc(&device, BYTES));
+    for (int round = 0; round < ROUNDS; round++) {
+        if (!faulty)
+            launch_flux(40 * MS, stream);
+        OK(hipMemcpyAsync(device, host, BYTES, HOST_TO_DEVICE, other));
+        OK(hipStreamSynchronize(other));
+        if (faulty)
+            launch_flux(30 * MS, stream);
+        OK(hipStreamSynchronize(stream));
+    }
+}
+
+static void launches(void)
+{
+    for (int i = 0; i < (faulty ? 1500 : ROUNDS); i++) {
+        launch_flux(faulty ? MS / 50 : 25 * MS, stream);
+        usleep(300);
+    }
+    OK(hipStreamSynchronize(stream));
+}
+
+/* The simulator gives each process a GPU of its own, so a lock makes them take turns on it. */
+static int turn;
+
+static void take_turn(void *on, int error, void *operation)
+{
+    (void)on, (void)error;
+    OK(flock(turn, *(const int *)operation));
+}
+
+static void shared_gpu(void)
+{
+    static int lock = LOCK_EX, unlock = LOCK_UN;
+    enum { KERNEL_MS = 50, TURNS = ROUNDS / 2 };
+    turn = open(faulty || rank == 0 ? "gpu.0" : "gpu.1", O_RDWR | O_CREAT, 0600);
+    REQUIRE(turn >= 0);
+    for (int round = 0; round < TURNS; round++) {
+        OK(hipStreamAddCallback(stream, take_turn, &lock, 0));
+        launch_flux(KERNEL_MS * MS, stream);
+        OK(hipStreamAddCallback(stream, take_turn, &unlock, 0));
+        OK(hipStreamSynchronize(stream));
+        meet();
+    }
+}
+
+static void rccl(void)
+{
+    ncclUniqueId id;
+    ncclComm_t comm;
+    if (rank == 0)
+        OK(ncclGetUniqueId(&id));
+    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
+    OK(ncclCommInitRank(&comm, size, id, rank));
+    double worked = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        worked += nap(faulty && rank == 1 ? 65 : 25);
+        OK(ncclAllReduce(NULL, NULL, 1024, ncclFloat32, ncclSum, comm, stream));
+        OK(hipStreamSynchronize(stream));
+    }
+    tell_excess(worked);
+    OK(ncclCommDestroy(comm));
+}
+
+int main(int argc, char **argv)
+{
+    const char *own = getenv("OMPI_COMM_WORLD_RANK") ?: getenv("PMI_RANK");
+    bool shares = argc == 3 && !strcmp(argv[1], "shared_gpu") && !strcmp(argv[2], "fault");
+    OK(hipSetDevice(shares || !own ? 0 : (int)strtol(own, NULL, 10)));
+    stream = new_stream();
+    launch_flux(1000, stream);
+    OK(hipStreamSynchronize(stream));
+    return play(argc, argv,
+                (struct scene[]){{"slow_kernel", slow_kernel},
+                                 {"copies", copies},
+                                 {"launches", launches},
+                                 {"shared_gpu", shared_gpu},
+                                 {"rccl", rccl},
+                                 {0}});
+}

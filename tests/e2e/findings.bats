@@ -1,0 +1,198 @@
+#!/usr/bin/env bats
+# Each program with a planted fault gets that finding first, with the right rank and within 10% of
+# its size. Its healthy twin gets none.
+source "$BATS_TEST_DIRNAME/common.bash"
+source "$BATS_TEST_DIRNAME/rocm.bash"
+export PYTHONPATH=$PYTHONPATH:$TESTS/analysis
+
+# play RANKS SCENE fault|healthy [OPTION...]: leaves the results in `fault` or `healthy`.
+play() {
+    rm -rf "$3" ./*.tsv
+    "$MPIRUN" -n "$1" --bind-to none env LD_PRELOAD="${PRELOAD:-}" \
+        gpuwrap -d "$3" "${@:4}" "$BUILD/tests/analysis/${PLANTED:-planted}" "$2" "$3" >stdout
+}
+
+on_gpus() {
+    on system
+    needs tests/analysis/planted_gpu "an MPI for the example"
+    PRELOAD=$SIMULATOR PLANTED=planted_gpu
+    export SIMGPU_GPUS=2
+}
+
+# finds KIND RANK <<EOF: further checks see `found` and the finding's `text`. They may first set
+# `size`, by a line that starts so, from the simulator's `logs`.
+finds() {
+    py "$@" 3<&0 <<'EOF'
+import glob, re, simlog
+from reports import *
+checks = open(3).read()
+logs = sorted((simlog.log(path) for path in glob.glob("truth.*.tsv")), key=lambda log: sum(r["end"] - r["start"] for r in log))
+busy = [sum(row["end"] - row["start"] for row in log if row["kind"] == "kernel") / 1e9 for log in logs]
+exec((re.search("^size = .*", checks, re.M) or ['size = float(open("stdout").read().split()[1])'])[0])
+found = report("fault")
+text = first_finding(found, sys.argv[1], int(sys.argv[2]), size)
+exec(checks)
+EOF
+}
+
+# twin RANKS SCENE [OPTION...]. Whatever else runs on the machine can really hold one rank up.
+twin() {
+    for _ in 1 2 3; do
+        play "$1" "$2" healthy "${@:3}"
+        grep -q '^  nothing stands out$' healthy/summary.txt && return
+    done
+    false
+}
+
+setup_file() {
+    [[ -x $BUILD/tests/analysis/planted ]] || skip "Open MPI was missing at configure time"
+}
+
+@test "a straggler, in the report and in the summary, which is the report's head" {
+    play 4 straggler fault
+    finds straggler 2 <<'EOF'
+line = next(n for n, code in enumerate(open(os.environ["TESTS"] + "/analysis/planted.h"), 1) if "MPI_Allreduce" in code)
+assert re.search(rf"Last in 1[0-2] of 12 MPI_Allreduce at planted.h:{line}\b", text), text
+assert close(by(found["waits"])["collective"], 3 * size, 0.15)
+assert found["complete"] and found["ranks"] == 4 and by(found["regions"], value="calls")["MPI_Allreduce"] == 48
+head, results = summary("fault").rsplit("  results: ", 1)
+assert "1. Rank 2 (" in head and run("report", "fault").stdout.startswith(head)
+for row in table("fault", "profile"):
+    own = report("fault", "--ranks", row["rank"]) if row["name"] == "MPI_Allreduce" else None
+    assert not own or close(by(own["regions"])["MPI_Allreduce"], row["total_ns"] / 1e9, 1e-4)
+EOF
+    twin 4 straggler
+    run -1 gpuwrap diff --fail-above 10 healthy fault
+    has "$output" "straggler"
+}
+
+@test "a straggler at the end of a chain of neighbours" {
+    play 4 chain fault
+    finds straggler 3 <<'EOF'
+cause = found["causes"][0]
+assert cause["rank"] == 3 and cause["through_chains"] > size and cause["seconds"] > 2.5 * size, found["causes"]
+EOF
+    twin 4 chain
+}
+
+@test "a late receiver" {
+    play 2 late_receiver fault
+    finds straggler 1 <<<'assert close(by(found["waits"])["late_receiver"], size, 0.1) and "MPI_Recv" in text'
+}
+
+@test "a straggler that the others poll for" {
+    play 2 polling fault
+    finds straggler 1 <<<'assert by(found["regions"], value="calls")["MPI_Test"] > 100'
+}
+
+@test "a storm of small messages" {
+    play 2 storm fault
+    finds small_messages 1 <<'EOF'
+assert "400,000 messages" in text and "MPI_Send at planted.c:" in text
+assert found["pairs"] == [{"sender": 1, "receiver": 0, "count": 400000, "bytes": 3200000}]
+assert found["message_sizes"] == [{"min_bytes": 8, "max_bytes": 15, "count": 400000, "bytes": 3200000}]
+EOF
+    twin 2 storm
+}
+
+@test "two ranks on one core while another idles" {
+    (($(nproc) > 1)) || skip "there is only one core"
+    play 2 shared_core fault --counter-interval 20ms
+    finds shared_core 1 <<<'assert "ranks 0-1" in text'
+    twin 2 shared_core
+}
+
+@test "the missing rank of a hang" {
+    run ! play 3 hang fault
+    finds hang 2 <<'EOF'
+assert not found["complete"] and "ranks 0-1 in MPI_Allreduce" in text and "waiting for rank 0" in text, text
+EOF
+    twin 3 hang
+}
+
+# clocks HZ...: a sysfs in which the simulated GPUs run at these rates.
+clocks() {
+    local bus=$((0xc1)) folder
+    for hz; do
+        folder=$(printf 'sys/bus/pci/devices/0000:%x:00.0/hwmon/hwmon0' $((bus++)))
+        mkdir -p "$folder" && echo "$hz" >"$folder/freq1_input"
+    done
+}
+
+@test "a slow kernel makes a straggler, and with a low clock rate a throttled GPU" {
+    on_gpus
+    clocks 1700000000 1700000000
+    play 2 slow_kernel fault --sysfs-root sys
+    finds straggler 1 <<'EOF'
+size = busy[1] - busy[0]
+assert re.search(r"GPU 1\).* kernel sim_sleep_flux.* with the same grids; its GPU ran at 1.70 GHz \(median 1.70\)", text), text
+assert found["critical_path"][0]["work"].startswith("kernel sim_sleep_flux") and found["critical_path"][0]["max_rank"] == 1
+assert close(by(found["breakdown"])["gpu"], sum(busy) / 2, 0.01)
+assert close(by(found["waits"])["host_waits_for_gpu"], sum(busy), 0.1)
+EOF
+    twin 2 slow_kernel --sysfs-root sys
+    clocks 1700000000 1060000000
+    play 2 slow_kernel fault --sysfs-root sys
+    finds throttled_gpu 1 <<'EOF'
+size = busy[1] - busy[0]
+assert "1.06 GHz (median 1.70)" in text and "straggler" not in by(found["findings"], "kind")
+EOF
+}
+
+@test "copies that no kernel overlaps" {
+    on_gpus
+    export SIMGPU_COPY_MBPS=50
+    play 1 copies fault
+    finds unoverlapped_copies 0 <<'EOF'
+size = sum(row["end"] - row["start"] for row in logs[0] if row["kind"] == "copy") / 1e9
+assert "copy host_to_device moves 16.0 MiB in 16 parts" in text and found["overlap"]["copies"] < 0.01
+EOF
+    twin 1 copies
+    py <<<'from reports import *; assert report("healthy")["overlap"]["copies"] > 0.8'
+}
+
+@test "a stream that its launches can't keep busy" {
+    on_gpus
+    play 1 launches fault
+    finds launch_bound 0 <<'EOF'
+size = sum(b["start"] - a["end"] for a, b in zip(logs[0][-1500:], logs[0][-1499:])) / 1e9
+assert "sim_sleep_flux" in text and found["waits"][0]["name"] == "gpu_waits_for_launch"
+EOF
+    twin 1 launches
+}
+
+@test "two ranks on one GPU while another idles" {
+    on_gpus
+    play 2 shared_gpu fault
+    finds shared_gpu 1 <<'EOF'
+size = busy[0]
+assert "ranks 0-1 queue for GPU 0" in text and "1 of that node's 2 GPUs" in text, text
+EOF
+    twin 2 shared_gpu
+}
+
+@test "a straggler among RCCL's ranks" {
+    on_gpus
+    play 2 rccl fault
+    finds straggler 1 <<<'assert "of 16 ncclAllReduce" in text and close(by(found["waits"])["ccl"], size, 0.1)'
+    twin 2 rccl
+}
+
+@test "on LAMMPS with a lopsided domain, the imbalance agrees with its own timing table" {
+    command -v lmp >/dev/null || skip "lmp is not installed"
+    OMP_NUM_THREADS=1 "$MPIRUN" -n 2 gpuwrap -d out lmp -log none -in "$TESTS/analysis/in.lopsided" >stdout
+    py <<'EOF'
+import re
+from reports import *
+text = open("stdout").read()
+loop = float(re.search(r"Loop time of (\S+)", text)[1])
+rows = {name: [float(n) for n in numbers]
+        for name, *numbers in re.findall(r"^(\w+) +\| *(\S+) +\| *(\S+) +\| *(\S+) +\|.*\| *[\d.]+$", text, re.M)}
+least, mean, most = (sum(rows[name][i] for name in ("Pair", "Neigh", "Modify")) for i in range(3))
+found = report("out")
+balance = found["efficiency"]["load_balance"]
+print(f"LAMMPS: balance {mean / most:.3f}, most less least {most - least:.3f} s of {loop:.3f} s; report: {balance:.3f}")
+assert mean / most < 0.8 and abs(balance - mean / most) < 0.05
+first_finding(found, "straggler", 0, most - least)
+EOF
+}
