@@ -46,7 +46,8 @@ struct gw_step {
     int64_t time;
     union {
         int64_t since;   /* when an operation was posted, or a call began to wait */
-        int64_t exposed; /* the part of a copy that no kernel overlapped */
+        int64_t exposed; /* of a copy, what no kernel overlapped; of the idle time before a
+                            GPU_START, what the host spent outside MPI */
     };
     int64_t busy; /* how long the rank's GPUs have worked; in a RETURN, since `since` */
     uint64_t key;

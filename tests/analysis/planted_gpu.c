@@ -12,7 +12,8 @@ enum { ROUNDS = 16, MS = 1000000, HOST_TO_DEVICE = 1, NON_BLOCKING = 1 };
 int hipSetDevice(int device);
 int hipStreamCreateWithFlags(void **stream, unsigned flags);
 int hipStreamSynchronize(void *stream);
-int hipStreamAddCallback(void *stream, void (*call)(void *, int, void *), void *data, unsigned flags);
+int hipStreamAddCallback(void *stream, void (*call)(void *, int, void *), void *data,
+                         unsigned flags);
 int hipMalloc(void **memory, size_t bytes);
 int hipHostMalloc(void **memory, size_t bytes, unsigned flags);
 int hipMemcpyAsync(void *to, const void *from, size_t bytes, int kind, void *stream);
@@ -30,11 +31,15 @@ static void *stream;
 
 static void slow_kernel(void)
 {
+    double worked = 0;
     for (int round = 0; round < ROUNDS; round++) {
+        double start = now();
         launch_flux((faulty && rank == 1 ? 48 : 30) * MS, stream);
         OK(hipStreamSynchronize(stream));
+        worked += now() - start;
         meet();
     }
+    tell_excess(worked);
 }
 
 /* Each kernel waits for its data. In the twin, the next round's is copied meanwhile. */

@@ -114,7 +114,7 @@ EOF
 clocks() {
     local bus=$((0xc1)) folder
     for hz; do
-        folder=$(printf 'sys/bus/pci/devices/0000:%x:00.0/hwmon/hwmon0' $((bus++)))
+        folder=$(printf 'sys/bus/pci/devices/0000:%x:00.0/hwmon/hwmon0' $bus) bus=$((bus + 1))
         mkdir -p "$folder" && echo "$hz" >"$folder/freq1_input"
     done
 }
@@ -124,7 +124,6 @@ clocks() {
     clocks 1700000000 1700000000
     play 2 slow_kernel fault --sysfs-root sys
     finds straggler 1 <<'EOF'
-size = busy[1] - busy[0]
 assert re.search(r"GPU 1\).* kernel sim_sleep_flux.* with the same grids; its GPU ran at 1.70 GHz \(median 1.70\)", text), text
 assert found["critical_path"][0]["work"].startswith("kernel sim_sleep_flux") and found["critical_path"][0]["max_rank"] == 1
 assert close(by(found["breakdown"])["gpu"], sum(busy) / 2, 0.01)

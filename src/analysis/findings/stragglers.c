@@ -28,8 +28,11 @@ static const char *say_excess(struct gw_author *a, uint32_t rank, const struct g
     const char *grids = !is_kernel || !entry->size || !excess->median ? ""
                         : excess->same_size                           ? " with the same grids"
                                                                       : " with other grids";
-    return gw_say(a, "Its %s takes %s (median %s)%s%s.", gw_say_activity(a, entry, excess->before),
-                  GW_TIME(excess->own), GW_TIME(excess->median), grids,
+    bool is_users = !excess->before && entry->kind == GW_ENTRY_CALL &&
+                    a->trace->regions.at[entry->region].kind == GW_REGION_USER;
+    return gw_say(a, "Its %s%s takes %s (median %s)%s%s.", is_users ? "region " : "",
+                  gw_say_activity(a, entry, excess->before), GW_TIME(excess->own),
+                  GW_TIME(excess->median), grids,
                   hz && usual
                       ? gw_say(a, "; its GPU ran at %.2f GHz (median %.2f)", hz / 1e9, usual / 1e9)
                       : "");

@@ -118,7 +118,8 @@ static void begin_sharing(struct gw_replay *r, const struct stream *stream)
     if (context->running++)
         return;
     account(r, stream->device, stream->start);
-    /* It has queued if it starts sooner after another rank's kernels than it had waited for them. */
+    /* It has queued if it starts sooner after another rank's kernels than it had waited for them.
+     */
     struct gw_span queued = {GW_MAX(GW_MAX(stream->ready, context->end), device->busy_from),
                              device->busy_to};
     if (!device->contexts && stream->start - queued.to < queued.to - queued.from) {
@@ -190,6 +191,8 @@ static void start(struct gw_replay *r, uint32_t rank, const struct gw_step *step
     if (launch && !actor->running && actor->done.entry &&
         launch->route.end + PROMPT_NS > idle_since) {
         struct gw_span idle = {idle_since, step->batch ? launch->route.end : step->time};
+        idle.from = gw_clip(&r->study->window, idle.from);
+        idle.to = GW_MIN(idle.to, idle.from + step->exposed);
         gw_charge_of(r, rank, launch->entry)->starved +=
             gw_count_wait(r, rank, GW_WAIT_FOR_LAUNCH, idle);
     }

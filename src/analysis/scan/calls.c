@@ -29,10 +29,14 @@ struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, ui
     return step;
 }
 
-static inline struct gw_step *step_of(struct gw_scanner *s, const struct gw_scan_track *t,
-                                      enum gw_step_kind kind, uint32_t activity)
+/* What another thread starts goes on from where the leading one has got to. */
+static inline struct gw_step *step_before(struct gw_scanner *s, const struct gw_scan_track *t,
+                                          enum gw_step_kind kind, uint32_t entry)
 {
-    return t->leads ? gw_scan_advance(s, kind, activity) : gw_scan_step(s, kind);
+    const struct gw_scan_track *leader = s->leader;
+    return t->leads || (leader && !leader->call.depth && s->began)
+               ? gw_scan_advance(s, kind, gw_scan_activity(leader, entry))
+               : gw_scan_step(s, kind);
 }
 
 static bool issues_work(const struct gw_scan_region *region)
@@ -52,12 +56,12 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
                        uint32_t entry)
 {
     const struct gw_scan_region *region = &s->all->regions[event->subject];
-    uint32_t activity = gw_scan_activity(t, entry);
-    if (t->leads && s->storm.messages) {
-        if (s->now - s->storm.until > STORM_GAP_NS)
-            gw_scan_end_storm(s);
-        activity |= gw_scan_in_storm(s) ? GW_WASTED : 0;
-    }
+    if (t->leads && s->storm.messages && s->now - s->storm.until > STORM_GAP_NS)
+        gw_scan_end_storm(s);
+    struct gw_step *step =
+        t->leads || region->communicates || issues_work(region)
+            ? step_before(s, t, issues_work(region) ? GW_STEP_LAUNCH : GW_STEP_WORK, entry)
+            : NULL;
     bool goes_on = s->now <= t->polls.until;
     t->call = (struct gw_scan_call){t->frames.count + 1,
                                     entry,
@@ -69,9 +73,8 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
                                     gw_scan_number(s, event, GW_SCAN_CORRELATION, 0),
                                     .slot = GW_NONE};
     t->polls.until = -1;
-    if (t->leads || region->communicates || issues_work(region)) {
-        struct gw_step *step =
-            step_of(s, t, issues_work(region) ? GW_STEP_LAUNCH : GW_STEP_WORK, activity);
+    if (step) {
+        step->activity |= t->leads && gw_scan_in_storm(s) ? GW_WASTED : 0;
         step->key = t->call.correlation;
         step->entry = entry;
         if (region->communicates)
@@ -88,7 +91,7 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
 static void launch_within_call(struct gw_scanner *s, struct gw_scan_track *t,
                                const struct gw_event *event, uint32_t entry)
 {
-    struct gw_step *step = step_of(s, t, GW_STEP_LAUNCH, gw_scan_activity(t, entry));
+    struct gw_step *step = step_before(s, t, GW_STEP_LAUNCH, entry);
     step->key = gw_scan_number(s, event, GW_SCAN_CORRELATION, 0);
     step->entry = t->call.entry;
     if (t->call.batch && step->key) {
@@ -170,11 +173,11 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
     }
     if (t->leads || slot != GW_NONE) {
         bool on_gpu = call->is.blocks || issues_work(&call->is);
-        struct gw_step *step = step_of(s, t,
-                                       call->is.communicates ? GW_STEP_RETURN
-                                       : on_gpu              ? GW_STEP_GPU_RETURN
-                                                             : GW_STEP_WORK,
-                                       activity);
+        enum gw_step_kind kind = call->is.communicates ? GW_STEP_RETURN
+                                 : on_gpu              ? GW_STEP_GPU_RETURN
+                                                       : GW_STEP_WORK;
+        struct gw_step *step =
+            t->leads ? gw_scan_advance(s, kind, activity) : gw_scan_step(s, kind);
         step->since = call->since;
         step->busy -= call->busy;
         step->key = call->correlation;

@@ -114,10 +114,24 @@ static void release(struct gw_scanner *s, uint32_t slot)
 static void complete(struct gw_scanner *s, struct gw_scan_track *t, uint32_t slot)
 {
     const struct gw_scan_request *request = &s->slots.at[slot];
+    for (size_t i = 0; request->batch && s->running[GW_SCAN_CCL] && i < s->tracks.count; i++) {
+        struct gw_scan_track *stream = &s->tracks.at[i];
+        if (stream->doing && stream->operation.batch == request->batch) {
+            GW_PUSH(stream->completed, slot);
+            return;
+        }
+    }
     if (t->call.depth && t->call.is.communicates && request->is_posted && !request->batch)
         GW_PUSH(t->completed, slot);
     else
         release(s, slot);
+}
+
+void gw_scan_end_batch(struct gw_scanner *s, struct gw_scan_track *stream)
+{
+    GW_EACH (slot, stream->completed)
+        release(s, *slot);
+    stream->completed.count = 0;
 }
 
 static void keep_request(struct gw_scanner *s, uint64_t id, uint32_t slot)

@@ -93,7 +93,9 @@ static void choose_leader(struct gw_scanner *s)
             strncmp(other->name, "Ranges ", strlen("Ranges ")))
             busiest = other;
     bool quiet = master->events < QUIET_THREAD_EVENTS && busiest->events > 4 * QUIET_THREAD_EVENTS;
-    s->tracks.at[quiet ? busiest - master : 0].leads = master->kind == GW_TRACE_THREAD;
+    struct gw_scan_track *leader = &s->tracks.at[quiet ? busiest - master : 0];
+    leader->leads = master->kind == GW_TRACE_THREAD;
+    s->leader = leader->leads ? leader : NULL;
 }
 
 static struct gw_scanner *create(const struct gw_scanners *all, uint32_t rank)

@@ -98,6 +98,7 @@ struct gw_scanner {
     uint32_t rank;
     struct gw_tally tally;
     GW_VEC(struct gw_scan_track) tracks;
+    const struct gw_scan_track *leader; /* NULL if the rank has no thread */
     gw_heap turns;
     struct gw_map entries, peers, samples;
     struct {
@@ -129,8 +130,8 @@ struct gw_scanner {
         int64_t from, until;
     } storm;
     struct {
-        int64_t since, communicating; /* when the GPUs fell idle */
-        int64_t last_length;          /* of the kernel that ended then, or -1 */
+        int64_t since, host; /* when the GPUs fell idle, and the HOST state's total then */
+        int64_t last_length; /* of the kernel that ended then, or -1 */
         uint32_t last_entry, votes;
         int64_t run_from, run_ns;
     } idle;
@@ -202,6 +203,10 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
 
 /* Ends what the call has completed, but for one slot, which it returns; or GW_NONE. */
 uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool returns);
+
+/* Ends the operations that were reported complete before their kernel's Leave. */
+void gw_scan_end_batch(struct gw_scanner *s, struct gw_scan_track *stream);
+
 bool gw_scan_in_storm(const struct gw_scanner *s);
 void gw_scan_end_storm(struct gw_scanner *s);
 

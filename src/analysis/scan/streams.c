@@ -14,8 +14,7 @@ static bool all_idle(const struct gw_scanner *s)
 static void end_gap(struct gw_scanner *s)
 {
     struct gw_tally *tally = &s->tally;
-    int64_t gap = gw_clipped(&s->window, s->idle.since, s->now) -
-                  (tally->communicating - s->idle.communicating);
+    int64_t gap = tally->states[GW_STATE_HOST] - s->idle.host;
     if (s->idle.last_length < 0 || 2 * gap <= s->idle.last_length || gap > LONGEST_LAUNCH_GAP_NS) {
         s->idle.run_ns = 0;
         return;
@@ -51,6 +50,7 @@ static void begin(struct gw_scanner *s, struct gw_scan_track *t, const struct gw
     struct gw_step *step = gw_scan_step(s, GW_STEP_GPU_START);
     step->slot = t->location;
     step->key = correlation;
+    step->exposed = s->tally.states[GW_STATE_HOST] - s->idle.host;
     step->batch = t->operation.batch;
     step->flags = doing == GW_SCAN_KERNEL ? GW_COMPUTES : 0;
 }
@@ -85,10 +85,11 @@ void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t)
         s->tally.entries.at[t->operation.entry].spent[0] += length;
     s->running[t->doing]--;
     s->idle.since = s->now;
-    s->idle.communicating = s->tally.communicating;
+    s->idle.host = s->tally.states[GW_STATE_HOST];
     s->idle.last_length = t->doing == GW_SCAN_KERNEL ? s->now - start : -1;
     s->idle.last_entry = t->operation.entry;
     t->doing = GW_SCAN_IDLE;
+    gw_scan_end_batch(s, t);
 }
 
 static void enter_kernel(struct gw_scanner *s, struct gw_scan_track *t,
