@@ -22,15 +22,34 @@ static size_t sequence_length(const unsigned char *s)
     return code >= smallest[length] && code <= 0x10ffff && code >> 11 != 0xd800 >> 11 ? length : 0;
 }
 
-char *gw_text_valid(const char *text, bool one_line)
+/* Whether the text starts as an escaped byte or backslash would. */
+static bool looks_escaped(const unsigned char *at)
+{
+    return at[0] == '\\' && at[1] == 'x' && at[2] && at[3] &&
+           ((strchr("89abcdef", at[2]) && strchr("0123456789abcdef", at[3])) ||
+            (at[2] == '5' && at[3] == 'c'));
+}
+
+static char *escaped(const char *text, bool one_line, bool distinct)
 {
     char *result = gw_zalloc(strlen(text) + 1, 4), *out = result;
     for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        size_t length = one_line && (*at < ' ' || *at == 0x7f) ? 0 : sequence_length(at);
+        bool spelt = (one_line && (*at < ' ' || *at == 0x7f)) || (distinct && looks_escaped(at));
+        size_t length = spelt ? 0 : sequence_length(at);
         out = length ? mempcpy(out, at, length) : out + sprintf(out, "\\x%02x", *at);
         at += length ? length : 1;
     }
     return result;
+}
+
+char *gw_text_valid(const char *text, bool one_line)
+{
+    return escaped(text, one_line, false);
+}
+
+char *gw_text_distinct(const char *text)
+{
+    return escaped(text, false, true);
 }
 
 char *gw_text_quoted(const char *text)

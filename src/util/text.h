@@ -9,6 +9,10 @@
 /* Valid UTF-8: other bytes become \xNN, and so do control characters if `one_line`. */
 char *gw_text_valid(const char *text, bool one_line);
 
+/* Valid too, and different for texts that differ: a backslash that would read as an escape is \x5c.
+ */
+char *gw_text_distinct(const char *text);
+
 /* A word that a shell reads back as `text`. */
 char *gw_text_quoted(const char *text);
 

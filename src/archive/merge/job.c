@@ -8,7 +8,7 @@
 
 uint32_t gw_job_name(struct gw_job *job, const char *text)
 {
-    char *valid = gw_text_valid(text, false);
+    char *valid = gw_text_distinct(text);
     uint32_t name = gw_intern_text(&job->names, valid);
     free(valid);
     return name;
