@@ -1,8 +1,11 @@
 /* export.c - `gpuwrap export` */
-#include "cli/options.h"
+#include "export/export.h"
 
 int gw_export_command(char **arguments)
 {
-    (void)arguments;
-    gw_die("export is not built yet");
+    struct gw_options options = gw_options_parse(GW_EXPORTING, arguments);
+    if (!gw_export_is_wanted(&options))
+        gw_usage_error("export needs --format pftrace, csv or json, or --stats or --summary");
+    gw_export_formats(&options);
+    return 0;
 }

@@ -41,8 +41,8 @@ static void apply_variables(struct parser *p, bool lists)
         for (char *c = variable; *c; c++)
             *c = *c == '-' ? '_' : toupper(*c);
         const char *text = getenv(variable);
-        /* The variables that say where a job's results go don't redirect a later merge. */
-        if (text && *text && !(p->command == GW_MERGE && o->kind == GW_KIND_PATTERN))
+        /* The variables that say where a job's results go don't redirect a later command. */
+        if (text && *text && !(p->command != GW_RECORD && o->kind == GW_KIND_PATTERN))
             apply(p, o, variable, text);
     }
 }
@@ -125,6 +125,10 @@ static void finish(struct parser *p)
                           !strcmp(options->name, GW_SUMMARY_FILE) || strlen(options->name) > 100))
         gw_usage_error("--output-file needs a plain name of up to 100 bytes, other than "
                        "'" GW_JOURNAL_FOLDER "'; give a folder with -d");
+    const char *tables = options->summary_file;
+    if (tables && (strchr(tables, '/') || strlen(tables) > 100))
+        gw_usage_error("--summary-output-file needs a plain name of up to 100 bytes: the file goes "
+                       "beside the archive");
 }
 
 struct gw_options gw_options_parse(enum gw_command command, char **arguments)

@@ -2,6 +2,7 @@
 #include "cli/results.h"
 
 #include "analysis/report.h"
+#include "export/export.h"
 #include "launchers/launchers.h"
 #include "util/text.h"
 
@@ -13,7 +14,7 @@
 
 struct request {
     const struct gw_merge *merge;
-    const struct gw_options *options;
+    char **anchor; /* gets the archive's, if one was made */
 };
 
 static int64_t allowance(const struct gw_trace *trace)
@@ -49,6 +50,7 @@ static char *find(const struct request *request, const char *anchor)
 
 static char *conclude(const void *context, const char *anchor)
 {
+    *((const struct request *)context)->anchor = gw_format("%s", anchor);
     return find(context, anchor);
 }
 
@@ -56,8 +58,13 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
 {
     struct gw_merge request = *merge;
     request.conclude = conclude;
-    request.context = &(struct request){merge, options};
+    char *anchor = NULL;
+    request.context = &(struct request){merge, &anchor};
     gw_merge(&request);
+    /* A directory that was merged already has its archive. */
+    if (gw_export_is_wanted(options) && (anchor || !merge->in_job))
+        gw_export_results(options, anchor ? anchor : *merge->sources, merge->in_job);
+    free(anchor);
 }
 
 int gw_merge_command(char **arguments)

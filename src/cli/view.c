@@ -1,8 +1,9 @@
 /* view.c - `gpuwrap view` */
-#include "cli/options.h"
+#include "export/export.h"
 
 int gw_view_command(char **arguments)
 {
-    (void)arguments;
-    gw_die("view is not built yet");
+    struct gw_options options = gw_options_parse(GW_VIEW, arguments);
+    gw_export_page(&options);
+    return 0;
 }

@@ -1,0 +1,17 @@
+EXTRA_DIST += package.json package-lock.json tsconfig.json tests/export
+
+check_PROGRAMS += tests/export/large-job
+tests_export_large_job_SOURCES = tests/export/large-job.c
+tests_export_large_job_CFLAGS = $(TOOLS_COMPILE)
+tests_export_large_job_LDADD = libtools.a $(OTF2_LIBS)
+EXTRA_tests_export_large_job_DEPENDENCIES = libtools.a
+
+check_DATA += tests/export/names
+CLEANFILES += tests/export/names
+tests/export/names: tests/export/names.c lib/libgpuwrap-roctx.so
+	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
+
+.PHONY: bench-view
+BENCHMARKS += bench-view
+bench-view: all tests/export/large-job
+	$(IN_TEST_ENVIRONMENT) node $(abs_srcdir)/tests/export/bench.js

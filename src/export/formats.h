@@ -1,0 +1,55 @@
+/* formats.h - each export, written from a source in one walk */
+#ifndef GW_FORMATS_H
+#define GW_FORMATS_H
+
+#include "cli/options.h"
+#include "export/output.h"
+#include "export/walk.h"
+
+void gw_write_pftrace(struct gw_source *source, struct gw_outputs *outputs);
+void gw_write_json(struct gw_source *source, struct gw_outputs *outputs);
+void gw_write_csv(struct gw_source *source, struct gw_outputs *outputs);
+
+/* What --stats and the summary options ask for. `standard_output` is NULL in a job. */
+void gw_write_stats(struct gw_source *source, struct gw_outputs *outputs,
+                    const struct gw_options *options, FILE *standard_output);
+
+/* A place or a unit for the tables asks for one, if no other option does. */
+static inline bool gw_wants_whole_summary(const struct gw_options *options)
+{
+    bool others = options->summary_per_domain || options->summary_groups.count;
+    return options->summary || (!others && (options->summary_file || options->summary_units));
+}
+
+static inline bool gw_wants_summary(const struct gw_options *options)
+{
+    return gw_wants_whole_summary(options) || options->summary_per_domain ||
+           options->summary_groups.count;
+}
+
+/* In quotes, and safe to open in a spreadsheet. */
+void gw_csv_text(FILE *file, const char *text);
+
+/* GW_NAME_ALLOCATE or GW_NAME_FREE, with the size, if that is what a call did; else GW_NONE. */
+static inline uint32_t gw_allocation_of(const struct gw_source *source,
+                                        const struct gw_slice *slice, const struct gw_field **size)
+{
+    *size = NULL;
+    if (!source->names.at[slice->name].allocates)
+        return GW_NONE;
+    if ((*size = gw_slice_field(slice, "ALLOCATION_SIZE")))
+        return GW_NAME_ALLOCATE;
+    return (*size = gw_slice_field(slice, "DEALLOCATION_SIZE")) ? GW_NAME_FREE : GW_NONE;
+}
+
+/* How many of a slice's fields before this one have its name. Formats with unique keys number them.
+ */
+static inline int gw_field_repeats(const struct gw_slice *slice, const struct gw_field *field)
+{
+    int repeats = 0;
+    for (const struct gw_field *earlier = slice->fields.at; earlier < field; earlier++)
+        repeats += *earlier->name == *field->name && !strcmp(earlier->name, field->name);
+    return repeats;
+}
+
+#endif

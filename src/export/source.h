@@ -1,0 +1,116 @@
+/* source.h - a trace as the exports see it: a window on it, and the names that slices can have */
+#ifndef GW_SOURCE_H
+#define GW_SOURCE_H
+
+#include "analysis/trace.h"
+
+/* X(name, label): what shares a colour. share/viewer/style.css has the colours, in this order. */
+#define GW_GROUPS(X)                                                                               \
+    X(APPLICATION, "Application")                                                                  \
+    X(MPI, "MPI")                                                                                  \
+    X(GPU_CALL, "GPU API")                                                                         \
+    X(GPU_WAIT, "GPU wait")                                                                        \
+    X(KERNEL, "Kernel")                                                                            \
+    X(COPY, "Copy")                                                                                \
+    X(CCL, "RCCL, NCCL")                                                                           \
+    X(OTHER, "Other")
+
+#define X(name, label) GW_GROUP_##name,
+enum gw_group { GW_GROUPS(X) GW_GROUP_COUNT };
+#undef X
+extern const char *const gw_group_labels[GW_GROUP_COUNT];
+
+/* X(name, stem of its files): rocprofv3's domains, then those that it lacks. */
+#define GW_TABLES(X)                                                                               \
+    X(HSA_API, "hsa_api")                                                                          \
+    X(HIP_API, "hip_api")                                                                          \
+    X(MARKER_API, "marker_api")                                                                    \
+    X(KERNEL_DISPATCH, "kernel")                                                                   \
+    X(MEMORY_COPY, "memory_copy")                                                                  \
+    X(MEMORY_ALLOCATION, "memory_allocation")                                                      \
+    X(RCCL_API, "rccl_api")                                                                        \
+    X(ROCDECODE_API, "rocdecode_api")                                                              \
+    X(MPI_API, "mpi_api")                                                                          \
+    X(CUDA_API, "cuda_api")                                                                        \
+    X(NCCL_API, "nccl_api")                                                                        \
+    X(REGION, "region")
+
+#define X(name, stem) GW_TABLE_##name,
+enum gw_table_kind { GW_TABLES(X) GW_TABLE_COUNT, GW_NO_TABLE = GW_TABLE_COUNT };
+#undef X
+extern const char *const gw_table_labels[GW_TABLE_COUNT], *const gw_table_stems[GW_TABLE_COUNT];
+
+/* X(name, text, rocprofv3's name, table, group): slices that are no region of the archive. */
+#define GW_OWN_NAMES(X)                                                                            \
+    X(TO_DEVICE, "copy host to device", "MEMORY_COPY_HOST_TO_DEVICE", TABLE_MEMORY_COPY, COPY)     \
+    X(TO_HOST, "copy device to host", "MEMORY_COPY_DEVICE_TO_HOST", TABLE_MEMORY_COPY, COPY)       \
+    X(ON_DEVICE, "copy device to device", "MEMORY_COPY_DEVICE_TO_DEVICE", TABLE_MEMORY_COPY, COPY) \
+    X(ON_HOST, "copy host to host", "MEMORY_COPY_HOST_TO_HOST", TABLE_MEMORY_COPY, COPY)           \
+    X(FILL, "fill", "MEMORY_FILL", TABLE_MEMORY_COPY, COPY)                                        \
+    X(ALLOCATE, "", "MEMORY_ALLOCATION_ALLOCATE", TABLE_MEMORY_ALLOCATION, OTHER)                  \
+    X(FREE, "", "MEMORY_ALLOCATION_FREE", TABLE_MEMORY_ALLOCATION, OTHER)                          \
+    X(OFF, "recording stops", "", NO_TABLE, OTHER)                                                 \
+    X(ON, "recording goes on", "", NO_TABLE, OTHER)                                                \
+    X(FLUSH, "waits for the tracer", "", NO_TABLE, OTHER)
+
+#define X(name, text, operation, table, group) GW_NAME_##name,
+enum gw_own_name { GW_OWN_NAMES(X) GW_OWN_NAME_COUNT };
+#undef X
+
+/* Regions of one name, group and table share one. */
+struct gw_name {
+    const char *text;
+    const char *label;     /* one short line */
+    const char *operation; /* what tables call it */
+    const char *kind;      /* as HIP_RUNTIME_API: finer than the table */
+    enum gw_table_kind table;
+    enum gw_group group;
+    bool allocates; /* or frees: that is what the call is for */
+};
+
+struct gw_source {
+    const struct gw_trace *trace;
+    struct gw_window window;
+    GW_VEC(struct gw_trace_rank) ranks; /* those in the window */
+    GW_VEC(struct gw_name) names;       /* enum gw_own_name comes first */
+    uint32_t *name_of;                  /* by region */
+
+    /* What walks have learnt so far. */
+    char *command;
+    int64_t *pids;           /* by group; 0 if unknown */
+    char **sites;            /* by context */
+    struct gw_intern series; /* of struct gw_curve */
+
+    struct {
+        uint32_t correlation, folded_calls, folded_time, continued, direction, pid, tid;
+    } attributes;
+    uint32_t callsite; /* the parameter */
+    bool all_messages; /* none is missing, even where recording stopped */
+};
+
+/* The values of one member of a metric on one location. */
+struct gw_curve {
+    uint32_t location, metric, member;
+};
+
+void gw_source_open(struct gw_source *source, const struct gw_trace *trace,
+                    struct gw_window window);
+void gw_source_close(struct gw_source *source);
+
+static inline const struct gw_trace_group *gw_source_process(const struct gw_source *source,
+                                                             uint32_t location)
+{
+    const struct gw_trace *trace = source->trace;
+    return &trace->groups.at[trace->groups.at[trace->locations.at[location].group].process];
+}
+
+/* Empty if unknown. */
+const char *gw_source_node(const struct gw_source *source, uint32_t location);
+
+/* What a series measures: a device, a node, a thread or a process. */
+const char *gw_curve_place(const struct gw_source *source, const struct gw_curve *series);
+
+/* Per second, if the metric accumulates. The caller owns the result. */
+char *gw_curve_unit(const struct gw_source *source, const struct gw_curve *series);
+
+#endif

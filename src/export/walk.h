@@ -1,0 +1,85 @@
+/* walk.h - a trace's events as slices, message ends and counter values: what every export writes */
+#ifndef GW_WALK_H
+#define GW_WALK_H
+
+#include "export/source.h"
+
+/* share/viewer/events.js reads them in this order. */
+enum gw_field_type {
+    GW_FIELD_UNSIGNED,
+    GW_FIELD_SIGNED,
+    GW_FIELD_ADDRESS,
+    GW_FIELD_REAL,
+    GW_FIELD_TEXT
+};
+
+/* An attribute, a parameter, or a fact of an event in a slice. Text lasts as long as the source. */
+struct gw_field {
+    const char *name;
+    enum gw_field_type type;
+    union {
+        uint64_t number;
+        double real;
+        const char *text;
+    };
+    bool is_counter; /* a hardware counter of a kernel */
+};
+
+/* A call, range, kernel or copy. Those of a location nest. */
+struct gw_slice {
+    uint32_t location, name, depth;
+    uint32_t parent; /* its name, or GW_NONE */
+    int64_t start, end;
+    uint64_t calls; /* 0 if it goes on after a range that it crossed; many for folded polls */
+    int64_t inside; /* the length, or the time in the folded polls */
+    uint64_t link;  /* shared by a call and what it launched; 0 if there is none */
+    int64_t thread; /* the kernel's id of a host thread; 0 if unknown */
+    GW_VEC(struct gw_field) fields;
+};
+
+struct gw_message_end {
+    uint32_t location;
+    bool sends;
+    int32_t peer; /* a rank, or -1 */
+    uint32_t comm, tag;
+    int64_t time;
+    uint64_t bytes;
+    uint64_t link; /* shared with the other end; 0 if that can't be told */
+};
+
+/* Gets what lies in the window, or reaches into it. Any function may be NULL. */
+struct gw_sink {
+    void *self;
+    /* `begin` lacks the end, and fields that came later. */
+    void (*begin)(void *self, const struct gw_slice *slice);
+    void (*end)(void *self, const struct gw_slice *slice);
+    /* Some time after the message's place among the slices. */
+    void (*message)(void *self, const struct gw_message_end *end);
+    /* `series` indexes the source's. */
+    void (*counter)(void *self, uint32_t series, int64_t from, int64_t to, double value);
+    bool fields, message_fields; /* whether slices have fields, and those of their messages too */
+    bool links;                  /* needs a walk of a whole rank */
+};
+
+/* Walks adjacent locations side by side. Memory follows the depth of calls and the open requests.
+ */
+void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
+             const struct gw_sink *sink);
+
+/* Walks rank after rank, and shows progress on a terminal. */
+void gw_walk_ranks(struct gw_source *source, const struct gw_sink *sink, const char *activity);
+
+/* NULL if the slice lacks it. */
+const struct gw_field *gw_slice_field(const struct gw_slice *slice, const char *name);
+
+/* Returns "send" or "receive". */
+enum { GW_MESSAGE_FIELDS = 4 };
+const char *gw_message_describe(const struct gw_source *source, const struct gw_message_end *end,
+                                struct gw_field fields[GW_MESSAGE_FIELDS]);
+
+static inline bool gw_source_on_stream(const struct gw_source *source, uint32_t location)
+{
+    return source->trace->locations.at[location].kind == GW_TRACE_STREAM;
+}
+
+#endif

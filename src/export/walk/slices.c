@@ -1,0 +1,283 @@
+/* slices.c - reading locations side by side, and pairing the starts and ends of their slices */
+#include "analysis/heap.h"
+#include "export/walk/walker.h"
+#include "util/hash.h"
+#include "util/progress.h"
+#include "util/text.h"
+
+enum { BUFFER_BYTES = 256 << 10 };
+
+static struct gw_walk_frame *top(struct gw_walk_lane *lane)
+{
+    return lane->depth ? &lane->frames.at[lane->depth - 1] : NULL;
+}
+
+/* A slice's `begin` waits for the parameters that follow its Enter, and for the window. */
+static void announce(struct gw_walker *w, struct gw_walk_lane *lane, int64_t time)
+{
+    const struct gw_window *window = &w->source->window;
+    for (; lane->announced < lane->depth && time >= window->from; lane->announced++) {
+        struct gw_walk_frame *frame = &lane->frames.at[lane->announced];
+        frame->announced = frame->slice.start <= window->to;
+        if (frame->announced && w->sink->begin)
+            w->sink->begin(w->sink->self, &frame->slice);
+    }
+}
+
+static void enter(struct gw_walker *w, struct gw_walk_lane *lane, uint32_t name,
+                  const struct gw_event *event)
+{
+    const struct gw_source *source = w->source;
+    uint32_t parent = lane->depth ? top(lane)->slice.name : GW_NONE;
+    if (lane->depth == lane->frames.count)
+        GW_PUSH(lane->frames, {.transfer = 0});
+    struct gw_walk_frame *frame = &lane->frames.at[lane->depth];
+    const struct gw_value *link = gw_event_attribute(event, source->attributes.correlation);
+    frame->slice = (struct gw_slice){
+        lane->location,
+        name,
+        lane->depth++,
+        parent,
+        event->time,
+        .calls = !gw_event_attribute(event, source->attributes.continued),
+        .thread = lane->thread,
+        .fields = frame->slice.fields,
+    };
+    frame->slice.fields.count = 0;
+    frame->transfer = event->id;
+    frame->announced = false;
+    /* A copy inside a kernel is that kernel's work, and needs no second arrow. */
+    if (link && w->sink->links && (name >= GW_OWN_NAME_COUNT || parent == GW_NONE))
+        frame->slice.link = gw_hash_word(1, link->number);
+    if (w->sink->fields)
+        gw_walk_note(w, &frame->slice, event);
+}
+
+/* `event` is NULL if the slice has no end of its own. */
+static void leave(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
+{
+    announce(w, lane, lane->now);
+    struct gw_walk_frame *frame = top(lane);
+    struct gw_slice *slice = &frame->slice;
+    lane->depth--;
+    lane->announced = GW_MIN(lane->announced, lane->depth);
+    if (!frame->announced || !w->sink->end)
+        return;
+    slice->end = lane->now;
+    slice->inside = slice->end - slice->start;
+    if (event && event->attribute_count) {
+        const struct gw_value *calls =
+            gw_event_attribute(event, w->source->attributes.folded_calls);
+        const struct gw_value *time = gw_event_attribute(event, w->source->attributes.folded_time);
+        if (calls && time) {
+            slice->calls = calls->number;
+            slice->inside = GW_MIN(time->number, (uint64_t)slice->inside);
+        }
+        if (w->sink->fields)
+            gw_walk_note(w, slice, event);
+    }
+    w->sink->end(w->sink->self, slice);
+}
+
+static bool ends(const struct gw_walker *w, const struct gw_walk_frame *frame,
+                 const struct gw_event *event)
+{
+    if (event->kind == GW_EVENT_LEAVE)
+        return frame->slice.name == w->source->name_of[event->subject];
+    return frame->slice.name < GW_OWN_NAME_COUNT && frame->transfer == event->id;
+}
+
+/* Ends the slice that the event names, and all that a faulty archive left open in it. */
+static void leave_to(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
+{
+    enum { MOST_LEFT_OPEN = 1000 };
+    for (uint32_t depth = lane->depth; depth-- && lane->depth - depth < MOST_LEFT_OPEN;) {
+        if (ends(w, &lane->frames.at[depth], event)) {
+            while (lane->depth > depth + 1)
+                leave(w, lane, NULL);
+            leave(w, lane, event);
+            return;
+        }
+    }
+}
+
+static enum gw_own_name copy_name(const struct gw_walker *w, uint32_t location,
+                                  const struct gw_event *event)
+{
+    static const char *const directions[] = {
+        [GW_NAME_TO_DEVICE] = "host_to_device",
+        [GW_NAME_TO_HOST] = "device_to_host",
+        [GW_NAME_ON_DEVICE] = "device_to_device",
+        [GW_NAME_ON_HOST] = "host_to_host",
+        [GW_NAME_FILL] = "fill",
+    };
+    const struct gw_trace *trace = w->source->trace;
+    const struct gw_value *given = gw_event_attribute(event, w->source->attributes.direction);
+    if (given && given->type == OTF2_TYPE_STRING && given->number != GW_NONE)
+        for (size_t i = 0; i < GW_LENGTH(directions); i++)
+            if (!strcmp(directions[i], trace->strings.at[given->number]))
+                return i;
+    uint32_t comm = trace->windows.at[event->subject];
+    uint32_t other = comm == GW_NONE ? GW_NONE : gw_trace_peer(trace, comm, location, event->peer);
+    if (other != GW_NONE && gw_source_on_stream(w->source, other))
+        return GW_NAME_ON_DEVICE;
+    return event->kind == GW_EVENT_RMA_PUT ? GW_NAME_TO_HOST : GW_NAME_TO_DEVICE;
+}
+
+/* Score-P gives a launch and its kernel a value that repeats: the nth launch has the nth kernel. */
+static void link_by_callsite(struct gw_walker *w, struct gw_slice *slice, uint64_t callsite)
+{
+    uint64_t site = gw_hash_word(w->source->trace->locations.at[slice->location].rank, callsite);
+    uint64_t side = site + gw_source_on_stream(w->source, slice->location);
+    uint32_t earlier = gw_map_get(&w->callsite_counts, side) + 1;
+    gw_map_set(&w->callsite_counts, side, earlier);
+    slice->link = w->missed ? 0 : gw_hash_word(site, earlier);
+}
+
+static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
+                          const struct gw_event *event)
+{
+    struct gw_source *source = w->source;
+    const struct gw_trace *trace = source->trace;
+    const struct gw_value *pid = gw_event_attribute(event, source->attributes.pid);
+    lane->thread = pid ? pid->integer : 0;
+    source->pids[gw_source_process(source, lane->location) - trace->groups.at] = lane->thread;
+    if (source->command)
+        return;
+    GW_VEC(char) words = {0};
+    for (const struct gw_value *word = event->values; word < event->values + event->value_count;
+         word++) {
+        const char *text = word->number == GW_NONE ? "" : trace->strings.at[word->number];
+        size_t size = strlen(text) + 1;
+        GW_RESERVE(words, words.count + size);
+        memcpy(words.at + words.count, text, size);
+        words.count += size;
+    }
+    source->command = gw_text_command(words.at, words.count);
+    free(words.at);
+}
+
+static void mark(struct gw_walker *w, struct gw_walk_lane *lane, enum gw_own_name name,
+                 const struct gw_event *event)
+{
+    enter(w, lane, name, event);
+    leave(w, lane, NULL);
+}
+
+/* Returns false for an event that only adds to the slice that it lies in. */
+static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
+{
+    switch (event->kind) {
+    case GW_EVENT_ENTER:
+        enter(w, lane, w->source->name_of[event->subject], event);
+        return true;
+    case GW_EVENT_LEAVE:
+        leave_to(w, lane, event);
+        return true;
+    case GW_EVENT_RMA_PUT:
+    case GW_EVENT_RMA_GET:
+        if (!gw_source_on_stream(w->source, lane->location))
+            return false;
+        enter(w, lane, copy_name(w, lane->location, event), event);
+        return true;
+    case GW_EVENT_RMA_COMPLETE:
+    case GW_EVENT_RMA_COMPLETE_NON_BLOCKING:
+        leave_to(w, lane, event);
+        return true;
+    case GW_EVENT_MEASUREMENT:
+        w->missed |= event->operation == OTF2_MEASUREMENT_OFF && !w->source->all_messages;
+        mark(w, lane, event->operation == OTF2_MEASUREMENT_OFF ? GW_NAME_OFF : GW_NAME_ON, event);
+        return true;
+    case GW_EVENT_BUFFER_FLUSH:
+        mark(w, lane, GW_NAME_FLUSH, event);
+        return true;
+    case GW_EVENT_PROGRAM_BEGIN:
+        begin_program(w, lane, event);
+        return true;
+    case GW_EVENT_THREAD_BEGIN: {
+        const struct gw_value *tid = gw_event_attribute(event, w->source->attributes.tid);
+        lane->thread = tid ? tid->integer : 0;
+        return true;
+    }
+    case GW_EVENT_METRIC:
+        if (lane->depth && gw_source_on_stream(w->source, lane->location))
+            return false;
+        if (w->sink->counter)
+            gw_walk_metric(w, lane, event);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void take(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
+{
+    lane->now = event->time;
+    if (event->kind < GW_EVENT_PARAMETER_STRING || event->kind > GW_EVENT_PARAMETER_UNSIGNED)
+        announce(w, lane, event->time);
+    else if (event->subject == w->source->callsite && w->sink->links && lane->depth &&
+             !top(lane)->slice.link)
+        link_by_callsite(w, &top(lane)->slice, event->id);
+    if (shape(w, lane, event))
+        return;
+    if (w->sink->message)
+        gw_walk_message(w, lane->location, event);
+    if (w->sink->fields && lane->depth)
+        gw_walk_note(w, &top(lane)->slice, event);
+}
+
+/* Whether all that reaches into the window has been handed on. */
+static bool is_past(const struct gw_walker *w, const struct gw_walk_lane *lane)
+{
+    return lane->now > w->source->window.to && (!lane->depth || !lane->frames.at->announced) &&
+           w->oldest == w->requests.count && !lane->samples.count;
+}
+
+static void close_lane(struct gw_walker *w, struct gw_walk_lane *lane)
+{
+    while (lane->depth)
+        leave(w, lane, NULL);
+    gw_walk_end_metrics(w, lane);
+    gw_events_close(lane->events);
+    GW_EACH (frame, lane->frames)
+        free(frame->slice.fields.at);
+    free(lane->frames.at);
+}
+
+void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
+             const struct gw_sink *sink)
+{
+    struct gw_walker w = {source, .sink = sink};
+    struct gw_walk_lane *lanes = gw_zalloc(count, sizeof *lanes);
+    gw_heap turns = {0};
+    for (struct gw_walk_lane *lane = lanes; lane < lanes + count; lane++) {
+        lane->location = first_location + (lane - lanes);
+        lane->events = gw_events_open(source->trace, lane->location, BUFFER_BYTES / count + 4096);
+        if ((lane->next = gw_events_next(lane->events)))
+            gw_heap_add(&turns, (struct gw_turn){lane->next->time, lane - lanes});
+    }
+    while (turns.count) {
+        struct gw_walk_lane *lane = &lanes[turns.at->source];
+        take(&w, lane, lane->next);
+        if (is_past(&w, lane) || !(lane->next = gw_events_next(lane->events)))
+            gw_heap_remove_top(&turns);
+        else
+            gw_heap_replace_top(&turns, (struct gw_turn){lane->next->time, lane - lanes});
+    }
+    for (uint32_t i = 0; i < count; i++)
+        close_lane(&w, &lanes[i]);
+    gw_walk_end_messages(&w);
+    gw_map_free(&w.callsite_counts);
+    free(turns.at);
+    free(lanes);
+}
+
+void gw_walk_ranks(struct gw_source *source, const struct gw_sink *sink, const char *activity)
+{
+    struct gw_progress progress = gw_progress_begin(activity, source->ranks.count);
+    GW_EACH (rank, source->ranks) {
+        gw_progress_show(&progress, rank - source->ranks.at);
+        gw_walk(source, rank->first_location, rank->location_count, sink);
+    }
+    gw_progress_end(&progress);
+}

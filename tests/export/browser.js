@@ -1,0 +1,130 @@
+// Opens a page in headless Chromium, and works it as a user does.
+import assert from 'node:assert/strict';
+import {execFileSync} from 'node:child_process';
+import {resolve} from 'node:path';
+import {pathToFileURL} from 'node:url';
+import {chromium} from 'playwright-core';
+
+/** Where a plot starts and ends in its pane. */
+const GUTTER = 176, MARGIN = 14;
+
+export function run(program, ...words) {
+    return execFileSync(program, words.map(String), {encoding: 'utf8', maxBuffer: 1 << 30});
+}
+
+export function launch() {
+    return chromium.launch({
+        executablePath: process.env.CHROMIUM ?? run('sh', '-c', 'command -v chromium').trim(),
+        args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND'],
+    });
+}
+
+export class Viewer {
+    /** An error in the page, or a request for anything else, ends the process. */
+    static async open(browser, file, hash = '', options = {}) {
+        const page = await browser.newPage({viewport: {width: 1440, height: 900}, ...options});
+        const address = pathToFileURL(resolve(file)).href;
+        page.on('pageerror', error => assert.fail(error.message));
+        page.on('console', message => assert.notEqual(message.type(), 'error', message.text()));
+        page.on(
+            'request', request => assert.match(request.url().replace(address, 'data:'), /^data:/));
+        await page.goto(address + hash);
+        await page.waitForSelector('body.ready');
+        const viewer = Object.assign(new Viewer(), {page});
+        await viewer.settle();
+        return viewer;
+    }
+
+    settle() {
+        return this.page.evaluate(
+            () => new Promise(
+                done => requestAnimationFrame(
+                    () => requestAnimationFrame(() => requestAnimationFrame(done)))));
+    }
+
+    async state() {
+        await this.settle();
+        return this.page.evaluate(async () => (await import('viewer/state.js')).state);
+    }
+
+    async text(selector) {
+        await this.settle();
+        return this.page.locator(selector).innerText();
+    }
+
+    /** A place in a pane: a share of the plot's width, and pixels from its top. */
+    async place(pane, share, y) {
+        const box = await this.page.locator(pane).boundingBox();
+        y += 1;  // the pane's border
+        return [box.x + GUTTER + share * (Math.floor(box.width) - GUTTER - MARGIN), box.y + y];
+    }
+
+    async drag(pane, from, to) {
+        const {mouse} = this.page;
+        await mouse.move(...await this.place(pane, from, 12));
+        await mouse.down();
+        await mouse.move(...await this.place(pane, to, 12), {steps: 2});
+        await mouse.up();
+        return this.state();
+    }
+
+    /** The tooltip's fields, and its title. */
+    async hover(x, y) {
+        await this.page.mouse.move(x, y);
+        return this.page.locator('#tooltip')
+            .evaluate(box => box.hidden ? null : Object.fromEntries([
+                ['title', box.querySelector('b').textContent],
+                ...[...box.querySelectorAll('dt')].map(
+                    term => [term.textContent, term.nextSibling.textContent]),
+            ]));
+    }
+
+    /** The function summary's rows, with their exact numbers. */
+    async summary() {
+        await this.settle();
+        return this.page.locator('#summary tbody tr').evaluateAll(rows => rows.map(({cells}) => {
+            const [calls, total, self] =
+                [1, 2, 3].map(i => Number(cells[i].title.replace(/\D/g, '')));
+            return {label: cells[0].textContent, name: cells[0].title, calls, total, self};
+        }));
+    }
+
+    async traffic() {
+        const messages = parseInt((await this.text('#traffic')).replaceAll(',', ''));
+        const bytes =
+            Number((await this.page.getAttribute('#traffic', 'title')).replace(/\D/g, ''));
+        return {messages, bytes};
+    }
+
+    /** The colours of a pane's rows of pixels, as means over the plot. */
+    rowColours(pane) {
+        return this.page.locator(`${pane} canvas`).evaluate((canvas, [left, right]) => {
+            const width = canvas.width - left - right;
+            const {data} = canvas.getContext('2d').getImageData(left, 0, width, canvas.height);
+            const rows = Array.from({length: canvas.height}, () => [0, 0, 0, 0]);
+            data.forEach((value, i) => rows[Math.floor(i / 4 / width)][i % 4] += value / width);
+            return rows;
+        }, [GUTTER, MARGIN]);
+    }
+
+    /**
+     * Asserts that one band of the overview's upper half is far from all the others, and returns
+     * its row.
+     */
+    async oddBand() {
+        const rows = await this.rowColours('#overview');
+        const threads = rows.map((colour, y) => ({colour, y}))
+                            .slice(0, rows.length / 2)
+                            .filter(({colour}) => colour[3] > 250);
+        const median = [0, 1, 2].map(
+            i => threads.map(row => row.colour[i]).sort((a, b) => a - b)[threads.length >> 1]);
+        for (const row of threads)
+            row.distance = Math.hypot(...median.map((value, i) => row.colour[i] - value));
+        const [odd] = threads.sort((a, b) => b.distance - a.distance);
+        const next = threads.find(row => Math.abs(row.y - odd.y) > 13);
+        assert.ok(
+            odd.distance > 30 && odd.distance > 3 * next.distance,
+            `${odd.distance} and ${next.distance}`);
+        return odd.y;
+    }
+}
