@@ -20,25 +20,32 @@ const arrows = Array.from({length: reader.number()}, () => {
 /** @type {{arrow: typeof arrows[0], x: number, y: number, dx: number, dy: number}[]} */
 let drawn = [];
 
-/**
- * @param {CanvasRenderingContext2D} context
- * @param {(lane: number, time: number) => number} yOf where an end is drawn
- * @param {(lane: number) => boolean} isShown
- */
-export function drawArrows(context, yOf, isShown) {
-    /** Messages, then launches. @type {(typeof drawn)[]} */
+/** Messages, then launches. @param {Uint8Array} shown by lane @returns {(typeof arrows)[]} */
+function inView(shown) {
+    /** @type {(typeof arrows)[]} */
     const kinds = [[], []];
-    const counts = [0, 0];
-    for (const arrow of state.arrows ? arrows : []) {
+    const {from, to} = state;
+    for (const arrow of arrows) {
         const {start, end, source, target} = arrow;
-        if (Math.max(start, end) < state.from || Math.min(start, end) > state.to) continue;
-        const kind = Number(arrow.launch);
-        if (!(isShown(source) || isShown(target)) || ++counts[kind] > MOST_DRAWN) continue;
-        const x = xOf(start), y = yOf(source, start);
-        kinds[kind].push({arrow, x, y, dx: xOf(end) - x, dy: yOf(target, end) - y});
+        if (shown[source] | shown[target] && Math.max(start, end) >= from && Math.min(start, end) <= to)
+            kinds[Number(arrow.launch)].push(arrow);
     }
-    const hidden = counts.reduce((sum, n) => sum + (n > MOST_DRAWN ? n : 0), 0);
-    drawn = kinds.filter((_, kind) => counts[kind] <= MOST_DRAWN).flat();
+    return kinds;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {Uint8Array} shown by lane
+ * @param {(lane: number, time: number, down: number) => number} yOf
+ *     a place in the call at that time, from 0 at its top to 1
+ */
+export function drawArrows(context, shown, yOf) {
+    const kinds = state.arrows ? inView(shown) : [];
+    const hidden = kinds.reduce((sum, {length}) => sum + (length > MOST_DRAWN ? length : 0), 0);
+    drawn = kinds.filter(kind => kind.length <= MOST_DRAWN).flat().map(arrow => {
+        const {launch, source, target, start, end} = arrow;
+        const x = xOf(start), y = yOf(source, start, launch ? 0.8 : 0.5);
+        return {arrow, x, y, dx: xOf(end) - x, dy: yOf(target, end, launch ? 0.05 : 0.5) - y};
+    });
     byId('thinned').textContent = hidden ? `Zoom in to see ${count(hidden, 'more arrow')}` :
         drawn.length ? count(drawn.length, 'arrow') :
                        '';

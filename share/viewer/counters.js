@@ -15,6 +15,10 @@ const HEIGHT = 46, PADDING = 6;
 
 const pane = new Pane('counters');
 
+/** Those of GPUs come first. */
+const counters = [true, false].flatMap(
+    first => trace.counters.filter(({name}) => /gpu|device/i.test(name) === first));
+
 /** @param {number} origin @returns {string} */
 function placeOf(origin) {
     return `rank ${trace.origins[origin].join(', ')}`;
@@ -138,7 +142,7 @@ function drawCounter(counter, top) {
 
 function draw() {
     pane.begin();
-    trace.counters.forEach((counter, index) => {
+    counters.forEach((counter, index) => {
         const top = index * HEIGHT - pane.element.scrollTop;
         if (top > -HEIGHT && top < pane.height) drawCounter(counter, top);
     });
@@ -146,7 +150,7 @@ function draw() {
 
 /** @param {number} x @param {number} y @returns {import('viewer/tooltip.js').Tip | null} */
 function describe(x, y) {
-    const counter = trace.counters[Math.floor((y + pane.element.scrollTop) / HEIGHT)];
+    const counter = counters[Math.floor((y + pane.element.scrollTop) / HEIGHT)];
     if (!counter) return null;
     const column = Math.floor(x - GUTTER), all = spreadOf(counter)[column], {name, unit} = counter;
     if (!all || isNaN(all.mean)) return {title: name, fields: []};
@@ -164,9 +168,9 @@ function describe(x, y) {
     return {title: name, fields};
 }
 
-pane.element.hidden = !trace.counters.length;
-pane.element.style.maxHeight = `${trace.counters.length * HEIGHT + 1}px`;
-pane.extendTo(trace.counters.length * HEIGHT);
+pane.element.hidden = !counters.length;
+pane.element.style.maxHeight = `${counters.length * HEIGHT + 1}px`;
+pane.extendTo(counters.length * HEIGHT);
 pane.element.addEventListener('scroll', draw);
 watch(['from', 'to', 'rank', 'theme'], draw);
 offerTips(pane, describe);

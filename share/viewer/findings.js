@@ -47,7 +47,7 @@ if (!trace.findings.length)
 if (trace.notes.length) remark('Keep in mind', trace.notes);
 
 const whole = trace.breakdown.reduce((sum, {seconds}) => sum + seconds, 0);
-for (const {label, seconds} of trace.breakdown.filter(({seconds}) => seconds > 0)) {
+for (const {label, seconds} of trace.breakdown.filter(({seconds}) => seconds >= whole / 1000)) {
     const bar = element('div', 'bar'), percent = 100 * seconds / whole;
     bar.style.width = `${percent}%`;
     byId('breakdown')

@@ -39,7 +39,7 @@ export function bytes(size) {
 
 /** @param {number} number @param {string} [noun] @returns {string} */
 export function count(number, noun) {
-    const digits = Math.round(number).toLocaleString('en-US');
+    const digits = Math.round(number).toFixed().replace(/\B(?=(\d{3})+$)/g, ',');
     return noun ? `${digits} ${noun}${number === 1 ? '' : 's'}` : digits;
 }
 

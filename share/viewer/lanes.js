@@ -16,7 +16,7 @@ const pane = new Pane('lanes'), raster = new Raster();
 
 /** Where each lane starts, and after those the height of all. */
 const tops = new Float64Array(trace.lanes.length + 1);
-let rowHeight = LEAST_ROW;
+let rowHeight = LEAST_ROW, scrolled = 0;
 
 /** @param {number} lane @returns {number} */
 function rowCount(lane) {
@@ -43,7 +43,7 @@ function layOut() {
 
 /** @param {number} lane @returns {number} */
 function yOf(lane) {
-    return tops[lane] - pane.element.scrollTop;
+    return tops[lane] - scrolled;
 }
 
 /** @param {number} lane @param {number} y */
@@ -96,16 +96,17 @@ function label(lane, y, uppermost) {
     pane.write(name, NAME_X, middle, theme.faint, {room: GUTTER - NAME_X - 6});
 }
 
-/** @param {number} lane @param {number} time @returns {number} */
-function middleOfCall(lane, time) {
+/** @param {number} lane @param {number} time @param {number} down @returns {number} */
+function placeInCall(lane, time, down) {
     const depth =
         rowsOf(lane).findLastIndex(({starts, ends}) => starts[firstAfter(ends, time - 1)] <= time);
-    return yOf(lane) + (Math.max(0, depth) + 0.5) * rowHeight;
+    return yOf(lane) + (Math.max(0, depth) + down) * rowHeight;
 }
 
 function draw() {
+    scrolled = pane.element.scrollTop;
     const context = pane.begin(), shown = [];
-    const first = Math.max(0, firstAfter(tops, pane.element.scrollTop) - 1);
+    const first = Math.max(0, firstAfter(tops, scrolled) - 1);
     for (let lane = first; lane < trace.lanes.length && yOf(lane) < pane.height; lane++)
         shown.push(lane);
     raster.begin(pane.height);
@@ -115,13 +116,14 @@ function draw() {
         label(lane, Math.round(yOf(lane)), lane === first);
         nameSlices(lane, Math.round(yOf(lane)));
     }
-    const exact = new Set(shown.filter(lane => exactPart(lane)[1] > 0));
-    pane.inPlot(() => drawArrows(context, middleOfCall, lane => exact.has(lane)));
+    const exact = new Uint8Array(trace.lanes.length);
+    for (const lane of shown) exact[lane] = Number(exactPart(lane)[1] > 0);
+    pane.inPlot(() => drawArrows(context, exact, placeInCall));
 }
 
 /** @param {number} x @param {number} y @returns {import('viewer/tooltip.js').Tip | null} */
 function describe(x, y) {
-    const lane = firstAfter(tops, y + pane.element.scrollTop) - 1, time = timeAt(x);
+    const lane = firstAfter(tops, y + scrolled) - 1, time = timeAt(x);
     const depth = Math.floor((y - yOf(lane)) / rowHeight);
     if (time > state.to) return null;
     if (!trace.lanes[lane] || depth >= rowCount(lane))
@@ -166,7 +168,7 @@ pane.element.addEventListener('scroll', () => {
         change({scroll: pane.element.scrollTop});
 });
 pane.canvas.addEventListener('click', event => {
-    const lane = trace.lanes[firstAfter(tops, pane.place(event).y + state.scroll) - 1];
+    const lane = trace.lanes[firstAfter(tops, pane.place(event).y + scrolled) - 1];
     if (lane) change({rank: trace.ranks[lane.rank].rank});
 });
 offerTips(pane, describe);

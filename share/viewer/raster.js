@@ -131,13 +131,15 @@ export class Raster {
     stack(used, top, height) {
         const {shares, holds, pixels} = this, {width} = this.image;
         const solid = used.map(paint => pixel(...paints[paint])), first = Math.max(0, top);
+        // The shortest event stays visible.
+        const least = Math.ceil(height / 8);
         for (let x = 0; x < width; x++) {
             let sum = 0, y = Math.min(this.image.height, top + height);
             for (let i = 0; holds[x] >= NARROW && i < used.length; i++) {
                 const share = shares[used[i] * width + x], colour = solid[i];
                 if (!share) continue;
                 sum += share;
-                const upper = Math.max(first, top + height - Math.max(2, sum * height + 0.5 | 0));
+                const upper = Math.max(first, top + height - Math.max(least, sum * height + 0.5 | 0));
                 while (y > upper) pixels[--y * width + x] = colour;
             }
         }

@@ -159,7 +159,10 @@ for seed in sys.argv[1:]:
     polls, = (row for row in rows(f"{seed}/traces_mpi_api_stats.csv") if row["Name"] == "MPI_Test")
     folded = [s for s in truth["slices"] if s[2] == "MPI_Test"]
     assert (int(polls["Calls"]), int(polls["TotalDurationNs"])) == (sum(s[5] for s in folded), sum(s[6] for s in folded))
-    assert len(rows(f"{seed}/traces_kernel_trace.csv")) == len(truth["launches"])
+    counted = rows(f"{seed}/traces_counter_collection.csv")
+    assert len(counted) == len(rows(f"{seed}/traces_kernel_trace.csv")) == len(truth["launches"])
+    assert {(row["Kernel_Name"][:4], row["Counter_Name"], row["Counter_Value"]) for row in counted} == \
+        {("say ", "waves", "0.5"), ("'=cm", "waves", "1.5"), ("two\n", "waves", "2.5")}
 EOF
 }
 

@@ -125,6 +125,7 @@ export class Viewer {
         assert.ok(
             odd.distance > 30 && odd.distance > 3 * next.distance,
             `${odd.distance} and ${next.distance}`);
-        return odd.y;
+        const band = threads.filter(row => row.distance > next.distance).map(row => row.y);
+        return Math.round((Math.min(...band) + Math.max(...band)) / 2);
     }
 }

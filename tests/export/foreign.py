@@ -61,6 +61,7 @@ def compute(thread, stream, window, depth=0):
                 stream.parameter_unsigned_int(callsite, 77 + site)
                 truth["launches"].append([thread.rank, launched, stream.now])
                 stream.work(90000)
+                stream.metric(waves, [site + 0.5])
     start = stream.now
     stream.rma_put(window, 0, 4096, start)
     stream.now += 3000
@@ -127,6 +128,7 @@ with otf2.writer.open(sys.argv[2], timer_resolution=TICKS_PER_NS * 10**9) as arc
                for thread, stream in zip(threads, streams, strict=True)]
     callsite = define.parameter("callsite id", otf2.enums.ParameterType.UINT64)
     folded_calls, folded_time = (define.attribute(f"folded {what}", type=Type.UINT64) for what in ("calls", "time"))
+    waves = define.metric("waves", unit="#", metric_mode=MetricMode.ABSOLUTE_LAST, value_type=Type.DOUBLE)
     flops = define.metric("PAPI_FP_OPS", unit="#", metric_mode=MetricMode.ACCUMULATED_START, value_type=Type.UINT64)
     run(threads, streams, windows)
 with open(f"{sys.argv[2]}/truth.json", "w") as file:
