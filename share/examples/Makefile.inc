@@ -1,6 +1,6 @@
 examplesdir = $(pkgdatadir)/examples
 dist_examples_DATA = share/examples/README.md share/examples/stencil.c share/examples/slab.h \
-	share/examples/slab.hip
+	share/examples/slab.hip share/examples/gpu.h
 
 if HAVE_EXAMPLE
 check_DATA += share/examples/stencil
@@ -10,4 +10,13 @@ share/examples/stencil: share/examples/stencil.c share/examples/slab.h share/exa
 	$(AM_V_CCLD)$(EXAMPLE_MPICC) -std=c11 $(WARNINGS) $(CFLAGS) -o $@ \
 		$(srcdir)/share/examples/stencil.c share/examples/slab.o $(HIP_LIBS)
 TIDY_FLAGS += $(filter -I%,$(shell $(EXAMPLE_MPICC) -show))
+endif
+
+if HAVE_NVCC
+CLEANFILES += share/examples/stencil-cuda share/examples/slab-cuda.o
+share/examples/slab-cuda.o: share/examples/slab.hip share/examples/slab.h share/examples/gpu.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) -O2 -x cu -c -o $@ $<
+share/examples/stencil-cuda: share/examples/stencil.c share/examples/slab-cuda.o
+	$(AM_V_CCLD)$(EXAMPLE_MPICC) -std=c11 $(WARNINGS) $(CFLAGS) -o $@ $^ \
+		$(CUDA_LDFLAGS) -lcudart_static -lstdc++ -ldl -lrt -lpthread
 endif

@@ -1,4 +1,4 @@
-/* slab.h - one rank's rows of the plate, kept on a GPU. Any HIP error ends the program. */
+/* slab.h - one rank's rows of the plate, kept on a GPU. Any GPU error ends the program. */
 #ifndef SLAB_H
 #define SLAB_H
 

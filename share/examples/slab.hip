@@ -1,7 +1,7 @@
-// slab.hip - the GPU side of the stencil example
+// slab.hip - the GPU side of the stencil example, for hipcc or for nvcc -x cu
 #include "slab.h"
 
-#include <hip/hip_runtime.h>
+#include "gpu.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -9,10 +9,12 @@
 #include "cli/options.h"
 #include "clock/source.h"
 #include "config.h"
+#include "cuda/answers.h"
 #include "launchers/launchers.h"
 #include "util/file.h"
 #include "util/vec.h"
 #include "wrapper/environment.h"
+#include "wrapper/helper.h"
 
 static const struct part {
     const char *title, *file, *covers, *remedy;
@@ -32,6 +34,23 @@ static bool recorder_starts(const char *folder)
     return !posix_spawn(&pid, GW_PATH("%s/" GW_RECORDER_FILE, folder), NULL, NULL, arguments,
                         environ) &&
            waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+static void print_cuda(const char *folder)
+{
+    if (!gw_exists(GW_PATH("%s/" GW_CUDA_PLUGIN_FILE, folder))) {
+        puts("CUDA: not built, so it runs untraced; configure --with-cuda=DIR");
+        return;
+    }
+    struct gw_answer gpus = gw_helper_ask((char *[]){GW_CUDA_TOOL_FILE, "devices", NULL});
+    printf("CUDA: %s%s\n", gpus.status ? "" : "traces ", gpus.text);
+    if (!gpus.status) {
+        struct gw_answer counters =
+            gw_helper_ask((char *[]){GW_CUDA_TOOL_FILE, "passes", "kernel", NULL});
+        printf("CUDA counters: %s\n", counters.status ? counters.text : "ready; -L lists them");
+        free(counters.text);
+    }
+    free(gpus.text);
 }
 
 int gw_doctor_command(char **arguments)
@@ -57,6 +76,7 @@ int gw_doctor_command(char **arguments)
         else
             printf("%s: not built, so it runs untraced; %s\n", p->title, p->remedy);
 
+    print_cuda(folder);
     gw_environment_use_libraries(rocm);
 #ifdef HAVE_ROCM_DOCTOR
     healthy &= gw_doctor_rocm(folder, gw_install_self(), options.self_test);

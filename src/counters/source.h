@@ -15,10 +15,10 @@ struct gw_counter_source {
     double (*read)(void *handle, enum gw_counter counter);
 };
 
-extern const struct gw_counter_source gw_node_source, gw_amdgpu_source;
+extern const struct gw_counter_source gw_node_source, gw_amdgpu_source, gw_nvml_source;
 
 /* For a GPU, each is tried in turn. */
-#define GW_GPU_SOURCES &gw_amdgpu_source
+#define GW_GPU_SOURCES &gw_amdgpu_source, &gw_nvml_source
 
 /* How many GPUs the drivers have, whether or not this process may use them. */
 unsigned gw_node_gpus(const char *sysfs);

@@ -19,4 +19,9 @@ enum { GW_MAX_PERIODS = 64 };
 #define GW_EXCLUDE_VARIABLE "GPUWRAP_PROBE_EXCLUDE"
 #define GW_ITERATIONS_VARIABLE "GPUWRAP_PROBE_ITERATIONS"
 
+/* "<launch key> <interval>", then " <name>" for each hardware counter. With names, an interval in
+ * nanoseconds asks for time series. With none, it is the cycles between two PC samples. */
+#define GW_CUDA_COUNTERS_VARIABLE "GPUWRAP_PROBE_CUDA_COUNTERS"
+enum { GW_CUDA_MOST_COUNTERS = 128 };
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/install.h"
+#include "cuda/answers.h"
 #include "journal/domains.h"
 #include "journal/ring.h"
 #include "util/file.h"
@@ -48,6 +49,13 @@ void gw_environment_use_libraries(const char *folder)
         prepend("LD_LIBRARY_PATH", folder, ':');
 }
 
+const char *gw_environment_cuda_rival(void)
+{
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    return injected && *injected && strcmp(basename(injected), GW_CUDA_PLUGIN_FILE) ? injected
+                                                                                    : NULL;
+}
+
 void gw_environment_add_preloads(const gw_words *libraries)
 {
     for (size_t i = libraries->count; i--;) {
@@ -71,6 +79,12 @@ void gw_environment_preload(const struct gw_options *options, const char *socket
         prepend("HSA_TOOLS_LIB", rocm, ' ');
         /* Without this, a rocprofiler-sdk client such as PyTorch keeps HSA from loading tools. */
         setenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", 1);
+    }
+    const char *cuda = GW_PATH("%s/" GW_CUDA_PLUGIN_FILE, folder);
+    if (options->domains & ~GW_DOMAIN_MPI && gw_exists(cuda) && !gw_environment_cuda_rival()) {
+        setenv("CUDA_INJECTION64_PATH", cuda, 1);
+        if (options->domains & GW_DOMAIN_MARKER)
+            setenv("NVTX_INJECTION64_PATH", cuda, 0);
     }
     const char *kokkos = GW_PATH("%s/gpuwrap-kokkos.so", folder);
     if (options->domains & GW_DOMAIN_KOKKOS && gw_exists(kokkos) && !getenv("KOKKOS_TOOLS_LIBS") &&

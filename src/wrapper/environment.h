@@ -15,6 +15,10 @@ void gw_environment_use_libraries(const char *folder);
 
 void gw_environment_preload(const struct gw_options *options, const char *socket_name);
 
+/* The library of another profiler that CUDA has been told to load, or NULL. It can load only one.
+ */
+const char *gw_environment_cuda_rival(void);
+
 /* --preload */
 void gw_environment_add_preloads(const gw_words *libraries);
 

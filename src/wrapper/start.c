@@ -165,6 +165,10 @@ static void advise(const struct gw_wrapper *w)
     const char *command = basename(*w->options.operands);
     GW_EACH (note, w->options.ignored)
         gw_warn("%s", *note);
+    if (gw_environment_cuda_rival() && w->options.domains & ~GW_DOMAIN_MPI)
+        gw_warn("CUDA calls and kernels are not traced: another profiler has CUDA_INJECTION64_PATH "
+                "(%s); run without it",
+                gw_environment_cuda_rival());
     if (gw_launcher_of_command(command))
         gw_warn("this way round, only ranks on this node can be recorded; the launcher comes "
                 "first: %s%s [ITS OPTIONS] gpuwrap PROGRAM",

@@ -53,7 +53,7 @@ def issuers():
     """The host's calls by their correlation id."""
     calls = {}
     for enter, leave, within in regions():
-        if "correlation id" in enter.attributes and not enter.location.startswith("HIP["):
+        if "correlation id" in enter.attributes and not enter.location.startswith(("HIP[", "CUDA[")):
             assert enter.attributes["correlation id"] not in calls
             call = Call(enter.region, enter.location, enter.time, leave.time, within)
             calls[enter.attributes["correlation id"]] = call

@@ -1,0 +1,166 @@
+/* calls.c - the runtime's and the driver's calls, as regions and as the origins of operations */
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "cuda/counters.h"
+#include "cuda/plugin.h"
+
+enum {
+    ISSUES = GW_FUNCTION_ISSUES,
+    CALLBACK_IDS = 2048, /* more than either interface has, in any release */
+};
+
+/* The first pattern that fits a name without its "cuda" or "cu" holds. Any other function only
+ * reads or sets state, and is traced when the runtime is asked for by name. */
+static const struct rule {
+    const char *pattern;
+    enum gw_role role;
+    uint32_t flags;
+} rules[] = {
+    {"LaunchHostFunc", GW_ROLE_GPU_CALL, 0},
+    {"Launch*", GW_ROLE_LAUNCH, ISSUES},
+    {"GraphLaunch", GW_ROLE_LAUNCH, ISSUES | GW_FUNCTION_GRAPH},
+    {"Mem[cs][pe][yt]*", GW_ROLE_COPY, ISSUES},
+    {"MemPrefetch*", GW_ROLE_COPY, ISSUES},
+    {"*Synchronize", GW_ROLE_SYNC, 0},
+    {"Malloc*", GW_ROLE_ALLOCATE, 0},
+    {"MemAlloc*", GW_ROLE_ALLOCATE, 0},
+    {"*HostAlloc", GW_ROLE_ALLOCATE, 0},
+    {"MemCreate", GW_ROLE_ALLOCATE, 0},
+    {"Free*", GW_ROLE_DEALLOCATE, 0},
+    {"MemFree*", GW_ROLE_DEALLOCATE, 0},
+    {"MemRelease", GW_ROLE_DEALLOCATE, 0},
+    {"*HostRegister", GW_ROLE_GPU_CALL, 0},
+    {"*HostUnregister", GW_ROLE_GPU_CALL, 0},
+    {"EventRecord*", GW_ROLE_GPU_CALL, 0},
+    {"StreamWait*", GW_ROLE_GPU_CALL, 0},
+    {"StreamAddCallback", GW_ROLE_GPU_CALL, 0},
+    {"GraphInstantiate*", GW_ROLE_GPU_CALL, 0},
+    {"GraphUpload", GW_ROLE_GPU_CALL, 0},
+    {"ModuleLoad*", GW_ROLE_GPU_CALL, 0},
+    {"DeviceReset", GW_ROLE_GPU_CALL, 0},
+    {"EventQuery", GW_ROLE_GPU_CALL, GW_FUNCTION_POLLS},
+    {"StreamQuery", GW_ROLE_GPU_CALL, GW_FUNCTION_POLLS},
+};
+
+static struct gw_function *functions[2][CALLBACK_IDS]; /* the driver's, then the runtime's */
+
+/* The runtime calls the driver, and only the outermost call is the program's. */
+static __thread struct open_call {
+    unsigned depth;
+    struct gw_gpu_call call;
+    struct gw_cuda_origin *origin;
+    bool captured;
+} current;
+
+/* CUPTI's names have suffixes for versions and for per-thread streams: cudaMalloc_v3020. */
+static struct gw_function *describe(const char *symbol)
+{
+    symbol += strspn(symbol, "_");
+    size_t length = strcspn(symbol, "_");
+    struct gw_function *function = calloc(1, sizeof *function + length + 1);
+    if (!function)
+        return NULL;
+    char *name = memcpy(function + 1, symbol, length);
+    *function =
+        (struct gw_function){{name, GW_API_CUDA, GW_ROLE_GPU_CALL}, .domain = GW_DOMAIN_HIP_QUERY};
+    const char *stem = name + (!strncmp(name, "cuda", 4) ? 4 : !strncmp(name, "cu", 2) ? 2 : 0);
+    for (const struct rule *rule = rules; rule < rules + sizeof rules / sizeof *rules; rule++)
+        if (!fnmatch(rule->pattern, stem, 0)) {
+            function->region.role = rule->role;
+            function->flags = rule->flags;
+            if (!(rule->flags & GW_FUNCTION_POLLS))
+                function->domain = GW_DOMAIN_HIP_RUNTIME;
+            break;
+        }
+    return function;
+}
+
+bool gw_calls_enable(CUpti_SubscriberHandle subscriber)
+{
+    for (int runtime = 0; runtime < 2; runtime++) {
+        CUpti_CallbackDomain domain =
+            runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
+        const char *symbol;
+        for (CUpti_CallbackId id = 1; id < CALLBACK_IDS; id++) {
+            if (GW_CUPTI(GetCallbackName, domain, id, &symbol) || !symbol || !strstr(symbol, "cu"))
+                continue;
+            struct gw_function *function = functions[runtime][id] = describe(symbol);
+            if (!function)
+                return false;
+            /* The runtime asks the driver for much on its own behalf, outside any call. */
+            bool chatter = !runtime && function->domain == GW_DOMAIN_HIP_QUERY &&
+                           !(function->flags & GW_FUNCTION_POLLS);
+            if (function->flags & ISSUES || (gw_domains() & function->domain && !chatter))
+                GW_CUPTI(EnableCallback, 1, subscriber, domain, id);
+        }
+    }
+    return true;
+}
+
+static bool launches_one_kernel(const struct gw_function *function)
+{
+    return function->region.role == GW_ROLE_LAUNCH && !(function->flags & GW_FUNCTION_GRAPH);
+}
+
+static void enter(struct open_call *open, const struct gw_function *function,
+                  const CUpti_CallbackData *data)
+{
+    gw_gpu_begin(&open->call, function, NULL, GW_STREAM_UNKNOWN);
+    open->captured = false;
+    open->origin = NULL;
+    if (open->call.issuer != &open->call)
+        return;
+    /* The kernel may be seen to end before the call returns, so its waiter is held from now. */
+    if (!gw_gpu.calls_count || !launches_one_kernel(function))
+        open->call.origin.waiter = NULL;
+    gw_waiter_hold(open->call.origin.waiter);
+    open->origin = gw_origin_keep(data->correlationId, &open->call.origin);
+}
+
+static void leave(struct open_call *open, const CUpti_CallbackData *data)
+{
+    struct gw_gpu_call *call = &open->call;
+    bool is_plain = call->function->domain == GW_DOMAIN_HIP_QUERY && !call->function->flags;
+    int result = is_plain ? 0 : *(const int *)data->functionReturnValue; /* some return text */
+    call->missed = call->function->flags & GW_FUNCTION_POLLS && result == GW_NOT_READY;
+    if (open->origin && (result || open->captured)) {
+        gw_waiter_release(atomic_exchange(&open->origin->waiter, NULL), false);
+        open->origin->used = true;
+        call->unsure = true;
+    } else if (open->origin && call->origin.waiter) {
+        call->issued++;
+    }
+    gw_gpu_end(call);
+}
+
+void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    const struct gw_function *function = id < CALLBACK_IDS ? functions[runtime][id] : NULL;
+    struct open_call *open = &current;
+    bool entering = data->callbackSite == CUPTI_API_ENTER;
+    if (!function || (!entering && !open->depth)) /* CUDA started within this call */
+        return;
+    if (entering && !open->depth++)
+        enter(open, function, data);
+    if (runtime) {
+        /* The driver's call within it does the work. */
+    } else if (function->region.role == GW_ROLE_ALLOCATE ||
+               function->region.role == GW_ROLE_DEALLOCATE) {
+        gw_memory_take(id, data);
+    } else if (GW_UNLIKELY(gw_counters_watch_launches) && function->region.role == GW_ROLE_LAUNCH &&
+               open->origin) {
+        if (entering)
+            gw_counters_before_launch(id, data, open->origin, launches_one_kernel(function));
+        else
+            gw_counters_after_launch(data);
+    }
+    if (!entering && !--open->depth)
+        leave(open, data);
+}
+
+void gw_calls_captured(void)
+{
+    current.captured = current.depth && !(current.call.function->flags & GW_FUNCTION_GRAPH);
+}

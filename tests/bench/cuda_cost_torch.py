@@ -1,0 +1,42 @@
+"""Prints the nanoseconds of one PyTorch operation and of one training step; `profiled` uses torch.profiler."""
+
+import contextlib
+import statistics
+import sys
+import time
+
+import torch
+
+OPERATIONS = 1500
+profiled = sys.argv[1:] == ["profiled"]
+
+
+def median_ns(name, work, repeats, count):
+    times = []
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) if profiled else contextlib.nullcontext():
+        for _ in range(repeats):
+            start = time.perf_counter_ns()
+            for _ in range(count):
+                work()
+            torch.cuda.synchronize()
+            times.append((time.perf_counter_ns() - start) / count)
+    print("cost", name, statistics.median(times[repeats // 4 :]))
+
+
+# A transformer of GPT-2's smallest size, on 16 sequences of 512 tokens.
+layer = torch.nn.TransformerEncoderLayer(768, 12, 3072, batch_first=True, device="cuda")
+model = torch.nn.TransformerEncoder(layer, 12)
+optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+tokens, number = torch.randn(16, 512, 768, device="cuda"), torch.zeros(1, device="cuda")
+
+
+def step():
+    optimizer.zero_grad()
+    with torch.autocast("cuda", torch.bfloat16):
+        loss = model(tokens).square().mean()
+    loss.backward()
+    optimizer.step()
+
+
+median_ns("operation", lambda: number.add_(1), 32, OPERATIONS)
+median_ns("step", step, 12, 3)

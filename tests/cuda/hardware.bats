@@ -1,0 +1,182 @@
+#!/usr/bin/env bats
+# On a real NVIDIA GPU: `make check-gpu`. With KEEP=DIR, the traces of the two-rank jobs are kept there.
+load ../e2e/common
+
+SCENES=$BUILD/tests/cuda/scenes
+export PYTHONPATH=$PYTHONPATH:$TESTS/rocm:$TESTS/cuda
+
+setup_file() {
+    has "$(gpuwrap doctor)" "CUDA: traces"
+}
+
+# scene NAME [OPTION...]
+scene() {
+    rm -rf out
+    timeout 60 gpuwrap -d out "${@:2}" -- "$SCENES" "$1" >stdout
+    valid out
+}
+
+need_torch() {
+    command -v torchrun >/dev/null || skip "PyTorch is not installed"
+}
+
+keep() {
+    [[ -z ${KEEP:-} ]] || cp -r out "$KEEP/$1"
+}
+
+@test "kernels, copies, graphs, allocations and ranges, each tied to its call" {
+    scene everything
+    py <<'EOF'
+from cudatrace import *
+kernels, launches = sound_kernels(), issuers()
+assert len(kernels) == 2 + 8 + 6, kernels
+shaped = kernels[0]
+expected = dict(name="void shaped<float>(float*)", grid_x=40, grid_y=24, grid_z=14, workgroup_x=8, workgroup_y=4,
+                workgroup_z=2, lds_bytes=1024 + 512, wave_size=32, sgpr=-1, stream=0)
+assert {key: shaped[key] for key in expected} == expected and 4 <= shaped["arch_vgpr"] <= 32, shaped
+spins = [(k["end_ns"] - k["start_ns"]) / 1e6 for k in kernels if k["name"] == "spin" and k["grid_x"] <= 4]
+events_ms = [float(line) for line in open("stdout")]
+print("# kernels", spins, "events", events_ms, file=open(3, "w"))
+assert len(spins) == 4 and all(abs(own - theirs) < 0.02 for own, theirs in zip(spins, events_ms))
+assert [launches[k["correlation"]].name for k in kernels] == ["cudaLaunchKernel"] * 10 + ["cudaGraphLaunch"] * 6
+copies = sorted(table("out", "copies"), key=lambda row: row["bytes"])
+assert [(c["bytes"], c["direction"], launches[c["correlation"]].name) for c in copies] == [
+    (1000, "host_to_device", "cudaMemcpyAsync"), (2000, "device_to_host", "cudaMemcpyAsync"),
+    (3000, "device_to_device", "cudaMemcpyAsync"), (4000, "fill", "cudaMemsetAsync")], copies
+assert [(a["kind"], a["bytes"]) for a in table("out", "allocations")] == [
+    ("device", 2**20), ("host", 2**20), ("device", -2**20), ("host", -2**20)], table("out", "allocations")
+assert {e.location for e, _, _ in regions() if e.region == "empty"} == {"CUDA[0:1] mine"}
+assert calls("out")["before CUDA"] == 1 and calls("out")["cudaEventSynchronize"] == 4
+assert not calls("out")["cudaEventCreate"] and "nothing lost" in summary("out")
+EOF
+    scene everything --cuda-trace --kernel-trace
+    py <<<'assert calls("out")["cudaEventCreate"] == 2 and not table("out", "copies")'
+}
+
+@test "100,000 kernels of four threads, each with its own issuer" {
+    scene flood
+    py <<'EOF'
+from cudatrace import *
+kernels, threads = sound_kernels(), dict(map(int, line.split()) for line in open("stdout"))
+assert len(kernels) == 100000 == len({k["correlation"] for k in kernels})
+assert all(k["thread"] == threads[k["grid_x"]] for k in kernels)
+EOF
+}
+
+@test "after SIGKILL of the whole job, the kernels that ended half a second earlier are there" {
+    run -137 setsid --wait gpuwrap -d out "$SCENES" killed
+    gpuwrap merge out
+    valid out --allow-truncated
+    py <<<'from cudatrace import *; assert [k["grid_x"] for k in sound_kernels()] == [1] * 100'
+}
+
+@test "fork, exit with work in flight and a device reset neither hang nor lose kernels" {
+    scene forks
+    py <<<'from cudatrace import *; assert [k["grid_x"] for k in sound_kernels()] == [1] * 10 + [2]'
+    scene reset
+    py <<<'from cudatrace import *; assert [k["grid_x"] for k in sound_kernels()] == [1, 2]'
+}
+
+@test "a kernel that reads 256 MiB shows it, per kernel and over time" {
+    scene reading --pmc dram__bytes_read.sum smsp__warps_launched.sum --kernel-include-regex read_
+    py <<'EOF'
+import math
+from cudatrace import *
+empty, *reads = sound_kernels()
+print("# MiB", [k["dram__bytes_read.sum"] / 2**20 for k in reads], file=open(3, "w"))
+assert math.isnan(empty["dram__bytes_read.sum"]) and len(reads) == 2
+assert all(abs(k["dram__bytes_read.sum"] / 2**28 - 1) < 0.02 and k["smsp__warps_launched.sum"] == 8192 for k in reads), reads
+EOF
+    scene reading --pmc dram__bytes_read.sum --pmc-interval 1ms
+    py <<'EOF'
+from cudatrace import *
+samples = table("out", "readings/dram__bytes_read.sum")
+during = [sum(s["value"] for s in samples if k["start_ns"] <= s["time_ns"] <= k["end_ns"] + 1e6) for k in sound_kernels()[1:]]
+print("# MiB", [value / 2**20 for value in during], "in", len(samples), "samples", file=open(3, "w"))
+assert len(during) == 2 and all(abs(value / 2**28 - 1) < 0.02 for value in during)
+EOF
+}
+
+@test "counters leave a graph's capture alone; wrong names are refused; of two ranks, one collects" {
+    scene everything --pmc smsp__warps_launched.sum
+    py <<<'from cudatrace import *; assert [k["smsp__warps_launched.sum"] > 0 for k in sound_kernels()] == [True] * 10 + [False] * 6'
+    run -2 gpuwrap --pmc dram__bytes_raed.sum -- true
+    has "$output" "no counter 'dram__bytes_raed.sum'; near names are dram__bytes_read.sum"
+    run -2 gpuwrap --pmc sm__throughput.avg.pct_of_peak_sustained_elapsed -- true
+    has "$output" "passes, and a rank can't run again alone"
+    gpuwrap -L | grep -q '^dram__bytes_read.sum'
+    rm -r out
+    "$MPIRUN" -n 2 gpuwrap -d out --pmc smsp__warps_launched.sum -- "$BUILD/share/examples/stencil-cuda" 5
+    valid out
+    py <<<'assert len({k["rank"] for k in table("out", "kernels") if k["smsp__warps_launched.sum"] > 0}) == 1'
+    has "$(<out/summary.txt)" "another process on the GPU takes them"
+}
+
+@test "PC samples fall on the kernels that ran, and telemetry follows the load" {
+    scene busy --pc-sampling-beta-enabled --pc-sampling-method stochastic --pc-sampling-unit cycles --pc-sampling-interval 65536
+    py <<'EOF'
+import numpy
+by_kernel, by_reason = collections.Counter(), collections.Counter()
+for row in table("out", "pc_samples"):
+    by_kernel[row["name"]] += row["count"]
+    by_reason[row["stall_reason"]] += row["count"]
+with h5py.File("out/trace.h5") as file:
+    most = {name: float(numpy.nanmax(file["counters"][name][:])) for name in file["counters"] if name.startswith("gpu_")}
+print("#", dict(by_kernel), by_reason.most_common(2), most, file=open(3, "w"))
+assert by_kernel["read_all"] > 10000 and by_kernel["spin"] > 100 and by_reason.most_common()[0][0] == "long_scoreboard"
+assert most["gpu_busy"] > 90 and most["gpu_memory"] > 2**30 and 50 < most["gpu_power"] < 2000 and most["gpu_energy"] > 20
+assert 2e8 < most["gpu_clock"] < 5e9 and 2e8 < most["gpu_memory_clock"] < 2e10 and 10 < most["gpu_temperature"] < 110
+EOF
+}
+
+@test "the example on two ranks: exact counts, and the report names the overloaded rank" {
+    "$MPIRUN" -n 2 gpuwrap -d out "$BUILD/share/examples/stencil-cuda" 3000 5000
+    keep stencil
+    valid out
+    gpuwrap report --json out >report.json
+    py <<'EOF'
+import json
+from cudatrace import *
+assert collections.Counter(k["rank"] for k in sound_kernels()) == {0: 3000, 1: 3000}
+assert len(table("out", "copies")) == 2 * (4 * 3000 + 2)
+findings = json.load(open("report.json"))["findings"]
+print("#", [(f["kind"], f["rank"], f["seconds"]) for f in findings], file=open(3, "w"))
+assert [f["rank"] for f in findings if f["kind"] == "straggler"] == [1]
+EOF
+}
+
+@test "PyTorch: as many kernels as torch.profiler counts, also if the program starts that" {
+    need_torch
+    python3 "$TESTS/cuda/training.py" profiled >expected
+    for mode in alone profiled; do
+        rm -rf out
+        gpuwrap -d out python3 "$TESTS/cuda/training.py" $mode
+        valid out
+        py <<'EOF'
+from cudatrace import *
+print("#", len(during("steps", sound_kernels())), "kernels", file=open(3, "w"))
+assert len(during("steps", sound_kernels())) == int(open("expected").read()) > 0
+EOF
+    done
+}
+
+@test "two-rank DDP over NCCL under torchrun: every all-reduce has its kernel, and the late rank is named" {
+    need_torch
+    timeout 120 torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --no-python gpuwrap -d out python3 "$TESTS/cuda/training.py" ddp
+    keep ddp
+    valid out
+    gpuwrap report --json out >report.json
+    py <<'EOF'
+import json
+from cudatrace import *
+kernels, found = sound_kernels(), events("out")
+for rank in 0, 1:
+    reduces = [k for k in kernels if k["rank"] == rank and "AllReduce" in k["name"]]
+    assert len(reduces) == calls("out", rank)["ncclAllReduce"] >= 12, (len(reduces), calls("out", rank))
+completed = [e for e in found if e.kind == "NonBlockingCollectiveComplete"]
+assert len(completed) == sum("nccl" in k["name"] for k in kernels), collections.Counter(e.kind for e in found)
+findings = json.load(open("report.json"))["findings"]
+print("#", len(kernels), "kernels", len(completed), "collectives", [(f["kind"], f["rank"], f["seconds"]) for f in findings], file=open(3, "w"))
+assert [f["rank"] for f in findings if f["kind"] == "straggler"] == [1]
+EOF
+}
