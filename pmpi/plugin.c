@@ -49,10 +49,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
                                .args = args,
                                .words = words,
                                .fortran = fortran};
-    /* Ranks do not leave and enter --collection-period in step. A message that lacked one end would
-     * shift the pairing of all later ones, so only the regions pause. */
-    if (GW_UNLIKELY(!call.probe.thread) && gw_probe.off == GW_OFF_PERIODIC && gw_self &&
-        gw_self->between_periods && !gw_self->paused) {
+    if (GW_UNLIKELY(!call.probe.thread) && gw_thread_between_periods()) {
         call.probe = (struct gw_call){gw_self, gw_now(), 0};
         call.bare = true;
     }

@@ -162,7 +162,16 @@ GW_INLINE struct gw_thread *gw_thread(void)
                : NULL;
 }
 
-/* The same question, for a thread that is not the program's. */
+/* The writer of a thread that only --collection-period keeps from recording, or NULL. Ranks do not
+ * pause in step, and a message that lacked one end would shift the pairing of all later ones. So
+ * messages and collectives go on being written, with no region around them. */
+GW_INLINE struct gw_thread *gw_thread_between_periods(void)
+{
+    struct gw_thread *thread = gw_probe.off == GW_OFF_PERIODIC ? gw_self : NULL;
+    return thread && thread->between_periods && !thread->paused ? thread : NULL;
+}
+
+/* Whether nothing new is to be recorded now, for a thread that is not the program's. */
 GW_INLINE bool gw_is_off(void)
 {
     uint32_t off = gw_probe.off;

@@ -194,12 +194,14 @@ static void start_request(const struct gw_call *call, struct item *item)
 static void close_batch(struct gw_gpu_call *call, struct batch *batch, int error)
 {
     bool accepted = error == SUCCESS || error == IN_PROGRESS, seen = gw_gpu_issued(call) > 0;
+    struct gw_call writer = {call->call.thread ? call->call.thread : gw_thread_between_periods(),
+                             call->origin.launch, 0};
     for (struct item *item = batch->items; accepted && item < batch->items + batch->count; item++) {
         if (item->handle)
             add_comm(*item->handle, &item->seat, error == SUCCESS);
-        else if (call->call.thread && seen)
-            start_request(&call->call, item);
-        else if (call->call.thread)
+        else if (writer.thread && seen)
+            start_request(&writer, item);
+        else if (writer.thread)
             note_loss(NO_KERNELS);
     }
     gw_waiter_release(&batch->waiter, true);

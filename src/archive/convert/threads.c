@@ -242,11 +242,13 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
         GW_WRITE(&t->line, MeasurementOnOff, time, OTF2_MEASUREMENT_ON);
         break;
     case GW_REC_RECORDING:
-        c->part.head.paused = true;
-        gw_convert_break(c, time);
+        if (!(record->argument & GW_BY_PERIOD)) {
+            c->part.head.paused = true;
+            gw_convert_break(c, time);
+        }
         GW_PUSH(c->process.switches, {time, !record->argument});
         GW_WRITE(&t->line, MeasurementOnOff, time,
-                 record->argument ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+                 record->argument & 1 ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
         break;
     case GW_REC_READING:
         gw_convert_reading(c, &t->line, t->tid, record, time);
