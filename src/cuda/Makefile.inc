@@ -1,4 +1,4 @@
-libtools_a_SOURCES += src/cuda/nvml.c
+libtools_a_SOURCES += src/cuda/advice.c src/cuda/advice.h src/cuda/nvml.c
 EXTRA_DIST += src/cuda/include
 bin_gpuwrap_SOURCES += src/cuda/answers.h src/wrapper/nvidia.c src/wrapper/nvidia.h
 

@@ -10,6 +10,7 @@
 #include "cli/ranks.h"
 #include "cli/results.h"
 #include "counters/source.h"
+#include "cuda/advice.h"
 #include "journal/domains.h"
 #include "pmpi/static.h"
 #include "recorder/drain.h"
@@ -165,10 +166,12 @@ static struct gw_bytes command_line(char **words)
 static void explain_silence(struct recorder *r)
 {
     struct gw_path program;
-    const char *advice = NULL;
-    if (!r->service.hub->saw_mpi && r->options.domains & GW_DOMAIN_MPI &&
-        !gw_find_program(*r->options.operands, &program))
-        advice = gw_mpi_static_advice(program.text);
+    bool found = !gw_find_program(*r->options.operands, &program);
+    const char *advice = found ? gw_cuda_advice(program.text) : NULL;
+    if (advice)
+        gw_blocks_add(&r->journal, GW_BLOCK_NOTE, false, advice, strlen(advice));
+    bool may_be_static = found && !r->service.hub->saw_mpi && r->options.domains & GW_DOMAIN_MPI;
+    advice = may_be_static ? gw_mpi_static_advice(program.text) : NULL;
     if (advice)
         gw_blocks_add(&r->journal, GW_BLOCK_NOTE, true, advice, strlen(advice));
     else if (r->service.processes <= 1)
