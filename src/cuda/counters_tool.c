@@ -59,7 +59,8 @@ int main(int argc, char **argv)
         return GW_CUDA_ANSWERED;
     }
     struct gw_metrics metrics = {0};
-    CUptiResult result = gw_metrics_open(&metrics, 0, !strcmp(argv[2], "time"));
+    bool over_time = !strcmp(argv[2], "time");
+    CUptiResult result = gw_metrics_open(&metrics, 0, over_time);
     if (!result && !strcmp(argv[1], "list"))
         result = list(&metrics);
     for (metrics.names = (const char **)argv + 3; !result && *metrics.names; metrics.names++) {
@@ -67,9 +68,14 @@ int main(int argc, char **argv)
         if (gw_metrics_configure(&metrics))
             return fail(GW_CUDA_UNKNOWN_NAME, *metrics.names);
     }
+    if (!result && metrics.count) {
+        metrics = (struct gw_metrics){(const char **)argv + 3, argc - 3, .host = NULL};
+        if (!(result = gw_metrics_open(&metrics, 0, over_time)))
+            result = gw_metrics_configure(&metrics);
+    }
     if (result)
         return fail(GW_CUDA_NO_COUNTERS, gw_cupti_explain(result));
-    if (metrics.count) /* the host object has added them up */
+    if (metrics.count) 
         printf("%zu", metrics.passes);
     return GW_CUDA_ANSWERED;
 }

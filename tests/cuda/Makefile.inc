@@ -1,3 +1,4 @@
+.PHONY: check-gpu bench-cuda
 EXTRA_DIST += tests/cuda tests/bench/cuda-cost tests/bench/cuda_cost_torch.py
 
 if HAVE_CUDA
@@ -23,7 +24,6 @@ tests/cuda/scenes: tests/cuda/scenes.cu
 check_DATA += share/examples/stencil-cuda
 
 # Both need an NVIDIA GPU; the second also needs PyTorch, and takes nsys as NSYS=PATH.
-.PHONY: check-gpu bench-cuda
 check-gpu: all tests/cuda/scenes share/examples/stencil-cuda
 	BUILD=$(abs_builddir) $(srcdir)/tests/run $(srcdir)/tests/cuda/hardware.bats
 bench-cuda: all tests/cuda/scenes

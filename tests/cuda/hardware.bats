@@ -78,14 +78,14 @@ EOF
 }
 
 @test "a kernel that reads 256 MiB shows it, per kernel and over time" {
-    scene reading --pmc dram__bytes_read.sum smsp__warps_launched.sum --kernel-include-regex read_
+    scene reading --pmc dram__bytes_read.sum dram__bytes_write.sum --kernel-include-regex read_
     py <<'EOF'
 import math
 from cudatrace import *
 empty, *reads = sound_kernels()
 print("# MiB", [k["dram__bytes_read.sum"] / 2**20 for k in reads], file=open(3, "w"))
 assert math.isnan(empty["dram__bytes_read.sum"]) and len(reads) == 2
-assert all(abs(k["dram__bytes_read.sum"] / 2**28 - 1) < 0.02 and k["smsp__warps_launched.sum"] == 8192 for k in reads), reads
+assert all(abs(k["dram__bytes_read.sum"] / 2**28 - 1) < 0.02 and k["dram__bytes_write.sum"] < 2**26 for k in reads), reads
 EOF
     scene reading --pmc dram__bytes_read.sum --pmc-interval 1ms
     py <<'EOF'
@@ -99,7 +99,7 @@ EOF
 
 @test "counters leave a graph's capture alone; wrong names are refused; of two ranks, one collects" {
     scene everything --pmc smsp__warps_launched.sum
-    py <<<'from cudatrace import *; assert [k["smsp__warps_launched.sum"] > 0 for k in sound_kernels()] == [True] * 10 + [False] * 6'
+    py <<<'from cudatrace import *; assert [max(0, k["smsp__warps_launched.sum"]) for k in sound_kernels()] == [420, 9, 8, 1, 8, 2, 8, 3, 8, 4] + [0] * 6'
     run -2 gpuwrap --pmc dram__bytes_raed.sum -- true
     has "$output" "no counter 'dram__bytes_raed.sum'; near names are dram__bytes_read.sum"
     run -2 gpuwrap --pmc sm__throughput.avg.pct_of_peak_sustained_elapsed -- true
