@@ -76,12 +76,24 @@ static CUptiResult define_counters(struct gw_counted_gpu *gpu)
     return CUPTI_SUCCESS;
 }
 
+static void on_exit_begins(void)
+{
+    if (!gw_cuda_running)
+        return;
+    gw_collector_await();
+    gw_cuda_inside = true;
+    gw_counters_collect(true);
+    gw_cuda_inside = false;
+}
+
 static void begin(struct slot *slot)
 {
     if (!check(slot, name_count ? define_counters(&slot->gpu) : CUPTI_SUCCESS))
         return;
     slot->state = COUNTING;
     check(slot, way->start(&slot->gpu));
+    /* This must run ahead of the exit handlers of the libraries that CUPTI has just loaded. */
+    atexit(on_exit_begins);
 }
 
 static bool take_seat(uint32_t ordinal)

@@ -27,7 +27,7 @@ void gw_calls_captured(void); /* the open call adds to a graph, and runs nothing
 /* ---- origins.c: calls, kept by CUPTI's correlation id until their operations are known ---- */
 
 struct gw_cuda_origin {
-    _Atomic uint32_t id;
+    _Alignas(64) _Atomic uint32_t id;
     _Atomic uint8_t used; /* its operations have been seen, so it is the first to be replaced */
     bool muted;
     uint32_t thread, label;

@@ -23,20 +23,22 @@ def median_ns(name, work, repeats, count):
     print("cost", name, statistics.median(times[repeats // 4 :]))
 
 
-# A transformer of GPT-2's smallest size, on 16 sequences of 512 tokens.
+# A transformer of GPT-2's smallest size, on sequences of 1,024 tokens. With 32 of them the GPU sets the pace, and
+# with 2 the host.
 layer = torch.nn.TransformerEncoderLayer(768, 12, 3072, batch_first=True, device="cuda")
 model = torch.nn.TransformerEncoder(layer, 12)
 optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-tokens, number = torch.randn(16, 512, 768, device="cuda"), torch.zeros(1, device="cuda")
+tokens, number = torch.randn(32, 1024, 768, device="cuda"), torch.zeros(1, device="cuda")
 
 
-def step():
+def step(sequences):
     optimizer.zero_grad()
     with torch.autocast("cuda", torch.bfloat16):
-        loss = model(tokens).square().mean()
+        loss = model(tokens[:sequences]).square().mean()
     loss.backward()
     optimizer.step()
 
 
 median_ns("operation", lambda: number.add_(1), 32, OPERATIONS)
-median_ns("step", step, 12, 3)
+median_ns("step", lambda: step(32), 8, 2)
+median_ns("host_bound_step", lambda: step(2), 12, 2)
