@@ -127,6 +127,8 @@ void gw_mpi_on_collective(struct gw_mpi_call *call)
     struct gw_thread *thread = call->probe.thread;
     struct gw_comm comm = gw_comm_of(call);
     bool blocking = !gw_has(call, GW_ARG_request);
+    if (blocking && thread && comm.id)
+        gw_await(&call->probe, comm.id, GW_ANY, 0);
     if (!gw_forward(call, blocking) || (blocking && !(thread && comm.id)))
         return;
     struct gw_operation operation = {.kind = GW_OP_COLLECTIVE,

@@ -18,7 +18,8 @@ const char *gw_cuda_advice(const char *program_path)
     off_t start = lseek(fd, 0, SEEK_END) - (off_t)sizeof tail;
     ssize_t size = pread(fd, tail, sizeof tail, GW_MAX(start, 0));
     close(fd);
-    if (size <= 0 || !memmem(tail, size, section, sizeof section) || dlopen("libcuda.so.1", RTLD_LAZY))
+    if (size <= 0 || !memmem(tail, size, section, sizeof section) ||
+        dlopen("libcuda.so.1", RTLD_LAZY))
         return NULL;
     return "the program has CUDA code, but this node has no NVIDIA driver (libcuda.so.1)";
 }

@@ -75,7 +75,7 @@ int main(int argc, char **argv)
     }
     if (result)
         return fail(GW_CUDA_NO_COUNTERS, gw_cupti_explain(result));
-    if (metrics.count) 
+    if (metrics.count)
         printf("%zu", metrics.passes);
     return GW_CUDA_ANSWERED;
 }

@@ -9,7 +9,7 @@
 
 /* Each level is tried only if the ones before it are taken by calls still in flight. */
 static const uint32_t level_slots[] = {1 << 14, 1 << 16, 1 << 18, 1 << 20};
-enum { LEVELS = sizeof level_slots / sizeof *level_slots};
+enum { LEVELS = sizeof level_slots / sizeof *level_slots };
 #define CLAIMED UINT32_MAX /* in place of an id, while the slot is being written */
 
 static struct gw_cuda_origin *levels[LEVELS];

@@ -9,7 +9,7 @@
     X(COPY, "memory-copy", 1, "copies and fills")                                                  \
     X(ALLOCATION, "memory-allocation", 1, "allocations")                                           \
     X(SCRATCH, "scratch-memory", 1, "scratch memory")                                              \
-    X(MARKER, "marker", 1, "ROCTx and NVTX ranges and marks")                                               \
+    X(MARKER, "marker", 1, "ROCTx and NVTX ranges and marks")                                      \
     X(RCCL, "rccl", 1, "RCCL calls")                                                               \
     X(KOKKOS, "kokkos", 1, "Kokkos regions and kernel labels")                                     \
     X(HIP_RUNTIME, "hip-runtime", 1, "HIP calls, those that only read state too")                  \

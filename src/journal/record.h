@@ -211,7 +211,7 @@ struct gw_rec_value {
     uint64_t value;
 };
 enum { GW_BY_PERIOD = 2 }; /* a pause in which messages and collectives go on */
-struct gw_rec_gap { /* records were dropped from `since` until this record's time */
+struct gw_rec_gap {        /* records were dropped from `since` until this record's time */
     uint64_t since, records;
 };
 struct gw_rec_fold {             /* a run of failed polls, with the first */
@@ -342,7 +342,7 @@ struct gw_rec_none {
     X(STALL, value, EVENT)        /* waited for room in the ring until `value` */                  \
     X(THREAD_BEGIN, value, EVENT) /* tid */                                                        \
     X(THREAD_END, none, EVENT)                                                                     \
-    X(RECORDING, none, EVENT)    /* 1 resumed, 0 paused; with GW_BY_PERIOD */                                         \
+    X(RECORDING, none, EVENT)    /* 1 resumed, 0 paused; with GW_BY_PERIOD */                      \
     X(ENTER, none, EVENT)        /* site */                                                        \
     X(LEAVE, none, EVENT)        /* site */                                                        \
     X(CORRELATION, value, EVENT) /* directly after ENTER */                                        \

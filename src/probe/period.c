@@ -42,7 +42,8 @@ struct gw_thread *gw_thread_in_period(void)
     if (!thread || thread->paused)
         return NULL;
     bool between = !gw_in_period();
-    if (between != thread->between_periods && GW_EMIT(thread, RECORDING, GW_BY_PERIOD | !between, gw_now(), 0))
+    if (between != thread->between_periods &&
+        GW_EMIT(thread, RECORDING, GW_BY_PERIOD | !between, gw_now(), 0))
         thread->between_periods = between;
     return between ? NULL : thread;
 }

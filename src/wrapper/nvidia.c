@@ -67,7 +67,7 @@ static void check_options(const struct gw_options *options)
 static void tell_plugin(const struct gw_wrapper *w)
 {
     const struct gw_options *options = &w->options;
-    int64_t interval = options->pmc.count                  ? (int64_t)(options->pmc_interval * GW_NS_PER_S + 0.5)
+    int64_t interval = options->pmc.count ? (int64_t)(options->pmc_interval * GW_NS_PER_S + 0.5)
                        : options->pc_sampling_interval > 0 ? options->pc_sampling_interval
                                                            : USUAL_PC_CYCLES;
     char *text = gw_format("%" PRIu64 " %" PRId64, w->launch.key, interval);
@@ -85,8 +85,9 @@ bool gw_nvidia_prepare(const struct gw_wrapper *w)
     const struct gw_options *options = &w->options;
     /* Only NVIDIA's names have two underscores in a row. */
     bool meant = options->pmc_interval || (options->pmc.count && strstr(*options->pmc.at, "__"));
-    struct gw_answer answer =
-        ask(options, options->list_avail ? "list" : options->pmc.count ? "passes" : "devices");
+    struct gw_answer answer = ask(options, options->list_avail  ? "list"
+                                           : options->pmc.count ? "passes"
+                                                                : "devices");
     bool serves = meant || answer.status != GW_CUDA_ABSENT;
     const char *reason = *answer.text ? answer.text : "CUPTI fails on this node";
     if (serves)
@@ -104,7 +105,8 @@ bool gw_nvidia_prepare(const struct gw_wrapper *w)
             gw_warn("tracing without the GPU's counters: %s", reason);
     } else if (options->pmc.count && strtol(answer.text, NULL, 10) > 1) {
         gw_usage_error("--pmc: these counters need %s passes, and a rank can't run again alone; "
-                       "name fewer", answer.text);
+                       "name fewer",
+                       answer.text);
     } else {
         tell_plugin(w);
     }

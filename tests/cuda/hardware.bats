@@ -118,8 +118,8 @@ EOF
 import numpy
 by_kernel, by_reason = collections.Counter(), collections.Counter()
 for row in table("out", "pc_samples"):
-    by_kernel[row["name"]] += row["count"]
-    by_reason[row["stall_reason"]] += row["count"]
+    by_kernel[row["name"]] += row["samples"]
+    by_reason[row["stall_reason"]] += row["samples"]
 with h5py.File("out/trace.h5") as file:
     most = {name: float(numpy.nanmax(file["counters"][name][:])) for name in file["counters"] if name.startswith("gpu_")}
 print("#", dict(by_kernel), by_reason.most_common(2), most, file=open(3, "w"))

@@ -34,10 +34,18 @@ static void run(CUpti_ActivityKernel9 *kernel, useconds_t length)
 
 static CUpti_ActivityKernel9 *launch(int blocks, uint32_t stream)
 {
-    wanted = (CUpti_ActivityKernel9){.name = "_Z4stepIfEvPT_", .streamId = stream, .gridX = blocks,
-                                     .gridY = 2, .gridZ = 3, .blockX = 32, .blockY = 4, .blockZ = 1,
-                                     .registersPerThread = 40, .staticSharedMemory = 100,
-                                     .dynamicSharedMemory = 20, .localMemoryPerThread = 8};
+    wanted = (CUpti_ActivityKernel9){.name = "_Z4stepIfEvPT_",
+                                     .streamId = stream,
+                                     .gridX = blocks,
+                                     .gridY = 2,
+                                     .gridZ = 3,
+                                     .blockX = 32,
+                                     .blockY = 4,
+                                     .blockZ = 1,
+                                     .registersPerThread = 40,
+                                     .staticSharedMemory = 100,
+                                     .dynamicSharedMemory = 20,
+                                     .localMemoryPerThread = 8};
     CALL(RUNTIME(cudaLaunchKernel_v7000), DRIVER(cuLaunchKernel), place_kernel);
     return last;
 }
@@ -55,7 +63,8 @@ static void place_graph(void)
     do {                                                                                           \
         uint32_t id;                                                                               \
         type *record = stand_in_record(sizeof *record, &id);                                       \
-        *record = (type){.correlationId = id, .streamId = 13, .start = stand_in_now(), __VA_ARGS__}; \
+        *record =                                                                                  \
+            (type){.correlationId = id, .streamId = 13, .start = stand_in_now(), __VA_ARGS__};     \
         record->end = stand_in_now();                                                              \
         stand_in_end(record, CUPTI_ACTIVITY_KIND_##KIND);                                          \
     } while (0)
@@ -72,7 +81,8 @@ static void everything(void)
 {
     CUdeviceptr address = 0x7000;
     CALL(RUNTIME(cudaGetDevice_v3020));
-    CALL(RUNTIME(cudaMalloc_v3020), DRIVER(cuMemAlloc_v2), NULL, &(cuMemAlloc_v2_params){&address, 500});
+    CALL(RUNTIME(cudaMalloc_v3020), DRIVER(cuMemAlloc_v2), NULL,
+         &(cuMemAlloc_v2_params){&address, 500});
     run(launch(1, NULL_STREAM), 20000);
     run(launch(2, 13), 0);
     wanted.gridX = 3;
@@ -82,7 +92,8 @@ static void everything(void)
     CALL(RUNTIME(cudaGraphLaunch_ptsz_v10000), 0, place_graph);
     CALL(RUNTIME(cudaMemcpyAsync_v3020), 0, place_copies);
     for (int i = 0; i < 1000; i++)
-        stand_in_call((struct stand_in_call){RUNTIME(cudaStreamQuery_v3020), .result = CUDA_ERROR_NOT_READY});
+        stand_in_call(
+            (struct stand_in_call){RUNTIME(cudaStreamQuery_v3020), .result = CUDA_ERROR_NOT_READY});
     CALL(RUNTIME(cudaDeviceSynchronize_v3020));
     CALL(0, DRIVER(cuMemFree_v2), NULL, &(cuMemFree_v2_params){address});
     pid_t child = fork();

@@ -1,4 +1,5 @@
-/* ranges.c - NVTX through NVIDIA's own header, with no GPU. Then it starts CUDA as the driver would. */
+/* ranges.c - NVTX through NVIDIA's own header, with no GPU. Then it starts CUDA as the driver
+ * would. */
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 
@@ -16,7 +17,8 @@ int main(void)
     nvtxDomainHandle_t mine = nvtxDomainCreateA("mine"), nccl = nvtxDomainCreateA("NCCL");
     nvtxNameOsThreadA(gettid(), "named");
     REQUIRE(nvtxRangePushA("outer") == 0 && nvtxRangePushW(L"wide") == 1);
-    REQUIRE(nvtxDomainRangePushEx(mine, EVENT(REGISTERED, registered, nvtxDomainRegisterStringA(mine, "crossing"))) == 0);
+    REQUIRE(nvtxDomainRangePushEx(mine, EVENT(REGISTERED, registered,
+                                              nvtxDomainRegisterStringA(mine, "crossing"))) == 0);
     nvtxDomainRangePushEx(nccl, EVENT(ASCII, ascii, "ncclAllReduce"));
     nvtxDomainRangePop(nccl);
     nvtxRangeId_t range = nvtxRangeStartEx(EVENT(ASCII, ascii, "started"));

@@ -162,7 +162,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t size, CUpti_Activi
     if (next >= bytes + size)
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
     *record = (CUpti_Activity *)next;
-    return __atomic_load_n((uint32_t *)next, __ATOMIC_ACQUIRE) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+    return __atomic_load_n((uint32_t *)next, __ATOMIC_ACQUIRE) ? CUPTI_SUCCESS
+                                                               : CUPTI_ERROR_INVALID_KIND;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t forced)

@@ -1,8 +1,8 @@
 /* stand_in.h - a stand-in for CUPTI and the driver, which a test program plays
  *
- * It keeps to what CUPTI 13 was seen to do on an H100: the runtime's callback encloses the driver's,
- * a record is placed at the launch and stays unreadable until its operation ends, a flush closes
- * the open buffer, and only a forced one returns a buffer with an unfinished record. */
+ * It keeps to what CUPTI 13 was seen to do on an H100: the runtime's callback encloses the
+ * driver's, a record is placed at the launch and stays unreadable until its operation ends, a flush
+ * closes the open buffer, and only a forced one returns a buffer with an unfinished record. */
 #ifndef STAND_IN_H
 #define STAND_IN_H
 
