@@ -5,8 +5,8 @@ import {theme} from 'viewer/palette.js';
 import {xOf} from 'viewer/pane.js';
 import {state} from 'viewer/state.js';
 
-/** More than this would hide the lanes. */
-const MOST_DRAWN = 400;
+/** More than this, or more than a few that are closer, would hide the lanes. */
+const MOST_DRAWN = 400, FEW = 50, LEAST_PIXELS_APART = 2;
 
 const reader = new Reader(trace.arrows);
 let start = 0;
@@ -27,10 +27,18 @@ function inView(shown) {
     const {from, to} = state;
     for (const arrow of arrows) {
         const {start, end, source, target} = arrow;
-        if (shown[source] | shown[target] && Math.max(start, end) >= from && Math.min(start, end) <= to)
+        if (shown[source] | shown[target] && Math.max(start, end) >= from &&
+            Math.min(start, end) <= to)
             kinds[Number(arrow.launch)].push(arrow);
     }
     return kinds;
+}
+
+/** @param {typeof arrows} some in the order of their starts @returns {boolean} */
+function isLegible(some) {
+    if (some.length <= FEW) return true;
+    const pixels = xOf(some[some.length - 1].start) - xOf(some[0].start);
+    return some.length <= Math.min(MOST_DRAWN, pixels / LEAST_PIXELS_APART);
 }
 
 /**
@@ -40,8 +48,9 @@ function inView(shown) {
  */
 export function drawArrows(context, shown, yOf) {
     const kinds = state.arrows ? inView(shown) : [];
-    const hidden = kinds.reduce((sum, {length}) => sum + (length > MOST_DRAWN ? length : 0), 0);
-    drawn = kinds.filter(kind => kind.length <= MOST_DRAWN).flat().map(arrow => {
+    const legible = kinds.filter(isLegible).flat();
+    const hidden = kinds.reduce((sum, {length}) => sum + length, -legible.length);
+    drawn = legible.map(arrow => {
         const {launch, source, target, start, end} = arrow;
         const x = xOf(start), y = yOf(source, start, launch ? 0.8 : 0.5);
         return {arrow, x, y, dx: xOf(end) - x, dy: yOf(target, end, launch ? 0.05 : 0.5) - y};

@@ -12,7 +12,7 @@ watch(['from', 'to', 'theme'], () => {
     const least = Math.max(1, 110 * nsPerPixel()), power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
     pane.inPlot(() => {
-        for (let time = Math.floor(state.from / step) * step; time < state.to; time += step) {
+        for (let time = Math.ceil(state.from / step) * step; time < state.to; time += step) {
             const x = Math.round(xOf(time));
             context.fillStyle = theme.line;
             context.fillRect(x, 4, 1, pane.height);

@@ -15,9 +15,13 @@ const HEIGHT = 46, PADDING = 6;
 
 const pane = new Pane('counters');
 
+/** @param {Counter} counter @returns {number} */
+function place({name, order}) {
+    return /gpu|device/i.test(name) ? order : order + 2 ** 32;
+}
+
 /** Those of GPUs come first. */
-const counters = [true, false].flatMap(
-    first => trace.counters.filter(({name}) => /gpu|device/i.test(name) === first));
+const counters = [...trace.counters].sort((a, b) => place(a) - place(b));
 
 /** @param {number} origin @returns {string} */
 function placeOf(origin) {

@@ -7,7 +7,7 @@
  *            cells?: number, slices?: number, from: number, to: number}} Lane
  *     `rank` indexes `ranks`. It has every event between `from` and `to`, if it has `slices`.
  * @typedef {{width: number, shift: number, at: number}} Traffic
- * @typedef {{name: string, unit: string, series: {origin: number, at: number}[],
+ * @typedef {{order: number, name: string, unit: string, series: {origin: number, at: number}[],
  *            envelope?: number}} Counter
  * @typedef {{kind: string, rank: number | null, seconds: number, headline: string,
  *            evidence: string, advice: string,

@@ -47,6 +47,7 @@ export function count(number, noun) {
 export function quantity(value, unit) {
     const [, base, rate = ''] = /^(.*?)(\/s)?$/s.exec(unit) ?? [];
     if (/^(bytes?|B)$/i.test(base)) return bytes(value) + rate;
+    if (unit === 'fraction') return quantity(100 * value, '%');
     if (base === 'count') unit = rate;
     if (Math.abs(value) < 1000) return `${Number(value.toPrecision(3))} ${unit}`.trim();
     return scaled(value, 1000, ['', 'k', 'M', 'G', 'T', 'P']) + (unit.length > 2 ? ' ' : '') + unit;

@@ -1,7 +1,9 @@
 // heading.js - what the trace is, what its colours mean, and what the page leaves out
 import {reduced, trace} from 'viewer/data.js';
 import {byId, count, cut, duration, element, interval} from 'viewer/format.js';
+import {ranksInView} from 'viewer/lanes.js';
 import {swatch} from 'viewer/palette.js';
+import {state, watch} from 'viewer/state.js';
 
 /** As in "0–3, 17". @param {number[]} ranks in order @returns {string} */
 function rankList(ranks) {
@@ -45,7 +47,12 @@ if (reduced) {
             element('b', '', 'Aggregated. '),
             `Lanes show each group’s share of bins of ${
                 duration(trace.width)}; a selection grows to whole `,
-            'bins, and its totals are exact. ', ranks.length ? kept : '', 'For any others, run ',
-            element('code', '', 'gpuwrap view'), ' with ',
-            element('code', '', '--from --to --ranks'), '.');
+            'bins, and its totals are exact. ', ranks.length ? kept : '',
+            'The command below the timeline gives those of what is in view.');
+    watch(['from', 'to', 'scroll'], () => {
+        const ranks = ranksInView().map(index => trace.ranks[index].rank).join('-');
+        const [from, to] = [state.from, state.to].map(time => Math.round(time) / 1e9);
+        byId('exactly').textContent =
+            `gpuwrap view --from ${from} --to ${to} --ranks ${ranks} TRACE`;
+    });
 }

@@ -44,7 +44,7 @@ let matrix = compute();
 
 /** @returns {number} */
 function cellSize() {
-    return Math.min(pane.height - TOP - 10, pane.width - LEFT - 80) / matrix.side;
+    return Math.min(pane.height - TOP - 10, pane.width - LEFT - 80) / Math.max(3, matrix.side);
 }
 
 /** @param {number} share @returns {string} */
@@ -76,7 +76,8 @@ function draw() {
     pane.write('↓ sender', x, TOP + 6, theme.faint);
     if (shift) pane.write(`${1 << shift} per cell`, x, TOP + 22, theme.faint);
     if (!most) return;
-    const top = TOP + full - 80, scale = context.createLinearGradient(0, top, 0, top + 80);
+    const top = TOP + Math.max(full, 120) - 80,
+          scale = context.createLinearGradient(0, top, 0, top + 80);
     [1, 0].forEach((share, stop) => scale.addColorStop(stop, shade(share)));
     context.fillStyle = scale;
     context.fillRect(x, top, 8, 80);

@@ -139,7 +139,8 @@ export class Raster {
                 const share = shares[used[i] * width + x], colour = solid[i];
                 if (!share) continue;
                 sum += share;
-                const upper = Math.max(first, top + height - Math.max(least, sum * height + 0.5 | 0));
+                const upper =
+                    Math.max(first, top + height - Math.max(least, sum * height + 0.5 | 0));
                 while (y > upper) pixels[--y * width + x] = colour;
             }
         }

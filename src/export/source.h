@@ -49,8 +49,7 @@ extern const char *const gw_table_labels[GW_TABLE_COUNT], *const gw_table_stems[
     X(FILL, "fill", "MEMORY_FILL", TABLE_MEMORY_COPY, COPY)                                        \
     X(ALLOCATE, "", "MEMORY_ALLOCATION_ALLOCATE", TABLE_MEMORY_ALLOCATION, OTHER)                  \
     X(FREE, "", "MEMORY_ALLOCATION_FREE", TABLE_MEMORY_ALLOCATION, OTHER)                          \
-    X(OFF, "recording stops", "", NO_TABLE, OTHER)                                                 \
-    X(ON, "recording goes on", "", NO_TABLE, OTHER)                                                \
+    X(OFF, "not recorded", "", NO_TABLE, OTHER)                                                    \
     X(FLUSH, "waits for the tracer", "", NO_TABLE, OTHER)
 
 #define X(name, text, operation, table, group) GW_NAME_##name,

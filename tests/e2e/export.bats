@@ -166,6 +166,20 @@ for seed in sys.argv[1:]:
 EOF
 }
 
+@test "a pause is a slice, and no flow joins the ends of two different messages after it" {
+    foreign 1 in paused
+    gpuwrap export --format pftrace in
+    py <<'EOF'
+from exported import *
+slices, _ = pftrace("in/traces_results.pftrace")
+pause, = (s for s in slices if s.name == "not recorded")
+assert (pause.rank, pause.end - pause.start) == (0, 5000)
+joined = sorted((flow[0].args["bytes"], flow[1].args["bytes"]) for flow in flows(slices) if flow[0].name == "send" and flow[1:])
+messages = json.load(open("in/truth.json"))["messages"]
+assert joined == sorted((m[2], m[2]) for m in messages if 0 not in m[:2] or m[3] < 40000000 or m[1] == 0 and m[3] < 50000000)
+EOF
+}
+
 @test "names stay text, and stay distinct, in every export" {
     marked --output-format csv json pftrace --stats --summary-output-file tables
     py <<'EOF'

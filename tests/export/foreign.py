@@ -1,7 +1,8 @@
-"""foreign.py SEED DIR: writes a random archive in Score-P's manner, and DIR/truth.json with what it holds.
+"""foreign.py SEED DIR [paused]: writes a random archive in Score-P's manner, and DIR/truth.json with what it holds.
 
 Receives complete in another order than they were posted, all with one tag, and launches repeat their
 `callsite id`, so arrows are right only if they are paired by MPI's and Score-P's rules. Rank 1 is late.
+With `paused`, rank 0 misses its sends of one round.
 """
 
 import contextlib
@@ -11,9 +12,9 @@ import random
 import sys
 
 import otf2
-from otf2.enums import CollectiveOp, GroupType, LocationType, MetricMode, Paradigm, RegionRole, Type
+from otf2.enums import CollectiveOp, GroupType, LocationType, MeasurementMode, MetricMode, Paradigm, RegionRole, Type
 
-TICKS_PER_NS, FIRST_TICK, ROUNDS, ROUND_NS, LATE_RANK = 2, 10**12, 12, 10**7, 1
+TICKS_PER_NS, FIRST_TICK, ROUNDS, ROUND_NS, LATE_RANK, PAUSED_ROUND = 2, 10**12, 12, 10**7, 1, 4
 KERNELS = ['say "<b>hi</b>"', "=cmd|'/c calc'!A1", "two\nlines</script><!--"]
 
 
@@ -76,9 +77,15 @@ def exchange(threads, begin):
         for request in range(3):
             with thread.call("MPI_Irecv"):
                 thread.mpi_irecv_request(request)
-        for _ in range(3):
+        sizes = [1 + len(truth["messages"]) + len(sent) + i for i in range(3)]
+        if "paused" in sys.argv and thread.rank == 0 and begin // ROUND_NS == PAUSED_ROUND:
+            sent += [[0, right, size, thread.now] for size in sizes]
+            thread.measurement_on_off(MeasurementMode.OFF)
+            thread.now += 5000
+            thread.measurement_on_off(MeasurementMode.ON)
+            continue
+        for size in sizes:
             with thread.call("MPI_Send"):
-                size = 1 + len(truth["messages"]) + len(sent)
                 thread.mpi_send(right, world, 5, size)
                 sent.append([thread.rank, right, size, thread.now])
     for thread in threads:

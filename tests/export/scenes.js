@@ -26,7 +26,8 @@ async function compare(viewer, trace, ...options) {
     const inOrder = (a, b) => a.label.localeCompare(b.label) || a.total - b.total;
     const regions =
         expected.regions.map(region => ({...region, total: 1e9 * region.seconds})).sort(inOrder);
-    const shown = rows.filter(row => !/^(copy |fill$|waits for)/.test(row.label)).sort(inOrder);
+    const shown =
+        rows.filter(row => !/^(copy |fill$|waits for|not recorded)/.test(row.label)).sort(inOrder);
     assert.ok(regions.length > 1);
     assert.deepEqual(shown.map(row => row.label), regions.map(region => region.label));
     regions.forEach(({label, calls, total}, i) => {
@@ -164,6 +165,11 @@ const scenes = {
         await compare(viewer, trace);
         await clickFinding(viewer, whole);
         assert.equal((await viewer.state()).rank, 777);
+        const offered = (await viewer.text('#exactly')).split(' ').slice(2, -1);
+        const near = await Viewer.open(browser, view(trace, '-o', 'near', ...offered));
+        assert.ok(await near.page.isHidden('#aggregated'));
+        assertNear(
+            (await near.state()).from, (await viewer.state()).from, 1, 'start of the window');
 
         const part = [20e6, 45e6],
               options = ['--ranks', '100-103', '--from', '20ms', '--to', '45ms'];

@@ -13,8 +13,8 @@ static uint32_t counter_of(struct gw_page *page, const struct gw_curve *series)
             return counter - page->counters.at;
         }
     }
-    return GW_PUSH(page->counters,
-                   {name, unit, gw_zalloc(page->bins, sizeof(struct gw_page_spread))});
+    return GW_PUSH(page->counters, {series->member, name, unit,
+                                    gw_zalloc(page->bins, sizeof(struct gw_page_spread))});
 }
 
 void gw_page_add_to_envelope(struct gw_page *page, uint32_t series, int64_t from, int64_t to,
@@ -59,10 +59,10 @@ json_t *gw_page_finish_counters(struct gw_page *page, bool reduced)
 {
     json_t *counters = json_array();
     GW_EACH (counter, page->counters) {
-        json_array_append_new(counters,
-                              json_pack("{ss ss s[] so*}", "name", counter->name, "unit",
-                                        counter->unit, "series", "envelope",
-                                        reduced ? json_integer(page->bytes.count) : NULL));
+        json_array_append_new(
+            counters, json_pack("{sI ss ss s[] so*}", "order", (json_int_t)counter->member, "name",
+                                counter->name, "unit", counter->unit, "series", "envelope",
+                                reduced ? json_integer(page->bytes.count) : NULL));
         if (reduced)
             put_envelope(page, counter);
         free(counter->unit);

@@ -121,10 +121,10 @@ static json_t *describe_lane(const struct gw_page *page, const struct gw_page_la
     const struct gw_trace_location *location =
         &page->source->trace->locations.at[lane - page->lanes];
     return json_pack("{sI ss sb sI sI sI sI so* so*}", "rank", INTEGER(rank), "name",
-                     location->name, "gpu", location->kind == GW_TRACE_STREAM, "busy",
-                     INTEGER(lane->busy), "depth", INTEGER(lane->depth), "from",
-                     INTEGER(lane->from), "to", INTEGER(lane->to), "cells",
-                     reduced ? json_integer(lane->cells) : NULL, "slices",
+                     page->source->ranks.at[rank].recorded ? location->name : "not recorded", "gpu",
+                     location->kind == GW_TRACE_STREAM, "busy", INTEGER(lane->busy), "depth",
+                     INTEGER(lane->depth), "from", INTEGER(lane->from), "to", INTEGER(lane->to),
+                     "cells", reduced ? json_integer(lane->cells) : NULL, "slices",
                      lane->exact ? json_integer(lane->slices) : NULL);
 }
 

@@ -38,6 +38,7 @@ struct gw_traffic {
 
 /* The series of one name and unit. */
 struct gw_page_counter {
+    uint32_t member; /* the first that has them */
     const char *name;
     char *unit;
     struct gw_page_spread {

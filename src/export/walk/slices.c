@@ -84,7 +84,8 @@ static bool ends(const struct gw_walker *w, const struct gw_walk_frame *frame,
 {
     if (event->kind == GW_EVENT_LEAVE)
         return frame->slice.name == w->source->name_of[event->subject];
-    return frame->slice.name < GW_OWN_NAME_COUNT && frame->transfer == event->id;
+    return w->source->names.at[frame->slice.name].group == GW_GROUP_COPY &&
+           frame->transfer == event->id;
 }
 
 /* Ends the slice that the event names, and all that a faulty archive left open in it. */
@@ -157,11 +158,10 @@ static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
     free(words.at);
 }
 
-static void mark(struct gw_walker *w, struct gw_walk_lane *lane, enum gw_own_name name,
-                 const struct gw_event *event)
+static void end_pause(struct gw_walker *w, struct gw_walk_lane *lane)
 {
-    enter(w, lane, name, event);
-    leave(w, lane, NULL);
+    if (lane->depth && top(lane)->slice.name == GW_NAME_OFF)
+        leave(w, lane, NULL);
 }
 
 /* Returns false for an event that only adds to the slice that it lies in. */
@@ -169,6 +169,7 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
 {
     switch (event->kind) {
     case GW_EVENT_ENTER:
+        end_pause(w, lane);
         enter(w, lane, w->source->name_of[event->subject], event);
         return true;
     case GW_EVENT_LEAVE:
@@ -186,10 +187,13 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
         return true;
     case GW_EVENT_MEASUREMENT:
         w->missed |= event->operation == OTF2_MEASUREMENT_OFF && !w->source->all_messages;
-        mark(w, lane, event->operation == OTF2_MEASUREMENT_OFF ? GW_NAME_OFF : GW_NAME_ON, event);
+        end_pause(w, lane);
+        if (event->operation == OTF2_MEASUREMENT_OFF)
+            enter(w, lane, GW_NAME_OFF, event);
         return true;
     case GW_EVENT_BUFFER_FLUSH:
-        mark(w, lane, GW_NAME_FLUSH, event);
+        enter(w, lane, GW_NAME_FLUSH, event);
+        leave(w, lane, NULL);
         return true;
     case GW_EVENT_PROGRAM_BEGIN:
         begin_program(w, lane, event);
