@@ -21,7 +21,7 @@ check_PROGRAMS =
 check_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap LICENSE docs
+EXTRA_DIST = bootstrap LICENSE docs debian share/spack .ci .clang-format .clang-tidy ruff.toml
 UNIT_TESTS =
 BENCHMARKS =
 # What clang-tidy needs, beyond AM_CPPFLAGS, to read any C file of the tree.
@@ -39,6 +39,7 @@ include src/cuda/Makefile.inc
 include src/counters/Makefile.inc
 include src/analysis/Makefile.inc
 include src/export/Makefile.inc
+include share/manual/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/counters/Makefile.inc

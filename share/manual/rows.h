@@ -1,0 +1,17 @@
+/* rows.h - the tables of commands and options, for generate.py to read through the preprocessor */
+/* clang-format off */
+#include "cli/commands.h"
+#include "journal/domains.h"
+
+#define X(constant, name, operands, help) @command #name @ "GW_" #constant @ operands @ help @end
+GW_COMMANDS(X)
+#undef X
+
+#define SECTION(title) @section title @end
+#define OPTION(field, name, letters, commands, kind, initial, value, help)                         \
+    @option name @ letters @ #commands @ #kind @ value @ help @end
+#define DOMAINS(name, letters, bits, help)                                                         \
+    @option name @ letters @ "GW_RECORD" @ "SWITCH" @ NULL @ help @end
+#define IGNORED(name, kind, value, reason)                                                         \
+    @option name @ "" @ "GW_RECORD" @ #kind @ value @ reason @end
+#include "cli/options/all.table"

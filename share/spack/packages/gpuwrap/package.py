@@ -1,0 +1,33 @@
+"""Spack's recipe: `spack repo add share/spack`, then `spack install gpuwrap`. It builds the clone that holds it."""
+
+# mypy: disable-error-code="import, misc"
+from pathlib import Path
+
+from spack.package import AutotoolsPackage, depends_on, variant, version
+
+
+class Gpuwrap(AutotoolsPackage):
+    """Traces MPI and GPU programs with no rebuild, into one OTF2 archive and one HDF5 file."""
+
+    git = Path(__file__).resolve().parents[4].as_uri()
+    version("main", branch="main")
+
+    variant("rocm", default=False, description="Trace AMD GPUs")
+    variant("cuda", default=False, description="Trace NVIDIA GPUs")
+    variant("papi", default=True, description="CPU counters")
+
+    for tool in ("autoconf", "automake", "m4", "pkgconfig", "python@3.9:"):
+        depends_on(tool, type="build")
+    for library in ("mpi", "otf2@3:", "hdf5+hl~mpi", "zlib", "jansson", "libyaml", "elfutils"):
+        depends_on(library)
+    depends_on("hsa-rocr-dev@5.2:", when="+rocm")
+    depends_on("cuda@12.6:", when="+cuda")
+    depends_on("papi", when="+papi")
+
+    def configure_args(self) -> list[str]:
+        spec = self.spec
+        return [
+            f"--with-mpi={spec['mpi'].mpicc}",
+            f"--with-rocm={spec['hsa-rocr-dev'].prefix}" if "+rocm" in spec else "--without-rocm",
+            f"--with-cuda={spec['cuda'].prefix}" if "+cuda" in spec else "--without-cuda",
+        ]

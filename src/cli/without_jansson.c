@@ -1,0 +1,19 @@
+/* without_jansson.c - a build that records and merges, and says why it can do no more */
+#include "cli/results.h"
+
+static _Noreturn int refuse(const char *what)
+{
+    gw_usage_error("%s needs jansson, which this gpuwrap was built without; any other installation "
+                   "can read the results", what);
+}
+
+#define REFUSED(name)                                                                              \
+    int gw_##name##_command(char **arguments)                                                      \
+    {                                                                                              \
+        (void)arguments;                                                                           \
+        refuse(#name);                                                                             \
+    }
+REFUSED(report)
+REFUSED(diff)
+REFUSED(view)
+REFUSED(export)
