@@ -37,11 +37,16 @@ include src/gpu/Makefile.inc
 include src/rocm/Makefile.inc
 include src/cuda/Makefile.inc
 include src/counters/Makefile.inc
-include src/analysis/Makefile.inc
-include src/export/Makefile.inc
 include share/manual/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/counters/Makefile.inc
+
+if HAVE_JANSSON
+include src/analysis/Makefile.inc
+include src/export/Makefile.inc
 include tests/analysis/Makefile.inc
 include tests/export/Makefile.inc
+else
+libtools_a_SOURCES += src/cli/without_jansson.c
+endif

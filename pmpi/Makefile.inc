@@ -47,3 +47,10 @@ EXTRA_DIST += tests/bench/mpi-cost tests/bench/mpi-cost.c tests/bench/mpi-cost.F
 bench-mpi: all
 	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/mpi-cost bin/gpuwrap \
 		$(if $(OPENMPI_WRAPPER),openmpi $(OPENMPI_WRAPPER),mpich $(MPICH_WRAPPER)) $(PEERS)
+
+if HAVE_OPENMPI
+BENCHMARKS += bench-run
+endif
+EXTRA_DIST += tests/bench/run-cost tests/bench/run-cost.c
+bench-run: all
+	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/run-cost bin/gpuwrap $(OPENMPI_WRAPPER) $(PEERS)

@@ -5,7 +5,7 @@ check-local: $(check_PROGRAMS) $(check_DATA)
 	BUILD=$(abs_builddir) $(srcdir)/tests/run \
 		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(srcdir)/tests/e2e/*.bats)
 
-.PHONY: check-programs bench tidy-flags tidy-skip
+.PHONY: check-programs bench bench-view bench-run tidy-flags tidy-skip
 check-programs: all
 	$(MAKE) $(check_PROGRAMS) $(check_DATA)
 

@@ -184,6 +184,8 @@ struct gw_part {
         int64_t counter_step, stack_interval; /* 0 for none */
         uint64_t journal_bytes;
         uint64_t copies, copied_bytes, links;
+        uint64_t records,
+            stalled_ns; /* what the threads wrote, and how long they waited for room */
         uint32_t has_links, unused;
         uint32_t environment;
         uint32_t sound; /* the journal was closed, and is undamaged */

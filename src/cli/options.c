@@ -125,6 +125,12 @@ static void finish(struct parser *p)
                           !strcmp(options->name, GW_SUMMARY_FILE) || strlen(options->name) > 100))
         gw_usage_error("--output-file needs a plain name of up to 100 bytes, other than "
                        "'" GW_JOURNAL_FOLDER "'; give a folder with -d");
+#ifndef HAVE_JANSSON
+    if (options->output_formats.count > gw_words_have(&options->output_formats, "otf2") ||
+        options->stats || options->summary || options->summary_per_domain ||
+        options->summary_groups.count)
+        gw_usage_error("further outputs need jansson, which this gpuwrap was built without");
+#endif
     const char *tables = options->summary_file;
     if (tables && (strchr(tables, '/') || strlen(tables) > 100))
         gw_usage_error("--summary-output-file needs a plain name of up to 100 bytes: the file goes "

@@ -1,6 +1,9 @@
 /* results.c - all that follows a job's last journal, and `gpuwrap merge` */
 #include "cli/results.h"
 
+#include "config.h"
+
+#ifdef HAVE_JANSSON
 #include "analysis/report.h"
 #include "export/export.h"
 #include "launchers/launchers.h"
@@ -66,6 +69,8 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
         gw_export_results(options, anchor ? anchor : *merge->sources, merge->in_job);
     free(anchor);
 }
+
+#endif
 
 int gw_merge_command(char **arguments)
 {

@@ -4,7 +4,8 @@
 static _Noreturn int refuse(const char *what)
 {
     gw_usage_error("%s needs jansson, which this gpuwrap was built without; any other installation "
-                   "can read the results", what);
+                   "can read the results",
+                   what);
 }
 
 #define REFUSED(name)                                                                              \
@@ -17,3 +18,9 @@ REFUSED(report)
 REFUSED(diff)
 REFUSED(view)
 REFUSED(export)
+
+void gw_results_make(const struct gw_merge *merge, const struct gw_options *options)
+{
+    (void)options;
+    gw_merge(merge);
+}

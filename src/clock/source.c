@@ -62,3 +62,17 @@ struct gw_moment gw_clock_moment(enum gw_clock_source source)
     }
     return best;
 }
+
+uint16_t gw_clock_read_ns(enum gw_clock_source source)
+{
+    enum { BATCHES = 4, READINGS = 128 };
+    int64_t least = UINT16_MAX;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        int64_t start = gw_clock_ns(CLOCK_MONOTONIC);
+        for (int i = 0; i < READINGS; i++)
+            __asm__ volatile("" : : "r"(gw_ticks(source)));
+        int64_t ns = (gw_clock_ns(CLOCK_MONOTONIC) - start) / READINGS + 1;
+        least = ns < least ? ns : least;
+    }
+    return least;
+}

@@ -14,6 +14,9 @@ const char *gw_clock_source_name(enum gw_clock_source source);
 /* Equal in all processes whose ticks are directly comparable; never 0. */
 uint64_t gw_clock_domain(enum gw_clock_source source);
 
+/* How long one reading takes, from 1 to 65535. */
+uint16_t gw_clock_read_ns(enum gw_clock_source source);
+
 /* One moment on every clock. */
 struct gw_moment {
     uint64_t ticks;

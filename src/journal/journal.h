@@ -40,7 +40,9 @@ struct gw_identity {
     int32_t expected; /* how many ranks were to be recorded; 0 if unknown */
     uint32_t clock_source;
     uint32_t node_cpus, node_gpus; /* all that the node has; 0 if unknown */
-    uint32_t kernel_names, unused; /* enum gw_kernel_names */
+    uint32_t kernel_names;         /* enum gw_kernel_names */
+    uint16_t read_ns;              /* what reading the clock takes here */
+    uint16_t intrusive; /* counters or samples were asked for that slow the program further */
     char launcher[32], launch_id[96], host[256], name[256];
 };
 

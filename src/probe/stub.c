@@ -76,13 +76,6 @@ static int copy_path(struct dl_phdr_info *module, size_t size, void *data)
     return 1;
 }
 
-static bool in_probe(const void *address)
-{
-    Dl_info own, other;
-    return dladdr((void *)in_probe, &own) && dladdr(address, &other) &&
-           own.dli_fbase == other.dli_fbase;
-}
-
 static void *search_local_libraries(const char *name)
 {
     struct walk walk;
@@ -92,7 +85,7 @@ static void *search_local_libraries(const char *name)
         if (!library)
             continue;
         void *symbol = dlsym(library, name);
-        if (symbol && !in_probe(symbol))
+        if (symbol && !gw_is_in_probe(symbol))
             return symbol;
         dlclose(library);
     }
@@ -115,7 +108,7 @@ void *gw_plugin_open(const char *file)
     int saved = errno;
     char path[PATH_MAX];
     Dl_info own;
-    const char *slash = dladdr((void *)in_probe, &own) ? strrchr(own.dli_fname, '/') : NULL;
+    const char *slash = dladdr((void *)gw_is_in_probe, &own) ? strrchr(own.dli_fname, '/') : NULL;
     snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - own.dli_fname) : 0,
              slash ? own.dli_fname : "", file);
     void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);

@@ -56,6 +56,9 @@ static void identify(struct recorder *r)
         .expected =
             ranks && launch->size ? gw_ranks_count(ranks, 0, launch->size - 1) : launch->size,
         .clock_source = r->options.clock,
+        .read_ns = gw_clock_read_ns(r->options.clock),
+        .intrusive =
+            r->options.pmc.count || r->options.att || r->options.papi.count || r->options.sample,
         .node_cpus = GW_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0),
         .node_gpus = gw_node_gpus(r->options.sysfs_root),
         .kernel_names = r->options.mangled_kernels    ? GW_NAMES_MANGLED

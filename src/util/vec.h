@@ -41,6 +41,22 @@ static inline void *gw_vec_grow(void *at, size_t *capacity, size_t wanted, size_
     (GW_RESERVE(vec, (vec).count + 1),                                                             \
      (vec).at[(vec).count] = (__typeof__(*(vec).at)[]){__VA_ARGS__}[0], (vec).count++)
 
+/* A vector whose places are used again. GW_EACH also meets those that were given back. */
+#define GW_POOL(type)                                                                              \
+    struct {                                                                                       \
+        type *at;                                                                                  \
+        size_t count, capacity;                                                                    \
+        GW_VEC(uint32_t) spare;                                                                    \
+    }
+
+/* Stores an item, and yields its index. */
+#define GW_POOL_ADD(pool, item)                                                                    \
+    ((pool).spare.count                                                                            \
+         ? ((pool).at[GW_LAST((pool).spare)] = (item), (pool).spare.at[--(pool).spare.count])      \
+         : GW_PUSH(pool, item))
+#define GW_POOL_DROP(pool, index) GW_PUSH((pool).spare, index)
+#define GW_POOL_FREE(pool) (free((pool).at), free((pool).spare.at))
+
 #define GW_LAST(vec) ((vec).at[(vec).count - 1])
 
 #define GW_EACH(item, vec)                                                                         \

@@ -158,13 +158,11 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     gw_map_free(&p->requests);
     gw_map_free(&p->dispatches);
     free(p->switches.at);
-    free(p->open_posts.at);
-    free(p->free_posts.at);
+    GW_POOL_FREE(p->open_posts);
     free(p->sites.at);
     free(p->modules.at);
     free(p->profile.at);
-    free(p->half_rows.at);
-    free(p->free_halves.at);
+    GW_POOL_FREE(p->half_rows);
 }
 
 /* The program as it was started is a process of the trace only if no process recorded anything.

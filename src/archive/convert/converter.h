@@ -42,13 +42,11 @@ struct gw_process_state {
 
     /* Starts and stops of ranges that have not met their other half yet. */
     struct gw_map halves;
-    GW_VEC(struct gw_row) half_rows;
-    GW_VEC(uint32_t) free_halves;
+    GW_POOL(struct gw_row) half_rows;
 
     /* Receives and collectives that are posted and not yet complete. */
     struct gw_map requests;
-    GW_VEC(struct gw_link) open_posts;
-    GW_VEC(uint32_t) free_posts;
+    GW_POOL(struct gw_link) open_posts;
     uint32_t posts;
 };
 

@@ -32,9 +32,7 @@ static void keep(struct gw_converter *c, const struct gw_link *link)
 
 static void hold(struct gw_process_state *p, uint64_t request, struct gw_link link)
 {
-    uint32_t index = p->free_posts.count ? p->free_posts.at[--p->free_posts.count]
-                                         : GW_PUSH(p->open_posts, link);
-    p->open_posts.at[index] = link;
+    uint32_t index = GW_POOL_ADD(p->open_posts, link);
     gw_map_set(&p->requests, request, index);
 }
 
@@ -52,7 +50,7 @@ static struct gw_link resume(struct gw_thread_state *t, uint64_t request, enum g
     struct gw_link link = p->open_posts.at[index];
     p->open_posts.at[index].comm = GW_NONE;
     gw_map_remove(&p->requests, request);
-    GW_PUSH(p->free_posts, index);
+    GW_POOL_DROP(p->open_posts, index);
     link.comm = comm;
     return link;
 }

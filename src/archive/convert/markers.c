@@ -28,10 +28,7 @@ static void add_half(struct gw_converter *c, struct gw_row half)
     struct gw_process_state *p = &c->process;
     uint32_t index = gw_map_get(&p->halves, half.range.id);
     if (index == GW_NONE) {
-        index = p->free_halves.count ? p->free_halves.at[--p->free_halves.count]
-                                     : GW_PUSH(p->half_rows, half);
-        p->half_rows.at[index] = half;
-        gw_map_set(&p->halves, half.range.id, index);
+        gw_map_set(&p->halves, half.range.id, GW_POOL_ADD(p->half_rows, half));
         return;
     }
     struct gw_row *other = &p->half_rows.at[index];
@@ -45,7 +42,7 @@ static void add_half(struct gw_converter *c, struct gw_row half)
     gw_spool_add(&c->spool, &whole);
     other->start = other->end = GW_NO_TIME;
     gw_map_remove(&p->halves, half.range.id);
-    GW_PUSH(p->free_halves, index);
+    GW_POOL_DROP(p->half_rows, index);
 }
 
 void gw_convert_unmatched_ranges(struct gw_converter *c)

@@ -78,11 +78,12 @@ static void leave_call(struct gw_thread_state *t, uint32_t site, int64_t time)
 
 static void leave_polls(struct gw_thread_state *t)
 {
-    const struct gw_converter *c = t->line.converter;
+    struct gw_converter *c = t->line.converter;
     struct gw_frame *frame = t->line.frames.count ? &GW_LAST(t->line.frames) : NULL;
     int64_t end = gw_local_time(c, t->fold.end);
     if (frame && !frame->is_marker && frame->site == t->missed_site && t->fold.calls > 1) {
         frame->polls = t->fold.calls;
+        c->part.head.records += 2 * (t->fold.calls - 1);
         frame->polling = GW_MAX(end - gw_local_time(c, t->fold.end - t->fold.inside), 0);
     }
     t->missing = false;
@@ -169,6 +170,7 @@ static bool annotate(struct gw_thread_state *t, const struct gw_record *record, 
         t->entry.awaits = t->entry.comm != GW_NONE &&
                           c->part.comms.at[t->entry.comm].kind != GW_PART_COMM_LEFT_OUT;
     } else if (record->type == GW_REC_STALL && (!t->entering || time <= t->entry.start)) {
+        c->part.head.stalled_ns += GW_MAX(gw_local_time(c, value->value) - time, 0);
         GW_WRITE(&t->line, BufferFlush, time,
                  GW_MAX(gw_local_time(c, value->value), GW_MAX(time, t->line.now)));
     } else {
@@ -246,7 +248,7 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
             c->part.head.paused = true;
             gw_convert_break(c, time);
         }
-        GW_PUSH(c->process.switches, {time, !record->argument});
+        GW_PUSH(c->process.switches, {time, !(record->argument & 1)});
         GW_WRITE(&t->line, MeasurementOnOff, time,
                  record->argument & 1 ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
         break;
@@ -326,7 +328,7 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
     int64_t end = c->process.end;
     if (ring) {
         struct gw_ordered records = {.cursor = {&c->journal, .ring = ring}};
-        for (struct gw_record record; gw_ordered_next(&records, &record);)
+        for (struct gw_record record; gw_ordered_next(&records, &record); c->part.head.records++)
             convert_record(&t, &record);
         gw_ordered_free(&records);
         if (t.entering)

@@ -74,6 +74,26 @@ static int compare_self_times(const void *first, const void *second)
                                     : GW_COMPARE(a->region, b->region);
 }
 
+/* The costs per record and per GPU operation are those that `make bench` shows. */
+static void print_own_share(FILE *out, const struct gw_job *job, uint64_t operations)
+{
+    enum { READS_PER_RECORD = 2, HIP_OPERATION_NS = 600, CUDA_OPERATION_NS = 1500 };
+    double own =
+        (double)operations * (job->gpu_api == GW_API_CUDA ? CUDA_OPERATION_NS : HIP_OPERATION_NS);
+    double all = 1;
+    GW_EACH (input, job->inputs) {
+        const struct gw_part_head *head = &input->part.head;
+        own += (double)head->records * READS_PER_RECORD * head->identity.read_ns + head->stalled_ns;
+        all += head->end - head->begin;
+    }
+    double percent = GW_MIN(100 * own / all, 100);
+    if (percent < 0.1)
+        fputs("  gpuwrap's own share: under 0.1% of the run", out);
+    else
+        fprintf(out, "  gpuwrap's own share: about %.*f%% of the run", percent < 10, percent);
+    fputs(job->identity->intrusive ? ", besides what counters and samples took\n" : "\n", out);
+}
+
 static void print_work(FILE *out, const struct gw_job *job)
 {
     uint64_t calls = 0, markers = 0, kernels = 0, messages = 0, sent = 0, copies = 0, copied = 0;
@@ -114,6 +134,8 @@ static void print_work(FILE *out, const struct gw_job *job)
         print_text(out, gw_job_text(job, region->name), NAME_WIDTH);
         fputc('\n', out);
     }
+    if (profile.count || copies)
+        print_own_share(out, job, kernels + copies);
     free(profile.at);
     free(traffic.at);
 }
