@@ -49,6 +49,25 @@ browse() {
     browse names out
 }
 
+@test "a burst of events does not outgrow --detail" {
+    py <<'EOF'
+import random
+with otf2.writer.open("burst", timer_resolution=10**9) as archive:
+    define = archive.definitions
+    group = define.location_group("Rank 0", system_tree_parent=define.system_tree_node("node"))
+    writer, region, now = archive.event_writer("thread", group=group), define.region("work"), 0
+    for call in range(20002):
+        now += 10**12 if call in (1, 20001) else 0
+        writer.enter(now, region)
+        now += random.randrange(2**16)
+        writer.leave(now, region)
+EOF
+    gpuwrap view -o whole burst
+    gpuwrap view -o reduced --detail 1000 burst
+    # Each call's length takes two bytes, however well it is packed.
+    (($(stat -c %s burst/whole.html) - $(stat -c %s burst/reduced.html) > 18000 * 2))
+}
+
 @test "full, reduced and narrow pages are made with no sanitizer finding" {
     for options in '' '--detail 1' '--detail 300' '--from 31ms --to 31.00001ms' '--ranks 1 --to 50ms --detail 40'; do
         # shellcheck disable=SC2086

@@ -20,6 +20,7 @@ struct detailer {
     struct gw_page *page;
     struct gw_traffic *sends;
     uint32_t first_location;
+    uint64_t room;
     struct list *slices;  /* by location, from the first */
     struct list *samples; /* by series */
     GW_VEC(uint32_t) sampled;
@@ -31,6 +32,14 @@ static uint32_t string_of(struct gw_page *page, const char *text)
 {
     uint32_t number = gw_text_number(&page->string_numbers, text);
     return number == page->strings.count ? GW_PUSH(page->strings, text) : number;
+}
+
+/* A rank's window was chosen for an even pace. A burst in it ends it early. */
+static void take_room(struct detailer *d, int64_t time)
+{
+    struct gw_window *window = &d->page->source->window;
+    if (!d->room--)
+        window->to = GW_MIN(window->to, time);
 }
 
 static void put_fields(struct detailer *d, gw_buffer *out, const struct gw_slice *slice)
@@ -63,6 +72,7 @@ static void on_end(void *self, const struct gw_slice *slice)
         gw_put_number(&list->bytes, slice->inside);
     put_fields(d, &list->bytes, slice);
     list->last_end = slice->end;
+    take_room(d, slice->end);
     list->count++;
     if (slice->link)
         GW_PUSH(d->ends, {slice->link, 0, slice->start, d->page->lanes[slice->location].index, 0,
@@ -89,6 +99,7 @@ static void on_counter(void *self, uint32_t series, int64_t from, int64_t to, do
     gw_put_number(&list->bytes, to - from);
     gw_put_fixed(&list->bytes, gw_bits_of(value));
     list->last_end = to;
+    take_room(d, to);
 }
 
 /* Returns where it is in the page's bytes. */
@@ -106,14 +117,17 @@ static void read_rank(struct detailer *d, const struct gw_trace_rank *rank)
     struct gw_page *page = d->page;
     struct gw_page_lane *lanes = &page->lanes[d->first_location = rank->first_location];
     d->slices = gw_zalloc(rank->location_count, sizeof *d->slices);
+    d->room = lanes->room;
     page->source->window.from = lanes->from;
     page->source->window.to = lanes->to;
     gw_walk(page->source, rank->first_location, rank->location_count,
             &(struct gw_sink){d, NULL, on_end, on_message, on_counter, .fields = true,
                               .message_fields = true, .links = true});
-    page->source->window = page->window;
-    for (uint32_t i = 0; i < rank->location_count; i++)
+    for (uint32_t i = 0; i < rank->location_count; i++) {
         lanes[i].slices = finish(page, &d->slices[i]);
+        lanes[i].to = page->source->window.to;
+    }
+    page->source->window = page->window;
     GW_EACH (series, d->sampled) {
         page->series.at[*series].samples = finish(page, &d->samples[*series]);
         page->series.at[*series].exact = true;
@@ -139,6 +153,7 @@ static int by_start(const void *first, const void *second)
                       ((const struct arrow *)second)->source->time);
 }
 
+/* Ends whose sizes differ were mispaired by an archive that lacks others. */
 static void put_arrows(struct detailer *d)
 {
     GW_VEC(struct arrow) arrows = {0};
@@ -147,7 +162,8 @@ static void put_arrows(struct detailer *d)
     GW_EACH (end, d->ends) {
         if (end->lane != GW_NONE && !end->is_target)
             source = end;
-        else if (end->lane != GW_NONE && source && source->link == end->link)
+        else if (end->lane != GW_NONE && source && source->link == end->link &&
+                 source->bytes == end->bytes)
             GW_PUSH(arrows, {source, end});
     }
     GW_SORT(arrows, by_start);

@@ -46,7 +46,8 @@ static uint64_t items_of(const struct gw_page *page, const struct gw_trace_rank 
     return items;
 }
 
-static void keep(struct gw_page *page, const struct gw_trace_rank *rank, int64_t from, int64_t to)
+static void keep(struct gw_page *page, const struct gw_trace_rank *rank, int64_t from, int64_t to,
+                 uint64_t room)
 {
     EACH_LANE (lane, page, rank) {
         if (lane->exact)
@@ -54,6 +55,7 @@ static void keep(struct gw_page *page, const struct gw_trace_rank *rank, int64_t
         lane->exact = true;
         lane->from = from;
         lane->to = to;
+        lane->room = room;
     }
 }
 
@@ -78,7 +80,8 @@ static void keep_around(struct gw_page *page, size_t index, int64_t time, uint64
     int64_t bin = gw_page_bin(page, GW_MAX(time, page->window.from)) - bins / 2;
     bin = GW_MAX(GW_MIN(bin, page->bins - bins), 0);
     for (size_t i = first; bins && i <= last; i++)
-        keep(page, &ranks[i], gw_page_edge(page, bin), gw_page_edge(page, bin + bins));
+        keep(page, &ranks[i], gw_page_edge(page, bin), gw_page_edge(page, bin + bins),
+             budget / 2 + 1 + items_of(page, &ranks[i]) * bins / page->bins);
 }
 
 static double number_in(const json_t *object, const char *key)
@@ -231,7 +234,7 @@ void gw_write_page(struct gw_source *source, struct gw_outputs *outputs, uint64_
         gw_traffic_free(&page.timed_traffic);
         page.timed_traffic = (struct gw_traffic){1, .most_rows = SIZE_MAX};
         GW_EACH (rank, source->ranks)
-            keep(&page, rank, page.window.from, page.window.to);
+            keep(&page, rank, page.window.from, page.window.to, UINT64_MAX);
     }
     gw_page_detail(&page, reduced ? NULL : &page.timed_traffic);
 

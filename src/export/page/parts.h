@@ -17,6 +17,7 @@ struct gw_page_lane {
     size_t cells;     /* offset in `reduced` */
     size_t slices;    /* offset in `bytes`, if `exact` */
     int64_t from, to; /* of its slices */
+    uint64_t room;    /* the most single items that its rank may have */
     bool exact;
 };
 
