@@ -214,8 +214,8 @@ struct gw_kernel_value {
 
 /* What another tool says of a dispatch is taken only if its name and grid are ours. */
 struct gw_dispatch_proof {
-    uint64_t name; /* from gw_kernel_name_hash(); 0 if no proof is needed */
-    uint64_t items;
+    uint32_t name;  /* from gw_kernel_name_hash() */
+    uint64_t items; /* 0 if no proof is needed */
 };
 
 /* Something that is too numerous for a table in memory. Devices and kernels in it are indices into

@@ -1,11 +1,13 @@
 /* seat.c - choosing one of a launch's ranks on a node */
 #include "counters/seat.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "journal/ring.h"
+#include "util/file.h"
 #include "util/hash.h"
 
 int gw_seat_take(uint64_t launch_key, const char *name)
@@ -23,4 +25,18 @@ int gw_seat_take(uint64_t launch_key, const char *name)
         return -1;
     }
     return fd;
+}
+
+int gw_gpu_seat = -1;
+
+bool gw_seat_take_gpu(const struct gw_launch *launch, const char *const *gpus, size_t count)
+{
+    size_t place = launch->local_rank >= 0 ? launch->local_rank : launch->rank;
+    int fd = count ? gw_seat_take(launch->key, GW_PATH("profiler of %s", gpus[place % count])) : -1;
+    if (fd < 0)
+        return false;
+    /* The user may have closed a standard descriptor, which the wrapper will replace. */
+    gw_gpu_seat = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return true;
 }

@@ -30,6 +30,9 @@ void gw_threads_reset(void);
 void gw_definitions_reset(void);
 void gw_sites_reset(void);
 
+/* cpu_counters.c: the last reading of a thread that ends. */
+void gw_cpu_counters_end(struct gw_thread *thread);
+
 /* define.c, with the lock held. */
 uint32_t gw_blob_locked(struct gw_thread *writer, const void *data, size_t size);
 

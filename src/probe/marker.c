@@ -60,7 +60,7 @@ static bool emit(enum gw_record_type type, enum gw_api api, enum gw_role role, c
 {
     struct gw_thread *thread = enabled(api) ? gw_thread() : NULL;
     uint32_t site = thread ? gw_named_site(name ? name : "", api, role) : 0;
-    return site && gw_emit(thread, type, site, gw_now(), &value, sizeof value);
+    return site && gw_emit(thread, type, site, gw_now_counted(thread), &value, sizeof value);
 }
 
 int gw_marker_push(enum gw_api api, const char *name)
@@ -97,7 +97,7 @@ int gw_marker_pop(enum gw_api api)
         *word &= ~bit;
     }
     if (thread)
-        GW_EMIT(thread, POP, api, gw_now(), 0);
+        GW_EMIT(thread, POP, api, gw_now_counted(thread), 0);
     return level;
 }
 

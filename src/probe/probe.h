@@ -59,6 +59,7 @@ struct gw_thread {
     _Atomic bool paused; /* this thread alone */
     bool between_periods;
     uint32_t tid;
+    uint64_t next_reading; /* of its CPU counters, in ticks */
     struct gw_run run;
     struct gw_thread *next_free;
     struct gw_site_cache {
@@ -128,6 +129,7 @@ struct gw_thread *gw_thread_in_period(void) GW_PLUGIN_API(thread_in_period);
 struct gw_thread *gw_thread_start(void) GW_PLUGIN_API(thread_start);
 bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
     GW_PLUGIN_API(thread_make_room);
+void gw_cpu_counters_read(struct gw_thread *thread, uint64_t time) GW_PLUGIN_API(cpu_counters_read);
 uint32_t gw_site_lookup(struct gw_site_cache *slot, const struct gw_region *region,
                         const void *caller) GW_PLUGIN_API(site_lookup);
 
@@ -250,6 +252,16 @@ GW_INLINE bool gw_emit(struct gw_thread *thread, enum gw_record_type type, uint3
         at_ != NULL;                                                                               \
     })
 
+/* The time at which a region is entered or left now, with the CPU counters read if they are due. */
+GW_INLINE uint64_t gw_now_counted(struct gw_thread *thread)
+{
+    uint64_t now = gw_now();
+    if (GW_LIKELY(now < thread->next_reading))
+        return now;
+    gw_cpu_counters_read(thread, now);
+    return gw_now();
+}
+
 /* An open call. `thread` is NULL if the call is not being recorded. */
 struct gw_call {
     struct gw_thread *thread;
@@ -274,14 +286,17 @@ GW_INLINE struct gw_call gw_enter(const struct gw_region *region, const void *ca
     if (GW_UNLIKELY(!thread))
         return (struct gw_call){0};
     uint32_t site = gw_site(thread, region, caller);
-    uint64_t start = gw_now();
+    uint64_t start = gw_now_counted(thread);
     return (struct gw_call){GW_EMIT(thread, ENTER, site, start, 0) ? thread : NULL, start, site};
 }
 
 GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
 {
-    if (GW_LIKELY(call->thread))
-        GW_EMIT(call->thread, LEAVE, call->site, end, 0);
+    if (GW_UNLIKELY(!call->thread))
+        return;
+    if (GW_UNLIKELY(end >= call->thread->next_reading))
+        gw_cpu_counters_read(call->thread, end);
+    GW_EMIT(call->thread, LEAVE, call->site, end, 0);
 }
 
 /* Says whom a recorded call that was just entered waits for, in case it never returns. */

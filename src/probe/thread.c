@@ -17,6 +17,7 @@ static void on_thread_exit(void *value)
     struct gw_thread *thread = value;
     if (thread != gw_self) /* inherited through fork */
         return;
+    gw_cpu_counters_end(thread);
     GW_EMIT(thread, THREAD_END, 0, gw_now(), 0);
     gw_self = NULL;
     if (gw_process_lock()) {

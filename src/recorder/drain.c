@@ -76,6 +76,8 @@ static void add_process(struct drain *d, const struct gw_news *news)
     GW_PUSH(d->processes, {news->pid, sampler ? sampler : gw_process_sampler_create(news->pid),
                            news->process, false});
     note_affinity(d, &GW_LAST(d->processes), false);
+    if (d->is.stacks)
+        gw_stacks_follow(d->is.stacks, news->pid);
     free(news->command.data);
 }
 
@@ -146,6 +148,8 @@ static void take_samples(struct drain *d)
     GW_EACH (sample, samples)
         ADD(d, SAMPLE, 0, *sample);
     free(samples.at);
+    if (d->is.stacks)
+        gw_stacks_write(d->is.stacks, d->is.journal, d->ended);
 }
 
 static void release(struct ring *ring)
@@ -269,6 +273,8 @@ static void stop_recording(struct drain *d)
     atomic_store(&d->is.service->hub->closed, 1);
     if (d->is.shared)
         gw_shared_stop(d->is.shared);
+    if (d->is.stacks)
+        gw_stacks_write(d->is.stacks, d->is.journal, true);
     gw_blocks_add(d->is.journal, GW_BLOCK_STOP, 0, d->stopped, strlen(d->stopped));
     gw_blocks_flush(d->is.journal);
 }
@@ -281,7 +287,7 @@ static void run_round(struct drain *d, bool flushes, bool counts)
     take_news(d);
     if (d->stopped)
         return;
-    if (flushes || counts)
+    if (flushes || counts || d->ended)
         notice_ends(d, moment.ticks);
     if (counts && !d->ended)
         read_counters(d, moment.ticks);

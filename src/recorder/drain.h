@@ -4,6 +4,7 @@
 
 #include "clock/exchange.h"
 #include "counters/shared.h"
+#include "counters/stacks.h"
 #include "recorder/room.h"
 #include "recorder/service.h"
 
@@ -15,6 +16,7 @@ struct gw_drain_setup {
     struct gw_bytes command; /* the program's */
     struct gw_schedule schedule;
     struct gw_shared *shared; /* may be NULL */
+    struct gw_stacks *stacks; /* likewise */
 };
 
 /* Returns when the program has ended and its last record is written, with its wait status or -1. */

@@ -9,6 +9,7 @@
 #include "cli/pattern.h"
 #include "cli/ranks.h"
 #include "cli/results.h"
+#include "counters/papi.h"
 #include "counters/source.h"
 #include "cuda/advice.h"
 #include "journal/domains.h"
@@ -17,7 +18,12 @@
 #include "util/text.h"
 #include "wrapper/channel.h"
 
-enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 3000, LATECOMER_LOOK_MS = 100 };
+enum {
+    MAX_SIBLINGS = 10000,
+    LATECOMER_MS = 3000,
+    LATECOMER_LOOK_MS = 100,
+    MOST_STACKS_PER_S = 10000
+};
 
 /* The only variables that are stored: the rest may hold secrets. */
 static const char *const kept_variables[] = {
@@ -39,6 +45,7 @@ struct recorder {
     struct gw_block_writer journal;
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
     struct gw_shared *shared;
+    struct gw_stacks *stacks;
     char *directory;
     bool speaks; /* for the whole job, about what all ranks find alike */
 };
@@ -194,6 +201,7 @@ static int record(struct recorder *r)
         .journal = &r->journal,
         .room = gw_room_start(&r->journal, r->options.max_size, r->identity.expected),
         .command = command_line(r->options.operands),
+        .stacks = r->stacks,
         .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
     };
     if (r->intervals.counters)
@@ -278,7 +286,9 @@ static struct gw_intervals choose_intervals(const struct gw_options *options)
     if (options->counter_interval &&
         (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
         gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");
-    return (struct gw_intervals){counters, 0};
+    if (options->sample && (options->sample < 1 || options->sample > MOST_STACKS_PER_S))
+        gw_usage_error("--sample takes from 1 to %d samples a second", MOST_STACKS_PER_S);
+    return (struct gw_intervals){counters, options->sample ? GW_NS_PER_S / options->sample : 0};
 }
 
 int gw_recorder_run(char **arguments)
@@ -289,6 +299,10 @@ int gw_recorder_run(char **arguments)
     r.launch = gw_launch_detect();
     identify(&r);
     r.intervals = choose_intervals(&r.options);
+    if (r.options.papi.count)
+        gw_papi_check(r.options.papi.at, r.options.papi.count);
+    if (r.intervals.stacks)
+        r.stacks = gw_stacks_create(r.intervals.stacks, r.options.clock);
     if (!prepare(&r)) {
         gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, 0, NULL);
         return GW_EXIT_FAILURE;

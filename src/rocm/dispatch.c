@@ -3,7 +3,10 @@
  * A GPU stamps a kernel's times into its completion signal, so each kernel gets a signal of ours.
  * If it had one of the program's, that moves to a barrier right behind it. Nothing waits for our
  * signals: they are read at the queue's next dispatch, when the program has synchronised, and by
- * the collector. Other packets pass untouched. */
+ * the collector. Other packets pass untouched.
+ *
+ * Beside rocprofv3, kernels keep their signals: they are recorded as they pass, and conversion
+ * takes their times from its files. */
 #include "rocm/queue.h"
 
 #include <errno.h>
@@ -167,6 +170,14 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
     bool recorded =
         !origin->muted &&
         (kernel.blit || (gw_domains() & GW_DOMAIN_KERNEL && gw_filter_traces(kernel.id)));
+    if (gw_beside_rocprofv3 && recorded) {
+        struct gw_rec_gpu record = gw_operation(origin);
+        record.dispatch = number;
+        record.flags |= GW_GPU_UNTIMED;
+        describe(&record, queue, packet, kernel);
+        gw_operation_write(&record);
+        recorded = false;
+    }
     if (!recorded && !origin->waiter)
         return NULL;
     struct gw_dispatch *dispatch = watch(queue);
@@ -175,7 +186,8 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
         gw_waiter_release(origin->waiter, false);
         return NULL;
     }
-    dispatch->theirs = packet->completion_signal;
+    if (!gw_beside_rocprofv3)
+        dispatch->theirs = packet->completion_signal;
     dispatch->waiter = origin->waiter;
     dispatch->recorded = recorded;
     dispatch->in_order = packet->header & BARRIER_BIT;
@@ -210,11 +222,13 @@ static union gw_packet *rewrite(struct gw_queue *queue, const union gw_packet *p
         gw_waiter_release(origin.waiter, true);
 
     *out = *packet;
-    if (dispatch)
+    if (dispatch && !gw_beside_rocprofv3)
         out->kernel.completion_signal = dispatch->signal;
     out++;
     queue->written++;
-    if (dispatch && theirs.handle) {
+    if (dispatch && gw_beside_rocprofv3) {
+        out = put_barrier(queue, out, BARRIER_BIT, dispatch->signal);
+    } else if (dispatch && theirs.handle) {
         gw_signal_expect(theirs, dispatch);
         out = put_barrier(queue, out, BARRIER_BIT, theirs);
     }
@@ -254,6 +268,10 @@ void gw_dispatch_packets(const void *packets, uint64_t count, uint64_t index, vo
         if (in[i].kernel.completion_signal.handle)
             gw_signal_reuse(in[i].kernel.completion_signal);
 
+    /* rocprofv3 numbers the kernels inside `write`, and its numbers must be ours. */
+    static pthread_mutex_t numbering = PTHREAD_MUTEX_INITIALIZER;
+    if (GW_UNLIKELY(gw_beside_rocprofv3))
+        pthread_mutex_lock(&numbering);
     pthread_mutex_lock(&queue->lock);
     collect(queue, GW_COLLECT_OLDEST);
     if (!queue->may_overflow)
@@ -264,6 +282,8 @@ void gw_dispatch_packets(const void *packets, uint64_t count, uint64_t index, vo
 
     errno = saved;
     write(queue->out, out - queue->out); /* the runtime allows one call */
+    if (GW_UNLIKELY(gw_beside_rocprofv3))
+        pthread_mutex_unlock(&numbering);
 }
 
 bool gw_dispatch_collect(struct gw_queue *queue, enum gw_collect how)

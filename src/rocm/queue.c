@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "journal/rocprofv3.h"
 #include "util/hash.h"
 
 /* The runtime exports neither of these: they exist only in its table. */
@@ -19,6 +20,7 @@ typedef hsa_status_t intercept_register(hsa_queue_t *queue,
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for adding */
 static struct gw_queue *_Atomic queues, *_Atomic recent[64];
 static bool may_overflow;
+bool gw_beside_rocprofv3;
 
 static struct gw_queue *find(const hsa_queue_t *hsa)
 {
@@ -191,6 +193,8 @@ static void watch(hsa_queue_t *hsa, const struct gw_device *device)
     pthread_mutex_unlock(&lock);
     if (watched)
         gw_collector_start();
+    else if (gw_beside_rocprofv3)
+        gw_note(true, 1, "GPU queues whose kernels are missing: rocprofv3 does not share them");
     else
         gw_note(true, 1, "GPU queues whose kernels are missing, for want of memory");
     errno = saved;
@@ -217,6 +221,18 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
                                         queue);
     watch(*queue, device);
     return HSA_STATUS_SUCCESS;
+}
+
+/* rocprofv3 makes an intercepted queue, to which our handler is added. */
+static hsa_status_t share_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                                void (*on_error)(hsa_status_t, hsa_queue_t *, void *), void *data,
+                                uint32_t scratch_bytes, uint32_t lds_bytes, hsa_queue_t **queue)
+{
+    hsa_status_t status = GW_HSA(hsa_queue_create)(agent, size, type, on_error, data, scratch_bytes,
+                                                   lds_bytes, queue);
+    if (status == HSA_STATUS_SUCCESS && gw_device_of(agent) && !find(*queue))
+        watch(*queue, gw_device_of(agent));
+    return status;
 }
 
 static hsa_status_t destroy_queue(hsa_queue_t *hsa)
@@ -254,14 +270,20 @@ void gw_queues_install(bool overflow_is_safe)
 {
     /* Taking its queues would blind the other tool, and sharing them would time its barriers. */
     const char *tool = other_tool();
-    if (tool) {
+    bool chosen = getenv(GW_ROCPROFV3_VARIABLE);
+    gw_beside_rocprofv3 = chosen && tool;
+    if (chosen && !tool)
+        gw_note(true, 0,
+                "rocprofv3 sees no kernel: this HSA runtime was built without "
+                "rocprofiler-register; use that of rocprofv3's ROCm, with --rocm-root");
+    if (tool && !chosen) {
         gw_note(true, 0, "kernels are not traced, since %s intercepts them; run one tool at a time",
                 tool);
         gw_gpu.sees_work = false;
         return;
     }
     may_overflow = overflow_is_safe;
-    GW_HOOK(hsa_queue_create, create_queue);
+    GW_HOOK(hsa_queue_create, tool ? share_queue : create_queue);
     GW_HOOK(hsa_queue_destroy, destroy_queue);
     GW_HOOK(hsa_amd_profiling_set_profiler_enabled, set_profiling);
 #define X(order)                                                                                   \

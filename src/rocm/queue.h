@@ -49,6 +49,9 @@ struct gw_queue {
 /* queue.c: takes the claim on a packet, if its reservation was seen. */
 bool gw_queue_take_claim(struct gw_queue *queue, uint64_t index, struct gw_origin *origin);
 
+/* queue.c: rocprofv3 made the queues, and times their kernels. */
+extern bool gw_beside_rocprofv3;
+
 /* dispatch.c */
 typedef void gw_packet_writer(const void *packets, uint64_t count);
 void gw_dispatch_packets(const void *packets, uint64_t count, uint64_t index, void *data,

@@ -11,7 +11,7 @@
 #include "util/file.h"
 #include "util/vec.h"
 
-struct gw_answer gw_helper_ask(char *const arguments[])
+static struct gw_answer ask(const char *path, char *const arguments[], bool is_ours)
 {
     enum { CHUNK = 4096 };
     GW_VEC(char) text = {0};
@@ -25,8 +25,11 @@ struct gw_answer gw_helper_ask(char *const arguments[])
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        bool started = !posix_spawn(&pid, GW_PATH("%s/%s", gw_install_private(), *arguments),
-                                    &actions, NULL, arguments, environ);
+        if (!is_ours) {
+            posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+            posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        }
+        bool started = !posix_spawn(&pid, path, &actions, NULL, arguments, environ);
         posix_spawn_file_actions_destroy(&actions);
         close(ends[1]);
         for (ssize_t got;
@@ -42,4 +45,14 @@ struct gw_answer gw_helper_ask(char *const arguments[])
     text.at[text.count] = 0;
     return (struct gw_answer){text.at, text.count,
                               WIFEXITED(status) ? WEXITSTATUS(status) : GW_EXIT_FAILURE};
+}
+
+struct gw_answer gw_helper_ask(char *const arguments[])
+{
+    return ask(GW_PATH("%s/%s", gw_install_private(), *arguments), arguments, true);
+}
+
+struct gw_answer gw_helper_ask_other(char *const arguments[])
+{
+    return ask(*arguments, arguments, false);
 }

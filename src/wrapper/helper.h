@@ -13,4 +13,7 @@ struct gw_answer {
 /* Runs arguments[0], which is a file among gpuwrap's private ones. */
 struct gw_answer gw_helper_ask(char *const arguments[]);
 
+/* Runs another's program, whose path is arguments[0], with no input. Its errors join its output. */
+struct gw_answer gw_helper_ask_other(char *const arguments[]);
+
 #endif

@@ -1,7 +1,10 @@
 /* settings.c - options, in the form that code inside the program reads: see journal/settings.h */
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "cli/values.h"
+#include "counters/papi.h"
+#include "journal/rocprofv3.h"
 #include "journal/settings.h"
 #include "util/file.h"
 #include "wrapper/environment.h"
@@ -53,6 +56,14 @@ static char *iterations(const struct gw_options *options)
     return text;
 }
 
+static char *papi_events(const struct gw_options *options)
+{
+    char *text = options->papi.count ? gw_format("%d", getpid()) : NULL;
+    GW_EACH (event, options->papi)
+        append(&text, GW_PATH(",%s", *event));
+    return text;
+}
+
 void gw_environment_settings(const struct gw_options *options, const char *socket_name)
 {
     bool filters =
@@ -69,4 +80,6 @@ void gw_environment_settings(const struct gw_options *options, const char *socke
     set(GW_EXCLUDE_VARIABLE,
         options->kernel_exclude ? gw_regex_posix(options->kernel_exclude) : NULL);
     set(GW_ITERATIONS_VARIABLE, iterations(options));
+    set(GW_PAPI_VARIABLE, papi_events(options));
+    set(GW_ROCPROFV3_VARIABLE, NULL);
 }

@@ -13,12 +13,14 @@
 
 #include "cli/install.h"
 #include "cli/ranks.h"
+#include "counters/seat.h"
 #include "journal/ring.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"
 #include "wrapper/environment.h"
+#include "wrapper/hardware.h"
 #include "wrapper/wrapper.h"
 
 enum { READY_TIMEOUT_MS = 30000, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
@@ -46,6 +48,8 @@ static _Noreturn void become_program(const struct gw_wrapper *w, const char *pro
         show_variables(w);
     sigaction(SIGCHLD, &w->user_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &w->user_mask, NULL);
+    if (w->output && !w->program)
+        gw_hardware_launch(w, program);
     execvp(program, w->options.operands);
     cannot_run(program, errno);
 }
@@ -61,9 +65,9 @@ static int lifted(int fd)
 }
 
 /* Closes what we inherited for the program, so that when it closes a pipe the other end knows. */
-static void close_from(int first, int keep, int keep_too)
+static void close_from(int first, int keep, int keep_too, int seat)
 {
-    int low = GW_MIN(keep, keep_too), high = GW_MAX(keep, keep_too);
+    int high = GW_MAX(GW_MAX(keep, keep_too), seat);
     struct rlimit limit;
     bool rest_closed = false;
 #ifdef SYS_close_range
@@ -71,7 +75,7 @@ static void close_from(int first, int keep, int keep_too)
 #endif
     getrlimit(RLIMIT_NOFILE, &limit);
     for (int fd = first; fd < (rest_closed ? high : (int)GW_MIN(limit.rlim_cur, 4096)); fd++)
-        if (fd != low && fd != high)
+        if (fd != keep && fd != keep_too && fd != seat)
             close(fd);
 }
 
@@ -88,7 +92,7 @@ static _Noreturn void become_recorder(int channel, int listener, int argc, char 
 {
     dup2(channel, GW_CHANNEL_FD);
     dup2(listener, GW_LISTENER_FD);
-    close_from(GW_CHANNEL_FD, GW_CHANNEL_FD, GW_LISTENER_FD);
+    close_from(GW_CHANNEL_FD, GW_CHANNEL_FD, GW_LISTENER_FD, -1);
     silence(STDIN_FILENO);
     silence(STDOUT_FILENO);
     if (fcntl(STDERR_FILENO, F_GETFD) < 0)
@@ -133,6 +137,7 @@ static const char *start_recorder(struct gw_wrapper *w, char *socket_name, int a
     bool answered = poll(&(struct pollfd){w->channel, POLLIN, 0}, 1, READY_TIMEOUT_MS) > 0;
     if (answered && gw_channel_receive(w->channel, &message) && message.word == GW_WORD_READY) {
         w->directory = gw_text_quoted(message.text);
+        w->output = gw_format("%s", message.text);
         return NULL;
     }
     kill(w->recorder, SIGKILL);
@@ -179,8 +184,9 @@ static void advise(const struct gw_wrapper *w)
 
 void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
 {
-    check_options(w);
     w->rocm = gw_environment_find_rocm(w->options.rocm_root);
+    gw_hardware_prepare(w);
+    check_options(w);
     struct gw_path program;
     const char *name = *w->options.operands;
     int cause = gw_find_program(name, &program);
@@ -229,5 +235,5 @@ void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
                 w->launch.launcher->name, w->program, w->recorder, w->directory);
     silence(STDIN_FILENO);
     silence(STDOUT_FILENO);
-    close_from(STDERR_FILENO + 1, w->channel, w->signals);
+    close_from(STDERR_FILENO + 1, w->channel, w->signals, gw_gpu_seat);
 }

@@ -20,7 +20,9 @@ struct gw_wrapper {
     pid_t program, recorder; /* `recorder` is 0 once it has died */
     int channel;             /* to the witness; -1 if there is none */
     int signals;
-    char *directory; /* quoted for a shell */
+    char *directory;       /* quoted for a shell */
+    char *output;          /* the same, as it is */
+    const char *rocprofv3; /* its path, if this rank is to run under it */
 };
 
 /* start.c: returns with both children running, or becomes the program if it can't be recorded. */

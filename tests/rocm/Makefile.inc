@@ -44,7 +44,7 @@ tests/rocm/plain_hsa: tests/rocm/plain_hsa.c lib/libgpuwrap-roctx.so
 tests/rocm/%.co: tests/rocm/code_object.hip
 	$(ROCM_TEST_BUILD) $(HIPCC) --offload-arch=gfx90a --cuda-device-only --no-gpu-bundle-output \
 		-DKERNEL=$* -O1 -c -o $@ $<
-tests/rocm/libother_tool.so: tests/rocm/other_tool.c src/rocm/hsa.slots.h
+tests/rocm/libother_tool.so: tests/rocm/other_tool.c src/rocm/table.c src/rocm/hsa.slots.h
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
 endif
 

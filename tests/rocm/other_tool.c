@@ -1,5 +1,6 @@
 /* other_tool.c - an HSA tool that replaces hsa_queue_create or, by OTHER_TOOL=future, makes the
- * tables look like those of a release that does not exist yet */
+ * tables look like those of a release that does not exist yet. With OTHER_TOOL=intercept, its
+ * queues are intercepted ones, as rocprofv3's are. */
 #include <hsa/hsa.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +24,9 @@ bool OnLoad(struct gw_hsa_root *root)
     void **slot = &root->parts[GW_HSA_CORE]->slots[GW_SLOT_hsa_queue_create];
     if (mode && !strcmp(mode, "future")) {
         root->version.major = 99;
+    } else if (mode && !strcmp(mode, "intercept")) {
+        next = *gw_hsa_slot(root, GW_SLOT_hsa_amd_queue_intercept_create);
+        *slot = create;
     } else {
         next = *slot;
         *slot = create;

@@ -56,6 +56,7 @@ static uint64_t run_dispatch(struct queue *q, const hsa_kernel_dispatch_packet_t
         .grid = {p->grid_size_x, p->grid_size_y, p->grid_size_z},
         .workgroup = {p->workgroup_size_x, p->workgroup_size_y, p->workgroup_size_z},
     };
+    pm4_count_waves(q->gpu, &q->work);
     return kernel_run(q, (uintptr_t)p->kernarg_address);
 }
 
@@ -100,8 +101,9 @@ static bool execute(struct queue *q, const union packet *p, unsigned type, uint6
         if (!value_barrier_open(q, &p->vendor))
             return false;
     } else if (vendor && p->vendor.header.AmdFormat == VENDOR_FORMAT_PM4) {
-        q->work.kind = "pm4"; /* the runtime's cache flushes, which need no action here */
-        q->work.name = "ignored";
+        q->work.kind = "pm4";
+        q->work.name = "commands";
+        pm4_run(q->gpu, (const uint32_t *)p);
     } else {
         sim_die("queue %u: unknown AQL packet, header %#x", q->id, p->header);
     }

@@ -11,8 +11,12 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define TOPOLOGY "/sys/devices/virtual/kfd/kfd/topology/"
+#define TOPOLOGY_BY_CLASS "/sys/class/kfd/kfd/topology/"
 
 /* The definition that this library hides, looked up once per call site. */
 #define NEXT(function)                                                                             \
@@ -56,19 +60,55 @@ SIM_EXPORT int ioctl(int fd, unsigned long request, ...)
     return result ? -1 : 0;
 }
 
+/* The part of a path below the topology folder, or NULL. */
+static const char *in_topology(const char *path)
+{
+    return !strncmp(path, TOPOLOGY, strlen(TOPOLOGY)) ? path + strlen(TOPOLOGY)
+           : !strncmp(path, TOPOLOGY_BY_CLASS, strlen(TOPOLOGY_BY_CLASS))
+               ? path + strlen(TOPOLOGY_BY_CLASS)
+               : NULL;
+}
+
+/* C++'s streams read a file's descriptor, so it needs one. */
 SIM_EXPORT FILE *fopen(const char *path, const char *mode)
 {
-    if (strncmp(path, TOPOLOGY, strlen(TOPOLOGY)))
+    if (!in_topology(path))
         return NEXT(fopen)(path, mode);
-    FILE *file = fmemopen(NULL, SIM_PAGE, "w+");
-    if (file && !topology_print(file, path + strlen(TOPOLOGY))) {
+    FILE *file = fdopen(memfd_create("topology", MFD_CLOEXEC), "w+");
+    if (file && !topology_print(file, in_topology(path))) {
         fclose(file);
         errno = ENOENT;
         return NULL;
     }
-    if (file)
-        rewind(file);
+    if (file) {
+        fflush(file);
+        lseek(fileno(file), 0, SEEK_SET);
+    }
     return file;
+}
+
+/* rocprofv3 asks whether each node and file exists. */
+SIM_EXPORT int stat(const char *path, struct stat *status)
+{
+    const char *below = in_topology(path);
+    if (!below)
+        return fstatat(AT_FDCWD, path, status, 0);
+    unsigned node = 0;
+    int end = 0;
+    if (sscanf(below, "nodes/%u%n", &node, &end) == 1 && node > sim_config()->gpus) {
+        errno = ENOENT;
+        return -1;
+    }
+    *status = (struct stat){.st_mode = end && below[end] ? S_IFREG | 0444 : S_IFDIR | 0555};
+    return 0;
+}
+
+/* The same, for libraries that were built against a C library from before 2021. */
+SIM_EXPORT int old_stat(int version, const char *path, struct stat *status) __asm__("__xstat");
+int old_stat(int version, const char *path, struct stat *status)
+{
+    (void)version;
+    return stat(path, status);
 }
 
 /* The thunk lists the nodes folder only to count it. A handle on "/" stands in for the folder. */

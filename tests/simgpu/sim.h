@@ -100,6 +100,10 @@ bool sdma_step(struct queue *q, uint64_t now);
 /* kernel.c: applies a kernel's effects, names it in q->work and returns its duration. */
 uint64_t kernel_run(struct queue *q, uint64_t kernarg);
 
+/* pm4.c: the commands that work the hardware counters. */
+void pm4_run(unsigned gpu, const uint32_t *packet);
+void pm4_count_waves(unsigned gpu, const struct work *kernel);
+
 /* symbol.c: finds a kernel's name in the code object that holds it. */
 bool symbol_is_code_object(unsigned gpu, uint64_t address, uint64_t size);
 bool symbol_name(unsigned gpu, uint64_t kernel_object, char *name, size_t size);

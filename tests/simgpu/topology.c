@@ -11,8 +11,21 @@ static void put(FILE *out, const char *key, uint64_t value)
     fprintf(out, "%s %llu\n", key, (unsigned long long)value);
 }
 
+/* rocprofv3 insists on every property, even those that mean nothing for a node. */
+static void put_zeros(FILE *out, const char *keys)
+{
+    for (int length; (length = strcspn(keys, " ")); keys += length + !!keys[length])
+        fprintf(out, "%.*s 0\n", length, keys);
+}
+
 static void print_cpu(FILE *out)
 {
+    put_zeros(out, "simd_count caches_count cpu_core_id_base simd_id_base max_waves_per_simd "
+                   "lds_size_in_kb gds_size_in_kb num_gws wave_front_size array_count "
+                   "simd_arrays_per_engine cu_per_simd_array simd_per_cu max_slots_scratch_cu "
+                   "gfx_target_version vendor_id device_id location_id domain drm_render_minor "
+                   "hive_id num_sdma_engines num_sdma_xgmi_engines num_sdma_queues_per_engine "
+                   "num_cp_queues");
     put(out, "cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN));
     put(out, "mem_banks_count", 1);
     put(out, "io_links_count", sim_config()->gpus);
@@ -47,6 +60,8 @@ static void print_gpu(FILE *out, unsigned gpu)
     put(out, "lds_size_in_kb", 64);
     put(out, "max_slots_scratch_cu", 32);
 
+    put_zeros(out, "cpu_cores_count cpu_core_id_base gds_size_in_kb num_gws domain "
+                   "max_engine_clk_ccompute local_mem_size");
     put(out, "num_cp_queues", 24);
     put(out, "num_sdma_engines", 2);
     put(out, "num_sdma_xgmi_engines", 3);
@@ -63,6 +78,7 @@ static void print_bank(FILE *out, unsigned node)
     put(out, "size_in_bytes", node ? sim_config()->vram_bytes : ram);
     put(out, "width", node ? 4096 : 64);
     put(out, "mem_clk_max", 1600);
+    put(out, "flags", 0);
 }
 
 static void print_cache(FILE *out, unsigned gpu, unsigned index)
@@ -71,6 +87,7 @@ static void print_cache(FILE *out, unsigned gpu, unsigned index)
     put(out, "level", index + 1);
     put(out, "size", index ? 8192 : 16);
     put(out, "cache_line_size", 64);
+    put_zeros(out, "cache_lines_per_tag association latency");
     put(out, "type", HSA_CACHE_TYPE_DATA | HSA_CACHE_TYPE_HSACU);
 }
 
@@ -82,6 +99,8 @@ static void print_link(FILE *out, unsigned from, unsigned index)
     put(out, "type", xgmi ? HSA_IOLINK_TYPE_XGMI : HSA_IOLINK_TYPE_PCIEXPRESS);
     put(out, "node_from", from);
     put(out, "node_to", to);
+    put_zeros(out, "version_major version_minor min_latency max_latency min_bandwidth "
+                   "recommended_transfer_size");
     put(out, "weight", xgmi ? 15 : 20);
     put(out, "max_bandwidth", xgmi ? 50000 : 32000);
     put(out, "flags", HSA_IOLINK_FLAGS_ENABLED);
@@ -92,6 +111,8 @@ static bool print_node_file(FILE *out, unsigned node, const char *file)
     unsigned index;
     if (!strcmp(file, "gpu_id"))
         fprintf(out, "%u\n", node ? SIM_FIRST_GPU_ID + node - 1 : 0);
+    else if (!strcmp(file, "name"))
+        fputs(node ? "aldebaran\n" : "\n", out);
     else if (!strcmp(file, "properties"))
         node ? print_gpu(out, node - 1) : print_cpu(out);
     else if (!strcmp(file, "mem_banks/0/properties"))

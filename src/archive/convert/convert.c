@@ -112,7 +112,10 @@ static void convert_rings(struct gw_converter *c, const struct gw_journal_proces
     }
     gw_convert_open_links(c);
     gw_convert_unmatched_ranges(c);
-    gw_join_finish(c);
+    if (c->rocprofv3)
+        gw_rocprofv3_join(c);
+    else
+        gw_join_finish(c);
     gw_convert_tracks(c);
     gw_derive_pauses(c);
 }
@@ -124,8 +127,11 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     /* The news of its end may be in a journal that lacks its last records. */
     bool whole = source->end.ticks && source->end.ticks <= GW_LAST(c->journal.moments).ticks;
     int64_t end = whole ? GW_MAX(begin, gw_local_time(c, source->end.ticks)) : c->part.head.end;
-    *p = (struct gw_process_state){
-        .begin = begin, .end = end, .thread_comm = GW_NONE, .gpu_window = GW_NONE};
+    *p = (struct gw_process_state){.begin = begin,
+                                   .end = end,
+                                   .thread_comm = GW_NONE,
+                                   .gpu_window = GW_NONE,
+                                   .joins = c->rocprofv3};
     p->index =
         GW_PUSH(c->part.processes,
                 {.begin = begin,
@@ -256,8 +262,11 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
 void gw_convert(const char *journal_path, const char *folder, bool with_links)
 {
     struct gw_converter c = {0};
-    if (!gw_journal_open(&c.journal, journal_path))
+    if (!gw_journal_open(&c.journal, journal_path)) {
+        c.rocprofv3 = gw_rocprofv3_folder(journal_path, c.journal.identity.rank);
         convert(&c, folder, with_links);
+    }
+    free(c.rocprofv3);
     gw_journal_close(&c.journal);
     gw_part_free(&c.part);
     gw_intern_free(&c.regions);

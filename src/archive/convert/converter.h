@@ -59,6 +59,7 @@ struct gw_converter {
     struct gw_spool spool, join;
     struct gw_counter_state counters;
     uint64_t row_count;
+    char *rocprofv3;    /* its folder for this rank, or NULL */
     FILE *rows, *links; /* `links` may be NULL */
     struct gw_intern regions, contexts;
     struct gw_map words, notes; /* by string */

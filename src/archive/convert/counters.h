@@ -99,7 +99,8 @@ void gw_convert_stacks(struct gw_converter *c);
 
 /* ---- join.c: kernels, and what is learnt of them separately ---- */
 
-uint64_t gw_kernel_name_hash(const char *mangled);
+/* Of as much of a name, mangled or not, as all demanglers agree on; 0 if that is nothing. */
+uint32_t gw_kernel_name_hash(const char *name);
 
 void gw_join_kernel(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen);
 void gw_join_value(struct gw_converter *c, uint64_t dispatch, struct gw_dispatch_proof proof,
@@ -112,5 +113,13 @@ void gw_join_finish(struct gw_converter *c);
 
 /* The values of a kernel, as metrics at its end. */
 void gw_write_kernel_values(struct gw_timeline *t, const struct gw_row *row);
+
+/* ---- rocprofv3.c ---- */
+
+/* The folder of a rank that ran under rocprofv3, or NULL. The caller owns it. */
+char *gw_rocprofv3_folder(const char *journal_path, int32_t rank);
+
+/* Does gw_join_finish() with all that rocprofv3 wrote of the current process. */
+void gw_rocprofv3_join(struct gw_converter *c);
 
 #endif

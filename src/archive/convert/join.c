@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "archive/convert/converter.h"
+#include "util/demangle.h"
 #include "util/hash.h"
 
 /* In this order within a dispatch. */
@@ -14,17 +15,18 @@ struct joiner {
     bool has_kernel;
     struct gw_row kernel;
     struct gw_dispatch_proof proof;
+    struct gw_map names; /* a kernel's hash, by its index */
     bool disproved;
     GW_VEC(struct gw_kernel_value) values;
 };
 
-uint64_t gw_kernel_name_hash(const char *mangled)
+uint32_t gw_kernel_name_hash(const char *name)
 {
-    size_t length = strlen(mangled);
-    /* The name of a kernel's descriptor has this ending. */
-    if (length > 3 && !strcmp(mangled + length - 3, ".kd"))
-        length -= 3;
-    return gw_hash(0, mangled, length) | 1;
+    char *readable = strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, NULL);
+    const char *text = readable ? readable : name;
+    uint32_t hash = strncmp(text, "_Z", 2) ? gw_hash(0, text, strcspn(text, "<(.")) >> 33 | 1 : 0;
+    free(readable);
+    return hash;
 }
 
 void gw_join_kernel(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen)
@@ -74,11 +76,14 @@ static void take_kernel(struct joiner *j, const struct gw_row *row)
     uint32_t kernel = gw_convert_kernel(c, gpu->kernel, 0);
     j->has_kernel = true;
     j->kernel = *row;
-    j->proof = (struct gw_dispatch_proof){
-        gw_kernel_name_hash(gw_part_text(&c->part, c->part.kernels.at[kernel].is.name)),
-        (uint64_t)gpu->grid[0] * gpu->grid[1] * gpu->grid[2]};
+    if (gw_map_get(&j->names, kernel) == GW_NONE)
+        gw_map_set(&j->names, kernel,
+                   gw_kernel_name_hash(gw_part_text(&c->part, c->part.kernels.at[kernel].is.name)));
+    j->proof = (struct gw_dispatch_proof){gw_map_get(&j->names, kernel),
+                                          (uint64_t)gpu->grid[0] * gpu->grid[1] * gpu->grid[2]};
     if (c->process.wants_dispatches)
-        gw_map_set(&c->process.dispatches, gpu->dispatch, kernel);
+        gw_map_set(&c->process.dispatches, gpu->dispatch,
+                   gw_convert_kernel(c, gpu->kernel, gpu->direction ? 0 : gpu->label));
 }
 
 /* Values of one counter are those of its hardware instances, and add up. */
@@ -100,7 +105,8 @@ static void take_row(void *context, struct gw_row *row)
         take_kernel(j, row);
     } else if (!j->has_kernel || row->track != j->kernel.track) {
         /* Its kernel was not recorded. */
-    } else if (proof->name && (proof->name != j->proof.name || proof->items != j->proof.items)) {
+    } else if (proof->items && (proof->items != j->proof.items ||
+                                (proof->name && j->proof.name && proof->name != j->proof.name))) {
         j->disproved = true;
     } else if (row->start == VALUE) {
         take_value(j, row->learnt.is);
@@ -118,6 +124,7 @@ void gw_join_finish(struct gw_converter *c)
     gw_spool_drain(&c->join, take_row, &j);
     pass_on(&j);
     free(j.values.at);
+    gw_map_free(&j.names);
     if (fflush(c->counters.kernel_values))
         gw_die("can't write the kernels' counters: %m");
 }

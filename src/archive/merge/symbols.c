@@ -4,14 +4,12 @@
 
 #include "archive/merge/job.h"
 #include "config.h"
+#include "util/demangle.h"
 #include "util/file.h"
 
 #ifdef HAVE_LIBDW
 #include <elfutils/libdwfl.h>
 #endif
-
-/* The C++ runtime's own demangler; its header is for C++ only. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 /* A call site that is waiting to be resolved. */
 struct site {

@@ -1,0 +1,207 @@
+/* rocprofv3.c - kernels' times, counters, PC samples and thread traces, from rocprofv3's files
+ *
+ * Columns are found by name, since each release has moved them. */
+#include "journal/rocprofv3.h"
+
+#include "archive/convert/converter.h"
+#include "archive/convert/csv.h"
+#include "util/file.h"
+
+/* X(id, heading) */
+#define COLUMNS(X)                                                                                 \
+    X(DISPATCH, "Dispatch_Id")                                                                     \
+    X(CORRELATION, "Correlation_Id")                                                               \
+    X(KERNEL, "Kernel_Name")                                                                       \
+    X(START, "Start_Timestamp")                                                                    \
+    X(END, "End_Timestamp")                                                                        \
+    X(GRID, "Grid_Size")                                                                           \
+    X(GRID_X, "Grid_Size_X")                                                                       \
+    X(GRID_Y, "Grid_Size_Y")                                                                       \
+    X(GRID_Z, "Grid_Size_Z")                                                                       \
+    X(COUNTER, "Counter_Name")                                                                     \
+    X(VALUE, "Counter_Value")                                                                      \
+    X(INSTRUCTION, "Instruction")                                                                  \
+    X(SOURCE, "Instruction_Comment")                                                               \
+    X(STALL, "Stall_Reason")
+
+#define X(id, heading) id,
+enum column { COLUMNS(X) COLUMN_COUNT };
+#undef X
+#define X(id, heading) heading,
+static const char *const headings[] = {COLUMNS(X)};
+#undef X
+
+#define SHARED_BY_KERNELS 0
+
+struct import {
+    struct gw_converter *converter;
+    /* ROCm 6.2's kernel trace has no dispatch numbers, so they come from its counters. */
+    struct gw_map dispatches; /* by correlation */
+    bool (*take)(struct import *, const char *const *row);
+    uint64_t rows, bad_rows;
+};
+
+static bool number(const char *text, uint64_t *value)
+{
+    char *end = NULL;
+    *value = text && *text >= '0' && *text <= '9' ? strtoull(text, &end, 10) : 0;
+    return end && !*end;
+}
+
+static bool take_value(struct import *im, const char *const *row)
+{
+    struct gw_converter *c = im->converter;
+    struct gw_intern *strings = &c->part.strings;
+    uint64_t dispatch, correlation, items;
+    char *end;
+    if (!number(row[DISPATCH], &dispatch) || !number(row[GRID], &items) || !row[KERNEL] ||
+        !row[COUNTER] || !*row[COUNTER] || !row[VALUE])
+        return false;
+    double value = strtod(row[VALUE], &end);
+    if (*end || end == row[VALUE])
+        return false;
+    struct gw_rec_counter counter = {
+        gw_intern_text(strings, row[COUNTER]), gw_intern_text(strings, "as rocprofv3 -L says"),
+        gw_intern_text(strings, "Hardware counter of one kernel, from rocprofv3"), GW_SCOPE_KERNEL,
+        GW_GAUGE};
+    gw_join_value(c, dispatch, (struct gw_dispatch_proof){gw_kernel_name_hash(row[KERNEL]), items},
+                  gw_convert_counter(c, counter), value);
+    if (!row[START] && number(row[CORRELATION], &correlation) && dispatch < GW_NONE) {
+        uint32_t known = gw_map_get(&im->dispatches, correlation);
+        gw_map_set(&im->dispatches, correlation,
+                   known == GW_NONE || known == dispatch ? dispatch : SHARED_BY_KERNELS);
+    }
+    return true;
+}
+
+static bool take_times(struct import *im, const char *const *row)
+{
+    uint64_t dispatch, start, end, x, y, z;
+    if (!number(row[row[DISPATCH] ? DISPATCH : CORRELATION], &dispatch) || !row[KERNEL] ||
+        !number(row[START], &start) || !number(row[END], &end) || !number(row[GRID_X], &x) ||
+        !number(row[GRID_Y], &y) || !number(row[GRID_Z], &z))
+        return false;
+    if (!row[DISPATCH])
+        dispatch = gw_map_get(&im->dispatches, dispatch);
+    gw_join_times(im->converter, dispatch,
+                  (struct gw_dispatch_proof){gw_kernel_name_hash(row[KERNEL]), x * y * z}, start,
+                  end);
+    return true;
+}
+
+static uint32_t text_of(struct gw_converter *c, const char *text)
+{
+    return text ? gw_intern_text(&c->part.strings, text) : 0;
+}
+
+/* One that was not recorded, or that rocprofv3 could not tell, is a kernel with no name. */
+static uint32_t kernel_of(struct gw_converter *c, uint64_t dispatch)
+{
+    uint32_t kernel = gw_map_get(&c->process.dispatches, dispatch);
+    if (kernel != GW_NONE)
+        return kernel;
+    if (gw_defined(c, GW_REC_KERNEL, 0) == GW_NONE)
+        gw_map_set(&c->process.ids, gw_pair(GW_REC_KERNEL, 0),
+                   GW_PUSH(c->part.kernels, {GW_NONE, {0, -1, -1, -1, -1, 0}}));
+    return gw_convert_kernel(c, 0, 0);
+}
+
+static bool take_pc_sample(struct import *im, const char *const *row)
+{
+    struct gw_converter *c = im->converter;
+    uint64_t dispatch;
+    if (!number(row[DISPATCH], &dispatch) || !row[INSTRUCTION])
+        return false;
+    gw_convert_pc_samples(c, (struct gw_rec_pc_samples){UINT64_MAX, 1, kernel_of(c, dispatch),
+                                                        text_of(c, row[INSTRUCTION]),
+                                                        text_of(c, row[SOURCE]),
+                                                        text_of(c, row[STALL])});
+    return true;
+}
+
+static void take_row(void *context, const char *const *row)
+{
+    struct import *im = context;
+    im->rows++;
+    im->bad_rows += !row || !im->take(im, row);
+}
+
+/* Counters put the files in a folder of their pass, whose name depends on the release. */
+static glob_t find(const struct gw_converter *c, const char *pattern)
+{
+    glob_t found = gw_glob(c->rocprofv3, pattern);
+    if (found.gl_pathc)
+        return found;
+    globfree(&found);
+    return gw_glob(c->rocprofv3, GW_PATH("*/%s", pattern));
+}
+
+/* Returns how many rows there were. */
+static uint64_t read_table(struct import *im, const char *table,
+                           bool (*take)(struct import *, const char *const *))
+{
+    struct gw_converter *c = im->converter;
+    glob_t found = find(c, GW_PATH("%d_%s.csv", c->part.processes.at[c->process.index].pid, table));
+    im->take = take;
+    im->rows = im->bad_rows = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *cause = gw_csv_read(found.gl_pathv[i], headings, COLUMN_COUNT, take_row, im);
+        if (cause)
+            gw_convert_note(c, true, 0, GW_NO_TIME,
+                            GW_PATH("can't read rocprofv3's %s: %s", table, cause));
+    }
+    if (im->bad_rows)
+        gw_convert_note(
+            c, true, im->bad_rows, GW_NO_TIME,
+            GW_PATH("rows of rocprofv3's %s that are cut off or of an unknown form", table));
+    globfree(&found);
+    return im->rows;
+}
+
+static void index_thread_traces(struct gw_converter *c, glob_t found)
+{
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        uint64_t dispatch = strtoull(strrchr(found.gl_pathv[i], '_') + 1, NULL, 10);
+        const char *path = GW_PATH(GW_ROCPROFV3_FOLDER "%s", c->journal.identity.rank,
+                                   found.gl_pathv[i] + strlen(c->rocprofv3));
+        GW_PUSH(c->part.thread_traces,
+                {c->process.index, kernel_of(c, dispatch), text_of(c, path), 0, dispatch});
+    }
+}
+
+char *gw_rocprofv3_folder(const char *journal_path, int32_t rank)
+{
+    const char *slash = strrchr(journal_path, '/');
+    char *folder = gw_format("%.*s../" GW_ROCPROFV3_FOLDER,
+                             slash ? (int)(slash + 1 - journal_path) : 0, journal_path, rank);
+    if (gw_exists(folder))
+        return folder;
+    free(folder);
+    return NULL;
+}
+
+void gw_rocprofv3_join(struct gw_converter *c)
+{
+    struct import im = {.converter = c};
+    if (!c->join.rows.count) /* a process that ran no kernel */
+        return;
+    glob_t samples = find(c, "*_pc_sampling_*.csv"),
+           traces = find(c, "ui_output_agent_*_dispatch_*");
+    c->process.wants_dispatches = samples.gl_pathc || traces.gl_pathc;
+    if (!read_table(&im, "counter_collection", take_value) &&
+        gw_exists(GW_PATH("%s/" GW_ROCPROFV3_INPUT, c->rocprofv3)))
+        gw_convert_note(
+            c, false, 0, GW_NO_TIME,
+            "rocprofv3 wrote no counters: the filters matched no kernel, the counters do "
+            "not fit one pass, or the process did not end by itself");
+    read_table(&im, "kernel_trace", take_times);
+    gw_join_finish(c);
+    read_table(&im, "pc_sampling_host_trap", take_pc_sample);
+    read_table(&im, "pc_sampling_stochastic", take_pc_sample);
+    /* The folders' names do not say whose they are. */
+    if (!c->part.thread_traces.count)
+        index_thread_traces(c, traces);
+    globfree(&samples);
+    globfree(&traces);
+    gw_map_free(&im.dispatches);
+}

@@ -1,0 +1,40 @@
+/* hardware.c - GPU hardware counters, PC sampling and thread trace: who collects them, and how */
+#include "wrapper/hardware.h"
+
+#include "cli/ranks.h"
+#include "counters/seat.h"
+
+bool gw_wants_pc_sampling(const struct gw_options *options)
+{
+    return options->pc_sampling_beta || options->pc_sampling_method || options->pc_sampling_unit ||
+           options->pc_sampling_interval > 0;
+}
+
+void gw_hardware_prepare(struct gw_wrapper *w)
+{
+    const struct gw_options *options = &w->options;
+    if (options->list_avail)
+        gw_rocprofv3_list(w);
+    if (!*options->operands ||
+        !(options->pmc.count || options->att || gw_wants_pc_sampling(options)))
+        return;
+    if (!(options->domains & GW_DOMAIN_KERNEL))
+        gw_usage_error("hardware counters and samples belong to kernels; add --kernel-trace");
+    const char *rocprofv3 = gw_rocprofv3_check(w);
+    if (options->ranks && !gw_ranks_count(options->ranks, w->launch.rank, w->launch.rank))
+        return;
+    gw_words gpus = gw_amd_gpus();
+    if (!gpus.count && gw_ranks_is_first(options->ranks, w->launch.rank))
+        gw_warn("rank %d sees no AMD GPU, so it runs without rocprofv3", w->launch.rank);
+    if (gw_seat_take_gpu(&w->launch, gpus.at, gpus.count))
+        w->rocprofv3 = rocprofv3;
+    free(gpus.at);
+}
+
+void gw_hardware_launch(const struct gw_wrapper *w, const char *program)
+{
+    if (!w->rocprofv3)
+        return;
+    gw_rocprofv3_launch(w, program);
+    gw_warn("rank %d runs without %s: %m", w->launch.rank, w->rocprofv3);
+}

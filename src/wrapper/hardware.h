@@ -1,0 +1,32 @@
+/* hardware.h - GPU hardware counters, PC sampling and thread trace: who collects them, and how */
+#ifndef GW_HARDWARE_H
+#define GW_HARDWARE_H
+
+#include "wrapper/wrapper.h"
+
+bool gw_wants_pc_sampling(const struct gw_options *options);
+
+/* Decides what serves the options, if any ask for these, and whether this rank is a chosen one.
+ * Ends the process if they can't be met, and after -L. */
+void gw_hardware_prepare(struct gw_wrapper *wrapper);
+
+/* In the child that is to become the program, whose file is `program`. Returns only if nothing has
+ * to stand between. */
+void gw_hardware_launch(const struct gw_wrapper *wrapper, const char *program);
+
+/* ---- rocprofv3.c ---- */
+
+/* Checks that the site's rocprofv3 can do all that is asked. Returns its path. */
+const char *gw_rocprofv3_check(const struct gw_wrapper *wrapper);
+_Noreturn void gw_rocprofv3_list(const struct gw_wrapper *wrapper);
+
+/* Returns only if it fails, with errno set. */
+void gw_rocprofv3_launch(const struct gw_wrapper *wrapper, const char *program);
+
+/* ---- amd_gpus.c ---- */
+
+/* A name for each AMD GPU that HIP would give the program, in HIP's order. Equal GPUs have equal
+ * names in all ranks of a node. */
+gw_words gw_amd_gpus(void);
+
+#endif

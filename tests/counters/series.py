@@ -1,0 +1,87 @@
+"""What the tests of counters ask of the trace in `out`. Times count from the start of the archive."""
+
+import collections
+import functools
+import math
+
+import h5py
+import numpy as np
+import otf2
+import tracefile
+from tracefile import table
+
+Metric = collections.namedtuple("Metric", "time value location group member")
+
+
+@functools.cache
+def everything():
+    with otf2.reader.open("out/trace.otf2") as archive:
+        start = archive.definitions.clock_properties.global_offset
+    return [event._replace(time=event.time - start) for event in tracefile.events("out", counters=True)]
+
+
+def metrics(name):
+    return [Metric(e.time, e.record.values[0], e.location, e.group, e.record.metric.members[0])
+            for e in everything() if e.kind == "Metric" and e.record.metric.members[0].name == name]
+
+
+def counter(name):
+    with h5py.File("out/trace.h5") as file:
+        return file["counters"][name][:]
+
+
+def span(region, process=None):
+    times = [e.time for e in everything()
+             if e.region == region and e.kind in ("Enter", "Leave") and process in (None, e.process)]
+    return times[0], times[-1]
+
+
+def within(begin, end):
+    """The columns whose whole interval, and the moment that it takes to read them, lie between the two."""
+    time = counter("time_ns")
+    step = time[1] - time[0]
+    columns = (time > begin + step * 1.5) & (time < end - step / 2)
+    assert columns.sum() >= 2, (begin, end)
+    return columns
+
+
+def level(name, region):
+    """The median of the first row during a region."""
+    return np.nanmedian(counter(name)[0][within(*span(region))])
+
+
+def same_in_both_files():
+    """Asserts that each regular series has its attributes, and the same times and values as metrics."""
+    compared = 0
+    with h5py.File("out/trace.h5") as file:
+        time = file["counters/time_ns"][:]
+        for name, dataset in file["counters"].items():
+            if name == "time_ns" or name in file["readings"]:
+                continue
+            assert dataset.dims[1][0] == file["counters/time_ns"] and dataset.compression == "gzip" and dataset.chunks
+            assert dataset.shape == (len(next(iter(file[dataset.attrs["rows"]].values()))), len(time))
+            stored = sorted((time[column], value) for (_, column), value in np.ndenumerate(dataset[:]) if not np.isnan(value))
+            found = metrics(name)
+            assert len(found) == len(stored), (name, found, stored)
+            for metric in found[:1]:
+                assert metric.location == {"/ranks": "Rank", "/nodes": "Node", "/devices": "GPU"}[dataset.attrs["rows"]] + " counters"
+                assert (metric.member.unit, metric.member.description) == (dataset.attrs["units"], dataset.attrs["description"])
+                assert (metric.member.metric_mode == otf2.MetricMode.ACCUMULATED_START) == (dataset.attrs["kind"] == "cumulative")
+            nearest = sorted((time[np.abs(time - m.time).argmin()], m.value, m.time) for m in found)
+            for (at, value), (near, written, exact) in zip(stored, nearest, strict=True):
+                assert at == near and abs(at - exact) < 1e6 and math.isclose(value, written, abs_tol=1e-9), (name, at, exact, value, written)
+            compared += len(stored)
+    assert compared
+
+
+def waves(kernel):
+    groups = math.prod(-(-kernel[f"grid_{axis}"] // kernel[f"workgroup_{axis}"]) for axis in "xyz")
+    return groups * -(-math.prod(kernel[f"workgroup_{axis}"] for axis in "xyz") // 64)
+
+
+def kernel_values_are_metrics(name, column=None):
+    """Asserts that each value of a column of /kernels is a metric at the end of that kernel."""
+    stored = [(k["end_ns"], k["name"], k[column or name]) for k in table("out", "kernels") if not math.isnan(k[column or name])]
+    found = [(e.time, e.region, e.record.values[0]) for e in everything()
+             if e.kind == "Metric" and e.record.metric.members[0].name == name]
+    assert stored and sorted(stored) == sorted(found)

@@ -1,0 +1,80 @@
+// waves.hip - MPI ranks that each take a GPU and run kernels of many shapes from several threads
+//
+//     waves THREADS KERNELS    that many kernels on each thread's stream
+//     waves busy               after a pause, two streams' kernels overlap; then copies and
+//     messages
+#include <hip/hip_runtime.h>
+#include <mpi.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <vector>
+
+#define CHECK(call) ((call) == hipSuccess ? (void)0 : (std::puts(#call), std::exit(1)))
+
+template <int N> __global__ void shaped()
+{
+}
+
+__global__ void sim_sleep(uint64_t)
+{
+}
+
+static void launch(int device, int thread, int kernels)
+{
+    hipStream_t stream;
+    CHECK(hipSetDevice(device));
+    CHECK(hipStreamCreate(&stream));
+    for (int i = 0; i < kernels; i++) {
+        dim3 blocks(1 + i % 37 + 40 * thread, 1 + i % 3 + device),
+            items(16 + i % 13 * 20, 1 + i % 2);
+        if (i % 2)
+            shaped<1><<<blocks, items, 0, stream>>>();
+        else
+            shaped<2><<<blocks, items, 0, stream>>>();
+    }
+    CHECK(hipStreamSynchronize(stream));
+}
+
+static void busy(int rank)
+{
+    enum { BYTES = 3 << 20 };
+    std::vector<char> host(BYTES);
+    hipStream_t streams[2];
+    void *memory;
+    CHECK(hipMalloc(&memory, BYTES));
+    for (hipStream_t &stream : streams) {
+        CHECK(hipStreamCreate(&stream));
+        sim_sleep<<<1, 1, 0, stream>>>(1);
+    }
+    usleep(300000);
+    for (hipStream_t stream : streams)
+        sim_sleep<<<1, 1, 0, stream>>>(rank ? 100000000 : 600000000);
+    CHECK(hipDeviceSynchronize());
+    CHECK(hipMemcpy(host.data(), memory, BYTES, hipMemcpyDeviceToHost));
+    if (rank)
+        MPI_Recv(host.data(), BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    else
+        MPI_Send(host.data(), BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    usleep(300000);
+}
+
+int main(int argc, char **argv)
+{
+    int rank, devices;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    CHECK(hipGetDeviceCount(&devices));
+    CHECK(hipSetDevice(rank % devices));
+    std::vector<std::thread> threads;
+    if (!std::strcmp(argv[1], "busy"))
+        busy(rank);
+    for (int i = 0; i < std::atoi(argv[1]); i++)
+        threads.emplace_back(launch, rank % devices, i, std::atoi(argv[2]));
+    for (std::thread &thread : threads)
+        thread.join();
+    MPI_Finalize();
+}
