@@ -94,7 +94,7 @@ static void install(const struct gw_hsa_root *root, uint32_t domains)
         gw_signals_install();
         gw_copies_install();
         gw_blocking_install();
-        gw_queues_install(root->parts[GW_HSA_AMD]->version.major > 1);
+        gw_queues_install(root);
     }
     if (domains & GW_DOMAIN_ALLOCATION)
         gw_memory_install();

@@ -90,7 +90,7 @@ struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object);
 bool gw_queues_collect(enum gw_collect how);
 bool gw_copies_collect(enum gw_collect how);
 
-void gw_queues_install(bool overflow_is_safe);
+void gw_queues_install(const struct gw_hsa_root *root);
 void gw_queues_unload(void);
 void gw_queues_count(struct gw_gpu_call *issuer);
 const struct gw_device *gw_queue_device(const hsa_queue_t *queue);

@@ -255,21 +255,22 @@ static hsa_status_t set_profiling(hsa_queue_t *queue, int enable)
     return GW_HSA(hsa_amd_profiling_set_profiler_enabled)(queue, enable || gw_queue_device(queue));
 }
 
-/* Names the library that has replaced hsa_queue_create, if one has. */
-static const char *other_tool(void)
+/* Names the library that has replaced hsa_queue_create, if one has. Any function may have been
+ * replaced, so the runtime is known by its tables. */
+static const char *other_tool(const struct gw_hsa_root *root)
 {
     Dl_info runtime, creator;
-    return dladdr(gw_hsa_next[GW_SLOT_hsa_init], &runtime) &&
+    return dladdr(root, &runtime) &&
                    dladdr(gw_hsa_next[GW_SLOT_hsa_queue_create], &creator) &&
                    runtime.dli_fbase != creator.dli_fbase
                ? creator.dli_fname
                : NULL;
 }
 
-void gw_queues_install(bool overflow_is_safe)
+void gw_queues_install(const struct gw_hsa_root *root)
 {
     /* Taking its queues would blind the other tool, and sharing them would time its barriers. */
-    const char *tool = other_tool();
+    const char *tool = other_tool(root);
     bool chosen = getenv(GW_ROCPROFV3_VARIABLE);
     gw_beside_rocprofv3 = chosen && tool;
     if (chosen && !tool)
@@ -282,7 +283,7 @@ void gw_queues_install(bool overflow_is_safe)
         gw_gpu.sees_work = false;
         return;
     }
-    may_overflow = overflow_is_safe;
+    may_overflow = root->parts[GW_HSA_AMD]->version.major > 1;
     GW_HOOK(hsa_queue_create, tool ? share_queue : create_queue);
     GW_HOOK(hsa_queue_destroy, destroy_queue);
     GW_HOOK(hsa_amd_profiling_set_profiler_enabled, set_profiling);

@@ -3,6 +3,8 @@
 # rocprofv3, and with a real one if GPUWRAP_TEST_ROCPROFV3 names its ROCm.
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
 load counters
+# A real one takes long to start.
+[[ -z ${GPUWRAP_TEST_ROCPROFV3:-} ]] || BATS_TEST_TIMEOUT=300
 
 mock() {
     on system
@@ -76,7 +78,7 @@ END
     local words=("it's" '"a,b"' '' '%pid%' '--pmc' $'new\nline') show='printf "<%s>" "$@" "$LC_CTYPE"; grep SigIgn /proc/self/status'
     export LC_ALL='' LANG=C
     run -0 --separate-stderr traced -d 'odd %%pid%% {dir}' --pmc SQ_WAVES sh -c "$show" sh "${words[@]}"
-    has "$output" "$(sh -c "$show" sh "${words[@]}")"
+    [[ $output == "$(sh -c "$show" sh "${words[@]}")" ]]
     run -1 grep -E "it's|odd" odd*/rocprofv3/rank-0/arguments.json
 }
 
