@@ -58,8 +58,10 @@ struct gw_step {
     uint8_t kind, flags;
 };
 
+typedef GW_VEC(struct gw_step) gw_step_list;
+
 struct gw_steps {
-    GW_VEC(struct gw_step) list;
+    gw_step_list list;
     uint64_t events; /* that were read to make them */
     bool last;
 };

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/parallel.h"
+
 #define LAUNCH_FILE "%s/.launch"
 #define LEFT_FILE "%s/" GW_JOURNAL_FOLDER "/left"
 #define MERGED_FILE "%s/" GW_JOURNAL_FOLDER "/merged"
@@ -56,9 +58,8 @@ enum gw_claim gw_folder_claim(const char *directory, const struct gw_identity *i
     return strcmp(own, found) ? GW_CLAIM_LOST : GW_CLAIM_WON;
 }
 
-static enum gw_claim become_active(const char *directory, int32_t rank)
+enum gw_claim gw_roll_join(const char *folder, int32_t rank)
 {
-    const char *folder = GW_PATH(ACTIVE_FOLDER, directory);
     /* A rank that is already leaving may remove the folder between our two steps. */
     for (int tries = 0; tries < 100; tries++) {
         if (!gw_make_folders(folder))
@@ -86,7 +87,7 @@ enum gw_claim gw_folder_register(const char *directory, const struct gw_identity
     if (gw_exists(path) || (!gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory)) &&
                             gw_exists(GW_PATH("%s/%s.otf2", directory, identity->name))))
         return GW_CLAIM_LOST;
-    claim = become_active(directory, identity->rank);
+    claim = gw_roll_join(GW_PATH(ACTIVE_FOLDER, directory), identity->rank);
     if (claim != GW_CLAIM_WON ||
         gw_blocks_create(journal, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION))
         return claim;
@@ -98,7 +99,11 @@ enum gw_claim gw_folder_register(const char *directory, const struct gw_identity
 
 bool gw_folder_leave(const char *directory, int32_t rank)
 {
-    const char *folder = GW_PATH(ACTIVE_FOLDER, directory);
+    return gw_roll_leave(GW_PATH(ACTIVE_FOLDER, directory), rank);
+}
+
+bool gw_roll_leave(const char *folder, int32_t rank)
+{
     unlink(GW_PATH("%s/%d", folder, rank));
     return !rmdir(folder);
 }
@@ -195,5 +200,5 @@ void gw_folder_remove_journals(const char *directory)
     const char *trash = GW_PATH("%s/.removed", directory);
     gw_remove_tree(trash);
     if (!rename(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory), trash))
-        gw_remove_tree(trash);
+        gw_remove_wide_tree(trash);
 }

@@ -29,6 +29,10 @@ enum gw_claim gw_folder_register(const char *directory, const struct gw_identity
 /* Returns true to the one rank that leaves when no other is active. */
 bool gw_folder_leave(const char *directory, int32_t rank);
 
+/* The same for any folder that lists who is at work. */
+enum gw_claim gw_roll_join(const char *folder, int32_t rank);
+bool gw_roll_leave(const char *folder, int32_t rank);
+
 /* For launchers that give the last rank only so long after the first. 0 if none has left. */
 void gw_folder_note_leaving(const char *directory);
 int gw_folder_seconds_since_first_left(const char *directory);

@@ -3,6 +3,7 @@
 #define GW_MERGE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct gw_merge {
     char **sources;        /* output directories; ends with NULL */
@@ -12,6 +13,10 @@ struct gw_merge {
     bool in_job;        /* another rank's having merged already is no news */
     bool quiet;         /* print no summary */
     const char *remedy; /* what to tell the user after a failure */
+
+    /* Tasks that one launcher started with this request share the work. `tasks` may be 0. */
+    int32_t task, tasks;
+    uint64_t launch_key;
 
     /* If set, it is called when the results are in place and no other merge can replace them. The
      * lines that it returns join the summary; the merge frees them. */

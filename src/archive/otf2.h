@@ -66,4 +66,7 @@ static inline OTF2_Paradigm gw_otf2_paradigm(enum gw_api api)
  * From then on, any error in the library ends the process: it is not safe to go on after one. */
 OTF2_Archive *gw_otf2_create(const char *folder, const char *name, uint64_t largest_definition);
 
+/* Opens an archive that has been created once more, for writing some locations' files. */
+OTF2_Archive *gw_otf2_join(const char *folder, const char *name, uint64_t largest_definition);
+
 #endif

@@ -31,8 +31,10 @@ static char *find(const struct request *request, const char *anchor)
 {
     int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
     struct gw_trace *trace = gw_trace_open(anchor);
-    json_t *report = gw_report(trace, &(struct gw_window){0, trace->length, NULL},
-                               request->merge->in_job ? began + allowance(trace) : GW_NO_DEADLINE);
+    json_t *report =
+        gw_report(trace, &(struct gw_window){0, trace->length, NULL},
+                  request->merge->in_job || request->merge->tasks > 1 ? began + allowance(trace)
+                                                                      : GW_NO_DEADLINE);
     char *text, *quoted = gw_text_quoted(anchor), *operand = gw_text_valid(quoted, true);
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -75,12 +77,16 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
 int gw_merge_command(char **arguments)
 {
     struct gw_options options = gw_options_parse(GW_MERGE, arguments);
+    struct gw_launch launch = gw_launch_detect();
     gw_results_make(
         &(struct gw_merge){
             .sources = options.operands,
             .directory = options.directory,
             .name = options.name,
             .keep_journals = options.keep_journals,
+            .task = launch.rank,
+            .tasks = launch.size,
+            .launch_key = launch.key,
             .remedy = "the journals are untouched; -d names another place for the results"},
         &options);
     return 0;

@@ -28,6 +28,7 @@ enum {
 struct gw_exchanger {
     char *folder;
     const char *interface;
+    uint64_t domain;
     struct gw_port port;
     struct gw_tree tree;
     struct gw_slot parent;
@@ -145,7 +146,7 @@ static void *run(void *argument)
 {
     struct gw_exchanger *x = argument;
     struct gw_arrival arrival;
-    if (!gw_tree_join(&x->tree, x->folder, gw_clock_domain(x->port.source)))
+    if (!gw_tree_join(&x->tree, x->folder, x->domain))
         return NULL;
     int pause = FIRST_PAUSE_MS;
     for (; !x->tree.parent && !gw_tree_has_child(x->folder); pause = longer(pause, LONGEST_LOOK_MS))
@@ -164,11 +165,12 @@ static void *run(void *argument)
 }
 
 struct gw_exchanger *gw_exchanger_start(const char *folder, enum gw_clock_source source,
-                                        const char *interface)
+                                        uint64_t domain, const char *interface)
 {
     struct gw_exchanger *x = gw_zalloc(1, sizeof *x);
     *x = (struct gw_exchanger){.folder = gw_format("%s", folder),
                                .interface = interface,
+                               .domain = domain,
                                .port = {-1, source, gw_clock_moment(source)},
                                .address = -1,
                                .results = {-1, -1},

@@ -9,7 +9,7 @@ struct gw_exchanger;
 /* Starts a thread that works until the process ends. `folder` is the tree's; `interface` may be
  * NULL. No port is opened unless the job has a second domain. */
 struct gw_exchanger *gw_exchanger_start(const char *folder, enum gw_clock_source source,
-                                        const char *interface);
+                                        uint64_t domain, const char *interface);
 
 /* Takes the oldest result; false if there is none. */
 bool gw_exchanger_take(struct gw_exchanger *exchanger, struct gw_exchange *exchange);

@@ -210,9 +210,9 @@ static int record(struct recorder *r)
     r->service.hurried_in = is_hurried(r) ? r->directory : NULL;
     gw_service_start(&r->service);
     if (r->identity.expected != 1)
-        setup.exchanger = r->exchanger =
-            gw_exchanger_start(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory),
-                               r->options.clock, r->options.clock_interface);
+        setup.exchanger = r->exchanger = gw_exchanger_start(
+            GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory), r->options.clock,
+            r->identity.clock_domain, r->options.clock_interface);
     gw_channel_send(GW_CHANNEL_FD, GW_WORD_READY, 0, 0, r->directory);
 
     int status = gw_drain_run(&setup);

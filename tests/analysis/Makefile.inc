@@ -18,3 +18,7 @@ tests/analysis/planted_gpu: tests/analysis/planted_gpu.c tests/analysis/planted_
 		tests/rocm/libmock_rccl.so
 	$(ROCM_TEST_BUILD) $(EXAMPLE_MPICC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
 endif
+
+check_PROGRAMS += tests/analysis/make-journals
+tests_analysis_make_journals_SOURCES = tests/analysis/make-journals.c
+tests_analysis_make_journals_LDADD = libtools.a

@@ -129,7 +129,7 @@ TEST(the_responder_answers_only_packets_with_its_key)
     struct gw_tree tree;
     struct gw_slot parent;
     struct gw_port port = {-1, GW_CLOCK_RAW, gw_clock_moment(GW_CLOCK_RAW)};
-    responder = gw_exchanger_start(folder, GW_CLOCK_RAW, "lo");
+    responder = gw_exchanger_start(folder, GW_CLOCK_RAW, gw_clock_domain(GW_CLOCK_RAW), "lo");
     while (!gw_exists(GW_PATH("%s/1", folder)))
         gw_sleep_ms(5);
     assert_false(gw_exchanger_has_company(responder));

@@ -70,6 +70,8 @@ static void match(struct gw_replay *r, const struct gw_step *step, const struct 
         struct gw_slot *other = &r->actors[oldest->arrival.rank].slots.at[oldest->slot];
         other->partner = *arrival;
         other->other = step->slot;
+        if (r->actors[oldest->arrival.rank].awaited == oldest->slot)
+            gw_wake(r, oldest->arrival.rank);
     } else if (step->kind == GW_STEP_SEND) {
         r->study->unmatched--;
     }

@@ -92,12 +92,17 @@ static struct instance *instance_of(const struct comm *comm, uint64_t number)
     return &comm->instances.at[comm->head + (number - comm->first)];
 }
 
+static bool is_root(const struct gw_slot *slot)
+{
+    return slot->role == GW_GIVING_ROOT || slot->role == GW_TAKING_ROOT;
+}
+
 static void arrive(struct instance *instance, const struct gw_slot *slot, struct gw_arrival arrival)
 {
     arrival.recent = slot->recent;
     if (arrival.time >= instance->latest.time)
         instance->latest = arrival;
-    if (slot->role == GW_GIVING_ROOT || slot->role == GW_TAKING_ROOT)
+    if (is_root(slot))
         instance->root = arrival;
 }
 
@@ -128,6 +133,10 @@ void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
     instance->arrived++;
     instance->open++;
     arrive(instance, slot, *arrival);
+    if (instance->open > 1 && (instance->arrived == instance->expected || is_root(slot)))
+        GW_EACH (rank, comm->ranks)
+            if (*rank != arrival->rank)
+                gw_wake(r, *rank);
 }
 
 void gw_collective_postpone(struct gw_replay *r, uint32_t index, const struct gw_arrival *arrival)

@@ -1,7 +1,8 @@
 /* replay.c - taking all ranks' steps in turn
  *
  * A rank runs on until it comes to a step that another rank's may bear on, such as the end of a
- * receive whose send has not come. It takes that step only when it is the earliest of all. */
+ * receive whose send has not come. The send wakes it. When no rank is awake, nothing more will come
+ * in time for the earliest such step, so that one is taken as it is. */
 #include "analysis/replay/replay.h"
 
 #include "analysis/heap.h"
@@ -133,8 +134,7 @@ static inline enum readiness readiness_of(const struct gw_replay *r, const struc
     const struct gw_step *step = actor->step;
     if (step->kind >= GW_STEP_GPU_START)
         return step->kind >= GW_STEP_PAUSE || gw_device_step_is_shared(r, step) ? IN_TURN : READY;
-    if ((step->kind != GW_STEP_RETURN && step->kind != GW_STEP_COMPLETE) ||
-        step->slot >= actor->slots.count)
+    if (step->kind < GW_STEP_RELEASE || step->slot >= actor->slots.count)
         return READY;
     const struct gw_slot *slot = &actor->slots.at[step->slot];
     if (slot->kind != GW_STEP_COLLECTIVE)
@@ -146,26 +146,29 @@ static inline enum readiness readiness_of(const struct gw_replay *r, const struc
                                                                        : IN_TURN;
 }
 
-/* Takes the steps that can be taken now. Returns the time of the rank's next turn. */
-static int64_t take_turn(struct gw_replay *r, uint32_t rank, int64_t others)
+/* Takes the steps that can be taken now. Up to `others`, no other rank has anything left to do. */
+static void take_turn(struct gw_replay *r, uint32_t rank, int64_t others)
 {
     struct gw_actor *actor = &r->actors[rank];
     for (; actor->step < actor->end; actor->step++) {
         enum readiness readiness = readiness_of(r, actor);
-        int64_t due =
-            actor->step->time + (readiness == AWAITS_PARTNER && actor->lingering ? r->skew : 0);
-        if (readiness != READY && due > others)
-            return due;
-        /* By a wrong clock, the partner may seem to come a little after the call has ended. */
-        if (readiness == AWAITS_PARTNER && !actor->lingering && due + r->skew > others) {
-            actor->lingering = true;
-            return due + r->skew;
+        if (readiness != READY) {
+            others = r->awake.head == r->awake.tail ? others : -1;
+            /* By a wrong clock, a partner may seem to come a little after the call has ended. */
+            int64_t due = actor->step->time + (readiness == AWAITS_PARTNER ? r->skew : 0);
+            if (due > others) {
+                actor->lingering |= actor->step->time <= others;
+                actor->due = actor->lingering ? due : actor->step->time;
+                actor->awaited = actor->step->slot;
+                return;
+            }
         }
         actor->lingering = false;
-        actor->reached = actor->step->time;
         take(r, rank, actor->step);
     }
-    return actor->reached;
+    actor->ended = actor->last;
+    r->any_ended |= actor->last;
+    gw_wake(r, rank);
 }
 
 struct pace {
@@ -196,36 +199,72 @@ static int64_t second_time(const gw_heap *turns)
                               : GW_MIN(turns->at[1].time, turns->at[2].time);
 }
 
+/* A rank's place in the heap is never later than its `due`, and is brought up to date only here.
+ * Returns GW_NONE once all have ended. */
+static uint32_t earliest(const struct gw_replay *r, gw_heap *turns)
+{
+    while (turns->count) {
+        const struct gw_actor *actor = &r->actors[turns->at->source];
+        if (actor->ended)
+            gw_heap_remove_top(turns);
+        else if (actor->due > turns->at->time)
+            gw_heap_replace_top(turns, (struct gw_turn){actor->due, turns->at->source});
+        else
+            return turns->at->source;
+    }
+    return GW_NONE;
+}
+
+static uint32_t next_awake(struct gw_replay *r)
+{
+    enum { AHEAD = 2, LINES = 8 };
+    size_t count = r->awake.tail - r->awake.head, mask = r->awake.mask;
+    uint32_t rank = r->awake.ranks[r->awake.head++ & mask];
+    r->actors[rank].awake = false;
+    /* With thousands of ranks, none is still in the cache when its turn comes. */
+    if (count > AHEAD) {
+        const struct gw_actor *soon = &r->actors[r->awake.ranks[(r->awake.head + 1) & mask]];
+        for (size_t i = 0; i < LINES && soon->step + i < soon->end; i++)
+            __builtin_prefetch(soon->step + i);
+        for (size_t i = 0; i < LINES && 64 * i < soon->slots.count * sizeof *soon->slots.at; i++)
+            __builtin_prefetch((const char *)soon->slots.at + 64 * i);
+    }
+    return rank;
+}
+
 static bool take_all(struct gw_replay *r, int64_t deadline)
 {
     struct pace pace = {gw_progress_begin("analysing", r->trace->events),
                         .began = gw_clock_ns(CLOCK_MONOTONIC), deadline};
     struct gw_feed *feed = gw_feed_create(r->study);
     gw_heap turns = {0};
-    for (uint32_t rank = 0; rank < r->study->rank_count; rank++)
+    while (r->awake.mask < r->study->rank_count)
+        r->awake.mask = 2 * r->awake.mask + 1;
+    r->awake.ranks = gw_zalloc(r->awake.mask + 1, sizeof *r->awake.ranks);
+    for (uint32_t rank = 0; rank < r->study->rank_count; rank++) {
         gw_heap_add(&turns, (struct gw_turn){-1, rank});
-    while (turns.count && is_in_time(&pace)) {
-        uint32_t rank = turns.at->source;
+        gw_wake(r, rank);
+    }
+    while (is_in_time(&pace)) {
+        bool all_wait = r->awake.head == r->awake.tail;
+        uint32_t rank = all_wait ? earliest(r, &turns) : next_awake(r);
+        if (rank == GW_NONE)
+            break;
         struct gw_actor *actor = &r->actors[rank];
-        if (actor->step == actor->end && actor->last) {
-            actor->ended = r->any_ended = true;
-            gw_heap_remove_top(&turns);
-            continue;
-        }
-        if (actor->step == actor->end) {
+        if (actor->step == actor->end && !actor->last) {
             const struct gw_steps *steps = gw_feed_next(feed, rank);
             actor->step = steps->list.at;
             actor->end = steps->list.count ? steps->list.at + steps->list.count : actor->step;
             actor->last = steps->last;
             pace.events += steps->events;
         }
-        gw_heap_replace_top(&turns,
-                            (struct gw_turn){take_turn(r, rank, second_time(&turns)), rank});
+        take_turn(r, rank, all_wait ? GW_MAX(second_time(&turns), actor->due) : -1);
         if (r->routes.nodes.count > r->routes.limit)
             compact_routes(r);
     }
     gw_progress_end(&pace.progress);
     gw_feed_free(feed);
+    free(r->awake.ranks);
     free(turns.at);
     return !turns.count;
 }
@@ -287,7 +326,8 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                                count,
                                gw_zalloc(count, sizeof *study->chosen),
                                .tallies = gw_zalloc(count, sizeof *study->tallies),
-                               gw_zalloc(count, sizeof *study->verdicts), gw_zalloc(trace->places.count, sizeof *study->contention),
+                               gw_zalloc(count, sizeof *study->verdicts),
+                               gw_zalloc(trace->places.count, sizeof *study->contention),
                                GW_MAX(trace->clock_error, 0)};
     struct gw_replay r = {study,
                           trace,

@@ -42,7 +42,9 @@ struct gw_delay {
 
 struct gw_actor {
     const struct gw_step *step, *end;
-    int64_t reached;
+    int64_t due;
+    uint32_t awaited; /* the slot that it last stopped at */
+    bool awake;
     bool last, lingering, ended, paused, had_pause, started_mpi;
     bool omits;            /* its last pause left out its messages too */
     struct gw_route route; /* of the leading thread */
@@ -89,6 +91,10 @@ struct gw_replay {
     struct gw_study *study;
     const struct gw_trace *trace;
     struct gw_actor *actors;
+    struct { /* a ring of the ranks that can go on */
+        uint32_t *ranks;
+        size_t head, tail, mask;
+    } awake;
     struct gw_routes routes;
     size_t recorded;
     uint64_t serial;
@@ -101,6 +107,14 @@ struct gw_replay {
     struct gw_map pairs;
     GW_VEC(struct gw_pairing) pairings;
 };
+
+static inline void gw_wake(struct gw_replay *r, uint32_t rank)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    if (!actor->awake && !actor->ended)
+        r->awake.ranks[r->awake.tail++ & r->awake.mask] = rank;
+    actor->awake = true;
+}
 
 static inline struct gw_arrival gw_arrival_of(const struct gw_replay *r, uint32_t rank,
                                               int64_t time, struct gw_route route, uint32_t entry)

@@ -32,8 +32,11 @@ uint32_t gw_latest_entry(const struct gw_author *a, uint32_t rank)
 {
     const struct gw_verdict *verdict = &a->study->verdicts[rank];
     const struct gw_charge *latest = verdict->charges.at;
+    /* Where neighbours pass most of it on, they are the last at the longest waits. */
+    bool by_count = 2 * verdict->caused_through_chains > verdict->caused.ns;
     GW_EACH (charge, verdict->charges)
-        latest = charge->late > latest->late ? charge : latest;
+        if (by_count ? charge->times_late > latest->times_late : charge->late > latest->late)
+            latest = charge;
     return latest ? latest - verdict->charges.at : 0;
 }
 

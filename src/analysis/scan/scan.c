@@ -299,11 +299,25 @@ static void take_next(struct gw_scanner *s)
     }
 }
 
+static void append(gw_step_list *list, const struct gw_step *steps, size_t count)
+{
+    if (count)
+        memcpy((struct gw_step *)GW_RESERVE(*list, list->count + count) + list->count, steps,
+               count * sizeof *steps);
+    list->count += count;
+}
+
 void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
 {
     if (!all->of_rank[rank])
         all->of_rank[rank] = create(all, rank);
     struct gw_scanner *s = all->of_rank[rank];
+    /* The scan writes straight into the batch, and keeps for itself only what is held back. */
+    gw_step_list held = s->steps;
+    s->steps = steps->list;
+    s->steps.count = 0;
+    GW_RESERVE(s->steps, all->batch + all->batch / 4);
+    append(&s->steps, held.at, held.count);
     size_t ready = 0;
     uint64_t events = 0;
     for (; s->turns.count && ready < all->batch && events < EVENTS_PER_STEP * all->batch;
@@ -316,13 +330,13 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     }
     steps->events = events;
     steps->last = !s->turns.count;
-    steps->list.count = ready = steps->last ? s->steps.count : ready;
-    if (ready) {
-        memcpy(GW_RESERVE(steps->list, ready), s->steps.at, ready * sizeof *s->steps.at);
-        s->steps.count -= ready;
-        s->first_step += ready;
-        memmove(s->steps.at, s->steps.at + ready, s->steps.count * sizeof *s->steps.at);
-    }
+    ready = steps->last ? s->steps.count : ready;
+    held.count = 0;
+    append(&held, s->steps.at + ready, s->steps.count - ready);
+    steps->list = s->steps;
+    steps->list.count = ready;
+    s->steps = held;
+    s->first_step += ready;
     if (steps->last) {
         pass_time(s, s->window.to);
         if (s->finished_mpi)

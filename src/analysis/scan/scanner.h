@@ -107,7 +107,7 @@ struct gw_scanner {
     } recent_entries[32];
 
     /* The steps not yet handed over. The first has the number `first_step`. */
-    GW_VEC(struct gw_step) steps;
+    gw_step_list steps;
     uint64_t first_step;
 
     int64_t now, accounted;

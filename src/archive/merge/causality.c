@@ -1,25 +1,35 @@
 /* causality.c - matching messages and collectives between clock domains, to tighten the clocks */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "archive/merge/job.h"
 #include "clock/tighten.h"
 #include "util/file.h"
+#include "util/hash.h"
 
 /* One process's end of a message, or its share in a collective. */
 struct end {
-    uint32_t channel;     /* communicator, sender, receiver and tag; or only the communicator */
-    uint32_t side;        /* 0 sends and 1 receives; in a collective, the member */
+    uint64_t channel; /* a hash of communicator, sender, receiver and tag; or the communicator */
     int64_t posted, done; /* global */
+    uint32_t side;        /* 0 sends and 1 receives; in a collective, the member */
     uint32_t order, domain;
     uint32_t thread;
     uint8_t kind, flags;
     bool second_group, cut_off;
 };
 
+struct count {
+    uint64_t ends;
+    int64_t last;
+};
+
 struct matcher {
     struct gw_job *job;
     struct gw_map domains;
-    struct gw_intern channels;
+    uint64_t stride;
+    struct gw_map counted; /* while it is above 1: of one input, by channel and side */
+    GW_VEC(struct count) counts;
+    struct gw_map uncountable; /* channels */
     GW_VEC(struct end) ends;
     struct gw_causality causality;
 };
@@ -29,11 +39,25 @@ static uint32_t domain_of(const struct matcher *m, const struct gw_input *input)
     return gw_map_get(&m->domains, input->clock->domain);
 }
 
+/* Both sides choose the same ends, as long as each side's come in the order in which they pair. */
+static bool is_chosen(struct matcher *m, const struct end *end, const struct gw_link *link)
+{
+    uint64_t key = gw_hash_word(end->channel, end->side);
+    uint32_t index = gw_map_get(&m->counted, key);
+    if (index == GW_NONE) {
+        index = GW_PUSH(m->counts, {gw_hash_word(0, end->channel) % m->stride, INT64_MIN});
+        gw_map_set(&m->counted, key, index);
+    }
+    struct count *count = &m->counts.at[index];
+    int64_t time = link->kind == GW_LINK_RECEIVE ? link->done : link->posted;
+    if (time < count->last || (link->flags & GW_LINK_UNORDERED && link->kind == GW_LINK_COLLECTIVE))
+        gw_map_set(&m->uncountable, end->channel, 0);
+    count->last = time;
+    return count->ends++ % m->stride == 0;
+}
+
 static void add_end(struct matcher *m, const struct gw_input *input, const struct gw_link *link)
 {
-    struct key {
-        uint32_t comm, sender, receiver, tag;
-    };
     const struct gw_job *job = m->job;
     const struct gw_process *process =
         gw_job_process(job, input, input->part.comms.at[link->comm].process);
@@ -41,16 +65,10 @@ static void add_end(struct matcher *m, const struct gw_input *input, const struc
     /* After a pause or a gap, counting no longer tells which ends belong together. */
     if (comm == GW_NONE || link->posted >= process->is->unbroken_until)
         return;
-    struct end end = {.side = link->kind == GW_LINK_RECEIVE,
-                      gw_fit_at(&input->clock->to_global, link->posted),
-                      gw_fit_at(&input->clock->to_global, link->done),
-                      link->order,
-                      domain_of(m, input),
-                      link->location,
-                      link->kind,
-                      link->flags,
-                      .cut_off = process->is->status != 0};
-    struct key key = {comm, GW_NONE, GW_NONE, 0};
+    struct end end = {comm,           .side = link->kind == GW_LINK_RECEIVE,
+                      link->order,    domain_of(m, input),
+                      link->location, link->kind,
+                      link->flags,    .cut_off = process->is->status != 0};
     if (link->kind == GW_LINK_COLLECTIVE) {
         if (job->comms.at[comm].kind == GW_COMM_SELF)
             return;
@@ -60,11 +78,15 @@ static void add_end(struct matcher *m, const struct gw_input *input, const struc
         uint32_t peer = gw_job_peer(job, process, comm, link->peer);
         const struct gw_input *other =
             peer == GW_NONE ? NULL : job->processes.at[job->seats.at[peer]].input;
-        if (!other || domain_of(m, other) == end.domain)
+        if (!other || other->clock->domain == input->clock->domain)
             return;
-        key = (struct key){comm, end.side ? peer : seat, end.side ? seat : peer, link->tag};
+        end.channel = gw_hash_word(gw_hash_word(0, gw_pair(comm, link->tag)),
+                                   end.side ? gw_pair(peer, seat) : gw_pair(seat, peer));
     }
-    end.channel = gw_intern(&m->channels, &key, sizeof key);
+    if (m->stride > 1 && !is_chosen(m, &end, link))
+        return;
+    end.posted = gw_fit_at(&input->clock->to_global, link->posted);
+    end.done = gw_fit_at(&input->clock->to_global, link->done);
     GW_PUSH(m->ends, end);
 }
 
@@ -74,16 +96,21 @@ static void read_links(struct matcher *m, const struct gw_input *input)
     FILE *file = fopen(path, "re");
     if (!file)
         gw_die("can't read %s: %m", path);
-    for (struct gw_link link; fread(&link, sizeof link, 1, file) == 1;)
-        add_end(m, input, &link);
+    struct gw_link links[512];
+    for (size_t count; (count = fread(links, sizeof *links, GW_LENGTH(links), file));)
+        for (size_t i = 0; i < count; i++)
+            add_end(m, input, &links[i]);
     fclose(file);
+    gw_map_free(&m->counted);
+    m->counts.count = 0;
 }
 
 static int compare_postings(const void *first, const void *second)
 {
     const struct end *a = first, *b = second;
     if (a->channel != b->channel || a->side != b->side)
-        return GW_COMPARE(gw_pair(a->channel, a->side), gw_pair(b->channel, b->side));
+        return a->channel != b->channel ? GW_COMPARE(a->channel, b->channel)
+                                        : GW_COMPARE(a->side, b->side);
     return a->posted != b->posted ? GW_COMPARE(a->posted, b->posted)
                                   : GW_COMPARE(a->order, b->order);
 }
@@ -112,7 +139,7 @@ static void match_messages(struct matcher *m, struct end *sends, struct end *lim
      * fails only if a killed thread's send had been received before its call returned. */
     if (threaded && sends->cut_off)
         return;
-    if (threaded)
+    if (threaded || m->stride > 1)
         qsort(receives, limit - receives, sizeof *receives, compare_completions);
     for (const struct end *send = sends, *receive = receives; send < receives && receive < limit;
          send++, receive++) {
@@ -187,13 +214,16 @@ static void match(struct matcher *m)
         struct end *ends = m->ends.at;
         while (last < m->ends.count && ends[last].channel == ends[first].channel)
             last++;
+        if (gw_map_get(&m->uncountable, ends[first].channel) != GW_NONE)
+            continue;
         if (ends[first].kind == GW_LINK_COLLECTIVE)
             match_collectives(m, ends + first, ends + last);
         else
             match_messages(m, ends + first, ends + last);
     }
     free(m->ends.at);
-    gw_intern_free(&m->channels);
+    free(m->counts.at);
+    gw_map_free(&m->uncountable);
 }
 
 static void correct(struct gw_clock_log *clock, const gw_fit *map)
@@ -224,6 +254,11 @@ void gw_job_tighten_clocks(struct gw_job *job)
                            "merge' does that");
     } else if (m.domains.count > 1) {
         gw_fit *maps = gw_zalloc(m.domains.count, sizeof *maps);
+        m.stride = job->link_limit ? links / job->link_limit + 1 : 1;
+        if (m.stride > 1)
+            gw_job_remark(job, GW_PATH("the messages were so many that the clocks were checked "
+                                       "against only one in %" PRIu64,
+                                       m.stride));
         match(&m);
         size_t broken = gw_tighten(&m.causality, m.domains.count, reference, maps);
         if (broken)

@@ -1,7 +1,6 @@
 /* inputs.c - finding a launch's journals, and loading or making their parts */
 #include "archive/merge/inputs.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -11,8 +10,11 @@
 #include "archive/convert.h"
 #include "archive/folder.h"
 #include "journal/reader.h"
+#include "util/cores.h"
 
 #define JOURNAL_OF(source) GW_RANK_PATH((source)->directory, (source)->rank, GW_JOURNAL_SUFFIX)
+#define PART_OF(source) GW_RANK_PATH((source)->directory, (source)->rank, GW_PART_SUFFIX)
+#define PART_IN(folder, source) GW_PATH("%s/%d" GW_PART_SUFFIX, folder, (source)->rank)
 
 static int compare_sources(const void *a, const void *b)
 {
@@ -36,54 +38,79 @@ gw_sources gw_sources_list(char **directories)
     return sources;
 }
 
-struct gw_identity gw_sources_identity(const gw_sources *sources, bool *several_clocks)
+static void unload(struct gw_input *input)
 {
-    struct gw_identity first = {0};
-    const char *obstacle = NULL;
-    *several_clocks = false;
-    GW_EACH (source, *sources) {
-        struct gw_identity identity;
-        if ((obstacle = gw_journal_identity(JOURNAL_OF(source), &identity)))
-            continue;
-        if (!*first.name)
-            first = identity;
-        if (identity.launch_key != first.launch_key)
-            gw_die("%s is of another launch than the journals before it", JOURNAL_OF(source));
-        *several_clocks |= identity.clock_domain != first.clock_domain;
-    }
-    if (!*first.name)
-        gw_die("can't read %s: %s", JOURNAL_OF(&GW_LAST(*sources)), obstacle);
-    return first;
-}
-
-static bool load_current(struct gw_input *input, const struct gw_source *source, bool with_links)
-{
-    struct stat journal;
-    input->folder = gw_format("%s", GW_RANK_PATH(source->directory, source->rank, GW_PART_SUFFIX));
-    if (gw_part_load(&input->part, input->folder) && !stat(JOURNAL_OF(source), &journal) &&
-        (uint64_t)journal.st_size == input->part.head.journal_bytes &&
-        input->part.head.has_links >= with_links)
-        return true;
     gw_part_free(&input->part);
     free(input->folder);
     input->folder = NULL;
-    return false;
+}
+
+static bool load(struct gw_input *input, const char *folder)
+{
+    input->folder = gw_format("%s", folder);
+    if (!gw_part_load(&input->part, folder))
+        unload(input);
+    return input->folder;
+}
+
+static bool load_current(struct gw_input *input, const struct gw_source *source, const char *folder)
+{
+    struct stat journal;
+    if (load(input, folder) && (stat(JOURNAL_OF(source), &journal) ||
+                                (uint64_t)journal.st_size != input->part.head.journal_bytes))
+        unload(input);
+    return input->folder;
+}
+
+const char *gw_source_identity(const struct gw_source *source, struct gw_identity *identity)
+{
+    return gw_journal_identity(JOURNAL_OF(source), identity);
+}
+
+void gw_sources_convert(const gw_sources *sources, const char *folder, bool with_links)
+{
+    GW_EACH (source, *sources) {
+        struct gw_input input = {0};
+        if (!load_current(&input, source, PART_OF(source)) ||
+            input.part.head.has_links < with_links)
+            gw_convert(JOURNAL_OF(source), PART_IN(folder, source), with_links);
+        unload(&input);
+    }
+}
+
+struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared)
+{
+    struct gw_inputs inputs = {sources, .at = gw_zalloc(sources->count, sizeof *inputs.at)};
+    const char *obstacle = NULL;
+    GW_EACH (source, *sources) {
+        struct gw_input *input = &inputs.at[source - sources->at];
+        struct gw_identity identity;
+        if ((shared && load_current(input, source, PART_IN(shared, source))) ||
+            load_current(input, source, PART_OF(source)))
+            identity = input->part.head.identity;
+        else if ((obstacle = gw_source_identity(source, &identity)))
+            continue;
+        if (!*inputs.identity.name)
+            inputs.identity = identity;
+        if (identity.launch_key != inputs.identity.launch_key)
+            gw_die("%s is of another launch than the journals before it", JOURNAL_OF(source));
+        inputs.several_clocks |= identity.clock_domain != inputs.identity.clock_domain;
+    }
+    if (!*inputs.identity.name)
+        gw_die("can't read %s: %s", JOURNAL_OF(&GW_LAST(*sources)), obstacle);
+    return inputs;
 }
 
 static void convert_share(const gw_sources *todo, const char *scratch, bool with_links,
                           size_t worker, size_t workers)
 {
     for (size_t i = worker; i < todo->count; i += workers)
-        gw_convert(JOURNAL_OF(&todo->at[i]),
-                   GW_PATH("%s/%d" GW_PART_SUFFIX, scratch, todo->at[i].rank), with_links);
+        gw_convert(JOURNAL_OF(&todo->at[i]), PART_IN(scratch, &todo->at[i]), with_links);
 }
 
 static void convert_all(const gw_sources *todo, const char *scratch, bool with_links)
 {
-    cpu_set_t cores;
-    size_t workers = sched_getaffinity(0, sizeof cores, &cores)
-                         ? 1
-                         : GW_MIN((size_t)CPU_COUNT(&cores), todo->count);
+    size_t workers = GW_MIN(gw_core_count(), todo->count);
     GW_VEC(pid_t) children = {0};
     pid_t parent = getpid();
     signal(SIGCHLD, SIG_DFL);
@@ -108,6 +135,20 @@ static void convert_all(const gw_sources *todo, const char *scratch, bool with_l
     free(children.at);
 }
 
+void gw_inputs_convert(struct gw_inputs *inputs, const char *folder)
+{
+    gw_sources todo = {0};
+    GW_EACH (source, *inputs->sources) {
+        struct gw_input *input = &inputs->at[source - inputs->sources->at];
+        if (input->folder && inputs->several_clocks && !input->part.head.has_links)
+            unload(input);
+        if (!input->folder)
+            GW_PUSH(todo, *source);
+    }
+    convert_all(&todo, folder, inputs->several_clocks);
+    free(todo.at);
+}
+
 static void note_unreadable(struct gw_job *job, const struct gw_source *source)
 {
     struct gw_journal journal;
@@ -120,36 +161,23 @@ static void note_unreadable(struct gw_job *job, const struct gw_source *source)
     gw_journal_close(&journal);
 }
 
-bool gw_sources_load(const gw_sources *sources, const char *scratch, bool with_links,
-                     struct gw_job *job)
+bool gw_inputs_hand_over(struct gw_inputs *inputs, const char *folder, struct gw_job *job)
 {
-    struct gw_input *inputs = gw_zalloc(sources->count, sizeof *inputs);
-    gw_sources todo = {0};
-    GW_EACH (source, *sources)
-        if (!load_current(&inputs[source - sources->at], source, with_links))
-            GW_PUSH(todo, *source);
-    convert_all(&todo, scratch, with_links);
-
+    const gw_sources *sources = inputs->sources;
     bool sound = true;
     GW_EACH (source, *sources) {
-        struct gw_input *input = &inputs[source - sources->at];
-        if (!input->folder) {
-            input->folder = gw_format("%s/%d" GW_PART_SUFFIX, scratch, source->rank);
-            if (!gw_part_load(&input->part, input->folder)) {
-                note_unreadable(job, source);
-                gw_part_free(&input->part);
-                free(input->folder);
-                sound = false;
-                continue;
-            }
+        struct gw_input *input = &inputs->at[source - sources->at];
+        if (input->folder || load(input, PART_IN(folder, source))) {
+            sound &= input->part.head.sound;
+            GW_PUSH(job->inputs, *input);
+        } else {
+            note_unreadable(job, source);
+            sound = false;
         }
-        sound &= input->part.head.sound;
-        GW_PUSH(job->inputs, *input);
     }
     if (!job->inputs.count)
         gw_die("no journal can be read: %s is cut off or damaged at its very start",
                JOURNAL_OF(sources->at));
-    free(todo.at);
-    free(inputs);
+    free(inputs->at);
     return sound;
 }

@@ -13,12 +13,28 @@ typedef GW_VEC(struct gw_source) gw_sources;
 /* By rising rank. Ends the process if two directories have the same rank. */
 gw_sources gw_sources_list(char **directories);
 
-/* The first readable journal's identity; ends the process if there is none, or they differ. */
-struct gw_identity gw_sources_identity(const gw_sources *sources, bool *several_clocks);
+/* Returns NULL, or why the journal can't be read. */
+const char *gw_source_identity(const struct gw_source *source, struct gw_identity *identity);
 
-/* Fills the job's inputs. Journals with no current part are converted in `scratch`, on all cores.
- * Returns true if every journal was closed and undamaged. */
-bool gw_sources_load(const gw_sources *sources, const char *scratch, bool with_links,
-                     struct gw_job *job);
+/* Converts into `folder`, on one core, those journals that have no current part beside them. */
+void gw_sources_convert(const gw_sources *sources, const char *folder, bool with_links);
+
+struct gw_inputs {
+    const gw_sources *sources;
+    struct gw_input *at; /* by source; with no `folder` while it has no current part */
+    struct gw_identity identity;
+    bool several_clocks;
+};
+
+/* Loads the parts that are current: those beside the journals, or else in `shared` if that is not
+ * NULL. Ends the process if no journal is readable, or they are of different launches. */
+struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared);
+
+/* Converts the other journals into `folder`, on all cores. */
+void gw_inputs_convert(struct gw_inputs *inputs, const char *folder);
+
+/* Hands all to the job, with what was converted into `folder`, and frees `inputs`. Returns true if
+ * every journal was closed and undamaged. */
+bool gw_inputs_hand_over(struct gw_inputs *inputs, const char *folder, struct gw_job *job);
 
 #endif

@@ -107,6 +107,7 @@ struct gw_job {
     int64_t clock_error;
     uint64_t link_budget; /* how many ends of messages there is time to match */
     bool postponed;       /* there were more */
+    uint64_t link_limit;  /* how many there is memory for, or 0; of more, it matches a sample */
     bool tightened;       /* they moved a clock */
 
     struct gw_intern names; /* valid UTF-8; 0 is empty */
@@ -253,5 +254,6 @@ struct gw_pair_traffic {
 };
 typedef GW_VEC(struct gw_pair_traffic) gw_traffic;
 gw_traffic gw_job_traffic(const struct gw_job *job);
+struct gw_pair_traffic gw_job_all_traffic(const struct gw_job *job);
 
 #endif

@@ -8,10 +8,12 @@
 
 #include "archive/folder.h"
 #include "archive/merge/inputs.h"
+#include "archive/merge/team.h"
+#include "util/parallel.h"
 #include "util/text.h"
 
-/* About a second and 100 MB of matching: a job that holds an allocation is spared more. */
-enum { IN_JOB_LINKS = 1000000 };
+/* Ends of messages to match: in a job that holds an allocation, and at all. See docs/clock.md. */
+enum { IN_JOB_LINKS = 1000000, MOST_LINKS = 20000000 };
 
 struct place {
     const char *directory, *scratch, *name;
@@ -62,16 +64,19 @@ static void write_results(struct gw_job *job, const struct place *place, const c
     publish(place, hdf5);
 }
 
+static void tell(const struct gw_merge *request, const char *lines)
+{
+    if (!request->quiet && gw_log_level >= GW_LOG_WARNING)
+        gw_write_all(STDERR_FILENO, lines, strlen(lines));
+}
+
 static void conclude(const struct gw_merge *request, const struct place *place, const char *facts)
 {
     const char *anchor = GW_PATH("%s/%s.otf2", place->directory, place->name);
     gw_on_death("the archive and the HDF5 file are whole", place->scratch);
-    if (!request->quiet && gw_log_level >= GW_LOG_WARNING)
-        gw_write_all(STDERR_FILENO, facts, strlen(facts));
     char *findings = request->conclude ? request->conclude(request->context, anchor) : NULL;
     char *summary = publish_summary(place, facts, findings ? findings : "");
-    if (!request->quiet && gw_log_level >= GW_LOG_WARNING)
-        gw_write_all(STDERR_FILENO, summary + strlen(facts), strlen(summary) - strlen(facts));
+    tell(request, summary + strlen(facts));
     free(findings);
     free(summary);
 }
@@ -121,21 +126,30 @@ static void remove_journals(const struct gw_merge *request, const char *director
     }
 }
 
-static void merge_sources(const struct gw_merge *request, const gw_sources *sources,
-                          const struct place *place, bool several_clocks)
+static void clear_scratch(const struct place *place)
 {
-    gw_remove_tree(place->scratch);
+    gw_remove_wide_tree(GW_PATH("%s/old", place->scratch));
+    gw_remove_wide_tree(place->scratch);
+}
+
+static void merge_inputs(const struct gw_merge *request, struct gw_inputs *inputs,
+                         const struct place *place)
+{
+    clear_scratch(place);
     struct stat scratch;
     if (mkdir(place->scratch, 0777) || stat(place->scratch, &scratch))
         gw_die("can't write to %s: %m", place->directory);
     gw_on_death(request->remedy, place->scratch);
 
-    struct gw_job job = {.link_budget = request->in_job ? IN_JOB_LINKS : UINT64_MAX};
+    struct gw_job job = {.link_budget = request->in_job ? IN_JOB_LINKS : UINT64_MAX,
+                         .link_limit = MOST_LINKS};
     gw_job_name(&job, "");
-    bool sound = gw_sources_load(sources, place->scratch, several_clocks, &job);
+    gw_inputs_convert(inputs, place->scratch);
+    bool sound = gw_inputs_hand_over(inputs, place->scratch, &job);
     gw_job_build(&job);
     char *facts = gw_job_summary(&job);
     write_results(&job, place, facts);
+    tell(request, facts);
     /* Journals go only when no later merge could make more of them. */
     if (sound && !job.postponed && job.inputs.count >= (size_t)job.identity->expected &&
         (job.identity->expected || !job.missing.count) && !request->keep_journals)
@@ -146,7 +160,27 @@ static void merge_sources(const struct gw_merge *request, const gw_sources *sour
     conclude(request, place, facts);
     free(facts);
     gw_on_death(NULL, NULL);
-    gw_remove_tree(place->scratch);
+    clear_scratch(place);
+}
+
+/* Returns the lock of a directory other than the first source, or -1. */
+static int take_directory(const struct gw_merge *request, const char *directory,
+                          struct gw_identity *identity)
+{
+    int lock = -1;
+    if (request->name)
+        snprintf(identity->name, sizeof identity->name, "%s", request->name);
+    if (!same_file(directory, *request->sources)) {
+        enum gw_claim claim = gw_folder_claim(directory, identity);
+        if (claim != GW_CLAIM_WON)
+            gw_die("can't write to %s: %s", directory,
+                   claim == GW_CLAIM_LOST ? "it holds other results" : strerror(errno));
+        lock = gw_folder_lock(directory);
+    }
+    const char *events = GW_PATH("%s/%s", directory, identity->name);
+    if (request->name && gw_exists(events) && !gw_exists(GW_PATH("%s.def", events)))
+        gw_die("%s is in the way; choose another name with -o", events);
+    return lock;
 }
 
 void gw_merge(const struct gw_merge *request)
@@ -155,28 +189,23 @@ void gw_merge(const struct gw_merge *request)
     if (!first)
         gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
     const char *directory = request->directory ? request->directory : first;
+    struct gw_path shared = {{0}};
+    if (request->tasks > 1 && !gw_team_work(request, directory, &shared))
+        return;
     /* Another merge may remove the journals while this one waits, so look only after the lock. */
     int lock = gw_folder_lock(first), second_lock = -1;
     gw_sources sources = gw_sources_list(request->sources);
     if (!merged_already(request, &sources)) {
-        bool several_clocks;
-        struct gw_identity identity = gw_sources_identity(&sources, &several_clocks);
-        if (request->name)
-            snprintf(identity.name, sizeof identity.name, "%s", request->name);
-        if (!same_file(directory, first)) {
-            enum gw_claim claim = gw_folder_claim(directory, &identity);
-            if (claim != GW_CLAIM_WON)
-                gw_die("can't write to %s: %s", directory,
-                       claim == GW_CLAIM_LOST ? "it holds other results" : strerror(errno));
-            second_lock = gw_folder_lock(directory);
-        }
-        const char *events = GW_PATH("%s/%s", directory, identity.name);
-        if (request->name && gw_exists(events) && !gw_exists(GW_PATH("%s.def", events)))
-            gw_die("%s is in the way; choose another name with -o", events);
-        merge_sources(request, &sources,
-                      &(struct place){directory, GW_PATH("%s/.merging", directory), identity.name},
-                      several_clocks);
+        struct gw_inputs inputs = gw_inputs_survey(&sources, *shared.text ? shared.text : NULL);
+        second_lock = take_directory(request, directory, &inputs.identity);
+        merge_inputs(
+            request, &inputs,
+            &(struct place){directory, GW_PATH("%s/.merging", directory), inputs.identity.name});
     }
+    if (*shared.text)
+        gw_remove_wide_tree(shared.text);
+    if (*shared.text || !gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, first)))
+        gw_team_clear(directory);
     free(sources.at);
     if (second_lock >= 0)
         close(second_lock);

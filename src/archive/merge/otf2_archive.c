@@ -5,9 +5,10 @@
 #include "archive/otf2.h"
 #include "config.h"
 #include "util/file.h"
+#include "util/parallel.h"
 
 #define FORMAT_VERSION "1"
-enum { BYTES_PER_ID = 10 };
+enum { BYTES_PER_ID = 10, LOCATIONS_PER_WRITER = 128 };
 
 static uint64_t largest_definition(const struct gw_job *job)
 {
@@ -80,23 +81,29 @@ static void write_local_definitions(OTF2_DefWriter *writer, const struct gw_inpu
                                         GW_MAX(input->clock->error_ns, 0));
 }
 
-void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name,
-                       const char *description)
+struct output {
+    const struct gw_job *job;
+    const char *folder, *name;
+    uint64_t largest_definition;
+};
+
+/* An archive's list of locations is searched from its start for each, so no list may be long. */
+static void write_locations(const void *context, size_t first, size_t end)
 {
-    gw_job_write_definitions(job, NULL);
-    OTF2_Archive *archive = gw_otf2_create(folder, name, largest_definition(job));
-    set_properties(job, archive);
-    OTF2_Archive_SetDescription(archive, description);
+    const struct output *out = context;
+    const struct gw_job *job = out->job;
+    OTF2_Archive *archive = gw_otf2_join(out->folder, out->name, out->largest_definition);
     OTF2_Archive_OpenDefFiles(archive);
-    GW_EACH (location, job->locations) {
+    for (const struct gw_location *location = &job->locations.at[first]; first < end;
+         first++, location++) {
         const struct gw_input *input = job->processes.at[location->process].input;
         OTF2_DefWriter *writer = OTF2_Archive_GetDefWriter(archive, location->id);
         if (input) {
             const char *from = GW_PATH("%s/" GW_PART_EVENTS "/%td.evt", input->folder,
                                        location->is - input->part.locations.at);
-            if (!gw_link_or_copy(from,
-                                 GW_PATH("%s/%s/%" PRIu64 ".evt", folder, name, location->id)))
-                gw_die("can't copy %s into %s: %m", from, folder);
+            if (!gw_link_or_copy(
+                    from, GW_PATH("%s/%s/%" PRIu64 ".evt", out->folder, out->name, location->id)))
+                gw_die("can't copy %s into %s: %m", from, out->folder);
             write_local_definitions(writer, input);
         } else {
             OTF2_Archive_CloseEvtWriter(archive, OTF2_Archive_GetEvtWriter(archive, location->id));
@@ -104,6 +111,19 @@ void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name,
         OTF2_Archive_CloseDefWriter(archive, writer);
     }
     OTF2_Archive_CloseDefFiles(archive);
+    OTF2_Archive_CloseEvtFiles(archive);
+    OTF2_Archive_Close(archive);
+}
+
+void gw_job_write_otf2(struct gw_job *job, const char *folder, const char *name,
+                       const char *description)
+{
+    gw_job_write_definitions(job, NULL);
+    const struct output out = {job, folder, name, largest_definition(job)};
+    OTF2_Archive *archive = gw_otf2_create(folder, name, out.largest_definition);
+    set_properties(job, archive);
+    OTF2_Archive_SetDescription(archive, description);
+    gw_in_parallel(job->locations.count, LOCATIONS_PER_WRITER, write_locations, &out);
     OTF2_Archive_CloseEvtFiles(archive);
     gw_job_write_definitions(job, OTF2_Archive_GetGlobalDefWriter(archive));
     OTF2_Archive_Close(archive);

@@ -96,18 +96,14 @@ static void print_own_share(FILE *out, const struct gw_job *job, uint64_t operat
 
 static void print_work(FILE *out, const struct gw_job *job)
 {
-    uint64_t calls = 0, markers = 0, kernels = 0, messages = 0, sent = 0, copies = 0, copied = 0;
+    uint64_t calls = 0, markers = 0, kernels = 0, copies = 0, copied = 0;
     gw_profile profile = gw_job_profile(job, false);
-    gw_traffic traffic = gw_job_traffic(job);
+    struct gw_pair_traffic sent = gw_job_all_traffic(job);
     GW_EACH (row, profile) {
         const struct gw_region_def *region = gw_interned(&job->regions, row->region);
         calls += region->role < GW_ROLE_KERNEL ? row->calls : 0;
         markers += region->role > GW_ROLE_KERNEL ? row->calls : 0;
         kernels += region->role == GW_ROLE_KERNEL ? row->calls : 0;
-    }
-    GW_EACH (pair, traffic) {
-        messages += pair->count;
-        sent += pair->bytes;
     }
     GW_EACH (input, job->inputs) {
         copies += input->part.head.copies;
@@ -117,8 +113,9 @@ static void print_work(FILE *out, const struct gw_job *job)
         fprintf(out, "  %s call%s", COUNT(calls), plural(calls));
         if (markers)
             fprintf(out, ", %s marker%s", COUNT(markers), plural(markers));
-        if (messages)
-            fprintf(out, ", %s message%s (%s)", COUNT(messages), plural(messages), BYTES(sent));
+        if (sent.count)
+            fprintf(out, ", %s message%s (%s)", COUNT(sent.count), plural(sent.count),
+                    BYTES(sent.bytes));
         if (kernels)
             fprintf(out, ", %s kernel%s", COUNT(kernels), plural(kernels));
         if (copies)
@@ -137,7 +134,6 @@ static void print_work(FILE *out, const struct gw_job *job)
     if (profile.count || copies)
         print_own_share(out, job, kernels + copies);
     free(profile.at);
-    free(traffic.at);
 }
 
 /* Ranks that have something in common. */

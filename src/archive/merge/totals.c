@@ -7,6 +7,22 @@ static int compare_pairs(const void *first, const void *second)
     return GW_COMPARE(gw_pair(a->sender, a->receiver), gw_pair(b->sender, b->receiver));
 }
 
+static bool is_mpi(const struct gw_input *input, const struct gw_part_traffic *row)
+{
+    return input->part.comms.at[row->comm].kind <= GW_COMM_SELF;
+}
+
+struct gw_pair_traffic gw_job_all_traffic(const struct gw_job *job)
+{
+    struct gw_pair_traffic all = {-1, -1, 0, 0};
+    GW_EACH (input, job->inputs)
+        GW_EACH (row, input->part.traffic) {
+            all.count += is_mpi(input, row) ? row->count : 0;
+            all.bytes += is_mpi(input, row) ? row->bytes : 0;
+        }
+    return all;
+}
+
 gw_traffic gw_job_traffic(const struct gw_job *job)
 {
     gw_traffic pairs = {0};
@@ -15,7 +31,7 @@ gw_traffic gw_job_traffic(const struct gw_job *job)
             const struct gw_process *sender =
                 gw_job_process(job, input, input->part.comms.at[row->comm].process);
             uint32_t receiver = gw_job_peer(job, sender, input->map.comms[row->comm], row->peer);
-            if (receiver != GW_NONE && input->part.comms.at[row->comm].kind <= GW_COMM_SELF)
+            if (receiver != GW_NONE && is_mpi(input, row))
                 GW_PUSH(pairs, {sender->rank, receiver, row->count, row->bytes});
         }
     GW_SORT(pairs, compare_pairs);

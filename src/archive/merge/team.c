@@ -1,0 +1,86 @@
+/* team.c - a launcher's tasks, converting a job's journals between them */
+#include "archive/merge/team.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "archive/folder.h"
+#include "archive/merge/inputs.h"
+
+#define TEAM_FOLDER "%s/.team"
+
+void gw_team_clear(const char *directory)
+{
+    gw_remove_tree(GW_PATH(TEAM_FOLDER, directory));
+}
+
+/* The first and last readable journals nearly always tell whether there are several clocks. If they
+ * don't, the task that finishes converts again. Returns false if none is readable. */
+static bool glance(const gw_sources *all, struct gw_identity *first, bool *several_clocks)
+{
+    size_t low = 0, high = all->count;
+    struct gw_identity last;
+    while (low < high && gw_source_identity(&all->at[low], first))
+        low++;
+    while (low < high && gw_source_identity(&all->at[high - 1], &last))
+        high--;
+    *several_clocks = low < high && first->clock_domain != last.clock_domain;
+    return low < high;
+}
+
+static bool take_share(const char *folder, size_t share)
+{
+    int fd =
+        open(GW_PATH("%s/%zu.share", folder, share), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return fd >= 0 && !close(fd);
+}
+
+static void convert_shares(const struct gw_merge *request, const gw_sources *all,
+                           bool several_clocks, const char *folder, const char *merger)
+{
+    size_t shares = GW_MIN((size_t)request->tasks, all->count);
+    /* A task that comes after the rest have gone finds their shares cleared away. */
+    for (size_t share = request->task % shares; take_share(folder, share) && !gw_exists(merger);
+         share = (share + 1) % shares) {
+        size_t first = all->count * share / shares,
+               count = all->count * (share + 1) / shares - first;
+        gw_sources own = {all->at + first, count, count};
+        gw_sources_convert(&own, folder, several_clocks);
+    }
+}
+
+bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared)
+{
+    const char *merger = GW_PATH("%s/.merger-%016" PRIx64, directory, request->launch_key);
+    gw_sources all = gw_sources_list(request->sources);
+    int32_t winner = request->task;
+    struct gw_identity identity;
+    bool several_clocks;
+    /* With nothing to share, the first task says why. One that has merged before may do so again.
+     */
+    if (!glance(&all, &identity, &several_clocks) || gw_exists(merger)) {
+        free(all.at);
+        return gw_read_file(merger, &winner, sizeof winner) < 0 ? !request->task
+                                                                : winner == request->task;
+    }
+    if (request->name)
+        snprintf(identity.name, sizeof identity.name, "%s", request->name);
+    if (request->directory && gw_folder_claim(directory, &identity) == GW_CLAIM_LOST)
+        gw_die("can't write to %s: it holds other results", directory);
+    const char *folder =
+        gw_path_format(shared, TEAM_FOLDER "/%016" PRIx64, directory, request->launch_key);
+    const char *roll = GW_PATH("%s/active", folder);
+    if (gw_roll_join(roll, request->task) == GW_CLAIM_FAILED && !gw_exists(merger))
+        gw_die("can't write to %s: %m", directory);
+    gw_on_death(request->remedy, NULL);
+    convert_shares(request, &all, several_clocks, folder, merger);
+    free(all.at);
+    if (!gw_roll_leave(roll, request->task))
+        return false;
+    enum gw_claim claim = gw_claim_file(merger, 0666, &winner, sizeof winner);
+    if (claim == GW_CLAIM_FAILED)
+        gw_die("can't write to %s: %m", directory);
+    return claim == GW_CLAIM_WON;
+}

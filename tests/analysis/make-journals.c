@@ -1,0 +1,192 @@
+/* make-journals.c - make-journals DIR RANKS ROUNDS [RANKS_PER_NODE]: the journals of a job that is
+ * too large to run here
+ *
+ * In each round, every rank works, trades halos with its two neighbours on a ring, and joins an
+ * MPI_Allreduce. The rank a third of the way along works 2 ms longer. Each node has a clock of its
+ * own, which its exchanges measure so badly that some messages seem to arrive before they leave. */
+#include <stdio.h>
+
+#include "archive/folder.h"
+#include "journal/record.h"
+#include "util/hash.h"
+
+enum {
+    WORK_NS = 8000000,
+    EXTRA_NS = 2000000,
+    JITTER_NS = 100000,
+    ROUND_NS = WORK_NS + EXTRA_NS + 2 * JITTER_NS,
+    CALL_NS = 200,
+    LATENCY_NS = 2000,
+    BIAS_NS = 4000,
+    ROUNDS_PER_FLUSH = 10,
+    ROUNDS_PER_EXCHANGE = 50,
+    HALO_BYTES = 65536,
+    BRANCHES = 16,
+};
+enum { PROCESS = 1, WORLD = 1, DEFINITIONS = 1, THREAD = 2 };
+enum site { IRECV = 1, ISEND, WAITALL, ALLREDUCE, SITES };
+
+struct rank {
+    int32_t rank, size, node;
+    struct gw_block_writer journal;
+    GW_VEC(uint64_t) words;
+    uint64_t epoch, requests;
+};
+
+static uint64_t ticks_on(int32_t node, int64_t time)
+{
+    return time + (1000 + node % 97) * GW_NS_PER_S;
+}
+
+static void put(struct rank *r, enum gw_record_type type, uint32_t argument, int64_t time,
+                const void *payload, size_t size)
+{
+    uint64_t ticks = ticks_on(r->node, time);
+    if (ticks >> 32 != r->epoch) {
+        GW_PUSH(r->words, gw_record_head(GW_REC_EPOCH, 0, 0));
+        GW_PUSH(r->words, r->epoch = ticks >> 32);
+    }
+    GW_PUSH(r->words, gw_record_head(type, argument, ticks));
+    GW_RESERVE(r->words, r->words.count + size / 8);
+    memcpy(r->words.at + r->words.count, payload, size);
+    r->words.count += size / 8;
+}
+#define PUT(type, argument, time, ...)                                                             \
+    put(r, GW_REC_##type, argument, time, &(gw_payload_##type){__VA_ARGS__}, GW_SIZE_##type)
+#define BLOCK(kind, id, type, ...)                                                                 \
+    gw_blocks_add(&r->journal, GW_BLOCK_##kind, id, &(struct type){__VA_ARGS__},                   \
+                  sizeof(struct type))
+
+static void put_blob(struct rank *r, uint32_t id, const void *data, size_t size)
+{
+    struct {
+        struct gw_rec_blob head;
+        char bytes[64];
+    } blob = {{size, 0}, {0}};
+    memcpy(blob.bytes, data, size);
+    put(r, GW_REC_BLOB, id, 0, &blob, sizeof blob.head + (size + 7) / 8 * 8);
+}
+
+static void flush(struct rank *r, uint32_t ring)
+{
+    gw_blocks_add(&r->journal, GW_BLOCK_RECORDS, ring, r->words.at, r->words.count * 8);
+    r->words.count = 0;
+}
+
+static void note_moment(struct rank *r, int64_t time)
+{
+    int64_t ticks = ticks_on(r->node, time);
+    BLOCK(MOMENT, 0, gw_moment, ticks, ticks, ticks, time + 1700000000 * GW_NS_PER_S);
+}
+
+static void begin(struct rank *r)
+{
+    static const char *const names[] = {"", "MPI_Irecv", "MPI_Isend", "MPI_Waitall",
+                                        "MPI_Allreduce"};
+    note_moment(r, 0);
+    BLOCK(INTERVALS, 0, gw_intervals, GW_NS_PER_S / 10, 0);
+    BLOCK(PROCESS, PROCESS, gw_process_start, ticks_on(r->node, 0), 1000 + r->rank, -1);
+    gw_blocks_add(&r->journal, GW_BLOCK_COMMAND, PROCESS, "./ring", sizeof "./ring");
+    BLOCK(RING, DEFINITIONS, gw_ring_start, PROCESS, GW_RING_DEFINITIONS);
+    BLOCK(RING, THREAD, gw_ring_start, PROCESS, GW_RING_MAIN_THREAD);
+    for (enum site site = IRECV; site < SITES; site++) {
+        put_blob(r, site, names[site], strlen(names[site]));
+        PUT(SITE, site, 0, .name = site, .api = GW_API_MPI,
+            .role = site == ALLREDUCE ? GW_ROLE_ALL2ALL : GW_ROLE_POINT2POINT);
+    }
+    put_blob(r, SITES, &(struct gw_rank_run){0, r->size, 1}, sizeof(struct gw_rank_run));
+    PUT(WORLD, 0, 0, .key = 1, .rank = r->rank, .size = r->size);
+    PUT(COMM, WORLD, 0, .key = 1, .kind = GW_COMM_INTRA, .members = SITES);
+    flush(r, DEFINITIONS);
+    r->epoch = 0;
+}
+
+static int64_t end_of_work(int32_t rank, int32_t size, int64_t round)
+{
+    return round * ROUND_NS + WORK_NS + (rank == size / 3 ? EXTRA_NS : 0) +
+           gw_hash_word(rank, round) % JITTER_NS;
+}
+
+static void play_round(struct rank *r, int64_t round)
+{
+    uint32_t peers[] = {(r->rank + r->size - 1) % r->size, (r->rank + 1) % r->size};
+    int64_t time = end_of_work(r->rank, r->size, round);
+    uint64_t request = r->requests;
+    for (int i = 0; i < 4; i++, time += CALL_NS) {
+        PUT(ENTER, i < 2 ? IRECV : ISEND, time, 0);
+        if (i < 2)
+            PUT(IRECV_REQUEST, WORLD, time, ++r->requests);
+        else
+            PUT(ISEND, WORLD, time, peers[i % 2], i % 2, HALO_BYTES, ++r->requests);
+        PUT(LEAVE, i < 2 ? IRECV : ISEND, time + CALL_NS / 2, 0);
+    }
+    PUT(ENTER, WAITALL, time, 0);
+    for (int i = 0; i < 2; i++)
+        time = GW_MAX(time, end_of_work(peers[i], r->size, round) + 4 * CALL_NS);
+    time += LATENCY_NS;
+    for (int i = 0; i < 2; i++) {
+        PUT(IRECV, WORLD, time, peers[i], !i, HALO_BYTES, request + 1 + i);
+        PUT(ISEND_COMPLETE, WORLD, time, request + 3 + i);
+    }
+    PUT(LEAVE, WAITALL, time, 0);
+    PUT(ENTER, ALLREDUCE, time + CALL_NS, 0);
+    PUT(COLLECTIVE_BEGIN, WORLD, time + CALL_NS, 0);
+    time = (round + 1) * ROUND_NS;
+    PUT(COLLECTIVE_END, WORLD, time, GW_COLL_ALLREDUCE, GW_ROOT_NONE, 8 * r->size, 8 * r->size);
+    PUT(LEAVE, ALLREDUCE, time, 0);
+}
+
+static void compare_clocks(struct rank *r, int64_t time)
+{
+    int32_t parent = (r->node - 1) / BRANCHES;
+    BLOCK(EXCHANGE, 0, gw_exchange, ticks_on(r->node, time),
+          ticks_on(parent, time) + (r->node % 3 ? 0 : BIAS_NS), 1 + parent, BIAS_NS);
+}
+
+static void write_journal(struct rank *r, int64_t rounds, bool leads_node)
+{
+    begin(r);
+    for (int64_t round = 0; round < rounds; round++) {
+        int64_t end = (round + 1) * ROUND_NS;
+        play_round(r, round);
+        if (leads_node && r->node && (round % ROUNDS_PER_EXCHANGE == 0 || round == rounds - 1))
+            compare_clocks(r, round ? end : 0);
+        if ((round + 1) % ROUNDS_PER_FLUSH && round + 1 < rounds)
+            continue;
+        flush(r, THREAD);
+        BLOCK(SAMPLE, PROCESS, gw_sample, ticks_on(r->node, end), .scope = GW_SCOPE_RANK,
+              .values = {1, 0, 1 << 30});
+        note_moment(r, end);
+    }
+    BLOCK(PROCESS_END, PROCESS, gw_process_end, ticks_on(r->node, rounds * ROUND_NS), 0, 0);
+    gw_blocks_add(&r->journal, GW_BLOCK_END, 0, "", 0);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 4)
+        gw_usage_error("usage: make-journals DIR RANKS ROUNDS [RANKS_PER_NODE]");
+    int32_t size = strtol(argv[2], NULL, 10), per_node = argc > 4 ? strtol(argv[4], NULL, 10) : 8;
+    for (int32_t rank = 0; rank < size; rank++) {
+        struct rank r = {rank, size, .node = rank / per_node};
+        struct gw_identity identity = {.launch_key = 1,
+                                       1 + r.node,
+                                       rank,
+                                       size,
+                                       size,
+                                       GW_CLOCK_RAW,
+                                       .launcher = "none",
+                                       "generated",
+                                       .name = "trace"};
+        snprintf(identity.host, sizeof identity.host, "node%05d", r.node);
+        if (gw_folder_register(argv[1], &identity, &r.journal) != GW_CLAIM_WON)
+            gw_die("can't make a journal in %s", argv[1]);
+        gw_blocks_add(&r.journal, GW_BLOCK_IDENTITY, 0, &identity, sizeof identity);
+        write_journal(&r, strtol(argv[3], NULL, 10), rank % per_node == 0);
+        if (!gw_blocks_close(&r.journal))
+            gw_die("can't write a journal in %s: %m", argv[1]);
+        gw_folder_leave(argv[1], rank);
+        free(r.words.at);
+    }
+    return 0;
+}

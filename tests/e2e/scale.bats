@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Merging jobs of many ranks, alone and under a launcher. `make bench-scale` goes further.
+source "$BATS_TEST_DIRNAME/common.bash"
+export PYTHONPATH=$PYTHONPATH:$TESTS/analysis
+
+# generate DIR RANKS ROUNDS [RANKS_PER_NODE]
+generate() {
+    "$BUILD/tests/analysis/make-journals" "$@"
+}
+
+# same DIR DIR: the archives are equal byte for byte, but for the anchor's random id, and so is all
+# in the HDF5 files.
+same() {
+    diff -r "$1/trace" "$2/trace"
+    cmp "$1/trace.def" "$2/trace.def"
+    diff <(otf2-print -I "$1/trace.otf2" | grep -v '^Trace identifier') \
+        <(otf2-print -I "$2/trace.otf2" | grep -v '^Trace identifier')
+    py "$@" <<'EOF'
+import h5py
+def contents(directory):
+    found = {}
+    with h5py.File(directory + "/trace.h5") as file:
+        file.visititems(lambda name, item: found.update({name: repr(item[()].tolist())} if isinstance(item, h5py.Dataset) else {}))
+    return found
+assert contents(sys.argv[1]) == contents(sys.argv[2])
+EOF
+}
+
+@test "a launcher's tasks split the merge, and give the same archive as one process" {
+    command -v "$MPIRUN" >/dev/null || skip "there is no mpirun"
+    generate one 24 20 4
+    cp -r one team
+    gpuwrap merge one
+    valid one
+    command -v strace >/dev/null && spy=(strace -ff -qq -e trace=mkdir -o calls)
+    run -0 "${spy[@]}" "$MPIRUN" -n 3 gpuwrap merge team
+    [[ $(grep -c '^gpuwrap: ' <<<"$output") == 1 ]]
+    has "$output" "24 of 24 ranks on 6 nodes"
+    same one team
+    [[ $(echo team/*) == "team/summary.txt team/trace team/trace.def team/trace.h5 team/trace.otf2" && ! -e team/.team ]]
+    # Each journal was converted once, and none by the merge that follows the tasks' work.
+    [[ ! ${spy[*]} || $(cat calls.* | grep -c '\.team/.*[0-9]\.part", 0777) *= 0') == 24 ]]
+    [[ ! ${spy[*]} || $(cat calls.* | grep -c '\.merging/[0-9]*\.part"') == 0 ]]
+    run -0 "$MPIRUN" -n 3 gpuwrap merge team
+    [[ $output == "gpuwrap: team is merged already" ]]
+}
+
+# task NUMBER OF ARG...: one task of a launch that no other has to join.
+task() {
+    SLURM_JOB_ID=7 SLURM_STEP_ID=${STEP:-0} SLURM_STEPID=${STEP:-0} SLURM_PROCID=$1 SLURM_NTASKS=$2 \
+        SLURM_STEP_NUM_TASKS=$2 gpuwrap merge "${@:3}"
+}
+
+@test "a task that is alone does all shares, a late one nothing, and a killed team does no harm" {
+    generate one 5 20
+    cp -r one team
+    gpuwrap merge one
+    mkdir -p team/.team/0123456789abcdef/{active,3.part}
+    run -0 task 6 8 --keep-journals team
+    has "$output" "5 of 5 ranks"
+    same one team
+    [[ ! -e team/.team ]]
+    run -0 task 2 8 --keep-journals team
+    [[ ! $output ]]
+    STEP=1 task 0 2 -d elsewhere team
+    same one elsewhere
+}
+
+@test "300 ranks are merged and reported with 32 descriptors, and their clocks are mended" {
+    generate out 300 20
+    (ulimit -n 32 && gpuwrap merge out && gpuwrap report out >/dev/null)
+    py <<'EOF'
+import h5py
+from reports import *
+found = report("out")
+assert "of the waiting is passed on" in first_finding(found, "straggler", 100, 20 * 0.002, 0.03)
+assert found["ranks"] == 300 and not found["notes"] and len(found["pairs"]) == 100
+assert h5py.File("out/trace.h5").attrs["clock_method"] == "UDP exchange and messages"
+EOF
+    check-archive out/trace.otf2
+}
