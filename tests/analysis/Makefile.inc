@@ -22,3 +22,28 @@ endif
 check_PROGRAMS += tests/analysis/make-journals
 tests_analysis_make_journals_SOURCES = tests/analysis/make-journals.c
 tests_analysis_make_journals_LDADD = libtools.a
+
+BENCHMARKS += bench-report bench-scale
+EXTRA_DIST += tests/bench/report-speed tests/bench/scale
+.PHONY: bench-report bench-scale fuzz-reader
+analysis_subjects = $(filter tests/analysis/make-journals tests/analysis/planted% \
+	tests/simgpu/libsimgpu.so,$(check_PROGRAMS) $(check_DATA))
+bench-report: all
+	$(MAKE) $(analysis_subjects)
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/report-speed
+
+# With 40, the larger job has a billion events.
+SCALE_GB = 2
+bench-scale: all
+	$(MAKE) $(analysis_subjects)
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/scale $(SCALE_GB)
+
+# Needs Clang.
+EXTRA_DIST += tests/fuzz/archive.c tests/fuzz/fuzz-archives
+CLEANFILES += tests/fuzz/archive
+tests/fuzz/archive: tests/fuzz/archive.c $(filter src/analysis/%,$(libtools_a_SOURCES)) libtools.a
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && clang $(AM_CPPFLAGS) $(SANITIZED) -g -fsanitize=fuzzer \
+		-Wl,--wrap=_exit -w -o $@ $(filter %.c %.a,$^) $(TOOLS_LINK)
+fuzz-reader: all
+	$(MAKE) $(analysis_subjects) tests/fuzz/archive
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/fuzz/fuzz-archives $(FUZZ_SECONDS)

@@ -119,6 +119,15 @@ static void hang(void)
     meet();
 }
 
+static void ping_pong(void)
+{
+    for (long i = 0; i < 2 * length; i++)
+        if (i % 2 == rank)
+            MPI_Send(NULL, 0, MPI_INT, !rank, 0, MPI_COMM_WORLD);
+        else
+            MPI_Recv(NULL, 0, MPI_INT, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv)
 {
     return play(argc, argv,
@@ -129,5 +138,6 @@ int main(int argc, char **argv)
                                  {"storm", storm},
                                  {"shared_core", shared_core},
                                  {"hang", hang},
+                                 {"ping_pong", ping_pong},
                                  {0}});
 }

@@ -20,6 +20,7 @@ struct scene {
 
 static int rank, size;
 static bool faulty;
+static long length; /* of a scene for benchmarks, which takes a number instead */
 
 static inline double seconds_on(clockid_t clock)
 {
@@ -77,6 +78,7 @@ static inline int play(int argc, char **argv, const struct scene *scene)
         scene++;
     REQUIRE(scene->name);
     faulty = !strcmp(argv[2], "fault");
+    length = strtol(argv[2], NULL, 10);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -111,6 +111,13 @@ static void rccl(void)
     OK(ncclCommDestroy(comm));
 }
 
+static void flood(void)
+{
+    for (long i = 0; i < length; i++)
+        launch_flux(0, stream);
+    OK(hipStreamSynchronize(stream));
+}
+
 int main(int argc, char **argv)
 {
     const char *own = getenv("OMPI_COMM_WORLD_RANK") ?: getenv("PMI_RANK");
@@ -125,5 +132,6 @@ int main(int argc, char **argv)
                                  {"launches", launches},
                                  {"shared_gpu", shared_gpu},
                                  {"rccl", rccl},
+                                 {"flood", flood},
                                  {0}});
 }
