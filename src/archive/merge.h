@@ -28,7 +28,8 @@ struct gw_merge {
 bool gw_merge_is_due(const char *directory);
 
 /* Prints the summary. Ends the process on failure, with the journals untouched. It can be
- * repeated, interrupted, and run beside another merge or the job itself. */
-void gw_merge(const struct gw_merge *request);
+ * repeated, interrupted, and run beside another merge or the job itself. Returns false
+ * to a task that leaves the results to another. */
+bool gw_merge(const struct gw_merge *request);
 
 #endif

@@ -65,9 +65,9 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
     request.conclude = conclude;
     char *anchor = NULL;
     request.context = &(struct request){merge, &anchor};
-    gw_merge(&request);
+    bool finishes = gw_merge(&request);
     /* A directory that was merged already has its archive. */
-    if (gw_export_is_wanted(options) && (anchor || !merge->in_job))
+    if (finishes && gw_export_is_wanted(options) && (anchor || !merge->in_job))
         gw_export_results(options, anchor ? anchor : *merge->sources, merge->in_job);
     free(anchor);
 }

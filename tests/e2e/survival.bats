@@ -131,6 +131,7 @@ END
     done
     run -1 gpuwrap merge 0 1
     has "$output" "of another launch"
+    rm -r 0/journals/0.part
     printf '\x09' | dd of=0/journals/0.journal bs=1 seek=16 conv=notrunc status=none
     run -1 gpuwrap merge 0
     has "$output" "only a later gpuwrap can read"

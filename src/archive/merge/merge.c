@@ -183,7 +183,7 @@ static int take_directory(const struct gw_merge *request, const char *directory,
     return lock;
 }
 
-void gw_merge(const struct gw_merge *request)
+bool gw_merge(const struct gw_merge *request)
 {
     const char *first = *request->sources;
     if (!first)
@@ -191,7 +191,7 @@ void gw_merge(const struct gw_merge *request)
     const char *directory = request->directory ? request->directory : first;
     struct gw_path shared = {{0}};
     if (request->tasks > 1 && !gw_team_work(request, directory, &shared))
-        return;
+        return false;
     /* Another merge may remove the journals while this one waits, so look only after the lock. */
     int lock = gw_folder_lock(first), second_lock = -1;
     gw_sources sources = gw_sources_list(request->sources);
@@ -211,4 +211,5 @@ void gw_merge(const struct gw_merge *request)
         close(second_lock);
     if (lock >= 0)
         close(lock);
+    return true;
 }
