@@ -31,6 +31,7 @@ libtools_a_SOURCES = $(common_sources) \
 	src/archive/otf2.c src/archive/otf2.h src/archive/part.c src/archive/part.h \
 	src/archive/spool.c src/archive/spool.h \
 	src/archive/convert/convert.c src/archive/convert/converter.h \
+	src/archive/convert/events.c src/archive/convert/events.h \
 	src/archive/convert/definitions.c src/archive/convert/gpu.c src/archive/convert/markers.c \
 	src/archive/convert/links.c src/archive/convert/messages.c src/archive/convert/threads.c \
 	src/archive/convert/timeline.c src/archive/convert/tracks.c \

@@ -63,10 +63,15 @@ tests_fuzz_mangle_LDADD = $(SANITIZED_LINK)
 EXTRA_tests_fuzz_mangle_DEPENDENCIES = tests/sanitized/libtools.a
 
 if HAVE_CMOCKA
-core_tests = tests/unit/containers tests/unit/launchers tests/unit/clock tests/unit/ring
+core_tests = tests/unit/containers tests/unit/launchers tests/unit/clock tests/unit/ring \
+	tests/unit/events
 check_PROGRAMS += $(core_tests)
 UNIT_TESTS += $(core_tests)
-tests/unit/containers tests/unit/launchers tests/unit/clock: tests/sanitized/libtools.a
+tests/unit/containers tests/unit/launchers tests/unit/clock tests/unit/events: \
+		tests/sanitized/libtools.a
+tests_unit_events_SOURCES = tests/unit/events.c
+tests_unit_events_CFLAGS = $(SANITIZED)
+tests_unit_events_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
 tests_unit_containers_SOURCES = tests/unit/containers.c tests/unit/unit.h tests/unit/random.h
 tests_unit_containers_CFLAGS = $(SANITIZED)
 tests_unit_containers_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
@@ -104,7 +109,7 @@ kills: check-programs
 # Needs Clang. Findings are left in tests/fuzz/.
 FUZZ_SECONDS = 1800
 CLEANFILES += tests/fuzz/journal
-tests/fuzz/journal: tests/fuzz/journal.c $(libtools_a_SOURCES)
+tests/fuzz/journal: tests/fuzz/journal.c $(libtools_a_SOURCES) $(nodist_libtools_a_SOURCES)
 	$(AM_V_CCLD)clang $(AM_CPPFLAGS) $(SANITIZED) -g -fsanitize=fuzzer -Wl,--wrap=_exit -w -o $@ \
 		$(filter %.c,$^) $(TOOLS_LINK)
 fuzz: check-programs tests/fuzz/journal

@@ -97,7 +97,7 @@ const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, con
     return head.version == version ? NULL : "it has a format that only a later gpuwrap can read";
 }
 
-enum gw_read gw_blocks_next(struct gw_block_reader *reader)
+static enum gw_read read_block(struct gw_block_reader *reader, bool verifies)
 {
     struct gw_block_head *head = &reader->head;
     uint64_t left = reader->size - reader->offset;
@@ -109,11 +109,21 @@ enum gw_read gw_blocks_next(struct gw_block_reader *reader)
         return GW_READ_CUT;
     reader->data = (char *)GW_RESERVE(reader->buffer, head->size / 8 + 1);
     if (!read_at(reader, reader->offset + sizeof *head, reader->data, head->size) ||
-        checksum(head, reader->data) != head->checksum)
+        (verifies && checksum(head, reader->data) != head->checksum))
         return GW_READ_DAMAGED;
     reader->data[head->size] = 0;
     reader->offset += sizeof *head + head->size;
     return GW_READ_OK;
+}
+
+enum gw_read gw_blocks_next(struct gw_block_reader *reader)
+{
+    return read_block(reader, true);
+}
+
+enum gw_read gw_blocks_again(struct gw_block_reader *reader)
+{
+    return read_block(reader, false);
 }
 
 void gw_blocks_release(struct gw_block_reader *reader)

@@ -162,6 +162,7 @@ struct gw_block_reader {
 const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
                            uint32_t version);
 enum gw_read gw_blocks_next(struct gw_block_reader *reader);
+enum gw_read gw_blocks_again(struct gw_block_reader *reader); /* for one whose checksum has held */
 void gw_blocks_release(struct gw_block_reader *reader);
 
 #endif

@@ -292,7 +292,7 @@ static bool load_block(struct gw_cursor *cursor)
     if (cursor->next_block == cursor->ring->blocks.count)
         return false;
     file->offset = cursor->ring->blocks.at[cursor->next_block++];
-    cursor->garbled = gw_blocks_next(file) != GW_READ_OK;
+    cursor->garbled = gw_blocks_again(file) != GW_READ_OK;
     cursor->at = (const uint64_t *)file->data;
     cursor->end = cursor->at + file->head.size / 8;
     return !cursor->garbled;

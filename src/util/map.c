@@ -1,27 +1,6 @@
 /* map.c - hash tables with linear probing */
 #include "util/map.h"
 
-#include "util/hash.h"
-
-static size_t home(const struct gw_map *map, uint64_t key)
-{
-    return gw_hash_word(0, key ^ key >> 29) & (map->capacity - 1);
-}
-
-static struct gw_map_slot *find(const struct gw_map *map, uint64_t key)
-{
-    size_t i = home(map, key);
-    while (map->slots[i].used && map->slots[i].key != key)
-        i = (i + 1) & (map->capacity - 1);
-    return &map->slots[i];
-}
-
-uint32_t gw_map_get(const struct gw_map *map, uint64_t key)
-{
-    const struct gw_map_slot *slot = map->count ? find(map, key) : NULL;
-    return slot && slot->used ? slot->value : GW_NONE;
-}
-
 static void grow(struct gw_map *map)
 {
     struct gw_map old = *map;
@@ -29,7 +8,7 @@ static void grow(struct gw_map *map)
     map->slots = gw_zalloc(map->capacity, sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].used)
-            *find(map, old.slots[i].key) = old.slots[i];
+            *gw_map_find_slot(map, old.slots[i].key) = old.slots[i];
     free(old.slots);
 }
 
@@ -37,14 +16,14 @@ void gw_map_set(struct gw_map *map, uint64_t key, uint32_t value)
 {
     if (2 * map->count >= map->capacity)
         grow(map);
-    struct gw_map_slot *slot = find(map, key);
+    struct gw_map_slot *slot = gw_map_find_slot(map, key);
     map->count += !slot->used;
     *slot = (struct gw_map_slot){key, value, true};
 }
 
 void gw_map_remove(struct gw_map *map, uint64_t key)
 {
-    struct gw_map_slot *slot = map->count ? find(map, key) : NULL;
+    struct gw_map_slot *slot = map->count ? gw_map_find_slot(map, key) : NULL;
     if (!slot || !slot->used)
         return;
     slot->used = false;
@@ -54,7 +33,7 @@ void gw_map_remove(struct gw_map *map, uint64_t key)
     for (size_t i = (slot - map->slots + 1) & mask; map->slots[i].used; i = (i + 1) & mask) {
         struct gw_map_slot moved = map->slots[i];
         map->slots[i].used = false;
-        *find(map, moved.key) = moved;
+        *gw_map_find_slot(map, moved.key) = moved;
     }
 }
 

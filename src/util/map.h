@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/hash.h"
 #include "util/vec.h"
 
 #define GW_NONE UINT32_MAX
@@ -19,8 +20,21 @@ struct gw_map {
     size_t count, capacity;
 };
 
+/* The key's slot, or the empty one where it belongs. */
+static inline struct gw_map_slot *gw_map_find_slot(const struct gw_map *map, uint64_t key)
+{
+    size_t i = gw_hash_word(0, key ^ key >> 29) & (map->capacity - 1);
+    while (map->slots[i].used && map->slots[i].key != key)
+        i = (i + 1) & (map->capacity - 1);
+    return &map->slots[i];
+}
+
 /* GW_NONE if the key is absent. */
-uint32_t gw_map_get(const struct gw_map *map, uint64_t key);
+static inline uint32_t gw_map_get(const struct gw_map *map, uint64_t key)
+{
+    const struct gw_map_slot *slot = map->count ? gw_map_find_slot(map, key) : NULL;
+    return slot && slot->used ? slot->value : GW_NONE;
+}
 void gw_map_set(struct gw_map *map, uint64_t key, uint32_t value);
 void gw_map_remove(struct gw_map *map, uint64_t key);
 void gw_map_free(struct gw_map *map);

@@ -233,8 +233,9 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     c->counters.series = create(folder, GW_PART_SERIES);
     c->counters.kernel_values = create(folder, GW_PART_KERNEL_VALUES);
     part->head.has_links = with_links;
-    c->archive = gw_otf2_create(folder, GW_PART_EVENTS, 0);
-    c->attributes = OTF2_AttributeList_New();
+    c->events_folder = GW_PATH("%s/" GW_PART_EVENTS, folder);
+    if (mkdir(c->events_folder, 0777))
+        gw_die("can't create %s: %m", c->events_folder);
     c->spool = (struct gw_spool){.path = GW_PATH("%s/spool", folder), .run_rows = SPOOL_ROWS};
     c->join = (struct gw_spool){.path = GW_PATH("%s/join", folder), .run_rows = SPOOL_ROWS};
     c->correlation_base = (uint64_t)c->journal.identity.rank << CORRELATION_BITS;
@@ -249,9 +250,6 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     note_journal(c);
     convert_processes(c);
 
-    OTF2_AttributeList_Delete(c->attributes);
-    OTF2_Archive_CloseEvtFiles(c->archive);
-    OTF2_Archive_Close(c->archive);
     finish(folder, c->rows);
     finish(folder, c->links);
     finish(folder, c->counters.series);

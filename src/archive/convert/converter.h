@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "archive/convert/counters.h"
+#include "archive/convert/events.h"
 #include "archive/otf2.h"
 #include "archive/part.h"
 #include "archive/spool.h"
@@ -54,8 +55,8 @@ struct gw_converter {
     struct gw_journal journal;
     struct gw_part part;
     gw_fit from_boot;
-    OTF2_Archive *archive;
-    OTF2_AttributeList *attributes; /* for the next event, which empties it */
+    const char *events_folder;
+    struct gw_attributes attributes; /* for the next event, which empties them */
     struct gw_spool spool, join;
     struct gw_counter_state counters;
     uint64_t row_count;
@@ -68,7 +69,15 @@ struct gw_converter {
 };
 
 #define GW_ATTRIBUTE(converter, id, Type, value)                                                   \
-    OTF2_AttributeList_Add##Type((converter)->attributes, GW_ATTRIBUTE_##id, value)
+    gw_attribute_add(&(converter)->attributes, GW_ATTRIBUTE_##id, GW_TYPE_##Type, value)
+enum {
+    GW_TYPE_Uint8 = OTF2_TYPE_UINT8,
+    GW_TYPE_Uint32 = OTF2_TYPE_UINT32,
+    GW_TYPE_Uint64 = OTF2_TYPE_UINT64,
+    GW_TYPE_StringRef = OTF2_TYPE_STRING,
+    GW_TYPE_CommRef = OTF2_TYPE_COMM,
+    GW_TYPE_CallingContextRef = OTF2_TYPE_CALLING_CONTEXT,
+};
 
 /* ---- convert.c ---- */
 
@@ -129,7 +138,7 @@ struct gw_frame {
 
 struct gw_timeline {
     struct gw_converter *converter;
-    OTF2_EvtWriter *writer;
+    struct gw_event_file file;
     uint32_t location;
     int64_t now;
     GW_VEC(struct gw_frame) frames;
@@ -147,8 +156,8 @@ static inline OTF2_TimeStamp gw_timeline_at(struct gw_timeline *t, int64_t time)
 }
 
 #define GW_WRITE(timeline, Event, time, ...)                                                       \
-    OTF2_EvtWriter_##Event((timeline)->writer, (timeline)->converter->attributes,                  \
-                           gw_timeline_at(timeline, time), ##__VA_ARGS__)
+    gw_event_##Event(&(timeline)->file, &(timeline)->converter->attributes,                        \
+                     gw_timeline_at(timeline, time), (uint64_t[GW_EVENT_FIELDS]){__VA_ARGS__})
 
 /* `counts` is false for a region that only continues. */
 void gw_timeline_enter(struct gw_timeline *t, const struct gw_frame *frame, bool counts);

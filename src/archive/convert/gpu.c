@@ -148,7 +148,7 @@ void gw_convert_memory(struct gw_thread_state *t, const struct gw_rec_memory *me
 static void add_known(struct gw_converter *c, enum gw_attribute attribute, int64_t value)
 {
     if (value >= 0)
-        OTF2_AttributeList_AddUint32(c->attributes, attribute, value);
+        gw_attribute_add(&c->attributes, attribute, OTF2_TYPE_UINT32, value);
 }
 
 void gw_device_attribute(struct gw_converter *c, enum gw_attribute attribute, uint32_t device)

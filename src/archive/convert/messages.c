@@ -83,7 +83,7 @@ static void write_on_comm(struct gw_thread_state *t, const struct gw_record *rec
     case GW_REC_COLLECTIVE_BEGIN:
     case GW_REC_COLLECTIVE_END:
         if (opens(&t->in_collective))
-            GW_WRITE(line, MpiCollectiveBegin, time);
+            GW_WRITE(line, MpiCollectiveBegin, time, 0);
         t->in_collective = record->type == GW_REC_COLLECTIVE_BEGIN;
         if (t->in_collective)
             break;
@@ -127,7 +127,7 @@ static void write_on_window(struct gw_thread_state *t, const struct gw_record *r
     case GW_REC_RMA_COLLECTIVE_BEGIN:
     case GW_REC_RMA_COLLECTIVE_END:
         if (opens(&t->in_rma_collective))
-            GW_WRITE(line, RmaCollectiveBegin, time);
+            GW_WRITE(line, RmaCollectiveBegin, time, 0);
         t->in_rma_collective = record->type == GW_REC_RMA_COLLECTIVE_BEGIN;
         if (!t->in_rma_collective)
             GW_WRITE(line, RmaCollectiveEnd, time, PAYLOAD(RMA_COLLECTIVE_END)->operation,

@@ -34,8 +34,7 @@ void gw_write_metric(struct gw_timeline *t, int64_t time, uint32_t counter, doub
 {
     if (isnan(value))
         return;
-    GW_WRITE(t, Metric, time, counter, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
-             &(OTF2_MetricValue){.floating_point = value});
+    gw_event_metric(&t->file, &t->converter->attributes, gw_timeline_at(t, time), counter, value);
     if (gw_map_get(&t->metrics, counter) == GW_NONE)
         gw_map_set(&t->metrics, counter,
                    GW_PUSH(t->converter->part.recorders, {t->location, counter}));

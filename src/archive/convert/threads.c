@@ -285,7 +285,8 @@ static void begin_program(struct gw_thread_state *t)
         GW_PUSH(words, gw_convert_word(c, word));
     while ((word += strlen(word) + 1) < command.data + command.size && words.count < MAX_ARGUMENTS);
     GW_ATTRIBUTE(c, PROCESS_ID, Uint64, process->pid);
-    GW_WRITE(&t->line, ProgramBegin, process->begin, words.at[0], words.count - 1, words.at + 1);
+    gw_event_program_begin(&t->line.file, &c->attributes, gw_timeline_at(&t->line, process->begin),
+                           words.at, words.count);
     free(words.at);
 }
 

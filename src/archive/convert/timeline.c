@@ -7,8 +7,9 @@ struct gw_timeline gw_timeline_open(struct gw_converter *c, enum gw_location_kin
     uint32_t location =
         GW_PUSH(c->part.locations,
                 {c->process.index, kind, gw_intern_text(&c->part.strings, name), device, 0});
-    return (struct gw_timeline){c, OTF2_Archive_GetEvtWriter(c->archive, location), location,
-                                .now = c->part.head.begin};
+    struct gw_timeline line = {c, .location = location, .now = c->part.head.begin};
+    gw_event_file_open(&line.file, gw_format("%s/%u.evt", c->events_folder, location));
+    return line;
 }
 
 static struct gw_part_profile *profile_of(struct gw_process_state *process, uint32_t region)
@@ -58,8 +59,8 @@ void gw_timeline_leave(struct gw_timeline *t, int64_t time)
 void gw_timeline_close(struct gw_timeline *t)
 {
     struct gw_converter *c = t->converter;
-    OTF2_EvtWriter_GetNumberOfEvents(t->writer, &c->part.locations.at[t->location].events);
-    OTF2_Archive_CloseEvtWriter(c->archive, t->writer);
+    c->part.locations.at[t->location].events = t->file.events;
+    gw_event_file_close(&t->file);
     free(t->frames.at);
     gw_map_free(&t->metrics);
 }
