@@ -17,7 +17,8 @@
 
 enum {
     STACK_BYTES = 16 << 10,
-    MOST_BUFFER_BYTES = 512 << 10,
+    MAIN_BUFFER_BYTES = 1 << 20,
+    OTHER_BUFFER_BYTES = 512 << 10,
     LEAST_BUFFER_BYTES = 64 << 10,
     LOOK_MS = 20, /* for new threads */
 };
@@ -63,8 +64,8 @@ static int open_event(struct perf_event_attr *event, pid_t tid)
 static bool open_thread(const struct gw_stacks *s, struct thread *thread)
 {
     size_t page = sysconf(_SC_PAGESIZE);
-    for (thread->bytes = MOST_BUFFER_BYTES; thread->bytes >= LEAST_BUFFER_BYTES;
-         thread->bytes /= 2) {
+    thread->bytes = thread->tid == thread->process->pid ? MAIN_BUFFER_BYTES : OTHER_BUFFER_BYTES;
+    for (; thread->bytes >= LEAST_BUFFER_BYTES; thread->bytes /= 2) {
         struct perf_event_attr event = s->event;
         event.wakeup_watermark = thread->bytes / 2;
         if ((thread->fd = open_event(&event, thread->tid)) < 0)

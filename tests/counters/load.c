@@ -194,22 +194,33 @@ static void fragile_threads(void)
     pthread_join(thread, NULL);
 }
 
-/* The same work each time, a few frames deep. Prints the seconds that it took. */
+/* Prints the share of its time that interruptions took. Those of over a millisecond are the turns
+ * of other busy processes, and are left out. */
+static void watch_clock(void)
+{
+    double last = seconds(CLOCK_MONOTONIC), own = 0, taken = 0;
+    while (own < number) {
+        double now = seconds(CLOCK_MONOTONIC), step = now - last;
+        own += step < 0.5e-6 ? step : 0;
+        taken += step >= 0.5e-6 && step < 1e-3 ? step : 0;
+        last = now;
+    }
+    printf("%.9f\n", taken / own);
+}
+
 APART static void descend(int depth)
 {
     volatile char frame[256] = {0};
     if (depth)
         descend(depth - 1);
     else
-        turn(number * 1e6);
+        watch_clock();
     frame[0]++;
 }
 
-static void work(void)
+static void interruptions(void)
 {
-    double start = seconds(CLOCK_MONOTONIC);
     descend(20);
-    printf("%.9f\n", seconds(CLOCK_MONOTONIC) - start);
 }
 
 static void *sleeping(void *unused)
@@ -233,10 +244,14 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"phases", phases}, {"two-threads", two_threads},
-                  {"writes", writes}, {"split", split_here},
-                  {"work", work},     {"split-in-thread", split_in_thread},
-                  {"idle", idle},     {"fragile", fragile_threads}};
+    } scenes[] = {{"phases", phases},
+                  {"two-threads", two_threads},
+                  {"writes", writes},
+                  {"split", split_here},
+                  {"interruptions", interruptions},
+                  {"split-in-thread", split_in_thread},
+                  {"idle", idle},
+                  {"fragile", fragile_threads}};
     number = argc > 2 ? strtod(argv[2], NULL) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (!strcmp(argv[1], scenes[i].name)) {
