@@ -260,8 +260,7 @@ static hsa_status_t set_profiling(hsa_queue_t *queue, int enable)
 static const char *other_tool(const struct gw_hsa_root *root)
 {
     Dl_info runtime, creator;
-    return dladdr(root, &runtime) &&
-                   dladdr(gw_hsa_next[GW_SLOT_hsa_queue_create], &creator) &&
+    return dladdr(root, &runtime) && dladdr(gw_hsa_next[GW_SLOT_hsa_queue_create], &creator) &&
                    runtime.dli_fbase != creator.dli_fbase
                ? creator.dli_fname
                : NULL;

@@ -50,27 +50,32 @@ def level(name, region):
     return np.nanmedian(counter(name)[0][within(*span(region))])
 
 
+def same_in_both(dataset, time):
+    """Returns how many values it compared."""
+    about, found = dataset.attrs, metrics(dataset.attrs["name"])
+    stored = sorted((time[at], value) for (_, at), value in np.ndenumerate(dataset[:]) if not np.isnan(value))
+    assert len(found) == len(stored), (dataset.name, found, stored)
+    for _, _, location, _, member in found[:1]:
+        assert location == {"/ranks": "Rank", "/nodes": "Node", "/devices": "GPU"}[about["rows"]] + " counters"
+        assert (member.unit, member.description) == (about["units"], about["description"])
+        assert (member.metric_mode == otf2.MetricMode.ACCUMULATED_START) == (about["kind"] == "cumulative")
+    nearest = sorted((time[np.abs(time - m.time).argmin()], m.value, m.time) for m in found)
+    for (at, value), (near, written, exact) in zip(stored, nearest, strict=True):
+        assert at == near and abs(at - exact) < 1e6, (dataset.name, at, exact)
+        assert math.isclose(value, written, abs_tol=1e-9), (dataset.name, at, value, written)
+    return len(stored)
+
+
 def same_in_both_files():
     """Asserts that each regular series has its attributes, and the same times and values as metrics."""
     compared = 0
     with h5py.File("out/trace.h5") as file:
-        time = file["counters/time_ns"][:]
+        time = file["counters/time_ns"]
         for name, dataset in file["counters"].items():
-            if name == "time_ns" or name in file["readings"]:
-                continue
-            assert dataset.dims[1][0] == file["counters/time_ns"] and dataset.compression == "gzip" and dataset.chunks
-            assert dataset.shape == (len(next(iter(file[dataset.attrs["rows"]].values()))), len(time))
-            stored = sorted((time[column], value) for (_, column), value in np.ndenumerate(dataset[:]) if not np.isnan(value))
-            found = metrics(name)
-            assert len(found) == len(stored), (name, found, stored)
-            for metric in found[:1]:
-                assert metric.location == {"/ranks": "Rank", "/nodes": "Node", "/devices": "GPU"}[dataset.attrs["rows"]] + " counters"
-                assert (metric.member.unit, metric.member.description) == (dataset.attrs["units"], dataset.attrs["description"])
-                assert (metric.member.metric_mode == otf2.MetricMode.ACCUMULATED_START) == (dataset.attrs["kind"] == "cumulative")
-            nearest = sorted((time[np.abs(time - m.time).argmin()], m.value, m.time) for m in found)
-            for (at, value), (near, written, exact) in zip(stored, nearest, strict=True):
-                assert at == near and abs(at - exact) < 1e6 and math.isclose(value, written, abs_tol=1e-9), (name, at, exact, value, written)
-            compared += len(stored)
+            if name != "time_ns" and name not in file["readings"]:
+                assert dataset.dims[1][0] == time and dataset.compression == "gzip" and dataset.chunks
+                assert dataset.shape == (len(next(iter(file[dataset.attrs["rows"]].values()))), len(time))
+                compared += same_in_both(dataset, time[:])
     assert compared
 
 
@@ -79,9 +84,9 @@ def waves(kernel):
     return groups * -(-math.prod(kernel[f"workgroup_{axis}"] for axis in "xyz") // 64)
 
 
-def kernel_values_are_metrics(name, column=None):
+def kernel_values_are_metrics(name):
     """Asserts that each value of a column of /kernels is a metric at the end of that kernel."""
-    stored = [(k["end_ns"], k["name"], k[column or name]) for k in table("out", "kernels") if not math.isnan(k[column or name])]
+    stored = [(k["end_ns"], k["name"], k[name]) for k in table("out", "kernels") if not math.isnan(k[name])]
     found = [(e.time, e.region, e.record.values[0]) for e in everything()
              if e.kind == "Metric" and e.record.metric.members[0].name == name]
     assert stored and sorted(stored) == sorted(found)

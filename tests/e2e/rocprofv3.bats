@@ -4,7 +4,7 @@
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
 load counters
 # A real one takes long to start.
-[[ -z ${GPUWRAP_TEST_ROCPROFV3:-} ]] || BATS_TEST_TIMEOUT=300
+[[ -z ${GPUWRAP_TEST_ROCPROFV3:-} ]] || export BATS_TEST_TIMEOUT=300
 
 mock() {
     on system
