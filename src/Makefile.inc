@@ -43,6 +43,7 @@ libtools_a_SOURCES = $(common_sources) \
 	src/archive/merge/series.h src/archive/merge/summary.c src/archive/merge/symbols.c \
 	src/archive/merge/table.c src/archive/merge/table.h src/archive/merge/totals.c \
 	src/archive/merge/team.c src/archive/merge/team.h \
+	src/util/cores.h src/util/parallel.c src/util/parallel.h src/util/progress.c src/util/progress.h \
 	src/clock/exchange.c src/clock/exchange.h src/clock/fit.c src/clock/fit.h \
 	src/clock/packet.h src/clock/port.c src/clock/port.h src/clock/sync.c src/clock/sync.h \
 	src/clock/tighten.c src/clock/tighten.h src/clock/tree.c src/clock/tree.h \

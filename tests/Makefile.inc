@@ -92,7 +92,7 @@ endif
 IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment
 EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds \
 	tests/bench/clock-error
-.PHONY: bench-clock fuzz kills
+.PHONY: bench-clock fuzz kills bench-report bench-scale fuzz-reader
 
 BENCHMARKS += bench-clock
 EXTRA_PROGRAMS = tests/bench/clock-scale

@@ -1,7 +1,6 @@
 libtools_a_SOURCES += \
-	src/cli/report.c src/util/cores.h src/util/parallel.c src/util/parallel.h \
-	src/util/progress.c src/util/progress.h src/analysis/diff.c src/analysis/events.h \
-	src/analysis/feed.c src/analysis/findings/findings.c src/analysis/findings/findings.h \
+	src/cli/report.c src/analysis/diff.c src/analysis/events.h src/analysis/feed.c \
+	src/analysis/findings/findings.c src/analysis/findings/findings.h \
 	src/analysis/findings/hang.c src/analysis/findings/hardware.c \
 	src/analysis/findings/stragglers.c src/analysis/findings/waste.c src/analysis/heap.h \
 	src/analysis/names.c src/analysis/names.h src/analysis/replay/blame.c \

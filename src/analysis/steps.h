@@ -36,6 +36,7 @@ enum gw_collective_role {
     GW_AT_BARRIER,
     GW_NEEDS_ALL,
     GW_NEEDS_SOME, /* it may leave before others come, as from a scan */
+    GW_FREES,      /* the same, and the communicator's last */
     GW_NEEDS_ROOT,
     GW_FEEDS_ROOT,
     GW_GIVING_ROOT,

@@ -147,6 +147,7 @@ struct gw_trace {
         uint64_t dense; /* ids below this are their own index */
         struct gw_map others;
     } ids[GW_ID_KIND_COUNT];
+    struct gw_map first_sides; /* has each intercommunicator and rank of its first group */
     struct gw_intern texts;
     GW_VEC(void *) owned;
     uint64_t event_chunk, definition_chunk, ticks_per_second, first_tick;

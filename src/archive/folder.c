@@ -156,11 +156,21 @@ gw_rank_list gw_folder_ranks(const char *directory)
     return ranks;
 }
 
-void gw_folder_note_merged(const char *directory, struct timespec began)
+uint64_t gw_folder_journal_bytes(const char *directory)
 {
-    const char *path = GW_PATH(MERGED_FILE, directory);
-    if (gw_write_file(path, "", 0))
-        utimensat(AT_FDCWD, path, (struct timespec[]){began, began}, 0);
+    gw_rank_list ranks = gw_folder_ranks(directory);
+    uint64_t bytes = 0;
+    struct stat journal;
+    GW_EACH (rank, ranks)
+        bytes +=
+            stat(GW_RANK_PATH(directory, *rank, GW_JOURNAL_SUFFIX), &journal) ? 0 : journal.st_size;
+    free(ranks.at);
+    return bytes;
+}
+
+void gw_folder_note_merged(const char *directory, uint64_t journal_bytes)
+{
+    gw_write_file(GW_PATH(MERGED_FILE, directory), &journal_bytes, sizeof journal_bytes);
 }
 
 void gw_folder_forget_merge(const char *directory)
@@ -170,19 +180,9 @@ void gw_folder_forget_merge(const char *directory)
 
 bool gw_folder_is_merged(const char *directory)
 {
-    struct stat merged, journal;
-    if (stat(GW_PATH(MERGED_FILE, directory), &merged))
-        return false;
-    gw_rank_list ranks = gw_folder_ranks(directory);
-    bool unchanged = true;
-    GW_EACH (rank, ranks)
-        unchanged = unchanged &&
-                    !stat(GW_RANK_PATH(directory, *rank, GW_JOURNAL_SUFFIX), &journal) &&
-                    (journal.st_mtim.tv_sec != merged.st_mtim.tv_sec
-                         ? journal.st_mtim.tv_sec < merged.st_mtim.tv_sec
-                         : journal.st_mtim.tv_nsec <= merged.st_mtim.tv_nsec);
-    free(ranks.at);
-    return unchanged;
+    uint64_t bytes;
+    return gw_read_file(GW_PATH(MERGED_FILE, directory), &bytes, sizeof bytes) == sizeof bytes &&
+           bytes == gw_folder_journal_bytes(directory);
 }
 
 int gw_folder_lock(const char *directory)

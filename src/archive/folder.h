@@ -5,7 +5,7 @@
  *     journals/RANK.part/      that journal, converted
  *     journals/active/RANK     a recorder that has not finished
  *     journals/left            when the first rank left, if the launcher minds
- *     journals/merged          dated when the last merge that left nothing undone began
+ *     journals/merged          the journals' size at the last merge that left nothing undone
  *     journals/clock/          where clock domains find each other
  *
  * Each step is one atomic call that NFS and Lustre serve from the server, and no rank's work grows
@@ -43,8 +43,9 @@ bool gw_folder_is_claimed(const char *directory);
 /* Whether a merge has written the summary. */
 bool gw_folder_has_results(const char *directory);
 
-/* Whether no journal has changed since a merge that `began` then, by the file system's clock. */
-void gw_folder_note_merged(const char *directory, struct timespec began);
+/* Journals only grow, so their total size tells whether a merge has seen all that they hold. */
+uint64_t gw_folder_journal_bytes(const char *directory);
+void gw_folder_note_merged(const char *directory, uint64_t journal_bytes);
 void gw_folder_forget_merge(const char *directory);
 bool gw_folder_is_merged(const char *directory);
 

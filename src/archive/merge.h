@@ -14,6 +14,8 @@ struct gw_merge {
     bool quiet;         /* print no summary */
     const char *remedy; /* what to tell the user after a failure */
 
+    uint64_t link_limit; /* of more ends of messages, a sample checks the clocks; 0 for the usual */
+
     /* Tasks that one launcher started with this request share the work. `tasks` may be 0. */
     int32_t task, tasks;
     uint64_t launch_key;

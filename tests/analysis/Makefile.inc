@@ -23,9 +23,14 @@ check_PROGRAMS += tests/analysis/make-journals
 tests_analysis_make_journals_SOURCES = tests/analysis/make-journals.c
 tests_analysis_make_journals_LDADD = libtools.a
 
+check_PROGRAMS += tests/analysis/merge-sampled
+tests_analysis_merge_sampled_SOURCES = tests/analysis/merge-sampled.c
+tests_analysis_merge_sampled_CFLAGS = $(SANITIZED)
+tests_analysis_merge_sampled_LDADD = $(SANITIZED_LINK)
+EXTRA_tests_analysis_merge_sampled_DEPENDENCIES = tests/sanitized/libtools.a
+
 BENCHMARKS += bench-report bench-scale
 EXTRA_DIST += tests/bench/report-speed tests/bench/scale
-.PHONY: bench-report bench-scale fuzz-reader
 analysis_subjects = $(filter tests/analysis/make-journals tests/analysis/planted% \
 	tests/simgpu/libsimgpu.so,$(check_PROGRAMS) $(check_DATA))
 bench-report: all

@@ -1,5 +1,5 @@
-/* make-journals.c - make-journals DIR RANKS ROUNDS [RANKS_PER_NODE]: the journals of a job that is
- * too large to run here
+/* make-journals.c - make-journals DIR RANKS ROUNDS [RANKS_PER_NODE [RECORDED]]: the journals of a
+ * job that is too large to run here
  *
  * In each round, every rank works, trades halos with its two neighbours on a ring, and joins an
  * MPI_Allreduce. The rank a third of the way along works 2 ms longer. Each node has a clock of its
@@ -165,9 +165,10 @@ static void write_journal(struct rank *r, int64_t rounds, bool leads_node)
 int main(int argc, char **argv)
 {
     if (argc < 4)
-        gw_usage_error("usage: make-journals DIR RANKS ROUNDS [RANKS_PER_NODE]");
+        gw_usage_error("usage: make-journals DIR RANKS ROUNDS [RANKS_PER_NODE [RECORDED]]");
     int32_t size = strtol(argv[2], NULL, 10), per_node = argc > 4 ? strtol(argv[4], NULL, 10) : 8;
-    for (int32_t rank = 0; rank < size; rank++) {
+    int32_t recorded = argc > 5 ? strtol(argv[5], NULL, 10) : size;
+    for (int32_t rank = 0; rank < recorded; rank++) {
         struct rank r = {rank, size, .node = rank / per_node};
         struct gw_identity identity = {.launch_key = 1,
                                        1 + r.node,

@@ -2,7 +2,6 @@
 #include "planted.h"
 
 #include <sched.h>
-#include <sys/time.h>
 
 enum { ROUNDS = 12, WORK_MS = 25, EXTRA_MS = 40 };
 
@@ -104,16 +103,11 @@ static void shared_core(void)
     meet();
 }
 
-/* Rank 2 waits for a message instead of joining the others, until an alarm ends them all. */
+/* Rank 2 waits for a message instead of joining the others. */
 static void hang(void)
 {
-    enum { HANG_MS = 900 };
     nap(ROUNDS * WORK_MS);
-    if (rank == 0)
-        tell_size(HANG_MS / 1e3);
-    meet();
-    if (faulty)
-        OK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = HANG_MS * 1000}, NULL));
+    end_after_hang();
     if (faulty && rank == 2)
         MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     meet();

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <time.h>
 
 #include "tests/rocm/require.h"
@@ -69,6 +70,17 @@ static inline void meet(void)
 {
     double value = 0;
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+/* If there is a fault, an alarm will end all ranks. */
+static inline void end_after_hang(void)
+{
+    enum { HANG_MS = 800 };
+    if (rank == 0)
+        tell_size(HANG_MS / 1e3);
+    meet();
+    if (faulty)
+        OK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = HANG_MS * 1000}, NULL));
 }
 
 static inline int play(int argc, char **argv, const struct scene *scene)

@@ -93,7 +93,7 @@ static void shared_gpu(void)
     }
 }
 
-static void rccl(void)
+static ncclComm_t new_comm(void)
 {
     ncclUniqueId id;
     ncclComm_t comm;
@@ -101,6 +101,23 @@ static void rccl(void)
         OK(ncclGetUniqueId(&id));
     MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
     OK(ncclCommInitRank(&comm, size, id, rank));
+    return comm;
+}
+
+/* Rank 0 leaves out a collective, for which rank 1's stream waits. */
+static void rccl_hang(void)
+{
+    ncclComm_t comm = new_comm();
+    end_after_hang();
+    if (rank == 0)
+        pause();
+    OK(ncclAllReduce(NULL, NULL, 1024, ncclFloat32, ncclSum, comm, stream));
+    OK(hipStreamSynchronize(stream));
+}
+
+static void rccl(void)
+{
+    ncclComm_t comm = new_comm();
     double worked = 0;
     for (int round = 0; round < ROUNDS; round++) {
         worked += nap(faulty && rank == 1 ? 65 : 25);
@@ -132,6 +149,7 @@ int main(int argc, char **argv)
                                  {"launches", launches},
                                  {"shared_gpu", shared_gpu},
                                  {"rccl", rccl},
+                                 {"rccl_hang", rccl_hang},
                                  {"flood", flood},
                                  {0}});
 }

@@ -177,6 +177,12 @@ EOF
     twin 2 rccl
 }
 
+@test "the missing rank of a hang in RCCL" {
+    on_gpus
+    run ! play 2 rccl_hang fault
+    finds hang 0 <<<'assert "rank 1 in ncclAllReduce" in text'
+}
+
 @test "on LAMMPS with a lopsided domain, the imbalance agrees with its own timing table" {
     command -v lmp >/dev/null || skip "lmp is not installed"
     OMP_NUM_THREADS=1 "$MPIRUN" -n 2 gpuwrap -d out lmp -log none -in "$TESTS/analysis/in.lopsided" >stdout

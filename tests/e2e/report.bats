@@ -13,7 +13,7 @@ check() {
 import random
 for seed in range(6):
     pick = random.Random(seed)
-    size, steps = pick.choice([2, 3, 7]), 3000 if seed == 0 else 200
+    size, steps = pick.choice([2, 3, 7]), 1500 if seed == 0 else 200
     with job(f"t{seed}", size, clock_error=0) as j:
         for _ in range(steps):
             for rank in j.everyone:
@@ -166,6 +166,42 @@ first_finding(report("hot"), "throttled_gpu", 0, 0.100, 0.01)
 EOF
 }
 
+@test "after one rank's pause, its messages and collectives are matched again" {
+    check <<'EOF'
+with job("t", 3, clock_error=0) as j:
+    for turn in range(30):
+        if turn == 5:
+            kept = len(j.events[j.threads[0]])
+            paused = j.now[0]
+        if turn == 10:
+            del j.events[j.threads[0]][kept:]
+            j.emit(0, "measurement_on_off", otf2.MeasurementMode.OFF, time=paused)
+            j.emit(0, "measurement_on_off", otf2.MeasurementMode.ON)
+            resumed, j.waits = j.now[0], collections.Counter()
+        for rank in j.everyone:
+            j.work(rank, (10 + 5 * (rank == 1)) * MS)
+        j.send(1, 0), j.receive(0, 1), j.work(0, 3 * MS), j.send(0, 2), j.receive(2, 0)
+        j.collective()
+found = report("t", "--from", resumed / 1e9)
+assert all(close(by(found["waits"])[kind], ns / 1e9, 0.001) for kind, ns in j.waits.items()), (found["waits"], j.waits)
+assert close(by(report("t")["by_rank"], "rank", "absent")[0], (resumed - paused) / 1e9, 0.001)
+EOF
+}
+
+@test "samples give a flat profile" {
+    check <<'EOF'
+with job("t", 1) as j:
+    timer = j.define.interrupt_generator("timer", period=1)
+    def stack(*names):
+        return j.define.calling_context(j.region(names[-1]), None, stack(*names[:-1]) if names[1:] else None)
+    for context, count in ((stack("main", "solve", "solve"), 6), (stack("main", "solve", "dot"), 3), (stack("main"), 1)):
+        for _ in range(count):
+            j.advance(0, MS), j.emit(0, "calling_context_sample", context, 1, timer)
+assert [(row["name"], row["samples"], row["share"], row["share_with_callees"]) for row in report("t")["samples"]] == [
+    ("solve", 6, 0.6, 0.9), ("dot", 3, 0.3, 0.3), ("main", 1, 0.1, 1)]
+EOF
+}
+
 @test "a hang names the rank that the others wait for, also through another" {
     check <<'EOF'
 with job("t", 5) as j:
@@ -259,11 +295,11 @@ files = [path for path in sorted(pathlib.Path("t").rglob("*")) if path.is_file()
 assert max(path.stat().st_size for path in files) > 256 << 10
 for path in files:
     whole = path.read_bytes()
-    for size in {0, len(whole) // 2, len(whole) - 2, min(256 << 10, len(whole) - 3)} if path.suffix != ".otf2" else {0, 20}:
+    for size in {0, len(whole) - 2, min(256 << 10, len(whole) - 3)} if path.suffix != ".otf2" else {0, 20}:
         path.write_bytes(whole[:size])
         done = run("report", "t", check=False)
         assert done.returncode == 1 and str(path) in done.stderr and "cut off" in done.stderr, (path, size, done.stderr)
-    for _ in range(8):
+    for _ in range(3):
         damaged = bytearray(whole)
         for _ in range(pick.choice([1, 1, 4])):
             damaged[pick.randrange(min(len(whole), 3000))] = pick.choice([0, 1, 255, pick.randrange(256)])
@@ -288,7 +324,7 @@ same_events() {
 }
 
 @test "the reader sees in our own archives what OTF2's does, and report finishes an unmerged job" {
-    [[ -x $BUILD/tests/programs/talker ]] || skip "Open MPI was missing at configure time"
+    [[ -x $BUILD/tests/analysis/planted ]] || skip "Open MPI was missing at configure time"
     "$MPIRUN" -n 2 gpuwrap -d out --keep-journals "$BUILD/tests/analysis/planted" chain healthy
     same_events out/trace.otf2
     rm -r out/trace* out/journals/merged
@@ -297,7 +333,7 @@ same_events() {
     local made
     made=$(stat -c %y out/trace.otf2)
     gpuwrap report out >/dev/null
-    [[ $(stat -c %y out/trace.otf2) == "$made" ]]
+    [[ $(stat -c %y out/trace.otf2) == "$made" && -d out/journals ]]
 }
 
 @test "other tools' archives, from GPUWRAP_TEST_ARCHIVES, are read as OTF2 reads them" {

@@ -79,3 +79,18 @@ assert h5py.File("out/trace.h5").attrs["clock_method"] == "UDP exchange and mess
 EOF
     check-archive out/trace.otf2
 }
+
+@test "past the limit, a sample of the messages mends the clocks, and the summary says so" {
+    generate out 12 200 2
+    run -0 "$BUILD/tests/analysis/merge-sampled" out 2000
+    has "$output" "checked against only one in 7"
+    otf2-print -I out/trace.otf2 | grep -q "UDP exchange and messages"
+    check-archive out/trace.otf2
+}
+
+@test "a job beyond the limit of ranks keeps its calls, and says what it lacks" {
+    generate out 1048577 3 8 1
+    run -0 gpuwrap merge out
+    has "$output" "beyond the limit of 1,048,576 ranks"
+    has "$(gpuwrap report out)" MPI_Allreduce
+}

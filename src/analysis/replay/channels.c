@@ -12,8 +12,7 @@ struct end {
 
 struct gw_channels {
     struct gw_map newest; /* by channel */
-    GW_VEC(struct end) ends;
-    GW_VEC(uint32_t) unused;
+    GW_POOL(struct end) ends;
 };
 
 struct gw_channels *gw_channels_create(void)
@@ -24,8 +23,7 @@ struct gw_channels *gw_channels_create(void)
 void gw_channels_free(struct gw_channels *c)
 {
     gw_map_free(&c->newest);
-    free(c->ends.at);
-    free(c->unused.at);
+    GW_POOL_FREE(c->ends);
     free(c);
 }
 
@@ -48,7 +46,7 @@ static const struct end *take_oldest(struct gw_channels *c, uint64_t channel, ui
         *newest = GW_NONE;
     }
     oldest->kind = GW_STEP_WORK;
-    GW_PUSH(c->unused, index);
+    GW_POOL_DROP(c->ends, index);
     return oldest;
 }
 
@@ -94,9 +92,9 @@ void gw_message_post(struct gw_replay *r, const struct gw_step *step,
     const struct gw_actor *peer = &r->actors[step->peer];
     if (peer->ended || (peer->paused && peer->omits && step->kind == GW_STEP_SEND))
         return;
-    uint32_t index =
-        c->unused.count ? c->unused.at[--c->unused.count] : GW_PUSH(c->ends, {.next = 0});
-    c->ends.at[index] = (struct end){*arrival, step->slot, index, step->kind, peer->paused};
+    struct end end = {*arrival, step->slot, 0, step->kind, peer->paused};
+    uint32_t index = GW_POOL_ADD(c->ends, end);
+    c->ends.at[index].next = index;
     if (newest != GW_NONE) {
         c->ends.at[index].next = c->ends.at[newest].next;
         c->ends.at[newest].next = index;

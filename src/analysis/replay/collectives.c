@@ -42,6 +42,7 @@ static void forget(struct comm *comm)
     free(comm->seats.at);
     free(comm->ranks.at);
     gw_map_free(&comm->seat_of);
+    *comm = (struct comm){0};
 }
 
 void gw_collectives_free(struct gw_collectives *c)
@@ -205,6 +206,8 @@ struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *s
         (r->any_paused || r->any_ended))
         excuse_absent(r, comm, slot, all_meet);
     drop_finished(comm);
+    if (slot->role == GW_FREES && !comm->instances.count)
+        forget(comm);
     return delay;
 }
 
@@ -212,7 +215,9 @@ void gw_collective_align(struct gw_replay *r, uint32_t rank, const struct gw_del
 {
     struct gw_actor *actor = &r->actors[rank];
     struct gw_alignment aligned = {delay->aligns, actor->waited};
-    r->collectives->comms[delay->comm].seats.at[delay->seat].aligned = aligned;
+    struct comm *comm = &r->collectives->comms[delay->comm];
+    if (comm->known)
+        comm->seats.at[delay->seat].aligned = aligned;
     if (delay->with_all)
         actor->with_all = aligned;
 }

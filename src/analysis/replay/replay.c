@@ -9,7 +9,7 @@
 #include "clock/ticks.h"
 #include "util/progress.h"
 
-enum { UNKNOWN_SKEW_NS = 1000000, EVENTS_PER_LOOK = 1 << 14 };
+enum { UNKNOWN_SKEW_NS = 1000000, EVENTS_PER_LOOK = 1 << 14, LEAST_NS_PER_EVENT = 20 };
 
 static void compact_routes(struct gw_replay *r)
 {
@@ -177,7 +177,7 @@ struct pace {
     int64_t began, deadline;
 };
 
-/* After a tenth of its time, it stops if the rest would clearly not fit. */
+/* It stops as soon as it is clear that the rest would not fit. */
 static bool is_in_time(struct pace *pace)
 {
     if (pace->events < pace->next_look)
@@ -189,7 +189,7 @@ static bool is_in_time(struct pace *pace)
     }
     double used = (double)(gw_clock_ns(CLOCK_MONOTONIC) - pace->began) /
                   GW_MAX(pace->deadline - pace->began, 1);
-    return used < 0.1 || (used < 1 && used < 2.0 * pace->events / pace->progress.total);
+    return used < 0.08 || (used < 1 && used < 1.5 * pace->events / pace->progress.total);
 }
 
 static int64_t second_time(const gw_heap *turns)
@@ -344,7 +344,9 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
         r.recorded += is->recorded;
         r.actors[rank].delay.cause.time = r.actors[rank].finish.time = -1;
     }
-    bool whole = take_all(&r, deadline);
+    bool whole =
+        trace->events < (double)(deadline - gw_clock_ns(CLOCK_MONOTONIC)) / LEAST_NS_PER_EVENT &&
+        take_all(&r, deadline);
     if (whole && trace->complete)
         charge_early_ends(&r);
     if (whole)

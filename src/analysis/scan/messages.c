@@ -47,7 +47,7 @@ static void note_size(struct gw_scanner *s, const struct gw_scan_track *t, uint6
 
 static uint32_t take_slot(struct gw_scanner *s)
 {
-    return s->free_slots.count ? s->free_slots.at[--s->free_slots.count] : GW_PUSH(s->slots, {0});
+    return GW_POOL_ADD(s->slots, (struct gw_scan_request){0});
 }
 
 void gw_scan_begin_mpi(struct gw_scanner *s, struct gw_scan_track *t, struct gw_step *step)
@@ -107,7 +107,7 @@ static void release(struct gw_scanner *s, uint32_t slot)
         gw_scan_step(s, GW_STEP_RELEASE)->slot = slot;
     else
         post(s, slot, GW_STEP_WORK, 0, GW_NONE);
-    GW_PUSH(s->free_slots, slot);
+    GW_POOL_DROP(s->slots, slot);
 }
 
 /* It is a kernel that waits for RCCL's operations, and no call. */
@@ -132,6 +132,22 @@ void gw_scan_end_batch(struct gw_scanner *s, struct gw_scan_track *stream)
     GW_EACH (slot, stream->completed)
         release(s, *slot);
     stream->completed.count = 0;
+}
+
+void gw_scan_note_open_batch(struct gw_scanner *s)
+{
+    struct gw_stuck *stuck = &s->tally.stuck;
+    if (stuck->entry && s->all->regions[s->tally.entries.at[stuck->entry].region].communicates)
+        return;
+    const struct gw_scan_request *oldest = NULL;
+    for (size_t i = 0; i < s->requests.capacity; i++) {
+        const struct gw_map_slot *open = &s->requests.slots[i];
+        const struct gw_scan_request *request = open->used ? &s->slots.at[open->value] : NULL;
+        if (request && request->batch && (!oldest || request->posted < oldest->posted))
+            oldest = request;
+    }
+    if (oldest)
+        *stuck = (struct gw_stuck){oldest->entry, GW_NONE, GW_NONE, oldest->posted};
 }
 
 static void keep_request(struct gw_scanner *s, uint64_t id, uint32_t slot)
@@ -229,7 +245,9 @@ static enum gw_collective_role role_of(const struct gw_scanner *s, const struct 
     case OTF2_COLLECTIVE_OP_ALLTOALL:
         return t->call.depth && t->call.is.among_neighbours ? GW_NEEDS_SOME : GW_NEEDS_ALL;
     default:
-        return t->call.depth && t->call.is.kind == GW_REGION_STARTUP ? GW_NEEDS_ALL : GW_NEEDS_SOME;
+        if (t->call.depth && t->call.is.kind == GW_REGION_STARTUP)
+            return GW_NEEDS_ALL;
+        return event->operation == OTF2_COLLECTIVE_OP_DESTROY_HANDLE ? GW_FREES : GW_NEEDS_SOME;
     }
 }
 
@@ -313,7 +331,7 @@ uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool ret
     GW_EACH (slot, t->completed) {
         if (*slot != last)
             gw_scan_step(s, GW_STEP_COMPLETE)->slot = *slot;
-        GW_PUSH(s->free_slots, *slot);
+        GW_POOL_DROP(s->slots, *slot);
     }
     t->completed.count = 0;
     return last;

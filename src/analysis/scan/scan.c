@@ -1,4 +1,6 @@
 /* scan.c - going through a rank's locations in the order of time */
+#include <fnmatch.h>
+
 #include "analysis/scan/scanner.h"
 
 /* What all ranks together may hold, and the bounds for each. */
@@ -83,6 +85,12 @@ uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t r
     return recent->entry;
 }
 
+static bool is_real_thread(const struct gw_trace_location *location)
+{
+    return fnmatch("Ranges [0-9]*", location->name, 0) &&
+           fnmatch("Samples of *", location->name, 0);
+}
+
 /* The master thread, unless it leaves nearly all calls to another. */
 static void choose_leader(struct gw_scanner *s)
 {
@@ -90,7 +98,7 @@ static void choose_leader(struct gw_scanner *s)
     const struct gw_trace_location *busiest = master;
     for (const struct gw_trace_location *other = master; other < master + s->tracks.count; other++)
         if (other->kind == GW_TRACE_THREAD && other->events > busiest->events &&
-            strncmp(other->name, "Ranges ", strlen("Ranges ")))
+            is_real_thread(other))
             busiest = other;
     bool quiet = master->events < QUIET_THREAD_EVENTS && busiest->events > 4 * QUIET_THREAD_EVENTS;
     struct gw_scan_track *leader = &s->tracks.at[quiet ? busiest - master : 0];
@@ -137,8 +145,7 @@ static void destroy(struct gw_scanner *s)
     free(s->tracks.at);
     free(s->turns.at);
     free(s->steps.at);
-    free(s->slots.at);
-    free(s->free_slots.at);
+    GW_POOL_FREE(s->slots);
     free(s);
 }
 
@@ -271,6 +278,8 @@ static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
     if (!s->tally.stuck.entry && t->polls.until >= 0 &&
         s->now - t->polls.until < (t->polls.until - t->polls.since) / 2)
         s->tally.stuck = (struct gw_stuck){t->polls.entry, GW_NONE, GW_NONE, t->polls.since};
+    if (!s->trace->complete)
+        gw_scan_note_open_batch(s);
     gw_scan_advance(s, GW_STEP_WORK, GW_BEFORE);
     s->host = GW_STATE_ABSENT;
     s->tally.life.to = s->now;

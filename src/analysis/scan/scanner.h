@@ -119,8 +119,7 @@ struct gw_scanner {
     struct gw_span working; /* between MPI_Init and MPI_Finalize, as far as is known */
     uint32_t running[GW_SCAN_CCL + 1];
 
-    GW_VEC(struct gw_scan_request) slots;
-    GW_VEC(uint32_t) free_slots;
+    GW_POOL(struct gw_scan_request) slots;
     struct gw_map requests;
     uint32_t batches;
     struct gw_map batch_of; /* by correlation id */
@@ -206,6 +205,10 @@ uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool ret
 
 /* Ends the operations that were reported complete before their kernel's Leave. */
 void gw_scan_end_batch(struct gw_scanner *s, struct gw_scan_track *stream);
+
+/* At the end of a job that was cut off: a rank is stuck in the oldest of RCCL's open operations,
+ * whatever call its host is in. */
+void gw_scan_note_open_batch(struct gw_scanner *s);
 
 bool gw_scan_in_storm(const struct gw_scanner *s);
 void gw_scan_end_storm(struct gw_scanner *s);

@@ -112,6 +112,13 @@ static void seat_comms(struct gw_loader *loader)
             trace->comms.at[comm].groups[side] = known[index];
         }
     free(known);
+    GW_EACH (comm, trace->comms)
+        for (uint32_t i = 0; comm->inter && i < comm->groups->count; i++)
+            if (comm->groups->at[i] != GW_NONE)
+                gw_map_set(
+                    &trace->first_sides,
+                    gw_pair(comm - trace->comms.at, trace->locations.at[comm->groups->at[i]].rank),
+                    0);
 }
 
 void gw_loader_place(struct gw_loader *loader)
@@ -141,11 +148,8 @@ uint32_t gw_trace_peer(const struct gw_trace *trace, uint32_t comm, uint32_t own
     const struct gw_trace_members *members = trace->comms.at[comm].groups;
     if (members->self)
         return own;
-    for (uint32_t i = 0; trace->comms.at[comm].inter && i < members->count; i++)
-        if (members->at[i] != GW_NONE &&
-            trace->locations.at[members->at[i]].rank == trace->locations.at[own].rank) {
-            members++;
-            break;
-        }
+    if (trace->comms.at[comm].inter &&
+        gw_map_get(&trace->first_sides, gw_pair(comm, trace->locations.at[own].rank)) != GW_NONE)
+        members++;
     return peer < members->count ? members->at[peer] : GW_NONE;
 }

@@ -55,6 +55,7 @@ static char *find_anchor(const char *operand)
     if (gw_merge_is_due(operand))
         gw_merge(&(struct gw_merge){
             .sources = (char *[]){(char *)operand, NULL},
+            .keep_journals = gw_folder_has_results(operand),
             .quiet = true,
             .remedy = "the journals are untouched; 'gpuwrap merge -d ELSEWHERE' may do it"});
     char *anchor = anchor_in(operand);
@@ -161,6 +162,7 @@ void gw_trace_close(struct gw_trace *t)
         free(*memory);
     for (int i = 0; i < GW_ID_KIND_COUNT; i++)
         gw_map_free(&t->ids[i].others);
+    gw_map_free(&t->first_sides);
     gw_intern_free(&t->texts);
     void *parts[] = {t->anchor,        t->stem,          t->creator,     t->description,
                      t->properties.at, t->strings.at,    t->places.at,   t->groups.at,

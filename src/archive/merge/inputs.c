@@ -11,6 +11,7 @@
 #include "archive/folder.h"
 #include "journal/reader.h"
 #include "util/cores.h"
+#include "util/progress.h"
 
 #define JOURNAL_OF(source) GW_RANK_PATH((source)->directory, (source)->rank, GW_JOURNAL_SUFFIX)
 #define PART_OF(source) GW_RANK_PATH((source)->directory, (source)->rank, GW_PART_SUFFIX)
@@ -104,8 +105,13 @@ struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared)
 static void convert_share(const gw_sources *todo, const char *scratch, bool with_links,
                           size_t worker, size_t workers)
 {
-    for (size_t i = worker; i < todo->count; i += workers)
+    struct gw_progress progress = gw_progress_begin("converting journals", todo->count);
+    for (size_t i = worker; i < todo->count; i += workers) {
+        if (!worker)
+            gw_progress_show(&progress, i);
         gw_convert(JOURNAL_OF(&todo->at[i]), PART_IN(scratch, &todo->at[i]), with_links);
+    }
+    gw_progress_end(&progress);
 }
 
 static void convert_all(const gw_sources *todo, const char *scratch, bool with_links)

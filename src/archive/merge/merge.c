@@ -136,13 +136,13 @@ static void merge_inputs(const struct gw_merge *request, struct gw_inputs *input
                          const struct place *place)
 {
     clear_scratch(place);
-    struct stat scratch;
-    if (mkdir(place->scratch, 0777) || stat(place->scratch, &scratch))
+    uint64_t journal_bytes = gw_folder_journal_bytes(place->directory);
+    if (mkdir(place->scratch, 0777))
         gw_die("can't write to %s: %m", place->directory);
     gw_on_death(request->remedy, place->scratch);
 
     struct gw_job job = {.link_budget = request->in_job ? IN_JOB_LINKS : UINT64_MAX,
-                         .link_limit = MOST_LINKS};
+                         .link_limit = request->link_limit ? request->link_limit : MOST_LINKS};
     gw_job_name(&job, "");
     gw_inputs_convert(inputs, place->scratch);
     bool sound = gw_inputs_hand_over(inputs, place->scratch, &job);
@@ -155,7 +155,7 @@ static void merge_inputs(const struct gw_merge *request, struct gw_inputs *input
         (job.identity->expected || !job.missing.count) && !request->keep_journals)
         remove_journals(request, place->directory);
     else if (!job.postponed)
-        gw_folder_note_merged(place->directory, scratch.st_mtim);
+        gw_folder_note_merged(place->directory, journal_bytes);
     gw_job_free(&job);
     conclude(request, place, facts);
     free(facts);

@@ -1,0 +1,15 @@
+/* merge-sampled.c - merge-sampled DIR LIMIT: merges as if it had memory for only LIMIT ends of
+ * messages */
+#include <stdlib.h>
+
+#include "archive/merge.h"
+#include "util/log.h"
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        gw_usage_error("usage: merge-sampled DIR LIMIT");
+    gw_merge(&(struct gw_merge){.sources = (char *[]){argv[1], NULL},
+                                .link_limit = strtoull(argv[2], NULL, 10)});
+    return 0;
+}
