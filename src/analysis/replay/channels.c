@@ -6,8 +6,7 @@ struct end {
     struct gw_arrival arrival;
     uint32_t slot; /* GW_NONE once it is closed */
     uint32_t next;
-    uint8_t kind;      /* WORK if it is free */
-    bool during_pause; /* of its partner's */
+    uint8_t kind; /* WORK if it is free */
 };
 
 struct gw_channels {
@@ -50,12 +49,13 @@ static const struct end *take_oldest(struct gw_channels *c, uint64_t channel, ui
     return oldest;
 }
 
-/* Whether an end's partner fell into a pause, so that counting on would pair the wrong ones. */
+/* Whether an end's partner may have fallen into a pause, so that counting on would pair the wrong
+ * ones. If it did not, that partner is the next orphan, and then the count is right again. */
 static bool is_orphan(const struct gw_replay *r, const struct end *end, uint32_t partner)
 {
     const struct gw_actor *actor = &r->actors[partner];
     return end->slot == GW_NONE && actor->had_pause &&
-           (end->kind == GW_STEP_RECEIVE || (end->during_pause && actor->omits));
+           (end->kind == GW_STEP_RECEIVE || (actor->omits && end->arrival.time < actor->resumed));
 }
 
 static void match(struct gw_replay *r, const struct gw_step *step, const struct gw_arrival *arrival,
@@ -92,7 +92,7 @@ void gw_message_post(struct gw_replay *r, const struct gw_step *step,
     const struct gw_actor *peer = &r->actors[step->peer];
     if (peer->ended || (peer->paused && peer->omits && step->kind == GW_STEP_SEND))
         return;
-    struct end end = {*arrival, step->slot, 0, step->kind, peer->paused};
+    struct end end = {*arrival, step->slot, 0, step->kind};
     uint32_t index = GW_POOL_ADD(c->ends, end);
     c->ends.at[index].next = index;
     if (newest != GW_NONE) {

@@ -119,6 +119,7 @@ static inline void take(struct gw_replay *r, uint32_t rank, const struct gw_step
     case GW_STEP_PAUSE:
     case GW_STEP_RESUME:
         actor->paused = step->kind == GW_STEP_PAUSE;
+        actor->resumed = actor->paused ? actor->resumed : step->time;
         actor->had_pause = r->any_paused = true;
         actor->omits = actor->paused ? actor->omits : step->key;
         break;

@@ -42,7 +42,7 @@ struct gw_delay {
 
 struct gw_actor {
     const struct gw_step *step, *end;
-    int64_t due;
+    int64_t due, resumed;
     uint32_t awaited; /* the slot that it last stopped at */
     bool awake;
     bool last, lingering, ended, paused, had_pause, started_mpi;
