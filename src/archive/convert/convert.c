@@ -62,6 +62,9 @@ static void set_up_clock(struct gw_converter *c)
     head->begin = first->raw;
     head->end = GW_MIN(gw_scale_ns(&head->scale, last->ticks), GW_TIME_LIMIT);
 
+    c->ns_per_tick = GW_MIN(GW_MAX(rate, 0) * (UINT64_C(1) << GW_RATE_BITS), 0x1p63);
+    c->span_ticks = last->ticks - first->ticks;
+
     int64_t real = first->real;
     GW_EACH (moment, c->journal.moments) {
         int64_t local = gw_scale_ns(&head->scale, moment->ticks);

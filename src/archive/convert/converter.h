@@ -51,9 +51,12 @@ struct gw_process_state {
     uint32_t posts;
 };
 
+enum { GW_RATE_BITS = 44 }; /* after the point */
+
 struct gw_converter {
     struct gw_journal journal;
     struct gw_part part;
+    uint64_t span_ticks, ns_per_tick; /* the part's scale in fixed point, which is quicker */
     gw_fit from_boot;
     const char *events_folder;
     struct gw_attributes attributes; /* for the next event, which empties them */
@@ -84,8 +87,12 @@ enum {
 /* Local time, kept within the journal's span. */
 static inline int64_t gw_local_time(const struct gw_converter *c, uint64_t ticks)
 {
-    int64_t ns = gw_scale_ns(&c->part.head.scale, ticks);
-    return GW_MIN(GW_MAX(ns, c->part.head.begin), c->part.head.end);
+    const struct gw_part_head *head = &c->part.head;
+    int64_t since = ticks - head->scale.ticks;
+    uint64_t within = GW_MIN((uint64_t)GW_MAX(since, 0), c->span_ticks);
+    int64_t ns =
+        head->begin + (int64_t)((unsigned __int128)within * c->ns_per_tick >> GW_RATE_BITS);
+    return GW_MIN(ns, head->end);
 }
 
 /* Adds to a note for the summary. `since` may be GW_NO_TIME. */
