@@ -1,11 +1,12 @@
-EXTRA_DIST += tests/run tests/e2e tests/tools
+EXTRA_DIST += tests/run tests/e2e tests/tools tests/fixtures
 
 # `make check ONLY='tests/e2e/a.bats ...'` runs just those files.
 check-local: $(check_PROGRAMS) $(check_DATA)
 	BUILD=$(abs_builddir) $(srcdir)/tests/run \
 		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(srcdir)/tests/e2e/*.bats)
 
-.PHONY: check-programs bench bench-view bench-run tidy-flags tidy-skip
+.PHONY: check-programs bench tidy-flags tidy-skip
+.PHONY: bench-view bench-run bench-report bench-scale fuzz-reader
 check-programs: all
 	$(MAKE) $(check_PROGRAMS) $(check_DATA)
 

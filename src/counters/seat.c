@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "journal/ring.h"
-#include "util/file.h"
 #include "util/hash.h"
 
 int gw_seat_take(uint64_t launch_key, const char *name)
@@ -32,7 +31,9 @@ int gw_gpu_seat = -1;
 bool gw_seat_take_gpu(const struct gw_launch *launch, const char *const *gpus, size_t count)
 {
     size_t place = launch->local_rank >= 0 ? launch->local_rank : launch->rank;
-    int fd = count ? gw_seat_take(launch->key, GW_PATH("profiler of %s", gpus[place % count])) : -1;
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "profiler of %s", count ? gpus[place % count] : "");
+    int fd = count ? gw_seat_take(launch->key, name) : -1;
     if (fd < 0)
         return false;
     /* The user may have closed a standard descriptor, which the wrapper will replace. */

@@ -1,6 +1,6 @@
 libtools_a_SOURCES += src/cuda/advice.c src/cuda/advice.h src/cuda/nvml.c
 EXTRA_DIST += src/cuda/include
-bin_gpuwrap_SOURCES += src/cuda/answers.h
+bin_gpuwrap_SOURCES += src/cuda/answers.h src/wrapper/nvidia.c src/wrapper/nvidia.h
 
 if HAVE_CUDA
 cupti_sources = src/cuda/library.c src/cuda/library.h src/cuda/metrics.c src/cuda/metrics.h

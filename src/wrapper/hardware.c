@@ -3,6 +3,7 @@
 
 #include "cli/ranks.h"
 #include "counters/seat.h"
+#include "wrapper/nvidia.h"
 
 bool gw_wants_pc_sampling(const struct gw_options *options)
 {
@@ -13,13 +14,17 @@ bool gw_wants_pc_sampling(const struct gw_options *options)
 void gw_hardware_prepare(struct gw_wrapper *w)
 {
     const struct gw_options *options = &w->options;
-    if (options->list_avail)
+    if (options->list_avail && !gw_nvidia_prepare(w))
         gw_rocprofv3_list(w);
+    if (options->pmc_interval && !options->pmc.count)
+        gw_usage_error("--pmc-interval needs counters; name them with --pmc");
     if (!*options->operands ||
         !(options->pmc.count || options->att || gw_wants_pc_sampling(options)))
         return;
     if (!(options->domains & GW_DOMAIN_KERNEL))
         gw_usage_error("hardware counters and samples belong to kernels; add --kernel-trace");
+    if (gw_nvidia_prepare(w))
+        return;
     const char *rocprofv3 = gw_rocprofv3_check(w);
     if (options->ranks && !gw_ranks_count(options->ranks, w->launch.rank, w->launch.rank))
         return;

@@ -55,8 +55,6 @@ static void check_options(const struct gw_options *options)
     if ((unit && strcmp(unit, "cycles")) || (method && strcmp(method, "stochastic")))
         gw_usage_error("an NVIDIA GPU samples with --pc-sampling-method stochastic and "
                        "--pc-sampling-unit cycles only");
-    if (options->pmc_interval && !options->pmc.count && !options->list_avail)
-        gw_usage_error("--pmc-interval needs counters; name them with --pmc");
     if (options->pmc_interval &&
         (options->pmc_interval < LEAST_INTERVAL_S * 0.999 || options->pmc_interval > 1))
         gw_usage_error("--pmc-interval must be from 100us to 1s");
@@ -84,7 +82,7 @@ bool gw_nvidia_prepare(const struct gw_wrapper *w)
 {
     const struct gw_options *options = &w->options;
     /* Only NVIDIA's names have two underscores in a row. */
-    bool meant = options->pmc_interval || (options->pmc.count && strstr(*options->pmc.at, "__"));
+    bool meant = options->pmc.count && strstr(*options->pmc.at, "__");
     struct gw_answer answer = ask(options, options->list_avail  ? "list"
                                            : options->pmc.count ? "passes"
                                                                 : "devices");

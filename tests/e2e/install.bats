@@ -9,6 +9,15 @@ setup_file() {
     export PREFIX=$BATS_FILE_TMPDIR/moved
 }
 
+# completions WORD...: what bash offers for the last word after "gpuwrap".
+completions() {
+    # shellcheck source=/dev/null
+    source "$PREFIX/share/bash-completion/completions/gpuwrap"
+    COMP_WORDS=(gpuwrap "$@") COMP_CWORD=$#
+    _gpuwrap || true
+    echo "${COMPREPLY[*]}"
+}
+
 @test "an installation that has been moved traces a job" {
     need_open_mpi
     "$MPIRUN" -n 2 "$PREFIX/bin/gpuwrap" -d out "$TALKER" 5
@@ -38,7 +47,9 @@ setup_file() {
 @test "the wrapper, the probe and its plugins link libc alone" {
     for file in "$BUILD"/bin/gpuwrap "$BUILD"/lib/gpuwrap/*.so; do
         needed=$(readelf -d "$file" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p')
+        [[ $file != *papi.so ]] || needed=$(grep -v libpapi <<<"$needed") # loaded only for --papi
         run -1 grep -vE '^(libc|libdl|libpthread|ld-linux[-a-z0-9_]*)\.so' <<<"${needed:-libc.so}"
+        run -1 grep ' gw_' <(nm -D --undefined-only "$file")
     done
 }
 
@@ -46,4 +57,42 @@ setup_file() {
     nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" | awk '{ print $3 }' >exported
     grep -qx gpuwrap_probe exported
     run -1 grep -vE '^(gpuwrap_|MPIX?_|mpix?_|_*hip|_Z[0-9]+hip|roctx|nccl|rocDec)' exported
+}
+
+@test "--help fits a screen, and the man pages and completions have every option" {
+    run -0 gpuwrap --help
+    ((${#lines[@]} <= 22)) && (($(wc -L <<<"$output") <= 80))
+    for command in '' report diff view export merge doctor; do
+        # shellcheck disable=SC2086 # the empty command is no word
+        options=$(gpuwrap $command --help-all | sed -nE 's/^  (-., )*(--[a-z0-9-]+).*/\2/p')
+        page=$(sed 's/\\-/-/g' "$PREFIX/share/man/man1/gpuwrap${command:+-$command}.1")
+        completed=" $(completions $command --) "
+        [[ $options ]]
+        for option in $options; do
+            has "$page" "$option"
+            has "$completed" " $option "
+            grep -qF -- "'$option" "$PREFIX/share/zsh/site-functions/_gpuwrap"
+        done
+    done
+    [[ $(completions export --format p) == pftrace && " $(completions rep) " == *" report "* ]]
+    if command -v zsh >/dev/null; then zsh -n "$PREFIX/share/zsh/site-functions/_gpuwrap"; fi
+}
+
+@test "what earlier releases stored still opens whole" {
+    for release in "$TESTS"/fixtures/*/; do
+        rm -rf stored again && cp -r "$release" stored
+        gpuwrap merge -d again stored/job
+        valid again
+        gpuwrap view stored/results
+        gpuwrap export --format csv,json,pftrace stored/results
+        py <<'EOF'
+import json, subprocess
+for folder in "stored/results", "again":
+    assert {name: calls(folder)[name] for name in ("MPI_Isend", "diffuse(double const*, double*)")} == {
+        "MPI_Isend": 2 * 2 * 3, "diffuse(double const*, double*)": 2 * 3}
+    assert len(table(folder, "copies")) == 2 * (4 * 3 + 2) and len(table(folder, "messages")) == 2
+    report = json.loads(subprocess.check_output(["gpuwrap", "report", "--json", folder]))
+    assert report["complete"] and {r["name"]: r["calls"] for r in report["regions"]}["MPI_Waitall"] == 6
+EOF
+    done
 }
