@@ -6,6 +6,7 @@
 
 enum gw_step_kind {
     GW_STEP_WORK,
+    GW_STEP_WARM_UP,    /* from `since` on, the GPU runtime was starting */
     GW_STEP_LAUNCH,     /* `key` is the correlation id, or 0 */
     GW_STEP_SEND,       /* posts `slot` on the channel `key`, to `peer` */
     GW_STEP_RECEIVE,    /* likewise */

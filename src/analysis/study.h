@@ -87,10 +87,11 @@ struct gw_sample_total {
 
 /* What the scan finds. */
 struct gw_tally {
-    struct gw_span life;
+    struct gw_span life; /* of the leading thread */
+    int64_t last_event;
     GW_VEC(struct gw_entry) entries;
     int64_t states[GW_STATE_COUNT]; /* WAITING is still part of TRANSFER, STARTUP or HOST */
-    int64_t useful_outside;         /* before MPI_Init and after MPI_Finalize */
+    int64_t useful_outside;         /* before MPI_Init, after MPI_Finalize, or starting the GPU */
     int64_t copying, communicating, communicating_hidden;
     GW_VEC(struct gw_traffic_total) peers;
     GW_VEC(struct gw_traffic_total) sizes; /* by the number of bits in the size */
@@ -149,8 +150,8 @@ struct gw_study {
     struct gw_tally *tallies;
     struct gw_verdict *verdicts;
     struct gw_contention *contention; /* by place */
-    int64_t clock_error; /* the stated one, or else the worst reversal of a message */
-    uint64_t unmatched;  /* receives whose send is not in the trace */
+    int64_t clock_error;              /* the stated one, or else the worst reversal of a message */
+    uint64_t unmatched;               /* receives whose send is not in the trace */
 };
 
 #define GW_NO_DEADLINE INT64_MAX

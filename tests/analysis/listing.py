@@ -9,13 +9,21 @@ MESSAGE = ("communicator", "msg_tag", "msg_length")
 COLLECTIVE = ("communicator", "root", "size_sent", "size_received")
 TRANSFER = ("remote", "bytes", "matching_id")
 FIELDS = {
-    "Enter": ("region",), "Leave": ("region",),
-    "MpiSend": ("receiver", *MESSAGE), "MpiIsend": ("receiver", *MESSAGE, "request_id"),
-    "MpiRecv": ("sender", *MESSAGE), "MpiIrecv": ("sender", *MESSAGE, "request_id"),
-    "MpiIsendComplete": ("request_id",), "MpiIrecvRequest": ("request_id",),
-    "MpiCollectiveEnd": COLLECTIVE, "NonBlockingCollectiveComplete": (*COLLECTIVE, "request_id"),
-    "RmaPut": TRANSFER, "RmaGet": TRANSFER, "RmaOpCompleteBlocking": ("matching_id",),
-    "ParameterUnsignedInt": ("value",), "Metric": ("values",),
+    "Enter": ("region",),
+    "Leave": ("region",),
+    "MpiSend": ("receiver", *MESSAGE),
+    "MpiIsend": ("receiver", *MESSAGE, "request_id"),
+    "MpiRecv": ("sender", *MESSAGE),
+    "MpiIrecv": ("sender", *MESSAGE, "request_id"),
+    "MpiIsendComplete": ("request_id",),
+    "MpiIrecvRequest": ("request_id",),
+    "MpiCollectiveEnd": COLLECTIVE,
+    "NonBlockingCollectiveComplete": (*COLLECTIVE, "request_id"),
+    "RmaPut": TRANSFER,
+    "RmaGet": TRANSFER,
+    "RmaOpCompleteBlocking": ("matching_id",),
+    "ParameterUnsignedInt": ("value",),
+    "Metric": ("values",),
 }
 
 
@@ -38,11 +46,17 @@ def compare(anchor, listing):
         clock = trace.definitions.clock_properties
         for location, event in trace.events:
             time, *fields = ours[location._ref].popleft()
-            assert abs(int(time) - (event.time - clock.global_offset) * 10**9 / clock.timer_resolution) <= 1, (event, time)
+            assert abs(int(time) - (event.time - clock.global_offset) * 10**9 / clock.timer_resolution) <= 1, (
+                event,
+                time,
+            )
             if type(event).__name__ in FIELDS:
                 theirs = [word for name in FIELDS[type(event).__name__] for word in words(getattr(event, name))]
-                theirs += [value if isinstance(value, str) else f"{value:.17g}"
-                           for value in (event.attributes or {}).values() if isinstance(value, str | numbers.Number)]
+                theirs += [
+                    value if isinstance(value, str) else f"{value:.17g}"
+                    for value in (event.attributes or {}).values()
+                    if isinstance(value, str | numbers.Number)
+                ]
                 assert fields == theirs, (event, fields, theirs)
                 compared += 1
     assert compared and not any(ours.values())

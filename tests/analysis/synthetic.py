@@ -8,16 +8,27 @@ import contextlib
 
 import _otf2
 import otf2
-from otf2.enums import (CollectiveOp, GroupType, LocationGroupType, LocationType, MetricMode, Paradigm, RegionRole,
-                        SystemTreeDomain, Type)
+from otf2.enums import (
+    CollectiveOp,
+    GroupType,
+    LocationGroupType,
+    LocationType,
+    MetricMode,
+    Paradigm,
+    RegionRole,
+    SystemTreeDomain,
+    Type,
+)
 
 US, MS = 1000, 1000000
 LATENCY = 2 * US
 NO_ROOT = 2**32 - 1
-COLLECTIVES = {"MPI_Barrier": (CollectiveOp.BARRIER, RegionRole.BARRIER),
-               "MPI_Allreduce": (CollectiveOp.ALLREDUCE, RegionRole.COLL_ALL2ALL),
-               "MPI_Bcast": (CollectiveOp.BCAST, RegionRole.COLL_ONE2ALL),
-               "MPI_Reduce": (CollectiveOp.REDUCE, RegionRole.COLL_ALL2ONE)}
+COLLECTIVES = {
+    "MPI_Barrier": (CollectiveOp.BARRIER, RegionRole.BARRIER),
+    "MPI_Allreduce": (CollectiveOp.ALLREDUCE, RegionRole.COLL_ALL2ALL),
+    "MPI_Bcast": (CollectiveOp.BCAST, RegionRole.COLL_ONE2ALL),
+    "MPI_Reduce": (CollectiveOp.REDUCE, RegionRole.COLL_ALL2ONE),
+}
 
 
 class Job:
@@ -33,10 +44,14 @@ class Job:
         self.requests = 0
         define = self.define = writer.definitions
         self.node = define.system_tree_node("node01", class_name="node")
-        self.devices = [define.system_tree_node(str(gpu), class_name="ROCm Device", parent=self.node) for gpu in range(gpus)]
+        self.devices = [
+            define.system_tree_node(str(gpu), class_name="ROCm Device", parent=self.node) for gpu in range(gpus)
+        ]
         for device in self.devices:
             define.system_tree_node_domain(device, SystemTreeDomain.ACCELERATOR_DEVICE)
-        self.processes = [define.location_group(f"MPI Rank {rank}", system_tree_parent=self.node) for rank in range(size)]
+        self.processes = [
+            define.location_group(f"MPI Rank {rank}", system_tree_parent=self.node) for rank in range(size)
+        ]
         self.threads = [define.location("Master thread", group=process) for process in self.processes]
         define.group("", group_type=GroupType.COMM_LOCATIONS, paradigm=Paradigm.MPI, members=self.threads)
         self.everyone = tuple(range(size))
@@ -46,8 +61,12 @@ class Job:
 
     def comm(self, members):
         if members not in self.comms:
-            group = self.define.group(f"group {len(self.comms)}", group_type=GroupType.COMM_GROUP, paradigm=Paradigm.MPI,
-                                      members=[self.threads[rank] for rank in members])
+            group = self.define.group(
+                f"group {len(self.comms)}",
+                group_type=GroupType.COMM_GROUP,
+                paradigm=Paradigm.MPI,
+                members=[self.threads[rank] for rank in members],
+            )
             self.comms[members] = self.define.comm(f"comm {len(self.comms)}", group=group)
         return self.comms[members]
 
@@ -122,7 +141,7 @@ class Job:
         with self.call(rank, "MPI_Waitall"):
             self.wait(rank, "late_sender", *max(sends, key=lambda send: send[0])[:2])
             self.advance(rank, LATENCY)
-            for (request, peer, tag), send in reversed(list(zip(receives, sends))):
+            for (request, peer, tag), send in reversed(list(zip(receives, sends, strict=False))):
                 self.emit(rank, "mpi_irecv", peer, self.comm(self.everyone), tag, send[2], request)
 
     def collective(self, name="MPI_Allreduce", members=None):
@@ -134,18 +153,33 @@ class Job:
             with self.call(rank, name):
                 self.emit(rank, "mpi_collective_begin")
                 if name != "MPI_Reduce" or rank == members[0]:
-                    self.wait(rank, "barrier" if name == "MPI_Barrier" else "collective",
-                              *(arrivals[0] if name == "MPI_Bcast" else last))
+                    self.wait(
+                        rank,
+                        "barrier" if name == "MPI_Barrier" else "collective",
+                        *(arrivals[0] if name == "MPI_Bcast" else last),
+                    )
                     self.advance(rank, LATENCY * (name != "MPI_Bcast" or rank != members[0]))
-                self.emit(rank, "mpi_collective_end", COLLECTIVES[name][0], self.comm(members),
-                          0 if name in ("MPI_Bcast", "MPI_Reduce") else NO_ROOT, 8, 8)
+                self.emit(
+                    rank,
+                    "mpi_collective_end",
+                    COLLECTIVES[name][0],
+                    self.comm(members),
+                    0 if name in ("MPI_Bcast", "MPI_Reduce") else NO_ROOT,
+                    8,
+                    8,
+                )
 
     def stream(self, rank, gpu, index):
         if (rank, gpu, index) not in self.streams:
-            context = self.define.location_group(f"HIP Context {gpu} of {rank}", location_group_type=LocationGroupType.ACCELERATOR,
-                                                 system_tree_parent=self.devices[gpu], creating_location_group=self.processes[rank])
-            self.streams[rank, gpu, index] = self.define.location(f"HIP[{gpu}:{index}]", group=context,
-                                                                  type=LocationType.ACCELERATOR_STREAM)
+            context = self.define.location_group(
+                f"HIP Context {gpu} of {rank}",
+                location_group_type=LocationGroupType.ACCELERATOR,
+                system_tree_parent=self.devices[gpu],
+                creating_location_group=self.processes[rank],
+            )
+            self.streams[rank, gpu, index] = self.define.location(
+                f"HIP[{gpu}:{index}]", group=context, type=LocationType.ACCELERATOR_STREAM
+            )
         return self.streams[rank, gpu, index]
 
     def launch(self, rank, ns, name="flux", gpu=None, stream=0, copy=False):
@@ -168,8 +202,13 @@ class Job:
 
     def gpu_clock(self, rank, hz):
         if not hasattr(self, "clock"):
-            self.clock = self.define.metric_class([self.define.metric_member(
-                "gpu_clock", unit="Hz", value_type=Type.DOUBLE, metric_mode=MetricMode.ABSOLUTE_POINT)])
+            self.clock = self.define.metric_class(
+                [
+                    self.define.metric_member(
+                        "gpu_clock", unit="Hz", value_type=Type.DOUBLE, metric_mode=MetricMode.ABSOLUTE_POINT
+                    )
+                ]
+            )
         self.emit(rank, "metric", self.clock, [hz], location=self.stream(rank, rank, 0))
 
 

@@ -147,6 +147,22 @@ assert close(by(found["findings"], "kind")["unoverlapped_copies"], 0.03)
 EOF
 }
 
+@test "a GPU runtime that is slow to start makes no straggler, unless it is very slow" {
+    check <<'EOF'
+def played(name, start):
+    with job(name, 2, gpus=2) as j:
+        j.work(0, 500 * MS, "hipSetDevice"), j.work(1, start, "hipSetDevice")
+        for rank in j.everyone:
+            j.launch(rank, 100 * MS), j.synchronize(rank)
+        j.collective()
+    return report(name)
+
+found = played("chance", 900 * MS)
+assert not found["findings"] and close(by(found["waits"])["collective"], 0.4)
+assert "hipSetDevice" in first_finding(played("sick", 9000 * MS), "straggler", 1, 7.0, 0.01)
+EOF
+}
+
 @test "kernels that overlap on a shared GPU, and a lone GPU that slows down" {
     check <<'EOF'
 def shared(name, gpus):

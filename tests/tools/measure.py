@@ -21,6 +21,7 @@ def in_scratch():
 
 def measure(*command, limits=()):
     """Runs a command that must succeed. The memory is that of its largest process."""
+
     def set_limits():
         for kind, limit in limits:
             resource.setrlimit(kind, (limit, limit))
@@ -28,8 +29,13 @@ def measure(*command, limits=()):
     start = time.monotonic()
     with open("output", "w") as output:
         # A child of our own would start with this interpreter's peak memory.
-        status = subprocess.run(["time", "-o", "cost", "-f", "%U %S %M", *map(str, command)], stdout=output,
-                                stderr=output, preexec_fn=set_limits, check=False).returncode
+        status = subprocess.run(
+            ["time", "-o", "cost", "-f", "%U %S %M", *map(str, command)],
+            stdout=output,
+            stderr=output,
+            preexec_fn=set_limits,
+            check=False,
+        ).returncode
     wall = time.monotonic() - start
     with open("output") as output, open("cost") as cost:
         assert status == 0, output.read()
@@ -38,8 +44,14 @@ def measure(*command, limits=()):
 
 
 def events_in(directory):
-    definitions = subprocess.run(["otf2-print", "-G", directory + "/trace.otf2"], capture_output=True, text=True, check=True)
-    return sum(int(line.split("# Events: ")[1].split(",")[0]) for line in definitions.stdout.splitlines() if "# Events: " in line)
+    definitions = subprocess.run(
+        ["otf2-print", "-G", directory + "/trace.otf2"], capture_output=True, text=True, check=True
+    )
+    return sum(
+        int(line.split("# Events: ")[1].split(",")[0])
+        for line in definitions.stdout.splitlines()
+        if "# Events: " in line
+    )
 
 
 def bytes_in(directory):

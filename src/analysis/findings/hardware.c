@@ -127,13 +127,15 @@ static int64_t number_of(const struct gw_trace *trace, uint32_t node, const char
     return text ? GW_MIN(GW_MAX(strtoll(text, NULL, 10), 0), INT32_MAX) : 0;
 }
 
+struct node_gpus {
+    int64_t seen, used;
+};
+
 void gw_find_shared_gpus(struct gw_inquiry *inquiry)
 {
     struct gw_author *a = inquiry->author;
     const struct gw_trace *trace = a->trace;
-    struct {
-        int64_t seen, used;
-    } *gpus = gw_zalloc(trace->places.count, sizeof *gpus);
+    struct node_gpus *gpus = gw_zalloc(trace->places.count, sizeof *gpus);
     party_list parties = {0};
     struct gw_intern keys = {0};
     GW_EACH (location, trace->locations) {
@@ -154,8 +156,10 @@ void gw_find_shared_gpus(struct gw_inquiry *inquiry)
         int64_t all = GW_MAX(gpus[party->node].seen, number_of(trace, party->node, "GPUs"));
         const struct gw_contention *contention = &a->study->contention[party->what];
         /* With a device each, the ranks would still need their own share of the time. */
-        int64_t cost = GW_MIN(contention->lost.ns, contention->busy * (1 - 1.0 / party->ranks.count));
-        if (all <= gpus[party->node].used || !has_chosen(a, party) || !gw_stands_out(inquiry, cost, 0))
+        int64_t cost =
+            GW_MIN(contention->lost.ns, contention->busy * (1 - 1.0 / party->ranks.count));
+        if (all <= gpus[party->node].used || !has_chosen(a, party) ||
+            !gw_stands_out(inquiry, cost, 0))
             continue;
         count++;
         GW_EACH (rank, party->ranks)
@@ -197,17 +201,20 @@ static int64_t cost_of_sharing(const struct gw_author *a, const struct party *pa
         most = GW_MAX(most, work);
         runnable += tally->runnable_ns;
     }
-    return has_chosen(a, party) ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), a->wall) : 0;
+    return has_chosen(a, party) ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), a->wall)
+                                : 0;
 }
+
+struct node_cpus {
+    int64_t bound;
+    bool has_spare;
+};
 
 void gw_find_shared_cores(struct gw_inquiry *inquiry)
 {
     struct gw_author *a = inquiry->author;
     const struct gw_trace *trace = a->trace;
-    struct {
-        int64_t bound;
-        bool has_spare;
-    } *cpus = gw_zalloc(trace->places.count, sizeof *cpus);
+    struct node_cpus *cpus = gw_zalloc(trace->places.count, sizeof *cpus);
     party_list parties = {0};
     struct gw_intern keys = {0};
     GW_EACH (rank, trace->ranks) {

@@ -68,6 +68,11 @@ static void remember(struct gw_actor *actor, uint32_t rank, int64_t ns)
     history[actor->history_count++] = (struct gw_blamed){rank, ns, actor->waited};
 }
 
+void gw_excuse(struct gw_replay *r, uint32_t rank, int64_t ns)
+{
+    remember(&r->actors[rank], GW_NONE, ns);
+}
+
 struct wait {
     uint32_t rank;
     struct gw_span span;
@@ -95,9 +100,12 @@ static int64_t pass_on(struct gw_replay *r, const struct wait *wait, const struc
         int64_t overlap =
             GW_MIN(b->until, late->waited) - GW_MAX(b->until - b->ns, late->waited - late->recent);
         int64_t part = GW_MIN((int64_t)(overlap * share + 0.5), ns);
-        if (part <= 0 || b->rank == wait->rank || b->rank == GW_NONE)
+        if (part <= 0 || b->rank == wait->rank)
             continue;
-        r->study->verdicts[b->rank].caused_through_chains += charge(r, wait, b->rank, part);
+        if (b->rank == GW_NONE)
+            gw_excuse(r, wait->rank, part);
+        else
+            r->study->verdicts[b->rank].caused_through_chains += charge(r, wait, b->rank, part);
         ns -= part;
     }
     return ns;
@@ -162,7 +170,7 @@ static bool count_delay(struct gw_replay *r, uint32_t rank, struct gw_delay *del
     /* Each of the two clocks may be off. */
     if (length <= 2 * study->clock_error) {
         gw_count_wait(r, rank, GW_WAIT_UNCERTAIN, span);
-        remember(&r->actors[rank], GW_NONE, length);
+        gw_excuse(r, rank, length);
         return true;
     }
     int64_t exposed = gw_count_wait(r, rank, delay->kind, span) - hidden;

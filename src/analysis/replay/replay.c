@@ -104,6 +104,9 @@ static inline void take(struct gw_replay *r, uint32_t rank, const struct gw_step
     case GW_STEP_COLLECTIVE:
         post(r, rank, step);
         break;
+    case GW_STEP_WARM_UP:
+        gw_excuse(r, rank, step->time - step->since);
+        break;
     case GW_STEP_RELEASE:
         release(r, rank, step->slot);
         break;

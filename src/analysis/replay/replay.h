@@ -166,6 +166,9 @@ void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t slot, int64_t ti
 void gw_settle_delay(struct gw_replay *r, uint32_t rank, struct gw_span span, int64_t hidden,
                      struct gw_route *route);
 
+/* Notes lost time that is nobody's fault, also where others wait for the rank because of it. */
+void gw_excuse(struct gw_replay *r, uint32_t rank, int64_t ns);
+
 /* Returns how much of it is in the window. */
 int64_t gw_count_wait(struct gw_replay *r, uint32_t rank, enum gw_wait kind, struct gw_span span);
 

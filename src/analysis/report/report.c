@@ -160,6 +160,10 @@ static void write_notes(struct gw_author *a, json_t *report)
                           "the archive is inconsistent: locations with more or fewer "
                           "events than it says (%s)",
                           GW_COUNT(miscounted)));
+    if (study->window.to > a->trace->length)
+        gw_add_row(notes, "s",
+                   gw_say(a, "the archive is inconsistent: it says that it ends after %s",
+                          GW_TIME(a->trace->length)));
     if (study->unmatched)
         gw_add_row(notes, "s",
                    gw_say(a,
@@ -182,7 +186,7 @@ static json_t *write_report(const struct gw_study *study)
     for (uint32_t rank = 0; rank < study->rank_count; rank++)
         a.accounts[rank] = account_of(&a, rank);
     char *path = gw_text_valid(trace->anchor, false);
-    bool whole = !window->ranks && a.wall == trace->length;
+    bool whole = !window->ranks && !window->from && window->to >= trace->length;
     json_t *report =
         json_pack("{si ss ss ss sb sb sI sf sf sf so}", "schema_version", SCHEMA_VERSION, "trace",
                   path, "creator", trace->creator, "summary", trace->ours ? trace->description : "",
@@ -208,7 +212,16 @@ static json_t *write_report(const struct gw_study *study)
 json_t *gw_report(const struct gw_trace *trace, const struct gw_window *window, int64_t deadline)
 {
     struct gw_study study;
-    json_t *report = gw_study_make(&study, trace, window, deadline) ? write_report(&study) : NULL;
+    bool done = gw_study_make(&study, trace, window, deadline);
+    struct gw_window longer = *window;
+    for (size_t rank = 0; rank < study.rank_count; rank++)
+        longer.to = GW_MAX(longer.to, study.tallies[rank].last_event);
+    /* Some writers state a length that leaves events out. */
+    if (done && window->to == trace->length && longer.to - window->to > window->to / 1000) {
+        gw_study_free(&study);
+        done = gw_study_make(&study, trace, &longer, deadline);
+    }
+    json_t *report = done ? write_report(&study) : NULL;
     gw_study_free(&study);
     return report;
 }

@@ -5,6 +5,7 @@ enum {
     POLL_GAP_NS = 2000,             /* a loop that only polls is back within this */
     LONGEST_POLL_GAP_NS = 10000000, /* or, once it has gone on for long, after losing its core */
     STORM_GAP_NS = 10000,           /* more than this between calls is work of the program's own */
+    LONGEST_WARM_UP_NS = 2000000000,
     POLL_SHARE = 4, /* a folded run that spends 1/4 of its time in calls does nothing else */
 };
 
@@ -153,6 +154,17 @@ static void unfold(struct gw_scanner *s, struct gw_scan_track *t, int64_t inside
     gw_scan_advance(s, GW_STEP_WORK, t->call.entry << GW_ACTIVITY_BITS | GW_BEFORE);
 }
 
+/* How long a GPU runtime takes to start varies by chance, and is no fault of the rank's. */
+static void warm_up(struct gw_scanner *s, const struct gw_scan_call *call)
+{
+    int64_t length = GW_MIN(s->now - call->start, LONGEST_WARM_UP_NS - s->warmed_up);
+    int64_t seen = gw_clipped(&s->window, s->now - length, s->now);
+    s->warmed_up += length;
+    s->tally.useful_outside += seen;
+    s->tally.entries.at[call->entry].spent[0] -= seen;
+    gw_scan_step(s, GW_STEP_WARM_UP)->since = s->now - length;
+}
+
 static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
                      int64_t inside)
 {
@@ -186,6 +198,9 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
         if (call->is.kind == GW_REGION_STARTUP)
             step->flags |= call->is.is_startup_end ? GW_ENDS_MPI : GW_STARTS_MPI;
     }
+    bool starts_gpu = call->is.kind == GW_REGION_GPU_CALL || call->is.kind == GW_REGION_GPU_LAUNCH;
+    if (t->leads && starts_gpu && call->start < s->first_operation && s->host != GW_STATE_ABSENT)
+        warm_up(s, call);
     if (t->leads && s->host != GW_STATE_ABSENT)
         s->host = GW_STATE_HOST;
     if (t->leads && !returns)

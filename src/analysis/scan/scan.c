@@ -111,8 +111,13 @@ static struct gw_scanner *create(const struct gw_scanners *all, uint32_t rank)
     const struct gw_trace *trace = all->study->trace;
     const struct gw_trace_rank *is = &trace->ranks.at[rank];
     struct gw_scanner *s = gw_zalloc(1, sizeof *s);
-    *s = (struct gw_scanner){
-        all, trace, all->study->window, rank, .host = GW_STATE_ABSENT, .idle.last_length = -1};
+    *s = (struct gw_scanner){all,
+                             trace,
+                             all->study->window,
+                             rank,
+                             .host = GW_STATE_ABSENT,
+                             .first_operation = INT64_MAX,
+                             .idle.last_length = -1};
     s->accounted = s->window.from;
     GW_PUSH(s->tally.entries, {GW_ENTRY_END, GW_NONE, .site = GW_NONE});
     s->tracks.at = gw_zalloc(is->location_count, sizeof *s->tracks.at);
@@ -347,6 +352,7 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     s->steps = held;
     s->first_step += ready;
     if (steps->last) {
+        s->tally.last_event = s->now;
         pass_time(s, s->window.to);
         if (s->finished_mpi)
             s->tally.useful_outside += gw_scan_useful(s) - s->useful_at_finish;

@@ -116,7 +116,8 @@ struct gw_scanner {
     bool has_posted; /* since recording was last switched */
     bool began, started_mpi, finished_mpi;
     int64_t useful_at_finish;
-    struct gw_span working; /* between MPI_Init and MPI_Finalize, as far as is known */
+    int64_t warmed_up, first_operation; /* INT64_MAX until a GPU has begun one */
+    struct gw_span working;             /* between MPI_Init and MPI_Finalize, as far as is known */
     uint32_t running[GW_SCAN_CCL + 1];
 
     GW_POOL(struct gw_scan_request) slots;

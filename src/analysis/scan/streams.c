@@ -47,6 +47,7 @@ static void begin(struct gw_scanner *s, struct gw_scan_track *t, const struct gw
         (__typeof__(t->operation)){entry, doing == GW_SCAN_CCL && batch != GW_NONE ? batch : 0,
                                    s->now, s->tally.states[GW_STATE_COPIES]};
     s->running[doing]++;
+    s->first_operation = GW_MIN(s->first_operation, s->now);
     struct gw_step *step = gw_scan_step(s, GW_STEP_GPU_START);
     step->slot = t->location;
     step->key = correlation;
