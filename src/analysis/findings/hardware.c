@@ -98,8 +98,8 @@ static void join(party_list *parties, struct gw_intern *keys, uint32_t node, uin
                  uint32_t rank)
 {
     uint32_t index = gw_intern(keys, (uint64_t[]){node, what}, 2 * sizeof(uint64_t));
-    if (index == parties->count)
-        GW_PUSH(*parties, {node, .what = what});
+    if (index >= parties->count)
+        index = GW_PUSH(*parties, {node, .what = what});
     struct party *party = &parties->at[index];
     if (!party->ranks.count || GW_LAST(party->ranks) != rank)
         GW_PUSH(party->ranks, rank);

@@ -2,6 +2,8 @@
  *
  * Since two ranks were last in step, the late one has either worked more than the other, or waited
  * more. The first part is its own fault. The second passes on to those that it waited for. */
+#include <math.h>
+
 #include "analysis/replay/replay.h"
 
 void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t index, int64_t time)
@@ -82,7 +84,7 @@ struct wait {
 static int64_t charge(struct gw_replay *r, const struct wait *wait, uint32_t culprit, int64_t ns)
 {
     struct gw_loss *caused = &r->study->verdicts[culprit].caused;
-    int64_t counted = ns * wait->weight + 0.5;
+    int64_t counted = llround(ns * wait->weight);
     remember(&r->actors[wait->rank], culprit, ns);
     caused->ns += counted;
     gw_loss_note(caused, counted, wait->span);

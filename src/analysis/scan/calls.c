@@ -106,7 +106,7 @@ void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct g
     const struct gw_scan_region *region = &s->all->regions[event->subject];
     const struct gw_value *site = gw_scan_attribute(s, event, GW_SCAN_CALL_SITE);
     uint32_t entry =
-        gw_scan_entry(s, GW_ENTRY_CALL, event->subject,
+        gw_scan_entry(s, GW_ENTRY_CALL, region->first,
                       site && site->type == OTF2_TYPE_CALLING_CONTEXT ? site->number : GW_NONE);
     if (t->call.depth) {
         if (issues_work(region))

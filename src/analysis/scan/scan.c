@@ -22,7 +22,7 @@ static const char *const metric_names[] = {
     [GW_SCAN_RUNNABLE] = "cpu_wait",
 };
 
-static struct gw_scan_region describe(const struct gw_trace_region *region)
+static struct gw_scan_region describe(const struct gw_trace_region *region, uint32_t first)
 {
     enum gw_region_kind kind = region->kind;
     return (struct gw_scan_region){
@@ -34,7 +34,8 @@ static struct gw_scan_region describe(const struct gw_trace_region *region)
             (kind == GW_REGION_KERNEL && !strncmp(region->label, "nccl", 4)),
         kind == GW_REGION_STARTUP && strcasestr(region->name, "finalize"),
         region->role == OTF2_REGION_ROLE_ARTIFICIAL,
-        kind == GW_REGION_MPI && strstr(region->name, "eighbor_")};
+        kind == GW_REGION_MPI && strstr(region->name, "eighbor_"),
+        first};
 }
 
 struct gw_scanners *gw_scanners_create(struct gw_study *study)
@@ -48,8 +49,14 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     for (int i = 0; i < GW_SCAN_ATTRIBUTE_COUNT; i++)
         all->attributes[i] = gw_trace_attribute(trace, attribute_names[i]);
     all->regions = gw_zalloc(trace->regions.count, sizeof *all->regions);
-    GW_EACH (region, trace->regions)
-        all->regions[region - trace->regions.at] = describe(region);
+    struct gw_map firsts = {0};
+    GW_EACH (region, trace->regions) {
+        uint64_t key = (uint64_t)(uintptr_t)region->name * GW_REGION_KIND_COUNT + region->kind;
+        if (gw_map_get(&firsts, key) == GW_NONE)
+            gw_map_set(&firsts, key, region - trace->regions.at);
+        all->regions[region - trace->regions.at] = describe(region, gw_map_get(&firsts, key));
+    }
+    gw_map_free(&firsts);
     all->metrics = gw_zalloc(trace->members.count, sizeof *all->metrics);
     GW_EACH (member, trace->members)
         for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_names); i++)

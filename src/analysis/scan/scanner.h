@@ -34,6 +34,7 @@ struct gw_scanners {
     struct gw_scan_region {
         uint8_t kind;
         bool polls, blocks, communicates, is_startup_end, is_artificial, among_neighbours;
+        uint32_t first; /* of those with its name and kind: some writers define one for each rank */
     } * regions;
     uint8_t *metrics; /* by member */
     uint32_t *ranks;  /* by location; GW_NONE if its rank was not recorded */

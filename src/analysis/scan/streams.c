@@ -98,7 +98,7 @@ static void enter_kernel(struct gw_scanner *s, struct gw_scan_track *t,
 {
     const struct gw_scan_region *region = &s->all->regions[event->subject];
     uint32_t entry = gw_scan_entry(s, region->is_artificial ? GW_ENTRY_CALL : GW_ENTRY_KERNEL,
-                                   event->subject, GW_NONE);
+                                   region->first, GW_NONE);
     GW_PUSH(t->frames, {event->subject, entry, s->now, 0, false});
     /* Score-P can fill a stream's gaps with a region of its own. */
     if (region->is_artificial)

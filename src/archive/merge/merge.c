@@ -89,7 +89,8 @@ bool gw_merge_is_due(const char *directory)
 }
 
 /* Returns true if there is nothing to do. */
-static bool merged_already(const struct gw_merge *request, const gw_sources *sources)
+static bool merged_already(const struct gw_merge *request, const char *first,
+                           const gw_sources *sources)
 {
     for (char **source = request->sources; *source && !request->in_job; source++) {
         if (access(*source, R_OK | X_OK))
@@ -100,13 +101,11 @@ static bool merged_already(const struct gw_merge *request, const gw_sources *sou
     }
     if (sources->count || request->in_job)
         return !sources->count;
-    if (gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, *request->sources)) ||
-        !gw_folder_has_results(*request->sources))
-        gw_die("%s has no journals: the job ended before it recorded anything", *request->sources);
+    if (gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, first)) || !gw_folder_has_results(first))
+        gw_die("%s has no journals: the job ended before it recorded anything", first);
     if (request->directory || request->name)
-        gw_die("%s has no journals left to make other results from; see --keep-journals",
-               *request->sources);
-    gw_warn("%s is merged already", *request->sources);
+        gw_die("%s has no journals left to make other results from; see --keep-journals", first);
+    gw_warn("%s is merged already", first);
     return true;
 }
 
@@ -195,7 +194,7 @@ bool gw_merge(const struct gw_merge *request)
     /* Another merge may remove the journals while this one waits, so look only after the lock. */
     int lock = gw_folder_lock(first), second_lock = -1;
     gw_sources sources = gw_sources_list(request->sources);
-    if (!merged_already(request, &sources)) {
+    if (!merged_already(request, first, &sources)) {
         struct gw_inputs inputs = gw_inputs_survey(&sources, *shared.text ? shared.text : NULL);
         second_lock = take_directory(request, directory, &inputs.identity);
         merge_inputs(
