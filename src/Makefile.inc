@@ -47,7 +47,7 @@ libtools_a_SOURCES = $(common_sources) \
 	src/clock/exchange.c src/clock/exchange.h src/clock/fit.c src/clock/fit.h \
 	src/clock/packet.h src/clock/port.c src/clock/port.h src/clock/sync.c src/clock/sync.h \
 	src/clock/tighten.c src/clock/tighten.h src/clock/tree.c src/clock/tree.h \
-	src/cli/input.c src/cli/input.h src/cli/results.c src/cli/results.h \
+	src/cli/input.c src/cli/input.h src/cli/merge.c src/cli/results.h \
 	src/journal/blocks.c src/journal/journal.h src/journal/order.c src/journal/order.h \
 	src/journal/reader.c src/journal/reader.h \
 	src/recorder/drain.c src/recorder/drain.h src/recorder/recorder.c src/recorder/recorder.h \

@@ -1,5 +1,5 @@
 libtools_a_SOURCES += \
-	src/cli/report.c src/analysis/diff.c src/analysis/events.h src/analysis/feed.c \
+	src/cli/report.c src/cli/results.c src/analysis/diff.c src/analysis/events.h src/analysis/feed.c \
 	src/analysis/findings/findings.c src/analysis/findings/findings.h \
 	src/analysis/findings/hang.c src/analysis/findings/hardware.c \
 	src/analysis/findings/stragglers.c src/analysis/findings/waste.c src/analysis/heap.h \

@@ -1,9 +1,6 @@
-/* results.c - all that follows a job's last journal, and `gpuwrap merge` */
+/* results.c - all that follows a job's last journal */
 #include "cli/results.h"
 
-#include "config.h"
-
-#ifdef HAVE_JANSSON
 #include "analysis/report.h"
 #include "export/export.h"
 #include "launchers/launchers.h"
@@ -70,24 +67,4 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
     if (finishes && gw_export_is_wanted(options) && (anchor || !merge->in_job))
         gw_export_results(options, anchor ? anchor : *merge->sources, merge->in_job);
     free(anchor);
-}
-
-#endif
-
-int gw_merge_command(char **arguments)
-{
-    struct gw_options options = gw_options_parse(GW_MERGE, arguments);
-    struct gw_launch launch = gw_launch_detect();
-    gw_results_make(
-        &(struct gw_merge){
-            .sources = options.operands,
-            .directory = options.directory,
-            .name = options.name,
-            .keep_journals = options.keep_journals,
-            .task = launch.rank,
-            .tasks = launch.size,
-            .launch_key = launch.key,
-            .remedy = "the journals are untouched; -d names another place for the results"},
-        &options);
-    return 0;
 }
