@@ -44,7 +44,8 @@ static void *open_gpu(const char *sysfs, const char *pci_address)
         glob_t found = gw_glob(sysfs, GW_PATH("bus/pci/devices/%s/%s", pci_address, files[i].file));
         if (found.gl_pathc && !gpu) {
             gpu = gw_zalloc(1, sizeof *gpu);
-            gpu->watts = gpu->unread_joules = NAN;
+            gpu->watts = NAN;
+            gpu->unread_joules = NAN;
         }
         if (found.gl_pathc && !gpu->files[index].path) {
             gpu->files[index] = gw_pseudo_file(*found.gl_pathv);

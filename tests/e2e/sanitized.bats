@@ -20,7 +20,9 @@ setup_file() {
 
 @test "mangled journals are read with no finding" {
     for journal in "$BATS_FILE_TMPDIR"/seeds/*/journals/0.journal; do
-        run -0 "$BUILD/tests/fuzz/mangle" "$journal" 150
-        [[ $output =~ ^[1-9][0-9]*\ of\ 150 ]]
+        # Each merge of samples reads the C library's debug information.
+        if [[ $journal == */samples/* ]]; then count=30; else count=150; fi
+        run -0 "$BUILD/tests/fuzz/mangle" "$journal" $count
+        [[ $output =~ ^[1-9][0-9]*\ of\ $count ]]
     done
 }

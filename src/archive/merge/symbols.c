@@ -14,7 +14,7 @@
 /* A call site that is waiting to be resolved. */
 struct site {
     struct gw_part_context is; /* `path` is in the resolver's `paths` */
-    uint32_t *id;              /* gets an index in `places` */
+    struct gw_context_def *place;
 };
 
 /* Cuts "void space::name<T>(int) [clone .1]" down to "name". */
@@ -177,8 +177,8 @@ static int compare_sites(const void *first, const void *second)
 }
 
 /* Resolves the sites of one module, from `site` on, and returns the first of the next. */
-static struct site *resolve_module(struct gw_job *job, struct gw_intern *places, const char *path,
-                                   struct site *site, const struct site *end)
+static struct site *resolve_module(struct gw_job *job, const char *path, struct site *site,
+                                   const struct site *end)
 {
     const struct site *first = site;
     struct stat file;
@@ -196,7 +196,7 @@ static struct site *resolve_module(struct gw_job *job, struct gw_intern *places,
                 path));
     for (; site < end && !compare_modules(&site->is, &first->is); site++) {
         if (site > first && !compare_sites(site, site - 1)) {
-            *site->id = *site[-1].id;
+            *site->place = *site[-1].place;
             continue;
         }
         /* The return address is just past the call. */
@@ -208,31 +208,33 @@ static struct site *resolve_module(struct gw_job *job, struct gw_intern *places,
                                : is_file ? GW_PATH("(%.255s)", basename(path))
                                : *path   ? path
                                          : "(unknown)";
-        *site->id = GW_INTERN(places, struct gw_context_def,
-                              unify_region(job, function, GW_API_CALLER, GW_ROLE_FUNCTION),
-                              gw_job_name(job, place.file ? place.file : path),
-                              place.file ? place.line : 0, GW_NONE);
+        *site->place = (struct gw_context_def){
+            unify_region(job, function, GW_API_CALLER, GW_ROLE_FUNCTION),
+            gw_job_name(job, place.file ? place.file : path), place.file ? place.line : 0, GW_NONE};
     }
     close_module(&module);
     return site;
 }
 
-/* Turns an input's places into contexts, each below its caller's. */
-static void link_contexts(struct gw_job *job, const struct gw_intern *places,
-                          struct gw_input *input)
+/* Turns the places of all inputs, in their order, into contexts, each below its caller's. */
+static void link_contexts(struct gw_job *job, struct gw_context_def *place)
 {
-    GW_EACH (context, input->part.contexts) {
-        uint32_t *id = &input->map.contexts[context - input->part.contexts.at];
-        struct gw_context_def def = *(const struct gw_context_def *)gw_interned(places, *id);
-        if (context->caller < GW_OUTERMOST)
-            def.caller = input->map.contexts[context->caller];
-        *id = gw_intern(&job->contexts, &def, sizeof def);
-    }
+    GW_EACH (input, job->inputs)
+        GW_EACH (context, input->part.contexts) {
+            if (context->caller < GW_OUTERMOST)
+                place->caller = input->map.contexts[context->caller];
+            input->map.contexts[context - input->part.contexts.at] =
+                gw_intern(&job->contexts, place++, sizeof *place);
+        }
 }
 
 void gw_job_unify_symbols(struct gw_job *job)
 {
-    struct gw_intern paths = {0}, places = {0};
+    size_t count = 0;
+    GW_EACH (input, job->inputs)
+        count += input->part.contexts.count;
+    struct gw_context_def *places = gw_zalloc(count, sizeof *places), *place = places;
+    struct gw_intern paths = {0};
     GW_VEC(struct site) sites = {0};
     GW_EACH (input, job->inputs) {
         const struct gw_part *part = &input->part;
@@ -240,18 +242,18 @@ void gw_job_unify_symbols(struct gw_job *job)
             input->map.regions[region - part->regions.at] =
                 unify_region(job, gw_part_text(part, region->name), region->api, region->role);
         GW_EACH (context, part->contexts) {
-            GW_PUSH(sites, {*context, &input->map.contexts[context - part->contexts.at]});
+            GW_PUSH(sites, {*context, place});
+            place++;
             GW_LAST(sites).is.path = gw_intern_text(&paths, gw_part_text(part, context->path));
             GW_LAST(sites).is.caller = GW_MAX(context->caller, GW_OUTERMOST);
         }
     }
     GW_SORT(sites, compare_sites);
     for (struct site *site = sites.at; site && site < sites.at + sites.count;)
-        site = resolve_module(job, &places, gw_interned(&paths, site->is.path), site,
-                              sites.at + sites.count);
-    GW_EACH (input, job->inputs)
-        link_contexts(job, &places, input);
+        site =
+            resolve_module(job, gw_interned(&paths, site->is.path), site, sites.at + sites.count);
+    link_contexts(job, places);
     free(sites.at);
-    gw_intern_free(&places);
+    free(places);
     gw_intern_free(&paths);
 }
