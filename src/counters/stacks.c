@@ -21,6 +21,7 @@ enum {
     OTHER_BUFFER_BYTES = 512 << 10,
     LEAST_BUFFER_BYTES = 64 << 10,
     LOOK_MS = 20, /* for new threads */
+    FOLLOWS_PER_LOOK = 64,
 };
 
 struct process {
@@ -80,6 +81,24 @@ static bool open_thread(const struct gw_stacks *s, struct thread *thread)
     return false;
 }
 
+static void queue(struct gw_stacks *s, pid_t pid)
+{
+    GW_EACH (known, s->to_follow)
+        if (*known == pid)
+            return;
+    GW_PUSH(s->to_follow, pid);
+}
+
+/* Those that a thread started before it was followed were reported to nobody. */
+static void find_children(struct gw_stacks *s, pid_t pid, pid_t tid)
+{
+    char text[4096], *at = text;
+    if (gw_read_text(GW_PATH("/proc/%d/task/%d/children", pid, tid), text, sizeof text) <= 0)
+        return;
+    for (pid_t child; (child = strtol(at, &at, 10)) > 0 && *at == ' ';)
+        queue(s, child);
+}
+
 static void follow(struct gw_stacks *s, pid_t pid)
 {
     struct process *process = NULL;
@@ -98,14 +117,17 @@ static void follow(struct gw_stacks *s, pid_t pid)
         if (!known && open_thread(s, &added)) {
             GW_PUSH(s->threads, added);
             process->threads++;
+            find_children(s, pid, *tid);
         } else if (!known && errno != ESRCH) {
             gw_map_set(&s->refused, *tid, 0);
         }
     }
     free(tids.at);
-    /* Only what its threads map from now on is reported. */
-    if (process->threads > before)
+    /* Only what its threads map or start from now on is reported. */
+    if (process->threads > before) {
         gw_space_read(&process->space, &s->tree.modules, pid);
+        queue(s, pid);
+    }
     if (!process->threads)
         free(process);
 }
@@ -146,7 +168,7 @@ static void take_record(struct gw_stacks *s, struct thread *thread,
     else if (head->type == PERF_RECORD_LOST)
         s->lost_samples += words[1];
     else if (head->type == PERF_RECORD_FORK)
-        GW_PUSH(s->to_follow, *(const pid_t *)words);
+        queue(s, *(const pid_t *)words);
     else if (head->type == PERF_RECORD_COMM && head->misc & PERF_RECORD_MISC_COMM_EXEC)
         space->count = 0;
     else if (head->type == PERF_RECORD_MMAP)
@@ -155,7 +177,7 @@ static void take_record(struct gw_stacks *s, struct thread *thread,
                                        gw_module_id(&s->tree.modules, (const char *)(words + 4))});
     /* A record of a new thread or library may have been among those. */
     if (head->type == PERF_RECORD_LOST) {
-        GW_PUSH(s->to_follow, thread->process->pid);
+        queue(s, thread->process->pid);
         gw_space_read(space, &s->tree.modules, thread->process->pid);
     }
 }
@@ -208,10 +230,10 @@ static void *run(void *argument)
     pthread_mutex_lock(&s->lock);
     while (!s->stopped) {
         read_buffers(s);
-        GW_EACH (pid, s->to_follow)
-            if (pid == s->to_follow.at || *pid != pid[-1])
-                follow(s, *pid);
-        s->to_follow.count = waits.count = 0;
+        /* A program that keeps starting threads must not keep the buffers from being read. */
+        for (int i = 0; s->to_follow.count && i < FOLLOWS_PER_LOOK; i++)
+            follow(s, s->to_follow.at[--s->to_follow.count]);
+        waits.count = 0;
         GW_EACH (thread, s->threads)
             GW_PUSH(waits, {thread->fd, POLLIN, 0});
         GW_PUSH(waits, {s->requests[0], POLLIN, 0});
@@ -222,7 +244,7 @@ static void *run(void *argument)
             thread->ended = waits.at[thread - s->threads.at].revents & POLLHUP;
         pid_t pid;
         if (GW_LAST(waits).revents && read(s->requests[0], &pid, sizeof pid) == sizeof pid)
-            GW_PUSH(s->to_follow, pid);
+            queue(s, pid);
     }
     pthread_mutex_unlock(&s->lock);
     free(waits.at);

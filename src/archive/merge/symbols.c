@@ -201,8 +201,10 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
         }
         /* The return address is just past the call. */
         struct place place = look_up(&module, site->is.address - 1);
+        char *unversioned =
+            place.function ? strndup(place.function, strcspn(place.function, "@")) : NULL;
         /* Samples are added up by function, so those with none go by their file. */
-        const char *function = place.function ? place.function
+        const char *function = unversioned ? unversioned
                                : site->is.caller == GW_CALL_SITE
                                    ? GW_PATH("%.255s+0x%" PRIx64, basename(path), site->is.address)
                                : is_file ? GW_PATH("(%.255s)", basename(path))
@@ -211,6 +213,7 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
         *site->place = (struct gw_context_def){
             unify_region(job, function, GW_API_CALLER, GW_ROLE_FUNCTION),
             gw_job_name(job, place.file ? place.file : path), place.file ? place.line : 0, GW_NONE};
+        free(unversioned);
     }
     close_module(&module);
     return site;
