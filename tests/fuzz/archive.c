@@ -30,7 +30,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     cpu_set_t one = {0};
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
-    gw_log_level = GW_LOG_FATAL;
+
     if (glob("archives/*/{*.def,*/[01].def,*/*.evt}", GLOB_BRACE, NULL, &files))
         abort();
     for (size_t i = 0; getenv("SEEDS") && i < files.gl_pathc; i++) {

@@ -115,11 +115,11 @@ static int64_t pass_on(struct gw_replay *r, const struct wait *wait, const struc
 
 static struct gw_pairing *pairing_of(struct gw_replay *r, uint32_t a, uint32_t b)
 {
-    uint64_t key = gw_pair(GW_MIN(a, b), GW_MAX(a, b));
-    uint32_t index = gw_map_get(&r->pairs, key);
+    struct gw_map *pairs = &r->actors[GW_MIN(a, b)].pairs;
+    uint32_t index = gw_map_get(pairs, GW_MAX(a, b));
     if (index == GW_NONE) {
         index = GW_PUSH(r->pairings, {0});
-        gw_map_set(&r->pairs, key, index);
+        gw_map_set(pairs, GW_MAX(a, b), index);
     }
     return &r->pairings.at[index];
 }

@@ -10,7 +10,6 @@ struct end {
 };
 
 struct gw_channels {
-    struct gw_map newest; /* by channel */
     GW_POOL(struct end) ends;
 };
 
@@ -21,7 +20,6 @@ struct gw_channels *gw_channels_create(void)
 
 void gw_channels_free(struct gw_channels *c)
 {
-    gw_map_free(&c->newest);
     GW_POOL_FREE(c->ends);
     free(c);
 }
@@ -35,13 +33,14 @@ void gw_channels_keep_routes(struct gw_replay *r)
 
 /* Takes the oldest end from a ring. Sets `newest` to GW_NONE if none is left. The result lasts
  * until the next end is added. */
-static const struct end *take_oldest(struct gw_channels *c, uint64_t channel, uint32_t *newest)
+static const struct end *take_oldest(struct gw_channels *c, struct gw_map *rings, uint64_t channel,
+                                     uint32_t *newest)
 {
     uint32_t index = c->ends.at[*newest].next;
     struct end *oldest = &c->ends.at[index];
     c->ends.at[*newest].next = oldest->next;
     if (index == *newest) {
-        gw_map_remove(&c->newest, channel);
+        gw_map_remove(rings, channel);
         *newest = GW_NONE;
     }
     oldest->kind = GW_STEP_WORK;
@@ -79,10 +78,12 @@ void gw_message_post(struct gw_replay *r, const struct gw_step *step,
                      const struct gw_arrival *arrival)
 {
     struct gw_channels *c = r->channels;
-    uint32_t newest = gw_map_get(&c->newest, step->key);
+    struct gw_map *rings =
+        &r->actors[step->kind == GW_STEP_SEND ? step->peer : arrival->rank].rings;
+    uint32_t newest = gw_map_get(rings, step->key);
     while (newest != GW_NONE && c->ends.at[newest].kind != step->kind) {
         bool orphan = is_orphan(r, &c->ends.at[c->ends.at[newest].next], arrival->rank);
-        const struct end *oldest = take_oldest(c, step->key, &newest);
+        const struct end *oldest = take_oldest(c, rings, step->key, &newest);
         if (!orphan) {
             match(r, step, arrival, oldest);
             return;
@@ -99,7 +100,7 @@ void gw_message_post(struct gw_replay *r, const struct gw_step *step,
         c->ends.at[index].next = c->ends.at[newest].next;
         c->ends.at[newest].next = index;
     }
-    gw_map_set(&c->newest, step->key, index);
+    gw_map_set(rings, step->key, index);
     r->actors[arrival->rank].slots.at[step->slot].other = index;
 }
 

@@ -1,7 +1,7 @@
 /* path.c - compacting the paths */
 #include "analysis/replay/path.h"
 
-enum { SPARE_NODES = 1 << 14, FORK = 2 };
+enum { SPARE_NODES = 1 << 14, FORK = 2, SHORT = 8 };
 
 void gw_routes_init(struct gw_routes *routes, const struct gw_window *window)
 {
@@ -34,14 +34,20 @@ void gw_routes_compact(struct gw_routes *routes)
     for (uint32_t end = 1; end < count; end++) {
         if (users[end] < FORK)
             continue;
-        uint32_t first = fresh.count, i = end;
+        uint32_t first = fresh.count, i = end, length = 1;
+        /* Summing a short stretch would save less than it costs. */
+        for (uint32_t at = old[end].parent; length <= SHORT && users[at] < FORK;
+             at = old[at].parent)
+            length++;
+        bool is_short = length <= SHORT;
         do {
             uint64_t key = gw_pair(old[i].rank, old[i].activity);
-            uint32_t place = gw_map_get(&places, key);
+            uint32_t place = is_short ? GW_NONE : gw_map_get(&places, key);
             if (place == GW_NONE || place < first) {
                 place = fresh.count;
                 GW_PUSH(fresh, {place - 1, old[i].rank, old[i].activity, 0});
-                gw_map_set(&places, key, place);
+                if (!is_short)
+                    gw_map_set(&places, key, place);
             }
             fresh.at[place].ns += old[i].ns;
             i = old[i].parent;

@@ -9,7 +9,12 @@
 #include "clock/ticks.h"
 #include "util/progress.h"
 
-enum { UNKNOWN_SKEW_NS = 1000000, EVENTS_PER_LOOK = 1 << 14, LEAST_NS_PER_EVENT = 20 };
+enum {
+    UNKNOWN_SKEW_NS = 1000000,
+    EVENTS_PER_LOOK = 1 << 14,
+    LEAST_NS_PER_EVENT = 20,
+    PREFETCHING_RANKS = 16
+};
 
 static void compact_routes(struct gw_replay *r)
 {
@@ -219,19 +224,27 @@ static uint32_t earliest(const struct gw_replay *r, gw_heap *turns)
     return GW_NONE;
 }
 
+static inline void prefetch(const void *memory, size_t bytes)
+{
+    enum { LINE_BYTES = 64, MOST_BYTES = 1024 };
+    for (size_t i = 0; i < GW_MIN(bytes, MOST_BYTES); i += LINE_BYTES)
+        __builtin_prefetch((const char *)memory + i);
+}
+
 static uint32_t next_awake(struct gw_replay *r)
 {
-    enum { AHEAD = 2, LINES = 8 };
     size_t count = r->awake.tail - r->awake.head, mask = r->awake.mask;
     uint32_t rank = r->awake.ranks[r->awake.head++ & mask];
     r->actors[rank].awake = false;
-    /* With thousands of ranks, none is still in the cache when its turn comes. */
-    if (count > AHEAD) {
+    /* Of thousands of ranks, none is still in the cache when its turn comes. */
+    if (count > PREFETCHING_RANKS) {
+        uint32_t later = r->awake.ranks[(r->awake.head + 3) & mask];
         const struct gw_actor *soon = &r->actors[r->awake.ranks[(r->awake.head + 1) & mask]];
-        for (size_t i = 0; i < LINES && soon->step + i < soon->end; i++)
-            __builtin_prefetch(soon->step + i);
-        for (size_t i = 0; i < LINES && 64 * i < soon->slots.count * sizeof *soon->slots.at; i++)
-            __builtin_prefetch((const char *)soon->slots.at + 64 * i);
+        prefetch(&r->actors[later], offsetof(struct gw_actor, finish));
+        prefetch(&r->study->verdicts[later], offsetof(struct gw_verdict, on_path));
+        prefetch(soon->step, (uintptr_t)soon->end - (uintptr_t)soon->step);
+        prefetch(soon->rings.slots, soon->rings.capacity * sizeof *soon->rings.slots);
+        prefetch(soon->slots.at, soon->slots.count * sizeof *soon->slots.at);
     }
     return rank;
 }
@@ -357,6 +370,8 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
         follow_critical_path(&r);
 
     for (struct gw_actor *actor = r.actors; actor < r.actors + count; actor++) {
+        gw_map_free(&actor->rings);
+        gw_map_free(&actor->pairs);
         free(actor->slots.at);
         free(actor->launches);
         free(actor->queued.at);
@@ -366,7 +381,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
     gw_channels_free(r.channels);
     gw_collectives_free(r.collectives);
     gw_devices_free(r.devices);
-    gw_map_free(&r.pairs);
+
     free(r.pairings.at);
     return whole;
 }

@@ -49,6 +49,8 @@ struct gw_actor {
     bool omits;            /* its last pause left out its messages too */
     struct gw_route route; /* of the leading thread */
     GW_VEC(struct gw_slot) slots;
+    struct gw_map rings; /* the newest unmatched end of each channel to it */
+    struct gw_map pairs; /* in `pairings`, by the higher rank */
     struct gw_delay delay;
 
     /* Its latest waits for ranks: whose fault each was, and `waited` when each ended. */
@@ -104,7 +106,6 @@ struct gw_replay {
     struct gw_channels *channels;
     struct gw_collectives *collectives;
     struct gw_devices *devices;
-    struct gw_map pairs;
     GW_VEC(struct gw_pairing) pairings;
 };
 
