@@ -61,8 +61,9 @@ static void describe(struct gw_inquiry *inquiry, uint32_t rank, int64_t cost)
     free(work.at);
 }
 
-/* It costs at least the mean wait that it causes, and at most all of those waits. In between, the
- * work that it does beyond the median rank's decides. Only work on the critical path can count. */
+/* It costs at least the mean wait that it causes beyond the median rank's, and at most all of its
+ * waits. In between, the work that it does beyond the median rank's decides. Only work on the
+ * critical path can count. */
 static int64_t cost_of(const struct gw_inquiry *inquiry, uint32_t rank, const gw_values *useful,
                        const gw_values *caused)
 {
@@ -71,7 +72,7 @@ static int64_t cost_of(const struct gw_inquiry *inquiry, uint32_t rank, const gw
     size_t waiters = study->chosen_count - study->chosen[rank];
     int64_t own = study->verdicts[rank].caused.ns, waits = own - gw_median_without(caused, own);
     int64_t extra = account->useful - gw_median_without(useful, account->useful);
-    int64_t cost = waiters ? GW_MIN(GW_MAX(extra, waits / (int64_t)waiters), waits) : 0;
+    int64_t cost = waiters ? GW_MIN(GW_MAX(extra, waits / (int64_t)waiters), own) : 0;
     cost = GW_MIN(cost, account->work_on_path);
     return 2 * inquiry->explained[rank] >= cost ? 0 : cost - inquiry->explained[rank];
 }
