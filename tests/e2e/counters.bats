@@ -180,3 +180,16 @@ END
     has "$output" "from 1ms to 1h"
     [[ ! -e ran && ! -e other ]]
 }
+
+@test "the share of time in MPI is missing, not zero, while recording is paused" {
+    needs tests/programs/talker "Open MPI"
+    "$MPIRUN" -n 1 gpuwrap -d out --counter-interval 20ms -p 0.15:0.15:0 -- "$BUILD/tests/programs/talker" 1 chatter 1000
+    check <<'END'
+switches = [e.time for e in everything() if e.kind == "MeasurementOnOff"]
+modes = [e.record.measurement_mode for e in everything() if e.kind == "MeasurementOnOff"]
+last = max(i for i, mode in enumerate(modes) if mode == otf2.MeasurementMode.OFF)
+off, on, off_again = switches[last - 2:last + 1]
+share = counter("mpi_share")[0]
+assert np.isnan(share[within(off, on)]).all() and share[within(on, off_again)].max() > 0, share
+END
+}

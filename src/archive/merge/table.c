@@ -104,7 +104,7 @@ struct gw_table gw_table_create(hid_t file, const char *name, const struct gw_co
 {
     return (struct gw_table){gw_h5_group(file, name), columns, count,
                              gw_zalloc(count, sizeof(hid_t)),
-                             .buffer = gw_zalloc(count * CHUNK_ROWS, sizeof(int64_t))};
+                             .buffer = gw_realloc(NULL, count * CHUNK_ROWS, sizeof(int64_t))};
 }
 
 static hid_t create_column(const struct gw_table *table, const struct gw_column *column)
