@@ -7,7 +7,7 @@
 #include "cuda/plugin.h"
 
 /* A new buffer costs a launch about 15 us, and each thread that launches holds one. */
-enum { BUFFER_BYTES = 128 << 10, SPARES = 8 };
+enum { BUFFER_BYTES = 256 << 10, SPARES = 4 };
 
 struct buffer {
     struct buffer *next, **link;
@@ -19,6 +19,17 @@ struct buffer {
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER, lists = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *out, *spares;
 static unsigned spare_count;
+
+static __thread uintptr_t next_record; /* as far as can be told */
+static _Atomic size_t record_bytes[2]; /* of a copy and of a kernel: each release has its own */
+
+/* The reader's processor cleared the buffer, and CUPTI would wait for each line. */
+void gw_activity_expect(bool is_kernel)
+{
+    for (uintptr_t line = 0; line < 5; line++)
+        gw_prefetch_to_write((const void *)(next_record + 64 * line));
+    next_record += record_bytes[is_kernel];
+}
 
 static uint64_t CUPTIAPI now(void)
 {
@@ -43,6 +54,7 @@ static void CUPTIAPI lend(uint8_t **bytes, size_t *size, size_t *most_records)
     *bytes = buffer ? buffer->bytes : NULL;
     *size = buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
+    next_record = (uintptr_t)*bytes + record_bytes[true];
 }
 
 static void read_records(struct buffer *buffer, size_t size, bool returned)
@@ -50,6 +62,11 @@ static void read_records(struct buffer *buffer, size_t size, bool returned)
     CUpti_Activity *record = buffer->taken;
     while (!GW_CUPTI(ActivityGetNextRecord, buffer->bytes, size, &record) &&
            (returned || gw_operation_has_ended(record))) {
+        const CUpti_Activity *before = buffer->taken;
+        size_t bytes = (uintptr_t)record - (uintptr_t)before;
+        bool was_kernel = before && before->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+        if (before && record_bytes[was_kernel] != bytes)
+            record_bytes[was_kernel] = bytes;
         gw_operation_take(record);
         buffer->taken = record;
     }

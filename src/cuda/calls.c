@@ -111,6 +111,7 @@ static void enter(struct open_call *open, const struct gw_function *function,
     open->origin = NULL;
     if (open->call.issuer != &open->call)
         return;
+    gw_activity_expect(function->region.role == GW_ROLE_LAUNCH);
     /* The kernel may be seen to end before the call returns, so its waiter is held from now. */
     if (!gw_gpu.calls_count || !launches_one_kernel(function))
         open->call.origin.waiter = NULL;

@@ -56,7 +56,7 @@ struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origi
 {
     /* The reader's processor had the next slot last. A loop's ids tend to rise by one stride. */
     static __thread uint32_t last;
-    __builtin_prefetch(slot_at(0, id + (id - last)), 1);
+    gw_prefetch_to_write(slot_at(0, id + (id - last)));
     last = id;
     struct gw_cuda_origin *slot = claim(id);
     if (GW_UNLIKELY(atomic_load_explicit(&slot->waiter, memory_order_relaxed)))

@@ -9,6 +9,16 @@
 #include "gpu/collector.h"
 #include "gpu/operation.h"
 
+/* Fetches a line that another processor has had, ready for writing. */
+static inline void gw_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__ /* the compiler would use an instruction that fetches for reading */
+    __asm__("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* ---- load.c ---- */
 
 /* False before CUDA starts, and in a forked child, which must touch nothing of its parent's. */
@@ -44,6 +54,7 @@ struct gw_cuda_origin *gw_origin_find(uint32_t id); /* NULL if it is unknown */
 
 CUptiResult gw_activity_start(void);
 bool gw_activity_collect(enum gw_collect how);
+void gw_activity_expect(bool is_kernel); /* this thread is about to cause a record */
 
 /* Both are called by one thread at a time. */
 bool gw_operation_has_ended(const CUpti_Activity *activity);

@@ -73,7 +73,7 @@ struct gw_probe {
     enum gw_clock_source clock;
     _Atomic uint32_t off; /* GW_OFF_ bits: why no new call is recorded */
     uint32_t modes;       /* enum gw_mode bits; set once gw_domains() has been called */
-    _Atomic uint64_t correlations;
+    _Alignas(128) _Atomic uint64_t correlations; /* apart from what every thread reads */
 };
 enum { GW_OFF_PAUSED = 1, GW_OFF_DETACHED = 2, GW_OFF_PERIODIC = 4 /* it depends */ };
 

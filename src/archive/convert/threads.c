@@ -81,7 +81,8 @@ static void leave_polls(struct gw_thread_state *t)
     struct gw_converter *c = t->line.converter;
     struct gw_frame *frame = t->line.frames.count ? &GW_LAST(t->line.frames) : NULL;
     int64_t end = gw_local_time(c, t->fold.end);
-    if (frame && !frame->is_marker && frame->site == t->missed_site && t->fold.calls > 1) {
+    if (t->line.frames.count && !frame->is_marker && frame->site == t->missed_site &&
+        t->fold.calls > 1) {
         frame->polls = t->fold.calls;
         c->part.head.records += 2 * (t->fold.calls - 1);
         frame->polling = GW_MAX(end - gw_local_time(c, t->fold.end - t->fold.inside), 0);
