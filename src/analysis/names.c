@@ -3,12 +3,10 @@
 
 #include <inttypes.h>
 
+#include "util/demangle.h"
 #include "util/hash.h"
 #include "util/map.h"
 #include "util/text.h"
-
-/* The C++ runtime's own demangler; its header is for C++ only. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
 enum { DEEPEST = 8, HEAD_BYTES = 20, MANGLED_LIMIT = 1024 };
 #define DOTS "..."

@@ -46,7 +46,7 @@ struct gw_trace_location {
 struct gw_trace_rank {
     int32_t rank;
     uint32_t first_location, location_count;
-    bool recorded; /* it has events */
+    bool recorded; /* false for a stand-in */
 };
 
 /* X(name, label) */

@@ -250,10 +250,12 @@ void gw_find_shared_cores(struct gw_inquiry *inquiry)
                 cost,
                 gw_say(a, "%s shares its core while others idle", gw_say_rank(a, second)),
                 place,
-                gw_say(a, "Only %s, which has %d, may run %s; rank %d waited %s for its turn.",
-                       place, (int)all, gw_say_ranks(a, party->ranks.at, party->ranks.count),
-                       gw_rank_number(a, second),
-                       GW_TIME(GW_MIN(a->study->tallies[second].runnable_ns, 0x1p62))),
+                gw_say(
+                    a,
+                    "The binding confines %s to %s, which has %d; rank %d waited %s for its turn.",
+                    gw_say_ranks(a, party->ranks.at, party->ranks.count), place, (int)all,
+                    gw_rank_number(a, second),
+                    GW_TIME(GW_MIN(a->study->tallies[second].runnable_ns, 0x1p62))),
                 a->study->tallies[second].life};
     }
     add_worst(inquiry, &worst, count);

@@ -10,9 +10,9 @@
 #include "util/progress.h"
 
 enum {
-    UNKNOWN_SKEW_NS = 1000000,
+    UNKNOWN_SKEW_NS = 1000000, /* allowed for where an archive states no clock error */
     EVENTS_PER_LOOK = 1 << 14,
-    LEAST_NS_PER_EVENT = 20,
+    LEAST_NS_PER_EVENT = 20, /* no machine is faster, so a study that needs less is not begun */
     PREFETCHING_RANKS = 16
 };
 

@@ -68,7 +68,8 @@ static void list_ranks(struct gw_trace *trace)
         if (!index || location[-1].rank != location->rank)
             GW_PUSH(trace->ranks, {location->rank, index, 0, false});
         GW_LAST(trace->ranks).location_count++;
-        GW_LAST(trace->ranks).recorded |= location->events > 0;
+        /* Not every writer counts its events. */
+        GW_LAST(trace->ranks).recorded |= location->events || !trace->ours;
     }
 }
 

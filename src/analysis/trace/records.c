@@ -12,7 +12,7 @@ enum { CHUNK_HEADER = 3, HEADER_BYTES = 18, LITTLE = 0x42, BIG = 0x23 };
 void gw_records_fail(const struct gw_records *r, const char *what)
 {
     uint64_t position = r->offset - (r->end - r->at);
-    if (position + GW_RECORD_SHORT > r->size || (r->offset == r->size && strstr(what, "its chunk")))
+    if (position + GW_RECORD_SHORT > r->size)
         gw_die("%s is cut off after %" PRIu64 " bytes", r->path, r->size);
     gw_die("%s is damaged near byte %" PRIu64 ": %s", r->path, position, what);
 }

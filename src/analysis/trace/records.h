@@ -76,8 +76,10 @@ static inline const uint8_t *gw_records_body(struct gw_records *r)
         length = gw_records_fixed(r, sizeof length);
     if (r->at >= r->end || length >= (uint64_t)(r->end - r->at)) {
         gw_records_fill(r, GW_MIN(length, r->chunk) + 1);
-        if (length >= (uint64_t)(r->end - r->at))
-            gw_records_fail(r, "a record is longer than its chunk");
+        if (length >= (uint64_t)(r->end - r->at)) {
+            r->at = r->end;
+            gw_records_fail(r, "a record runs past the end of its chunk");
+        }
     }
     return r->at + length;
 }
