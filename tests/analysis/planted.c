@@ -70,7 +70,6 @@ static void storm(void)
     enum { NUMBERS = 400000 };
     static double numbers[NUMBERS];
     int part = faulty ? 1 : NUMBERS;
-    nap(ROUNDS * WORK_MS);
     meet();
     double start = now();
     for (double *at = numbers; at < numbers + NUMBERS; at += part)
