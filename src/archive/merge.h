@@ -19,6 +19,7 @@ struct gw_merge {
     /* Tasks that one launcher started with this request share the work. `tasks` may be 0. */
     int32_t task, tasks;
     uint64_t launch_key;
+    bool end_together; /* the launcher ends a job whose last task lingers */
 
     /* If set, it is called when the results are in place and no other merge can replace them. The
      * lines that it returns join the summary; the merge frees them. */

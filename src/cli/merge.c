@@ -15,6 +15,7 @@ int gw_merge_command(char **arguments)
             .task = launch.rank,
             .tasks = launch.size,
             .launch_key = launch.key,
+            .end_together = launch.launcher->linger_s,
             .remedy = "the journals are untouched; -d names another place for the results"},
         &options);
     return 0;

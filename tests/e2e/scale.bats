@@ -96,3 +96,15 @@ EOF
     has "$output" "beyond the limit of 1,048,576 ranks"
     has "$(gpuwrap report out)" MPI_Allreduce
 }
+
+@test "under Flux, which ends a job whose last task lingers, all tasks stay until the merge is done" {
+    command -v flux >/dev/null || skip "flux is not installed"
+    generate one 8 20 4
+    cp -r one team
+    gpuwrap merge one
+    # Inside Slurm, Flux runs squeue with no configuration, which would ask DNS for one.
+    mkdir stub && ln -s /bin/false stub/squeue
+    PATH=$PWD/stub:$PATH flux start --test-size=2 -Slog-stderr-level=3 \
+        flux run -N2 -n4 sh -c 'gpuwrap merge team && test -e team/trace.h5'
+    same one team
+}

@@ -205,6 +205,8 @@ bool gw_merge(const struct gw_merge *request)
         gw_remove_wide_tree(shared.text);
     if (*shared.text || !gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, first)))
         gw_team_clear(directory);
+    if (*shared.text)
+        gw_team_dismiss(request, directory);
     free(sources.at);
     if (second_lock >= 0)
         close(second_lock);

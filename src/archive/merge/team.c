@@ -10,6 +10,9 @@
 #include "archive/merge/inputs.h"
 
 #define TEAM_FOLDER "%s/.team"
+#define MERGER_FILE "%s/.merger-%016" PRIx64
+
+enum { LONGEST_NAP_MS = 2000 };
 
 void gw_team_clear(const char *directory)
 {
@@ -51,9 +54,27 @@ static void convert_shares(const struct gw_merge *request, const gw_sources *all
     }
 }
 
+/* The file has the finishing task's number, and one byte more once that is done. If it fails
+ * instead, it is the launcher that ends the wait. */
+static bool stand_by(const struct gw_merge *request, const char *merger)
+{
+    char content[sizeof(int32_t) + 1];
+    for (int nap = 10; request->end_together &&
+                       gw_read_file(merger, content, sizeof content) < (ssize_t)sizeof content;
+         nap = GW_MIN(nap + nap / 4, LONGEST_NAP_MS))
+        gw_sleep_ms(nap);
+    return false;
+}
+
+void gw_team_dismiss(const struct gw_merge *request, const char *directory)
+{
+    if (truncate(GW_PATH(MERGER_FILE, directory, request->launch_key), sizeof(int32_t) + 1))
+        gw_die("can't write to %s: %m", directory);
+}
+
 bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared)
 {
-    const char *merger = GW_PATH("%s/.merger-%016" PRIx64, directory, request->launch_key);
+    const char *merger = GW_PATH(MERGER_FILE, directory, request->launch_key);
     gw_sources all = gw_sources_list(request->sources);
     int32_t winner = request->task;
     struct gw_identity identity;
@@ -62,8 +83,9 @@ bool gw_team_work(const struct gw_merge *request, const char *directory, struct 
      */
     if (!glance(&all, &identity, &several_clocks) || gw_exists(merger)) {
         free(all.at);
-        return gw_read_file(merger, &winner, sizeof winner) < 0 ? !request->task
-                                                                : winner == request->task;
+        return gw_read_file(merger, &winner, sizeof winner) < 0
+                   ? !request->task
+                   : winner == request->task || stand_by(request, merger);
     }
     if (request->name)
         snprintf(identity.name, sizeof identity.name, "%s", request->name);
@@ -78,9 +100,9 @@ bool gw_team_work(const struct gw_merge *request, const char *directory, struct 
     convert_shares(request, &all, several_clocks, folder, merger);
     free(all.at);
     if (!gw_roll_leave(roll, request->task))
-        return false;
+        return stand_by(request, merger);
     enum gw_claim claim = gw_claim_file(merger, 0666, &winner, sizeof winner);
     if (claim == GW_CLAIM_FAILED)
         gw_die("can't write to %s: %m", directory);
-    return claim == GW_CLAIM_WON;
+    return claim == GW_CLAIM_WON || stand_by(request, merger);
 }

@@ -5,8 +5,8 @@
  *     .team/KEY/RANK.part/
  *     .merger-KEY              which task does the rest
  *
- * A task takes its own share, and then those after it up to one that is taken. So none waits for
- * another, all is done however few tasks come, and no lock is needed. */
+ * A task takes its own share, and then those after it up to one that is taken. So all is done
+ * however few tasks come, and no lock is needed. */
 #ifndef GW_TEAM_H
 #define GW_TEAM_H
 
@@ -16,6 +16,9 @@
 /* Works in `directory`. Returns true to the one task that is to finish the merge, and then gives in
  * `shared` the folder of the parts, if there is one. */
 bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared);
+
+/* Lets the other tasks go, if they had to stay. */
+void gw_team_dismiss(const struct gw_merge *request, const char *directory);
 
 /* Also removes what teams that were killed have left. */
 void gw_team_clear(const char *directory);
