@@ -163,13 +163,13 @@ static void merge_inputs(const struct gw_merge *request, struct gw_inputs *input
 }
 
 /* Returns the lock of a directory other than the first source, or -1. */
-static int take_directory(const struct gw_merge *request, const char *directory,
+static int take_directory(const struct gw_merge *request, const char *first, const char *directory,
                           struct gw_identity *identity)
 {
     int lock = -1;
     if (request->name)
         snprintf(identity->name, sizeof identity->name, "%s", request->name);
-    if (!same_file(directory, *request->sources)) {
+    if (!same_file(directory, first)) {
         enum gw_claim claim = gw_folder_claim(directory, identity);
         if (claim != GW_CLAIM_WON)
             gw_die("can't write to %s: %s", directory,
@@ -196,7 +196,7 @@ bool gw_merge(const struct gw_merge *request)
     gw_sources sources = gw_sources_list(request->sources);
     if (!merged_already(request, first, &sources)) {
         struct gw_inputs inputs = gw_inputs_survey(&sources, *shared.text ? shared.text : NULL);
-        second_lock = take_directory(request, directory, &inputs.identity);
+        second_lock = take_directory(request, first, directory, &inputs.identity);
         merge_inputs(
             request, &inputs,
             &(struct place){directory, GW_PATH("%s/.merging", directory), inputs.identity.name});
