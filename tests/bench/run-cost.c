@@ -2,7 +2,7 @@
  *
  *     run-cost empty | messages COUNT | calls COUNT
  *
- * `messages` has two ranks swap that many in all. `calls` makes that many plain calls, and prints
+ * `messages` has two ranks swap that many in all. `calls` makes that many calls that every tracer records, and prints
  * the longest in nanoseconds. Rank 0 ends by printing its peak memory in KiB. */
 #include <mpi.h>
 #include <stdio.h>
@@ -34,14 +34,10 @@ static void make_calls(long count)
 {
     long longest = 0, before = now();
     for (long i = 0; i < count; i++) {
-        int own;
         MPI_Request none = MPI_REQUEST_NULL;
-        if (i % 2)
-            MPI_Comm_rank(MPI_COMM_WORLD, &own);
-        else
-            MPI_Wait(&none, MPI_STATUS_IGNORE);
+        MPI_Wait(&none, MPI_STATUS_IGNORE);
         long after = now();
-        if (i > 1 && after - before > longest)
+        if (i && after - before > longest)
             longest = after - before;
         before = after;
     }
