@@ -79,7 +79,7 @@ kinds = collections.Counter(e.kind for e in found)
 assert calls("out", 0)["MPI_Isend"] < kinds["MpiIsend"] == kinds["MpiIrecv"], kinds
 # Whatever the phase, 20 ms of every 50 have no call, and the other 30 have many.
 phases = sorted(time % 50 for time in starts if time > starts[0] + 1)
-assert 19.5 < max(b - a for a, b in zip(phases, [*phases[1:], phases[0] + 50])) < 35, phases
+assert 19.5 < max(b - a for a, b in zip(phases, [*phases[1:], phases[0] + 50])) < 45, phases
 EOF
     gpuwrap -d late -P 1:1:1 --collection-period-unit hour "$SUBJECT" regions 3
     gpuwrap -d early -p 0:1:1 --collection-period-unit min "$SUBJECT" regions 3

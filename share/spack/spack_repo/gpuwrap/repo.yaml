@@ -1,2 +1,3 @@
 repo:
   namespace: gpuwrap
+  api: v2.0
