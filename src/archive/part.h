@@ -273,8 +273,9 @@ static inline int gw_engine_of(const struct gw_rec_gpu *gpu)
 /* Whose GPUs the part has used. */
 static inline enum gw_api gw_part_gpu_api(const struct gw_part *part)
 {
-    return part->devices.count && part->devices.at->is.api == GW_API_CUDA ? GW_API_CUDA
-                                                                          : GW_API_HIP;
+    return part->devices.at && part->devices.count && part->devices.at->is.api == GW_API_CUDA
+               ? GW_API_CUDA
+               : GW_API_HIP;
 }
 
 static inline const char *gw_part_text(const struct gw_part *part, uint32_t string)

@@ -13,6 +13,7 @@ bool gw_counters_watch_launches;
 
 static const struct gw_counter_way *way;
 static uint64_t launch_key, interval;
+static char *setting; /* which `names` point into */
 static const char *names[GW_CUDA_MOST_COUNTERS];
 static size_t name_count;
 
@@ -32,7 +33,7 @@ static __thread bool holding;
 void gw_counters_start(void)
 {
     const char *given = getenv(GW_CUDA_COUNTERS_VARIABLE);
-    char *text = given ? strdup(given) : NULL;
+    char *text = setting = given ? strdup(given) : NULL;
     if (!text)
         return;
     launch_key = strtoull(text, &text, 10);
@@ -42,7 +43,7 @@ void gw_counters_start(void)
             names[name_count++] = name;
     way = !name_count ? &gw_pc_samples : interval ? &gw_over_time : &gw_per_kernel;
     gw_counters_watch_launches = name_count;
-} // NOLINT(clang-analyzer-unix.Malloc): `names` point into the text
+}
 
 static bool check(struct slot *slot, CUptiResult result)
 {

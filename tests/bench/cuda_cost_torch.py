@@ -13,7 +13,8 @@ profiled = sys.argv[1:] == ["profiled"]
 
 def median_ns(name, work, repeats, count):
     times = []
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) if profiled else contextlib.nullcontext():
+    activities = [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=activities) if profiled else contextlib.nullcontext():
         for _ in range(repeats):
             start = time.perf_counter_ns()
             for _ in range(count):

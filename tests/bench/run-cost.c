@@ -2,8 +2,9 @@
  *
  *     run-cost empty | messages COUNT | calls COUNT
  *
- * `messages` has two ranks swap that many in all. `calls` makes that many calls that every tracer records, and prints
- * the longest in nanoseconds. Rank 0 ends by printing its peak memory in KiB. */
+ * `messages` has two ranks swap that many in all. `calls` makes that many calls that every tracer
+ * records, and prints the longest in nanoseconds. Rank 0 ends by printing its peak memory in KiB.
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -27,7 +27,8 @@ static struct buffer {
 
 static bool plays(const char *role)
 {
-    return getenv("STAND_IN") && !strcmp(getenv("STAND_IN"), role);
+    const char *chosen = getenv("STAND_IN");
+    return chosen && !strcmp(chosen, role);
 }
 
 /* ---- The player's side ---- */

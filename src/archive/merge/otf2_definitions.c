@@ -193,17 +193,17 @@ static void define_pc_samples(const struct output *out)
 /* Vampir's function group of a region; NULL leaves it to the paradigm. */
 static const char *function_group(const struct gw_region_def *region)
 {
-#define GROUPS(api)                                                                                \
-    {                                                                                              \
-        api "_API", [GW_ROLE_KERNEL] = api "_KERNEL", [GW_ROLE_COPY] = api "_MEMCPY",              \
-                    [GW_ROLE_ALLOCATE] = api "_MALLOC", [GW_ROLE_DEALLOCATE] = api "_MALLOC",      \
-                    [GW_ROLE_SYNC] = api "_SYNC"                                                   \
-    }
-    static const char *const by_role[][GW_ROLE_COUNT] = {GROUPS("HIP"), GROUPS("CUDA")};
-#undef GROUPS
-    const char *const *groups = by_role[region->api == GW_API_CUDA];
-    if (region->api == GW_API_HIP || region->api == GW_API_CUDA)
-        return groups[region->role] ? groups[region->role] : groups[GW_ROLE_FUNCTION];
+    static const char *const by_role[GW_ROLE_COUNT][2] = {
+        [GW_ROLE_FUNCTION] = {"HIP_API", "CUDA_API"},
+        [GW_ROLE_KERNEL] = {"HIP_KERNEL", "CUDA_KERNEL"},
+        [GW_ROLE_COPY] = {"HIP_MEMCPY", "CUDA_MEMCPY"},
+        [GW_ROLE_ALLOCATE] = {"HIP_MALLOC", "CUDA_MALLOC"},
+        [GW_ROLE_DEALLOCATE] = {"HIP_MALLOC", "CUDA_MALLOC"},
+        [GW_ROLE_SYNC] = {"HIP_SYNC", "CUDA_SYNC"},
+    };
+    bool is_cuda = region->api == GW_API_CUDA;
+    if (is_cuda || region->api == GW_API_HIP)
+        return by_role[*by_role[region->role] ? region->role : GW_ROLE_FUNCTION][is_cuda];
     return region->api == GW_API_MPI || region->api == GW_API_CALLER ? NULL
                                                                      : gw_api_label(region->api);
 }
