@@ -73,6 +73,16 @@ assert given.items() >= dict(kernel_include_regex="-x|shaped<.>", kernel_iterati
 END
 }
 
+@test "-E defines counters for --pmc, and reaches rocprofv3" {
+    mock 7.0
+    printf 'MY_WAVES:\n  architectures:\n    gfx90a:\n      expression: SQ_WAVES\n' >mine.yaml
+    run -2 traced --pmc MY_WAVES -- "$WAVES" 1 4
+    traced -E mine.yaml --pmc SQ_WAVES MY_WAVES -- "$WAVES" 1 4 >/dev/null
+    py <<<'import json; assert json.load(open("out/rocprofv3/rank-0/arguments.json"))["extra_counters"] == "mine.yaml"'
+    run -2 traced -E none.yaml --pmc SQ_WAVES -- "$WAVES" 1 4
+    has "$output" "--extra-counters: can't read none.yaml"
+}
+
 @test "rocprofv3 sees none of the command line, and the program none of its Python" {
     mock 7.0
     local words=("it's" '"a,b"' '' '%pid%' '--pmc' $'new\nline') show='printf "<%s>" "$@" "$LC_CTYPE"; grep SigIgn /proc/self/status'

@@ -124,7 +124,7 @@ static void stamp(const struct queue *q, amd_signal_t *signal)
     if (fault == MISSING)
         return;
     if (fault == EARLY)
-        start -= (end - start) / 2;
+        start -= (end - start) * 9 / 10;
     signal->start_ts = clock_ticks(q->gpu, fault == REVERSED ? end : start);
     signal->end_ts = clock_ticks(q->gpu, fault == REVERSED ? start : end);
 }
