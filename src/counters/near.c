@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "util/text.h"
 #include "util/vec.h"
 
 enum { LONGEST = 128, MOST_NAMED = 5 };
@@ -51,9 +52,8 @@ char *gw_near_names(const char *wanted, const char *const *names, size_t count)
     GW_EACH (each, near) {
         if (named == MOST_NAMED || (named && !strcmp(each->name, each[-1].name)))
             continue;
-        char *longer = gw_format("%s%s%s", text, named++ ? ", " : "; near names are ", each->name);
-        free(text);
-        text = longer;
+        gw_text_append(&text, named++ ? ", " : "; near names are ");
+        gw_text_append(&text, each->name);
     }
     free(near.at);
     return text;

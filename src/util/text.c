@@ -132,3 +132,10 @@ struct gw_figure gw_figure_count(uint64_t count)
     }
     return figure;
 }
+
+void gw_text_append(char **text, const char *more)
+{
+    char *longer = gw_format("%s%s", *text ? *text : "", more);
+    free(*text);
+    *text = longer;
+}

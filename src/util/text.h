@@ -22,6 +22,9 @@ char *gw_text_command(const char *arguments, size_t size);
 /* "rank 3" or "ranks 0-3,17", cut if it is long. Sorts the list, which may repeat a rank. */
 char *gw_text_ranks(int32_t *ranks, size_t count);
 
+/* Replaces `*text`, which may be NULL. */
+void gw_text_append(char **text, const char *more);
+
 /* Short forms for people, such as "1.5 MiB", "320 us" and "12,345". */
 struct gw_figure {
     char text[32];

@@ -10,6 +10,7 @@
 #include "cuda/answers.h"
 #include "journal/settings.h"
 #include "util/file.h"
+#include "util/text.h"
 #include "wrapper/hardware.h"
 #include "wrapper/helper.h"
 
@@ -70,9 +71,8 @@ static void tell_plugin(const struct gw_wrapper *w)
                                                            : USUAL_PC_CYCLES;
     char *text = gw_format("%" PRIu64 " %" PRId64, w->launch.key, interval);
     GW_EACH (name, options->pmc) {
-        char *longer = gw_format("%s %s", text, *name);
-        free(text);
-        text = longer;
+        gw_text_append(&text, " ");
+        gw_text_append(&text, *name);
     }
     setenv(GW_CUDA_COUNTERS_VARIABLE, text, 1);
     free(text);

@@ -7,6 +7,7 @@
 #include "journal/rocprofv3.h"
 #include "journal/settings.h"
 #include "util/file.h"
+#include "util/text.h"
 #include "wrapper/environment.h"
 
 /* Frees `value`. What an outer gpuwrap has set must not stay. */
@@ -17,13 +18,6 @@ static void set(const char *variable, char *value)
     else
         unsetenv(variable);
     free(value);
-}
-
-static void append(char **text, const char *more)
-{
-    char *longer = gw_format("%s%s", *text ? *text : "", more);
-    free(*text);
-    *text = longer;
 }
 
 static uint64_t nanoseconds(const struct gw_options *options, double time)
@@ -38,9 +32,9 @@ static char *periods(const struct gw_options *options)
     GW_EACH (word, options->periods) {
         struct gw_period period;
         gw_period_parse(*word, &period);
-        append(&text,
-               GW_PATH(" %" PRIu64 " %" PRIu64 " %" PRIu64, nanoseconds(options, period.delay),
-                       GW_MAX(nanoseconds(options, period.length), 1), period.repeat));
+        gw_text_append(
+            &text, GW_PATH(" %" PRIu64 " %" PRIu64 " %" PRIu64, nanoseconds(options, period.delay),
+                           GW_MAX(nanoseconds(options, period.length), 1), period.repeat));
     }
     return text;
 }
@@ -51,7 +45,7 @@ static char *iterations(const struct gw_options *options)
     GW_EACH (word, options->kernel_iterations) {
         struct gw_range range;
         gw_range_parse(*word, &range);
-        append(&text, GW_PATH("%" PRIu64 "-%" PRIu64 ",", range.first, range.last));
+        gw_text_append(&text, GW_PATH("%" PRIu64 "-%" PRIu64 ",", range.first, range.last));
     }
     return text;
 }
@@ -60,7 +54,7 @@ static char *papi_events(const struct gw_options *options)
 {
     char *text = options->papi.count ? gw_format("%d", getpid()) : NULL;
     GW_EACH (event, options->papi)
-        append(&text, GW_PATH(",%s", *event));
+        gw_text_append(&text, GW_PATH(",%s", *event));
     return text;
 }
 
