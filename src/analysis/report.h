@@ -10,6 +10,11 @@
 /* NULL if it can't be done by `deadline`, on CLOCK_MONOTONIC. The caller owns the result. */
 json_t *gw_report(const struct gw_trace *trace, const struct gw_window *window, int64_t deadline);
 
+static inline double gw_json_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
 /* The breakdown of time and the findings. */
 void gw_report_print_head(FILE *out, const json_t *report);
 

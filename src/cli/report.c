@@ -53,8 +53,7 @@ int gw_diff_command(char **arguments)
         gw_diff_print(stdout, diff, options.rows, gw_wants_colour(stdout));
     gw_finish_output(stdout);
 
-    double percent =
-        100 * json_number_value(json_object_get(json_object_get(diff, "wall"), "ratio"));
+    double percent = 100 * gw_json_number(json_object_get(diff, "wall"), "ratio");
     bool slower = options.fail_above >= 0 && percent > options.fail_above;
     /* A run that was cut off may be shorter, but it is not faster. */
     bool cut_off = options.fail_above >= 0 && is_complete(before) && !is_complete(after);

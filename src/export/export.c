@@ -55,14 +55,19 @@ static void list_and_close(struct export *export)
     close_export(export);
 }
 
+static bool is_asked(const struct format *format, const struct gw_options *options)
+{
+    return gw_words_have(&options->output_formats, format->name) ||
+           gw_words_have(&options->formats, format->name);
+}
+
 static void write_all(struct export *export, const struct gw_options *options,
                       FILE *standard_output)
 {
     if (options->stats || gw_wants_summary(options))
         gw_write_stats(&export->source, &export->outputs, options, standard_output);
     for (const struct format *format = formats; format < formats + GW_LENGTH(formats); format++)
-        if (gw_words_have(&options->output_formats, format->name) ||
-            gw_words_have(&options->formats, format->name))
+        if (is_asked(format, options))
             format->write(&export->source, &export->outputs);
 }
 
@@ -70,8 +75,7 @@ bool gw_export_is_wanted(const struct gw_options *options)
 {
     bool wanted = options->stats || gw_wants_summary(options);
     for (size_t i = 0; i < GW_LENGTH(formats); i++)
-        wanted |= gw_words_have(&options->output_formats, formats[i].name) ||
-                  gw_words_have(&options->formats, formats[i].name);
+        wanted |= is_asked(&formats[i], options);
     return wanted;
 }
 

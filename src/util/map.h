@@ -39,6 +39,17 @@ void gw_map_set(struct gw_map *map, uint64_t key, uint32_t value);
 void gw_map_remove(struct gw_map *map, uint64_t key);
 void gw_map_free(struct gw_map *map);
 
+/* The index in `vec` that `map` has for `key`. The item is evaluated and pushed only if it is new.
+ */
+#define GW_FIND_OR_PUSH(map, key, vec, ...)                                                        \
+    ({                                                                                             \
+        uint64_t key_ = (key);                                                                     \
+        uint32_t index_ = gw_map_get(map, key_);                                                   \
+        if (index_ >= (vec).count)                                                                 \
+            gw_map_set(map, key_, index_ = GW_PUSH(vec, __VA_ARGS__));                             \
+        index_;                                                                                    \
+    })
+
 static inline uint64_t gw_pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;

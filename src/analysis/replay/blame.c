@@ -116,11 +116,7 @@ static int64_t pass_on(struct gw_replay *r, const struct wait *wait, const struc
 static struct gw_pairing *pairing_of(struct gw_replay *r, uint32_t a, uint32_t b)
 {
     struct gw_map *pairs = &r->actors[GW_MIN(a, b)].pairs;
-    uint32_t index = gw_map_get(pairs, GW_MAX(a, b));
-    if (index == GW_NONE) {
-        index = GW_PUSH(r->pairings, {0});
-        gw_map_set(pairs, GW_MAX(a, b), index);
-    }
+    uint32_t index = GW_FIND_OR_PUSH(pairs, GW_MAX(a, b), r->pairings, {0});
     return &r->pairings.at[index];
 }
 

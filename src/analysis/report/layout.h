@@ -43,9 +43,4 @@ static inline const char *gw_json_text(const json_t *object, const char *key)
     return text ? text : "";
 }
 
-static inline double gw_json_number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 #endif

@@ -28,11 +28,8 @@ static void close_rank(struct total *row)
 /* Ranks must come in order. */
 static void add(struct totals *totals, uint64_t key, uint32_t rank, const struct gw_entry *entry)
 {
-    uint32_t index = gw_map_get(&totals->index, key);
-    if (index == GW_NONE) {
-        index = GW_PUSH(totals->rows, {entry, .most_rank = rank, rank});
-        gw_map_set(&totals->index, key, index);
-    }
+    uint32_t index =
+        GW_FIND_OR_PUSH(&totals->index, key, totals->rows, {entry, .most_rank = rank, rank});
     struct total *row = &totals->rows.at[index];
     if (row->current_rank != rank)
         close_rank(row);

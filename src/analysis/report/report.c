@@ -41,7 +41,7 @@ void gw_add_table(json_t *report, const char *key, json_t *rows, const char *by,
 {
     GW_VEC(struct ordered_row) order = {0};
     for (size_t i = 0; i < json_array_size(rows); i++)
-        GW_PUSH(order, {json_number_value(json_object_get(json_array_get(rows, i), by)), i});
+        GW_PUSH(order, {gw_json_number(json_array_get(rows, i), by), i});
     GW_SORT(order, compare_rows);
     json_t *sorted = json_array();
     order.count = GW_MIN(order.count, limit);

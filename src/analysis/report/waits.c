@@ -119,10 +119,8 @@ static void write_critical_path(struct gw_author *a, json_t *report)
         if (activity & GW_WASTED || !ns)
             continue;
         uint64_t key = gw_entry_key(gw_entry_of(a, rank, activity >> GW_ACTIVITY_BITS));
-        struct gw_map *known = &index[activity & GW_BEFORE];
-        if (gw_map_get(known, key) == GW_NONE)
-            gw_map_set(known, key, GW_PUSH(stretches, {0}));
-        struct stretch *stretch = &stretches.at[gw_map_get(known, key)];
+        uint32_t row = GW_FIND_OR_PUSH(&index[activity & GW_BEFORE], key, stretches, {0});
+        struct stretch *stretch = &stretches.at[row];
         *stretch =
             ns > stretch->most ? (struct stretch){stretch->ns, ns, rank, activity} : *stretch;
         stretch->ns += ns;

@@ -188,11 +188,7 @@ static void count_send(struct gw_scanner *s, uint32_t location, uint64_t bytes)
     if (location == GW_NONE)
         return;
     int32_t peer = s->trace->locations.at[location].rank;
-    uint32_t index = gw_map_get(&s->peers, peer);
-    if (index == GW_NONE) {
-        index = GW_PUSH(tally->peers, {peer, 0, 0});
-        gw_map_set(&s->peers, peer, index);
-    }
+    uint32_t index = GW_FIND_OR_PUSH(&s->peers, peer, tally->peers, {peer, 0, 0});
     tally->peers.at[index].count++;
     tally->peers.at[index].bytes += bytes;
 }

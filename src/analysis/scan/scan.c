@@ -84,11 +84,8 @@ uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t r
     if (recent->entry && recent->key == key)
         return recent->entry;
     recent->key = key;
-    recent->entry = gw_map_get(&s->entries, key);
-    if (recent->entry == GW_NONE) {
-        recent->entry = GW_PUSH(s->tally.entries, {kind, region, .site = site});
-        gw_map_set(&s->entries, key, recent->entry);
-    }
+    recent->entry =
+        GW_FIND_OR_PUSH(&s->entries, key, s->tally.entries, {kind, region, .site = site});
     return recent->entry;
 }
 
@@ -200,11 +197,7 @@ static inline void pass_time(struct gw_scanner *s, int64_t time)
 
 static void take_sample(struct gw_scanner *s, uint32_t context)
 {
-    uint32_t index = gw_map_get(&s->samples, context);
-    if (index == GW_NONE) {
-        index = GW_PUSH(s->tally.samples, {context, 0});
-        gw_map_set(&s->samples, context, index);
-    }
+    uint32_t index = GW_FIND_OR_PUSH(&s->samples, context, s->tally.samples, {context, 0});
     s->tally.samples.at[index].count++;
 }
 

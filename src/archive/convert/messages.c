@@ -28,11 +28,8 @@ static void count_traffic(struct gw_timeline *line, uint32_t comm,
 {
     struct gw_converter *c = line->converter;
     count_sent(line, message->bytes);
-    uint32_t row = gw_map_get(&c->process.traffic, gw_pair(comm, message->peer));
-    if (row == GW_NONE) {
-        row = GW_PUSH(c->part.traffic, {comm, message->peer, 0, 0});
-        gw_map_set(&c->process.traffic, gw_pair(comm, message->peer), row);
-    }
+    uint32_t row = GW_FIND_OR_PUSH(&c->process.traffic, gw_pair(comm, message->peer),
+                                   c->part.traffic, {comm, message->peer, 0, 0});
     c->part.traffic.at[row].count++;
     c->part.traffic.at[row].bytes += message->bytes;
 }

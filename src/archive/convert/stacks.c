@@ -58,10 +58,8 @@ static uint32_t process_of(const struct gw_converter *c, pid_t pid)
 static void count(struct stacks *s, uint32_t context)
 {
     struct gw_converter *c = s->converter;
-    uint64_t key = gw_pair(c->process.index, context);
-    uint32_t row = gw_map_get(&s->counts, key);
-    if (row == GW_NONE)
-        gw_map_set(&s->counts, key, row = GW_PUSH(c->part.stacks, {c->process.index, context, 0}));
+    uint32_t row = GW_FIND_OR_PUSH(&s->counts, gw_pair(c->process.index, context), c->part.stacks,
+                                   {c->process.index, context, 0});
     c->part.stacks.at[row].samples++;
 }
 

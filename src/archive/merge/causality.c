@@ -43,11 +43,8 @@ static uint32_t domain_of(const struct matcher *m, const struct gw_input *input)
 static bool is_chosen(struct matcher *m, const struct end *end, const struct gw_link *link)
 {
     uint64_t key = gw_hash_word(end->channel, end->side);
-    uint32_t index = gw_map_get(&m->counted, key);
-    if (index == GW_NONE) {
-        index = GW_PUSH(m->counts, {gw_hash_word(0, end->channel) % m->stride, INT64_MIN});
-        gw_map_set(&m->counted, key, index);
-    }
+    uint32_t index = GW_FIND_OR_PUSH(&m->counted, key, m->counts,
+                                     {gw_hash_word(0, end->channel) % m->stride, INT64_MIN});
     struct count *count = &m->counts.at[index];
     int64_t time = link->kind == GW_LINK_RECEIVE ? link->done : link->posted;
     if (time < count->last || (link->flags & GW_LINK_UNORDERED && link->kind == GW_LINK_COLLECTIVE))

@@ -27,11 +27,8 @@ char *gw_job_command(const struct gw_process *process)
 
 void gw_job_note(struct gw_job *job, int32_t rank, struct gw_note note)
 {
-    uint32_t index = gw_map_get(&job->note_index, note.text);
-    if (index == GW_NONE) {
-        index = GW_PUSH(job->notes, {note.text, note.lost, 0, note.since, {0}});
-        gw_map_set(&job->note_index, note.text, index);
-    }
+    uint32_t index = GW_FIND_OR_PUSH(&job->note_index, note.text, job->notes,
+                                     {note.text, note.lost, 0, note.since, {0}});
     struct gw_note *total = &job->notes.at[index];
     total->count += note.count;
     total->since = GW_MIN(total->since, note.since);

@@ -1,5 +1,7 @@
 /* samples.c - the flat profile of the sampled call stacks */
 #include "archive/merge/job.h"
+#include "util/file.h"
+#include "util/text.h"
 
 enum { NAMED_FUNCTIONS = 5 };
 
@@ -21,11 +23,8 @@ gw_sampled_profile gw_job_sampled_profile(const struct gw_job *job, bool by_rank
             uint32_t leaf = input->map.contexts[stack->context];
             for (uint32_t id = leaf; id != GW_NONE;) {
                 const struct gw_context_def *context = gw_interned(&job->contexts, id);
-                uint32_t index = gw_map_get(&rows, gw_pair(rank, context->region));
-                if (index >= profile.count) {
-                    index = GW_PUSH(profile, {.rank = rank, .region = context->region});
-                    gw_map_set(&rows, gw_pair(rank, context->region), index);
-                }
+                uint32_t index = GW_FIND_OR_PUSH(&rows, gw_pair(rank, context->region), profile,
+                                                 {.rank = rank, .region = context->region});
                 struct gw_sampled_row *row = &profile.at[index];
                 row->interval_ns = input->part.head.stack_interval;
                 row->self += id == leaf ? stack->samples : 0;
@@ -52,10 +51,8 @@ void gw_job_remark_on_samples(struct gw_job *job)
         double percent = 100.0 * profile.at[i].self / samples;
         if (i && percent < 1)
             break;
-        char *longer = gw_format("%s%s %.1f%% %.40s", text, i ? "," : "", percent,
-                                 gw_job_text(job, region->name));
-        free(text);
-        text = longer;
+        gw_text_append(&text, GW_PATH("%s %.1f%% %.40s", i ? "," : "", percent,
+                                      gw_job_text(job, region->name)));
     }
     if (samples)
         gw_job_remark(job, text);

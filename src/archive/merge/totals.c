@@ -56,11 +56,8 @@ gw_profile gw_job_profile(const struct gw_job *job, bool by_rank)
         GW_EACH (own, input->part.profile) {
             int32_t rank = by_rank ? gw_job_process(job, input, own->process)->rank : -1;
             uint32_t region = input->map.regions[own->region];
-            uint32_t index = gw_map_get(&rows, gw_pair(rank, region));
-            if (index >= profile.count) {
-                index = GW_PUSH(profile, {rank, region, 0, 0, 0});
-                gw_map_set(&rows, gw_pair(rank, region), index);
-            }
+            uint32_t index =
+                GW_FIND_OR_PUSH(&rows, gw_pair(rank, region), profile, {rank, region, 0, 0, 0});
             struct gw_profile_row *row = &profile.at[index];
             row->calls += own->calls;
             row->total_ns += own->total_ns;

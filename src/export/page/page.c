@@ -84,20 +84,15 @@ static void keep_around(struct gw_page *page, size_t index, int64_t time, uint64
              budget / 2 + 1 + items_of(page, &ranks[i]) * bins / page->bins);
 }
 
-static double number_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static void keep_findings(struct gw_page *page, const json_t *findings, uint64_t budget)
 {
     const struct gw_source *source = page->source;
     size_t count = GW_MIN(json_array_size(findings), MOST_FINDINGS), oddest = 0;
     for (size_t i = 0; i < count; i++) {
         const json_t *worst = json_object_get(json_array_get(findings, i), "worst");
-        int64_t middle = 0.5e9 * (number_in(worst, "from") + number_in(worst, "to"));
+        int64_t middle = 0.5e9 * (gw_json_number(worst, "from") + gw_json_number(worst, "to"));
         GW_EACH (rank, source->ranks)
-            if (rank->rank == number_in(worst, "rank"))
+            if (rank->rank == gw_json_number(worst, "rank"))
                 keep_around(page, rank - source->ranks.at, middle, budget / count);
     }
     for (size_t i = 0; i < source->ranks.count; i++)

@@ -30,11 +30,8 @@ struct reducer {
 
 static struct total *total_of(struct reducer *r, uint32_t bin, uint32_t name)
 {
-    uint32_t index = gw_map_get(&r->total_of, gw_pair(bin, name));
-    if (index == GW_NONE) {
-        index = GW_PUSH(r->totals, {bin, .region = gw_page_region(r->page, name)});
-        gw_map_set(&r->total_of, gw_pair(bin, name), index);
-    }
+    uint32_t index = GW_FIND_OR_PUSH(&r->total_of, gw_pair(bin, name), r->totals,
+                                     {bin, .region = gw_page_region(r->page, name)});
     return &r->totals.at[index];
 }
 
