@@ -28,7 +28,10 @@ for row in table("out", "profile"):
 assert not lengths
 for row in table("out", "ranks"):
     own = [e for e in everything if e.process == f"MPI Rank {row['rank']}"]
-    assert (row["events"], row["start_ns"], row["end_ns"]) == (len(own), own[0].time - start, own[-1].time - start), row
+    assert row["events"] == len(own), row
+    # The node is sampled while the recorder runs, which is longer than the program does.
+    own = [e for e in own if e.location != "Node counters"]
+    assert (row["start_ns"], row["end_ns"]) == (own[0].time - start, own[-1].time - start), row
     assert row["pid"] == own[0].attributes["ProcessId"] and row["exit_code"] == 0
 END
 }
