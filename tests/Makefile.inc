@@ -46,7 +46,8 @@ tests/programs/talker-mpich: tests/programs/talker.c tests/programs/ledger.h
 endif
 
 # The recorder again, under ASan and UBSan, for all that tests it without a job.
-SANITIZED = $(TOOLS_COMPILE) -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZERS = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED = $(TOOLS_COMPILE) $(SANITIZERS)
 SANITIZED_LINK = tests/sanitized/libtools.a $(TOOLS_LINK)
 EXTRA_LIBRARIES = tests/sanitized/libtools.a
 CLEANFILES += $(EXTRA_LIBRARIES) $(EXTRA_PROGRAMS)
