@@ -6,7 +6,6 @@ check-local: $(check_PROGRAMS) $(check_DATA)
 		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(srcdir)/tests/e2e/*.bats)
 
 .PHONY: check-programs bench tidy-flags tidy-skip
-.PHONY: bench-view bench-run bench-report bench-scale fuzz-reader
 check-programs: all
 	$(MAKE) $(check_PROGRAMS) $(check_DATA)
 
@@ -32,17 +31,11 @@ tests_programs_libfault_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_programs_libfault_so_LDFLAGS = -shared
 
 EXTRA_DIST += tests/programs/talker.c
-CLEANFILES += tests/programs/talker tests/programs/talker-mpich
-TALKER_BUILD = -D_GNU_SOURCE $(AM_CFLAGS) -Wno-stringop-overflow -g -O1 -o $@ $<
+CLEANFILES += tests/programs/talker
 if HAVE_OPENMPI
 check_DATA += tests/programs/talker
 tests/programs/talker: tests/programs/talker.c tests/programs/ledger.h
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(OPENMPI_WRAPPER) $(TALKER_BUILD)
-endif
-if HAVE_MPICH
-check_DATA += tests/programs/talker-mpich
-tests/programs/talker-mpich: tests/programs/talker.c tests/programs/ledger.h
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(MPICH_WRAPPER) $(TALKER_BUILD)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(OPENMPI_WRAPPER) -D_GNU_SOURCE $(AM_CFLAGS) -g -O1 -o $@ $<
 endif
 
 # The recorder again, under ASan and UBSan, for all that tests it without a job.
@@ -94,7 +87,7 @@ endif
 IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment
 EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds \
 	tests/bench/clock-error
-.PHONY: bench-clock fuzz kills bench-report bench-scale fuzz-reader
+.PHONY: bench-clock bench-run fuzz kills
 
 BENCHMARKS += bench-clock
 EXTRA_PROGRAMS = tests/bench/clock-scale

@@ -13,13 +13,15 @@
  *            evidence: string, advice: string,
  *            worst?: {rank: number | null, from: number, to: number}}} Finding
  *     As in the report, whose times are seconds.
+ * @typedef {{label: string, seconds: number}} Share
+ * @typedef {[rank: number, place: string]} Origin
  * @typedef {{command: string, complete: boolean, from: number, to: number, length: number,
  *            events: number, width: number, bins: number, fullShare: number, groups: string[],
  *            strings: string[], regions: Region[], ranks: Rank[], lanes: Lane[],
- *            counters: Counter[], findings: Finding[], breakdown: {label: string, seconds:
- * number}[], notes: string[], origins: [rank: number, place: string][], profile?: number, arrows:
- * number, traffic: Traffic, timedTraffic: Traffic}} Facts Times are nanoseconds from the start of
- * the archive. `at` and the like are offsets in the bytes.
+ *            counters: Counter[], findings: Finding[], breakdown: Share[], notes: string[],
+ *            origins: Origin[], profile?: number, arrows: number, traffic: Traffic,
+ *            timedTraffic: Traffic}} Facts
+ *     Times are nanoseconds from the start of the archive. `at` and the like are byte offsets.
  */
 
 /** @param {string} id @returns {Response} */

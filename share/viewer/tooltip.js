@@ -10,7 +10,7 @@ const box = byId('tooltip');
  * A pinned tip stays, can be copied from, and cuts nothing short.
  * @param {Tip | null} tip @param {MouseEvent} event @param {boolean} [pin]
  */
-export function showTip(tip, event, pin = false) {
+function showTip(tip, event, pin = false) {
     if (!pin && box.classList.contains('pinned')) return;
     box.hidden = !tip;
     box.classList.toggle('pinned', pin && !!tip);

@@ -54,7 +54,7 @@ END
 
 @test "hydra: the example gives one archive, and two launches are told apart" {
     need_example
-    command -v mpiexec.hydra >/dev/null && [[ -x $TALKER-mpich ]] || skip "MPICH was not found"
+    command -v mpiexec.hydra >/dev/null && [[ -f $BUILD/lib/gpuwrap/gpuwrap-mpich.so ]] || skip "MPICH was not found"
     mpicc.mpich -o stencil "$TESTS/../share/examples/stencil.c" "$BUILD/share/examples/slab.o" -lamdhip64 -lstdc++ -w
     mpiexec.hydra -n 2 env "LD_PRELOAD=$SIMULATOR" gpuwrap -d out ./stencil 10
     mpiexec.hydra -n 2 gpuwrap -d out "$SUBJECT" regions 4
