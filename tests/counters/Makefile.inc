@@ -25,7 +25,7 @@ if HAVE_CMOCKA
 if HAVE_LIBDW
 check_PROGRAMS += tests/unit/counters
 UNIT_TESTS += tests/unit/counters
-tests_unit_counters_SOURCES = tests/counters/unit.c
+tests_unit_counters_SOURCES = tests/unit/counters.c
 tests_unit_counters_CFLAGS = $(SANITIZED)
 tests_unit_counters_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
 EXTRA_tests_unit_counters_DEPENDENCIES = tests/sanitized/libtools.a

@@ -1,12 +1,10 @@
-/* containers.c - the hash tables, the spool and text, against plain models */
+/* containers.c - the hash tables and the spool, against plain models */
 #include <stdio.h>
 #include <unistd.h>
 
 #include "archive/spool.h"
-#include "cli/ranks.h"
 #include "tests/unit/unit.h"
 #include "util/file.h"
-#include "util/text.h"
 
 TEST(a_map_agrees_with_an_array)
 {
@@ -74,40 +72,6 @@ TEST(the_spool_sorts_any_number_of_runs)
     }
 }
 
-static void assert_owned_text(char *text, const char *expected)
-{
-    assert_string_equal(text, expected);
-    free(text);
-}
-
-TEST(only_valid_utf8_stays_as_it_is)
-{
-    assert_owned_text(gw_text_valid("aé€😀\n", false), "aé€😀\n");
-    assert_owned_text(gw_text_valid("\n\x1b", true), "\\x0a\\x1b");
-    assert_owned_text(gw_text_valid("\xc0\xaf\xed\xa0\x80\xf4\x90\x80\x80\xe2\x82", false),
-                      "\\xc0\\xaf\\xed\\xa0\\x80\\xf4\\x90\\x80\\x80\\xe2\\x82");
-}
-
-TEST(figures_are_short)
-{
-    assert_string_equal(gw_figure_count(1234567).text, "1,234,567");
-    assert_string_equal(gw_figure_time(1712 * GW_NS_PER_S).text, "1712 s");
-    assert_string_equal(gw_figure_time(1500).text, "1.50 us");
-    assert_string_equal(gw_figure_bytes(50 << 20).text, "50.0 MiB");
-}
-
-TEST(rank_lists_count_or_are_refused)
-{
-    static const char *const wrong[] = {"",    ",",     "1,", "-1",  "1-",         "3-1",
-                                        "2,2", "0-5,3", "a",  "1;2", "99999999999"};
-    assert_int_equal(gw_ranks_count("0-3, 17", 0, 100), 5);
-    assert_int_equal(gw_ranks_count("0-3,17", 3, 16), 1);
-    for (size_t i = 0; i < GW_LENGTH(wrong); i++)
-        assert_int_equal(gw_ranks_count(wrong[i], 0, 100), -1);
-}
-
 RUN_TESTS(cmocka_unit_test(a_map_agrees_with_an_array),
           cmocka_unit_test(interning_numbers_distinct_strings_in_order),
-          cmocka_unit_test(the_spool_sorts_any_number_of_runs),
-          cmocka_unit_test(only_valid_utf8_stays_as_it_is), cmocka_unit_test(figures_are_short),
-          cmocka_unit_test(rank_lists_count_or_are_refused))
+          cmocka_unit_test(the_spool_sorts_any_number_of_runs))

@@ -1,9 +1,8 @@
-/* unit.c - seeded properties of what samples stacks and names counters */
+/* counters.c - seeded properties of what samples stacks and names counters */
 #include <unistd.h>
 
 #include "counters/near.h"
 #include "counters/unwind.h"
-#include "tests/unit/random.h"
 #include "tests/unit/unit.h"
 
 /* They last as long as the process. */
