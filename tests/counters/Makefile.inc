@@ -17,6 +17,7 @@ if HAVE_EXAMPLE
 COUNTER_TESTS += tests/counters/waves
 tests/counters/waves.o: HIP_COMPILE += -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX \
 	$(filter -I%,$(shell $(EXAMPLE_MPICC) -show))
+tests/counters/waves.o: tests/rocm/scene.h
 tests/counters/waves: tests/counters/waves.o
 	$(ROCM_TEST_BUILD) $(EXAMPLE_MPICC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
 endif

@@ -6,7 +6,6 @@
 #include <gpuwrap/roctx.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +13,8 @@
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "tests/rocm/require.h"
 
 #define APART __attribute__((noinline, noclone))
 
@@ -24,14 +25,6 @@ static double seconds(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return now.tv_sec + now.tv_nsec / 1e9;
-}
-
-static void require(bool condition, const char *what)
-{
-    if (condition)
-        return;
-    perror(what);
-    exit(1);
 }
 
 static void rest(const char *name)
@@ -81,7 +74,7 @@ static void phases(void)
 
     roctxRangePushA("allocating");
     char *big = mmap(NULL, GIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(big != MAP_FAILED, "mmap");
+    REQUIRE(big != MAP_FAILED);
     madvise(big, GIB, MADV_HUGEPAGE);
     for (size_t at = 0; at < GIB; at += 4096)
         big[at] = 1;
@@ -92,9 +85,9 @@ static void phases(void)
     getrusage(RUSAGE_SELF, &before);
     int zero = open("/dev/zero", O_RDWR);
     for (int i = 0; i < 30; i++)
-        require(read(zero, big, IO_BYTES) == IO_BYTES, "read");
+        REQUIRE(read(zero, big, IO_BYTES) == IO_BYTES);
     for (int i = 0; i < 70; i++)
-        require(write(zero, big, IO_BYTES) == IO_BYTES, "write");
+        REQUIRE(write(zero, big, IO_BYTES) == IO_BYTES);
     munmap(big, GIB);
     size_t page = sysconf(_SC_PAGESIZE);
     char *small =
@@ -124,7 +117,7 @@ static void two_threads(void)
 static void writes(void)
 {
     static char bytes[1 << 20];
-    require(write(open("/dev/null", O_WRONLY), bytes, sizeof bytes) == sizeof bytes, "write");
+    REQUIRE(write(open("/dev/null", O_WRONLY), bytes, sizeof bytes) == sizeof bytes);
     rest("written");
 }
 
@@ -179,9 +172,9 @@ static void *fragile(void *unused)
             free(memory);
         }
         void *library = dlopen("libm.so.6", RTLD_NOW);
-        require(library && !dlclose(library), "dlopen");
-        require(!nanosleep(&(struct timespec){0, 1000}, NULL), "nanosleep");
-        require(!poll(NULL, 0, 0), "poll");
+        REQUIRE(library && !dlclose(library));
+        REQUIRE(!nanosleep(&(struct timespec){0, 1000}, NULL));
+        REQUIRE(!poll(NULL, 0, 0));
     }
     return unused;
 }

@@ -1,33 +1,22 @@
 // waves.hip - MPI ranks that each take a GPU and run kernels of many shapes from several threads
 //
 //     waves THREADS KERNELS    that many kernels on each thread's stream
-//     waves busy               after a pause, two streams' kernels overlap; then copies and
-//     messages
-#include <hip/hip_runtime.h>
+//     waves busy               two streams' kernels overlap; then a copy and a message
+#include "../rocm/scene.h"
+
 #include <mpi.h>
-#include <unistd.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <thread>
-#include <vector>
-
-#define CHECK(call) ((call) == hipSuccess ? (void)0 : (std::puts(#call), std::exit(1)))
 
 template <int N> __global__ void shaped()
-{
-}
-
-__global__ void sim_sleep(uint64_t)
 {
 }
 
 static void launch(int device, int thread, int kernels)
 {
     hipStream_t stream;
-    CHECK(hipSetDevice(device));
-    CHECK(hipStreamCreate(&stream));
+    OK(hipSetDevice(device));
+    OK(hipStreamCreate(&stream));
     for (int i = 0; i < kernels; i++) {
         dim3 blocks(1 + i % 37 + 40 * thread, 1 + i % 3 + device),
             items(16 + i % 13 * 20, 1 + i % 2);
@@ -36,7 +25,7 @@ static void launch(int device, int thread, int kernels)
         else
             shaped<2><<<blocks, items, 0, stream>>>();
     }
-    CHECK(hipStreamSynchronize(stream));
+    OK(hipStreamSynchronize(stream));
 }
 
 static void busy(int rank)
@@ -45,16 +34,16 @@ static void busy(int rank)
     std::vector<char> host(BYTES);
     hipStream_t streams[2];
     void *memory;
-    CHECK(hipMalloc(&memory, BYTES));
+    OK(hipMalloc(&memory, BYTES));
     for (hipStream_t &stream : streams) {
-        CHECK(hipStreamCreate(&stream));
+        OK(hipStreamCreate(&stream));
         sim_sleep<<<1, 1, 0, stream>>>(1);
     }
     usleep(300000);
     for (hipStream_t stream : streams)
         sim_sleep<<<1, 1, 0, stream>>>(rank ? 100000000 : 600000000);
-    CHECK(hipDeviceSynchronize());
-    CHECK(hipMemcpy(host.data(), memory, BYTES, hipMemcpyDeviceToHost));
+    OK(hipDeviceSynchronize());
+    OK(hipMemcpy(host.data(), memory, BYTES, hipMemcpyDeviceToHost));
     if (rank)
         MPI_Recv(host.data(), BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else
@@ -67,14 +56,12 @@ int main(int argc, char **argv)
     int rank, devices;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    CHECK(hipGetDeviceCount(&devices));
-    CHECK(hipSetDevice(rank % devices));
-    std::vector<std::thread> threads;
+    OK(hipGetDeviceCount(&devices));
+    OK(hipSetDevice(rank % devices));
     if (!std::strcmp(argv[1], "busy"))
         busy(rank);
-    for (int i = 0; i < std::atoi(argv[1]); i++)
-        threads.emplace_back(launch, rank % devices, i, std::atoi(argv[2]));
-    for (std::thread &thread : threads)
-        thread.join();
+    else
+        on_threads(std::atoi(argv[1]),
+                   [&](int thread) { launch(rank % devices, thread - 1, std::atoi(argv[2])); });
     MPI_Finalize();
 }
