@@ -16,7 +16,6 @@ export HYDRA_IFACE=lo UCX_TLS=self,sm
 # Probing for displays and OpenCL devices would connect to X servers and cost a second per rank.
 export HWLOC_COMPONENTS=-gl,-opencl
 
-
 # Debian has both MPIs at once, under longer names.
 MPIRUN=$(command -v mpirun.openmpi || echo mpirun)
 export MPIRUN

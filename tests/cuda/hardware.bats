@@ -16,10 +16,6 @@ scene() {
     valid out
 }
 
-need_torch() {
-    command -v torchrun >/dev/null || skip "PyTorch is not installed"
-}
-
 keep() {
     [[ -z ${KEEP:-} ]] || cp -r out "$KEEP/$1"
 }
@@ -146,7 +142,7 @@ EOF
 }
 
 @test "PyTorch: as many kernels as torch.profiler counts, also if the program starts that" {
-    need_torch
+    need torchrun
     python3 "$TESTS/cuda/training.py" profiled >expected
     for mode in alone profiled; do
         rm -rf out
@@ -161,7 +157,7 @@ EOF
 }
 
 @test "two-rank DDP over NCCL under torchrun: every all-reduce has its kernel, and the late rank is named" {
-    need_torch
+    need torchrun
     timeout 120 torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --no-python gpuwrap -d out python3 "$TESTS/cuda/training.py" ddp
     keep ddp
     valid out

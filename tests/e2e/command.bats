@@ -3,14 +3,7 @@
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
 load subjects
 
-refused() { # PART OPTION...
-    run -2 --separate-stderr gpuwrap "${@:2}" touch ran
-    [[ ${#stderr_lines[@]} == 1 && -z $output && -z $(ls -A) ]]
-    has "$stderr" "$1"
-}
-
 @test "a wrong option gives one line and status 2, before anything starts" {
-    mkdir empty && cd empty
     refused "unknown option '--frobnicate'" --frobnicate=3
     refused "unknown option '-x'" -x
     refused "'cycles' or 'raw', not 'atomic'" --clock-source atomic

@@ -1,14 +1,46 @@
 # What every end-to-end test shares. Each test runs in its own empty folder.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 bats_require_minimum_version 1.5.0
 
 # shellcheck source=../environment.bash
 source "$BATS_TEST_DIRNAME/../environment.bash"
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-180}
 
+SUBJECT=$BUILD/tests/programs/subject
+TALKER=$BUILD/tests/programs/talker
+SKEW=$BUILD/tests/programs/libskew.so
+FAULT=$BUILD/tests/programs/libfault.so
+STENCIL=$BUILD/share/examples/stencil
+SIMULATOR=$BUILD/tests/simgpu/libsimgpu.so
+SANITIZED=$BUILD/tests/sanitized/gpuwrap-recorder
+
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     ulimit -c 0
+}
+
+# need PROGRAM...: skips the test unless these are on the PATH.
+need() {
+    for program; do
+        command -v "$program" >/dev/null || skip "$program is not installed"
+    done
+}
+
+# need_built FILE WHAT: skips the test unless FILE, in the build folder, was built.
+need_built() {
+    [[ -e $BUILD/$1 ]] || skip "$2 was missing at configure time"
+}
+
+need_open_mpi() {
+    need_built tests/programs/talker "Open MPI"
+}
+
+has_example() {
+    [[ -x $STENCIL && -f $SIMULATOR ]]
+}
+
+need_example() {
+    has_example || skip "the example needs hipcc, ROCm and an MPI"
 }
 
 # valid DIR [CHECK-ARCHIVE OPTION...]: both OTF2's own reader and the validator accept the archive.
@@ -29,6 +61,16 @@ has() {
         printf 'expected to find: %s\nin: %s\n' "$2" "$1" >&2
         return 1
     }
+}
+
+# refused PART OPTION...: gpuwrap says one line with PART in it, and neither starts nor makes anything.
+# shellcheck disable=SC2154 # bats sets these, and leaves a file for stderr
+refused() {
+    local before
+    before=$(ls -A -I 'separate-stderr-*')
+    run -2 --separate-stderr gpuwrap "${@:2}" -- touch ran
+    has "$stderr" "$1"
+    [[ ${#stderr_lines[@]} == 1 && -z $output && $(ls -A -I 'separate-stderr-*') == "$before" ]]
 }
 
 # await COMMAND...: retries for a minute.

@@ -90,7 +90,7 @@ END
 }
 
 @test "a shared node and GPU are read once, and by the next rank when the first ends" {
-    needs tests/programs/talker "Open MPI"
+    need_open_mpi
     py <<<'import sysfs; sysfs.make("c1")'
     # The rank that comes first to the GPU leaves first.
     "$MPIRUN" -n 3 gpuwrap -d out --sysfs-root "$SYSFS" sh -c \
@@ -112,7 +112,7 @@ END
 
 @test "time in MPI and kernels, and bytes sent and copied, follow from the events" {
     on system
-    needs tests/counters/waves mpicc
+    need_built tests/counters/waves mpicc
     py <<<'import sysfs; sysfs.make("c1", "c2")'
     SIMGPU_GPUS=2 RANKS=2 traced --sysfs-root "$SYSFS" "$WAVES" busy
     valid out
@@ -176,14 +176,12 @@ END
 @test "counters can be turned off, and a wrong interval is refused" {
     gpuwrap -d out --counter-interval 0 sleep 0.25
     check <<<'assert counter("cpu_use").shape == (1, 0) and not metrics("cpu_use")'
-    run -2 gpuwrap -d other --counter-interval 1us touch ran
-    has "$output" "from 1ms to 1h"
-    [[ ! -e ran && ! -e other ]]
+    refused "from 1ms to 1h" --counter-interval 1us
 }
 
 @test "the share of time in MPI is missing, not zero, while recording is paused" {
-    needs tests/programs/talker "Open MPI"
-    "$MPIRUN" -n 1 gpuwrap -d out --counter-interval 20ms -p 0.15:0.15:0 -- "$BUILD/tests/programs/talker" 1 chatter 1000
+    need_open_mpi
+    "$MPIRUN" -n 1 gpuwrap -d out --counter-interval 20ms -p 0.15:0.15:0 -- "$TALKER" 1 chatter 1000
     check <<'END'
 switches = [e.time for e in everything() if e.kind == "MeasurementOnOff"]
 modes = [e.record.measurement_mode for e in everything() if e.kind == "MeasurementOnOff"]

@@ -8,7 +8,7 @@ export PYTHONPATH=$PYTHONPATH:$TESTS/rocm:$TESTS/cuda
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    [[ -x $BUILD/tests/cuda/player ]] || skip "the CUDA toolkit was missing at configure time"
+    need_built tests/cuda/player "the CUDA toolkit"
 }
 
 no_driver() {
@@ -84,7 +84,7 @@ EOF
 
 @test "with no driver, a real CUDA program ends as it does untraced, and the summary says why nothing is there" {
     no_driver
-    [[ -x $BUILD/share/examples/stencil-cuda ]] || skip "nvcc was missing at configure time"
+    need_built share/examples/stencil-cuda nvcc
     run -1 "$BUILD/share/examples/stencil-cuda"
     untraced=$output
     run -1 gpuwrap -d out "$BUILD/share/examples/stencil-cuda"

@@ -7,13 +7,13 @@ load ../export/fixtures
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     foreign 1 foreign
-    if has_stencil; then
+    if has_example; then
         stencil job --output-format csv pftrace JSON otf2 --stats -S >stdout 2>stderr
     fi
 }
 
 in_job() {
-    has_stencil || skip "hipcc or an MPI was missing at configure time"
+    need_example
     cd "$BATS_FILE_TMPDIR" || return
 }
 
@@ -229,12 +229,10 @@ EOF
 }
 
 @test "a wrong format, unit, expression or file name is refused before the program starts" {
-    for wrong in '--output-format rocpd' '-u hours' '--summary-groups (' '--summary-output-file a/b'; do
-        # shellcheck disable=SC2086
-        run -2 gpuwrap $wrong -- touch started
-        [[ $output == *"--summary-"* || $output == *--output-format* ]]
-        [[ ! -e started ]]
-    done
+    refused --output-format --output-format rocpd
+    refused --summary-units -u hours
+    refused --summary-groups --summary-groups '('
+    refused --summary-output-file --summary-output-file a/b
     run -2 gpuwrap export "$BATS_FILE_TMPDIR/foreign"
     has "$output" "needs --format"
     run -2 gpuwrap view one two

@@ -15,7 +15,7 @@ play() {
 
 on_gpus() {
     on system
-    needs tests/analysis/planted_gpu "an MPI for the example"
+    need_built tests/analysis/planted_gpu "an MPI for the example"
     PRELOAD=$SIMULATOR PLANTED=planted_gpu
     export SIMGPU_GPUS=2
 }
@@ -56,7 +56,7 @@ twin() {
 }
 
 setup_file() {
-    [[ -x $BUILD/tests/analysis/planted ]] || skip "Open MPI was missing at configure time"
+    need_open_mpi
 }
 
 @test "a straggler, in the report and in the summary, which is the report's head" {
@@ -214,6 +214,6 @@ EOF
 }
 
 @test "on LAMMPS with a lopsided domain, the imbalance agrees with its own timing table" {
-    command -v lmp >/dev/null || skip "lmp is not installed"
+    need lmp
     lopsided_lammps || lopsided_lammps || lopsided_lammps
 }

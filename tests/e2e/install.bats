@@ -27,7 +27,7 @@ completions() {
 }
 
 @test "the module file finds the moved installation" {
-    command -v modulecmd >/dev/null || skip "Environment Modules is not installed"
+    need modulecmd
     eval "$(MODULEPATH=$PREFIX/share/modulefiles modulecmd bash load gpuwrap)"
     [[ $(command -v gpuwrap) == "$PREFIX/bin/gpuwrap" ]]
 }

@@ -3,18 +3,6 @@
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
 load subjects
 
-# Flux hides GPUs that a job has not asked for, and knows of no simulated one: see gpu-affinity.
-in_flux() {
-    # Inside Slurm, Flux runs squeue with no configuration, which would ask DNS for one.
-    mkdir -p stub && ln -sf /bin/false stub/squeue
-    PATH=$PWD/stub:$PATH flux start --test-size=2 -Slog-stderr-level=3 "$@"
-}
-
-need_flux() {
-    command -v flux >/dev/null || skip "flux is not installed"
-    need_open_mpi
-}
-
 # launched_by DIR LAUNCHER RANKS REGION CALLS: each rank has that many calls.
 launched_by() {
     valid "$1"
@@ -54,7 +42,8 @@ END
 
 @test "hydra: the example gives one archive, and two launches are told apart" {
     need_example
-    command -v mpiexec.hydra >/dev/null && [[ -f $BUILD/lib/gpuwrap/gpuwrap-mpich.so ]] || skip "MPICH was not found"
+    need mpiexec.hydra mpicc.mpich
+    need_built lib/gpuwrap/gpuwrap-mpich.so MPICH
     mpicc.mpich -o stencil "$TESTS/../share/examples/stencil.c" "$BUILD/share/examples/slab.o" -lamdhip64 -lstdc++ -w
     mpiexec.hydra -n 2 env "LD_PRELOAD=$SIMULATOR" gpuwrap -d out ./stencil 10
     mpiexec.hydra -n 2 gpuwrap -d out "$SUBJECT" regions 4
@@ -63,15 +52,16 @@ END
     [[ $(<out/.launch) != "$(cat out-*/.launch)" ]]
 }
 
+# Flux hides GPUs that a job has not asked for, and knows of no simulated one: see gpu-affinity.
 @test "flux run: the example gives one archive" {
-    need_flux
+    need flux
     need_example
     in_flux flux run -N2 -n4 -o gpu-affinity=off env "LD_PRELOAD=$SIMULATOR" gpuwrap "$STENCIL" 10
     launched_by gpuwrap-stencil-f* Flux 4 hipLaunchKernel 10
 }
 
 @test "flux run -o gpuwrap traces the example, and takes options" {
-    need_flux
+    need flux
     need_example
     [[ -f $BUILD/lib/gpuwrap/gpuwrap-flux.so ]] || skip "the plugin needs Flux's headers"
     export FLUX_SHELL_RC_PATH=$BUILD/lib/gpuwrap/flux
@@ -84,7 +74,7 @@ END
 }
 
 @test "a rank whose finishing is slow does not trip Flux's exit timeout" {
-    need_flux
+    need flux
     cat >task <<'END'
 #!/bin/sh
 [ "$FLUX_TASK_RANK" = 0 ] || { sleep 10; touch crawl; }
@@ -97,13 +87,13 @@ END
 }
 
 @test "Flux inside Slurm, and inside itself, has the inner ranks" {
-    need_flux
+    need flux
     as_rank 5 9 in_flux flux alloc -N2 flux run -n2 gpuwrap -d out "$SUBJECT" regions 2
     launched_by out Flux 2 work 2
 }
 
 @test "torchrun: workers have their ranks, with gpuwrap outside it or inside" {
-    command -v torchrun >/dev/null || skip "torchrun is not installed"
+    need torchrun
     write_worker
     port=$((20000 + RANDOM % 10000))
     torch=(torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --master-port "$port")

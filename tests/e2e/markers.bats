@@ -68,7 +68,7 @@ EOF
 }
 
 @test "Kokkos's regions and labels are traced, with no fence added" {
-    needs tests/rocm/kokkos_user Kokkos
+    need_built tests/rocm/kokkos_user Kokkos
     run -0 --separate-stderr gpuwrap -d out "$PROGRAMS/kokkos_user"
     [[ $output == *"499500 after"* && ${lines[-1]} == "$("$PROGRAMS/kokkos_user")" ]]
     valid out

@@ -14,9 +14,7 @@ EOF
 }
 
 symbols() {
-    need_fortran
-    "$MPICC" -c -o part.o "$TESTS/mpi/mixed.c"
-    "$MPIFORT" -o mixed "$TESTS/mpi/mixed.f90" part.o
+    build_mixed
     ldd mixed | awk '$1 ~ /mpi/ { print $3 }' | xargs nm -D --defined-only >theirs
     nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" >ours
     py <<'EOF'
@@ -94,9 +92,7 @@ another_tool() {
     [[ $(grep -o 'the tool saw a barrier' printed | wc -l) == 2 ]]
     exchanged
 
-    need_fortran
-    "$MPICC" -c -o part.o "$TESTS/mpi/mixed.c"
-    "$MPIFORT" -o mixed "$TESTS/mpi/mixed.f90" part.o
+    build_mixed
     rm -r out
     launch 1 env LD_PRELOAD="$PWD/tool.so" gpuwrap -d out ./mixed >printed
     grep -q 'the tool saw a barrier' printed

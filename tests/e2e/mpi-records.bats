@@ -138,9 +138,7 @@ EOF
 }
 
 mixed_languages() {
-    need_fortran
-    "$MPICC" -c -o part.o "$TESTS/mpi/mixed.c"
-    "$MPIFORT" -o mixed "$TESTS/mpi/mixed.f90" part.o
+    build_mixed
     trace 1 ./mixed
     valid out
     inspect <<'EOF'

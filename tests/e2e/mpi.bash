@@ -24,17 +24,17 @@ need_fortran() {
     "$MPIFORT" --version &>/dev/null || skip "$MPIFORT does not work"
 }
 
-# need PROGRAM...
-need() {
-    for program; do
-        command -v "$program" >/dev/null || skip "$program is not installed"
-    done
-}
-
 # build NAME: compiles tests/mpi/NAME.c, once for each file of tests, and links it here.
 build() {
     [[ -x $PROGRAMS/$1 ]] || "$MPICC" -g -O1 -pthread -o "$PROGRAMS/$1" "$TESTS/mpi/$1.c"
     ln -sf "$PROGRAMS/$1" .
+}
+
+# Makes `mixed`, a program in Fortran and C.
+build_mixed() {
+    need_fortran
+    "$MPICC" -c -o part.o "$TESTS/mpi/mixed.c"
+    "$MPIFORT" -o mixed "$TESTS/mpi/mixed.f90" part.o
 }
 
 # launch RANKS COMMAND...

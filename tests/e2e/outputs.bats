@@ -91,7 +91,7 @@ END
 }
 
 @test "ViTE draws the example, with an arrow for each message" {
-    command -v vite >/dev/null || skip "ViTE is not installed"
+    need vite
     need_example
     "$MPIRUN" -n 2 env "LD_PRELOAD=$SIMULATOR" gpuwrap -d out "$STENCIL" 5
     QT_QPA_PLATFORM=offscreen vite out/trace.otf2 -e picture.svg >/dev/null 2>&1

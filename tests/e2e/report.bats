@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # gpuwrap report and diff on archives whose every figure is known, under ASan and UBSan.
 source "$BATS_TEST_DIRNAME/common.bash"
-export PYTHONPATH=$PYTHONPATH:$TESTS/analysis READER=$BUILD/tests/sanitized/gpuwrap-recorder
+export PYTHONPATH=$PYTHONPATH:$TESTS/analysis READER=$SANITIZED
 
 # check <<EOF: as py, with synthetic.py's and reports.py's names in scope.
 check() {
@@ -281,21 +281,21 @@ EOF
 @test "wrong operands and windows are refused with their cause" {
     check <<<'with job("t", 2) as j: j.work(0, MS)'
     mkdir empty && echo text >text.otf2
-    refused() {
+    fails() {
         run "-$1" gpuwrap "${@:3}"
         has "$output" "$2"
     }
-    refused 2 "needs one trace" report
-    refused 2 "needs two traces" diff t
-    refused 1 "No such file" report absent
-    refused 1 "no .otf2 archive and no journals" report empty
-    refused 1 "neither a directory nor" report t/traces.def
-    refused 1 "not OTF2" report text.otf2
-    refused 2 "past the end" report --from 5 t
-    refused 2 "later than --from" report --from 0.0005 --to 0.0001 t
-    refused 2 "go from 0 to 1" report --ranks 2-9 t
+    fails 2 "needs one trace" report
+    fails 2 "needs two traces" diff t
+    fails 1 "No such file" report absent
+    fails 1 "no .otf2 archive and no journals" report empty
+    fails 1 "neither a directory nor" report t/traces.def
+    fails 1 "not OTF2" report text.otf2
+    fails 2 "past the end" report --from 5 t
+    fails 2 "later than --from" report --from 0.0005 --to 0.0001 t
+    fails 2 "go from 0 to 1" report --ranks 2-9 t
     cp t/traces.otf2 t/other.otf2
-    refused 1 "several archives" report t
+    fails 1 "several archives" report t
 }
 
 @test "a cut file is refused by name, and a damaged one never crashes or hangs the reader" {
@@ -340,7 +340,7 @@ same_events() {
 }
 
 @test "the reader sees in our own archives what OTF2's does, and report finishes an unmerged job" {
-    [[ -x $BUILD/tests/analysis/planted ]] || skip "Open MPI was missing at configure time"
+    need_open_mpi
     "$MPIRUN" -n 2 gpuwrap -d out --keep-journals "$BUILD/tests/analysis/planted" chain healthy
     same_events out/trace.otf2
     rm -r out/trace* out/journals/merged

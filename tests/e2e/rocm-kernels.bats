@@ -162,8 +162,8 @@ EOF
 @test "two GPUs in a rank keep their own kernels, clocks and names, on the second ROCm" { on second; two_gpus; }
 
 four_ranks() {
-    needs share/examples/stencil mpicc
-    SIMGPU_GPUS=2 RANKS=4 traced "$BUILD/share/examples/stencil" 20 >stdout
+    need_example
+    SIMGPU_GPUS=2 RANKS=4 traced "$STENCIL" 20 >stdout
     valid out
     grep '^stencil: 20 steps on 4 ranks' stdout
     py <<'EOF'

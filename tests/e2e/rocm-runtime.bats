@@ -88,7 +88,7 @@ EOF
 @test "HIP loaded with RTLD_LOCAL by Python is traced, on the second ROCm" { on second; from_python; }
 
 rocrand() {
-    needs tests/rocm/random_numbers rocRAND
+    need_built tests/rocm/random_numbers rocRAND
     traced "$PROGRAMS/random_numbers"
     valid out
     py <<'EOF'
@@ -104,7 +104,7 @@ EOF
 @test "rocRAND's kernels and copies equal the simulator's log, on the second ROCm" { on second; rocrand; }
 
 rccl() {
-    needs tests/rocm/rccl_user mpicc
+    need_built tests/rocm/rccl_user mpicc
     RANKS=4 traced "$PROGRAMS/rccl_user"
     valid out
     py <<'EOF'
@@ -137,7 +137,7 @@ EOF
 
 @test "RCCL calls whose messages can't be told keep their kernels, and the summary says so" {
     on system
-    needs tests/rocm/rccl_user mpicc
+    need_built tests/rocm/rccl_user mpicc
     RANKS=1 traced "$PROGRAMS/rccl_user" within_process
     valid out
     grep RCCL out/summary.txt
@@ -188,7 +188,7 @@ EOF
 }
 
 @test "rocDecode is traced on request, and an exception closes the calls that it passes" {
-    needs tests/rocm/decoder "a C++ compiler"
+    need_built tests/rocm/decoder "a C++ compiler"
     run -0 --separate-stderr gpuwrap -d out --rocdecode-trace "$PROGRAMS/decoder"
     [[ $output == "caught at frame 2" ]]
     valid out

@@ -2,18 +2,12 @@
 # shellcheck shell=bash
 
 PROGRAMS=$BUILD/tests/rocm
-SIMULATOR=$BUILD/tests/simgpu/libsimgpu.so
 export PYTHONPATH=$PYTHONPATH:$TESTS/rocm
-
-# needs FILE WHAT: skips the test unless FILE, in the build folder, was built.
-needs() {
-    [[ -e $BUILD/$1 ]] || skip "$2 was missing at configure time"
-}
 
 # on system|second: chooses the ROCm for the rest of the test, and sets ROCM_MAJOR to HIP's release.
 on() {
-    needs tests/simgpu/libsimgpu.so "what the simulated GPU needs"
-    needs tests/rocm/kernels hipcc
+    need_built tests/simgpu/libsimgpu.so "what the simulated GPU needs"
+    need_built tests/rocm/kernels hipcc
     ROOT=
     if [[ $1 == second ]]; then
         [[ ${GPUWRAP_TEST_ROCM:-} ]] || skip "GPUWRAP_TEST_ROCM names no second ROCm"
@@ -33,7 +27,7 @@ untraced() {
 # traced [OPTION...] PROGRAM [ARG...]: leaves the results in `out`. On RANKS ranks, if that is set.
 traced() {
     rm -rf out
-    ${RANKS:+mpirun -n "$RANKS"} env LD_PRELOAD="$SIMULATOR" \
+    ${RANKS:+"$MPIRUN" -n "$RANKS"} env LD_PRELOAD="$SIMULATOR" \
         gpuwrap -d out ${ROOT:+--rocm-root "$ROOT"} "$@"
 }
 

@@ -4,14 +4,6 @@
 load mpi
 load rocm
 
-SUBJECT=$BUILD/tests/programs/subject
-
-refused() { # PART OPTION...
-    run -2 --separate-stderr gpuwrap "${@:2}" -- touch ran
-    [[ ${#stderr_lines[@]} == 1 && ! -e ran ]]
-    has "$stderr" "$1"
-}
-
 # kernels OPTION...: prints each traced launch as NAME:NUMBER.
 kernels() {
     traced "$@" -- "$PROGRAMS/choices" kernels 2>/dev/null
@@ -20,7 +12,7 @@ kernels() {
 
 # options_of FILE [PASS]
 options_of() {
-    "$BUILD/tests/sanitized/gpuwrap-recorder" input "$1" "${2:--1}" | xargs -0
+    "$SANITIZED" input "$1" "${2:--1}" | xargs -0
 }
 
 @test "a bad regex, period, range or level is refused by name, before the program starts" {
@@ -143,7 +135,7 @@ EOF
 }
 
 @test "mangled input files give options or one line, never a crash" {
-    py "$BUILD/tests/sanitized/gpuwrap-recorder" <<'EOF'
+    py "$SANITIZED" <<'EOF'
 import random, subprocess
 random.seed(1)
 samples = {"in.txt": b"# c\r\npmc: A, B[1]\npmc:C\n", "in.yaml": b"jobs:\n- pmc: [A, [B]]\n  collection_period: 1:2:3\n  kernel_iteration_range: '[1-2]'\n  sample: 10\n  max_size: 1G"}

@@ -8,7 +8,7 @@ load counters
 
 mock() {
     on system
-    needs tests/counters/waves mpicc
+    need_built tests/counters/waves mpicc
     grep -q 'define HAVE_LIBCSV' "$BUILD/config.h" || skip "libcsv was missing at configure time"
     export MOCK_ROCM=$1 PATH=$TESTS/counters/mock:$PATH OMPI_MCA_ess_singleton_isolated=1
 }
@@ -16,7 +16,7 @@ mock() {
 real() {
     [[ ${GPUWRAP_TEST_ROCPROFV3:-} ]] || skip "GPUWRAP_TEST_ROCPROFV3 names no ROCm with rocprofv3"
     on second
-    needs tests/counters/waves mpicc
+    need_built tests/counters/waves mpicc
     # HIP is the second ROCm's, and all below it is rocprofv3's.
     cp -a "$ROOT" rocm
     ROOT=$PWD/rocm
@@ -100,7 +100,7 @@ END
     check <<<'assert all(math.isnan(k["SQ_WAVES"]) and k["end_ns"] == -1 for k in table("out", "kernels") if "shaped" in k["name"])'
 
     traced --keep-journals --pmc SQ_WAVES --pc-sampling-beta-enabled "$WAVES" 1 20 >/dev/null
-    py "$BUILD/tests/sanitized/gpuwrap-recorder" <<'END'
+    py "$SANITIZED" <<'END'
 import random, shutil, subprocess
 files = {path: path.read_bytes() for path in sorted(pathlib.Path("out/rocprofv3").glob("*/*/*.csv"))}
 shutil.rmtree("out/journals/0.part")
@@ -121,11 +121,6 @@ END
 
 @test "what can't be done is refused before the program starts" {
     mock 6.3
-    refused() {
-        run -2 traced "${@:2}" touch ran
-        has "$output" "$1"
-        [[ ! -e ran && ! -e out ]]
-    }
     refused "no counter SQ_WAVE; near names are SQ_WAVES, SQ_WAVES_SUM" --pmc GRBM_COUNT,SQ_WAVE
     refused "has no --att" --att
     refused "NVIDIA" --pmc SQ_WAVES --pmc-interval 1ms

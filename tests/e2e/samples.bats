@@ -52,8 +52,7 @@ END
     gpuwrap -d out --sample=10000 "$LOAD" fragile 0.5
     valid out
     check <<<'assert sum(row["total_samples"] for row in table("out", "samples") if row["name"] == "fragile") > 200'
-    run -2 gpuwrap -d other --sample=100000 touch ran
-    [[ ! -e ran ]]
+    refused "from 1 to 10000 samples" --sample=100000
 }
 
 @test "PAPI counts each thread's own events" {
@@ -84,7 +83,5 @@ END
 
 @test "an event that the machine lacks is named, with near ones, before the program starts" {
     can --papi perf::TASK-CLOCK
-    run -2 gpuwrap -d out --papi perf::TASK-CLOCK,perf::PAGE-FALTS touch ran
-    has "$output" "no event perf::PAGE-FALTS; near names are perf::PAGE-FAULTS"
-    [[ ! -e ran && ! -e out ]]
+    refused "no event perf::PAGE-FALTS; near names are perf::PAGE-FAULTS" --papi perf::TASK-CLOCK,perf::PAGE-FALTS
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Conversion and merge of real and of mangled journals, under ASan and UBSan.
 # shellcheck disable=SC2154
-load subjects
+load common
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
@@ -12,7 +12,7 @@ setup_file() {
     for directory in "$BATS_FILE_TMPDIR"/seeds/*/; do
         cp -a "$directory" again
         rm -r again/trace* again/journals/*.part
-        "$BUILD/tests/sanitized/gpuwrap-recorder" merge again
+        "$SANITIZED" merge again
         cmp <(otf2-print "$directory/trace.otf2") <(otf2-print again/trace.otf2)
         rm -r again
     done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Merging jobs of many ranks, alone and under a launcher. `make bench-scale` goes further.
-source "$BATS_TEST_DIRNAME/common.bash"
+load subjects
 export PYTHONPATH=$PYTHONPATH:$TESTS/analysis
 
 # generate DIR RANKS ROUNDS [RANKS_PER_NODE]
@@ -27,7 +27,7 @@ EOF
 }
 
 @test "a launcher's tasks split the merge, and give the same archive as one process" {
-    command -v "$MPIRUN" >/dev/null || skip "there is no mpirun"
+    need "$MPIRUN"
     generate one 24 20 4
     cp -r one team
     gpuwrap merge one
@@ -45,24 +45,18 @@ EOF
     [[ $output == "gpuwrap: team is merged already" ]]
 }
 
-# task NUMBER OF ARG...: one task of a launch that no other has to join.
-task() {
-    SLURM_JOB_ID=7 SLURM_STEP_ID=${STEP:-0} SLURM_STEPID=${STEP:-0} SLURM_PROCID=$1 SLURM_NTASKS=$2 \
-        SLURM_STEP_NUM_TASKS=$2 gpuwrap merge "${@:3}"
-}
-
 @test "a task that is alone does all shares, a late one nothing, and a killed team does no harm" {
     generate one 5 20
     cp -r one team
     gpuwrap merge one
     mkdir -p team/.team/0123456789abcdef/{active,3.part}
-    run -0 task 6 8 --keep-journals team
+    run -0 as_rank 6 8 gpuwrap merge --keep-journals team
     has "$output" "5 of 5 ranks"
     same one team
     [[ ! -e team/.team ]]
-    run -0 task 2 8 --keep-journals team
+    run -0 as_rank 2 8 gpuwrap merge --keep-journals team
     [[ ! $output ]]
-    STEP=1 task 0 2 -d elsewhere team
+    STEP=1 as_rank 0 2 gpuwrap merge -d elsewhere team
     same one elsewhere
 }
 
@@ -98,13 +92,10 @@ EOF
 }
 
 @test "under Flux, which ends a job whose last task lingers, all tasks stay until the merge is done" {
-    command -v flux >/dev/null || skip "flux is not installed"
+    need flux
     generate one 8 20 4
     cp -r one team
     gpuwrap merge one
-    # Inside Slurm, Flux runs squeue with no configuration, which would ask DNS for one.
-    mkdir stub && ln -s /bin/false stub/squeue
-    PATH=$PWD/stub:$PATH flux start --test-size=2 -Slog-stderr-level=3 \
-        flux run -N2 -n4 sh -c 'gpuwrap merge team && test -e team/trace.h5'
+    in_flux flux run -N2 -n4 sh -c 'gpuwrap merge team && test -e team/trace.h5'
     same one team
 }

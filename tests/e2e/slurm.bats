@@ -94,9 +94,7 @@ END
 }
 
 hang() {
-    start srun -J hanging -N2 -n3 --mpi=pmix gpuwrap -d out.d --clock-source raw "$TALKER" 10 hang
-    await test -e ready0 -a -e ready1 -a -e ready2
-    sleep 1
+    start_hang srun -J hanging -N2 -n3 --mpi=pmix gpuwrap --clock-source raw
 }
 
 no_job_left() {

@@ -1,25 +1,17 @@
-# For tests that run the programs of tests/programs.
+# For tests that start jobs, and interfere with them.
 # shellcheck shell=bash disable=SC2034
 load common
-
-SUBJECT=$BUILD/tests/programs/subject
-TALKER=$BUILD/tests/programs/talker
-SKEW=$BUILD/tests/programs/libskew.so
-FAULT=$BUILD/tests/programs/libfault.so
-
-need_open_mpi() {
-    [[ -x $TALKER ]] || skip "Open MPI was not found"
-}
-
-# Sets $STENCIL, and $SIMULATOR to preload.
-need_example() {
-    STENCIL=$BUILD/share/examples/stencil SIMULATOR=$BUILD/tests/simgpu/libsimgpu.so
-    [[ -x $STENCIL && -f $SIMULATOR ]] || skip "the example needs hipcc and ROCm"
-}
 
 # as_rank RANK SIZE COMMAND...: in the environment that srun gives a task of step 7.$STEP.
 as_rank() {
     SLURM_JOB_ID=7 SLURM_STEP_ID=${STEP:-0} SLURM_PROCID=$1 SLURM_STEP_NUM_TASKS=$2 "${@:3}"
+}
+
+# in_flux COMMAND...: in a Flux instance of two nodes.
+in_flux() {
+    # Inside Slurm, Flux runs squeue with no configuration, which would ask DNS for one.
+    mkdir -p stub && ln -sf /bin/false stub/squeue
+    PATH=$PWD/stub:$PATH flux start --test-size=2 -Slog-stderr-level=3 "$@"
 }
 
 # start COMMAND...: in the background and in a session of its own, with its output in "out" and
@@ -41,6 +33,13 @@ start_rank() {
     start "${RANK_OF_MPIRUN[@]}" "$@"
     await test -e ready -o -e ready0
     wrapper=$(pgrep -s "$job" -x gpuwrap)
+}
+
+# start_hang LAUNCHER... gpuwrap [OPTION...]: three ranks, which have hung for a second on return.
+start_hang() {
+    start "$@" -d out.d "$TALKER" 10 hang
+    await test -e ready0 -a -e ready1 -a -e ready2
+    sleep 1
 }
 
 # finish: waits for the job, and sets $status.

@@ -28,12 +28,6 @@ failing_job() {
     return $result
 }
 
-hang() { # LAUNCH...
-    start "$@" gpuwrap -d out.d "$TALKER" 10 hang
-    await test -e ready0 -a -e ready1 -a -e ready2
-    sleep 1
-}
-
 @test "a crash keeps every call, and open ones are closed and marked" {
     for signal in 11 6 9; do
         run rank gpuwrap -d "out$signal" "$SUBJECT" die $signal
@@ -61,7 +55,7 @@ END
 
 @test "after everything is killed at once, merge tells where each rank was" {
     need_open_mpi
-    hang "$MPIRUN" -n 3
+    start_hang "$MPIRUN" -n 3 gpuwrap
     kill_job
     await job_is_gone
     has "$(<out.d/summary.txt)" "run 'gpuwrap merge' on this directory"

@@ -10,14 +10,13 @@ setup_file() {
 
 # browse SCENE TRACE...
 browse() {
-    command -v node >/dev/null || skip "Node.js is missing"
-    command -v "${CHROMIUM:-chromium}" >/dev/null || skip "Chromium is missing"
+    need node "${CHROMIUM:-chromium}"
     [[ -d $TESTS/../node_modules/playwright-core ]] || skip "'npm ci' has not been run"
     node "$TESTS/export/scenes.js" "$@"
 }
 
 @test "a GPU job's page has the report's numbers, and hover shows a kernel's fields" {
-    has_stencil || skip "hipcc or an MPI was missing at configure time"
+    need_example
     stencil job
     py <<<'import json; json.dump(table("job", "kernels"), open("kernels.json", "w"))'
     [[ $(gpuwrap view job) == job/trace.html ]]

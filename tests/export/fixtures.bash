@@ -1,17 +1,12 @@
 # Traces that the tests of the exports and of the viewer share.
 # shellcheck shell=bash
 export PYTHONPATH=$PYTHONPATH:$TESTS/export
-export SANITIZED=$BUILD/tests/sanitized/gpuwrap-recorder
 STEPS=20
 
 # stencil DIR [OPTION...]: three ranks of the example on the simulated GPU. The last has thrice the work.
 stencil() {
-    "$MPIRUN" -n 3 env LD_PRELOAD="$BUILD/tests/simgpu/libsimgpu.so" \
-        gpuwrap -d "$1" "${@:2}" -- "$BUILD/share/examples/stencil" "$STEPS" 512
-}
-
-has_stencil() {
-    [[ -e $BUILD/share/examples/stencil && -e $BUILD/tests/simgpu/libsimgpu.so ]]
+    "$MPIRUN" -n 3 env LD_PRELOAD="$SIMULATOR" \
+        gpuwrap -d "$1" "${@:2}" -- "$STENCIL" "$STEPS" 512
 }
 
 # marked [OPTION...]: records the ranges of exported.HOSTILE in `out`, with the nth name n times.
