@@ -1,4 +1,4 @@
-"""What the tests of counters ask of the trace in `out`. Times count from the start of the archive."""
+"""What the tests of counters ask of the trace in `out`."""
 
 import collections
 import functools
@@ -7,17 +7,14 @@ import math
 import h5py
 import numpy as np
 import otf2
-import tracefile
-from tracefile import table
+from tracefile import events, table
 
 Metric = collections.namedtuple("Metric", "time value location group member")
 
 
 @functools.cache
 def everything():
-    with otf2.reader.open("out/trace.otf2") as archive:
-        start = archive.definitions.clock_properties.global_offset
-    return [event._replace(time=event.time - start) for event in tracefile.events("out", counters=True)]
+    return events("out", counters=True)
 
 
 def metrics(name):

@@ -1,6 +1,6 @@
 """What the CUDA tests ask of the trace in `out`."""
 
-from gputrace import events, issuers, own_kernels, regions  # noqa: F401
+from gputrace import issuers, own_kernels, regions  # noqa: F401
 
 
 def sound_kernels():

@@ -77,7 +77,7 @@ END
     export SLURM_JOB_ID=1 SLURM_STEP_NUM_TASKS=2 SUBJECT
     unshare --net bash -e <<'END'
 host='ip link set lo up; ip address add "10.77.0.$((SLURM_PROCID + 1))/24" dev "v$SLURM_PROCID"; ip link set "v$SLURM_PROCID" up
-      exec unshare --time --monotonic "$((SLURM_PROCID * 500))" gpuwrap -d out --clock-source raw "$SUBJECT" load'
+      exec unshare --time --monotonic "$((SLURM_PROCID * 500))" gpuwrap -d out --clock-source raw "$SUBJECT" nap'
 SLURM_PROCID=1 unshare --net sh -ec "touch apart; until ip link show v1 >/dev/null 2>&1; do sleep 0.02; done; $host" &
 until [ -e apart ]; do sleep 0.02; done
 ip link add v0 type veth peer name v1 netns $!

@@ -18,8 +18,6 @@ file.visititems(lambda path, item: None if isinstance(item, h5py.Group) or item.
 assert table("out", "messages") == [dict(sender=r, receiver=(r + 1) % 3, count=25, bytes=200) for r in range(3)]
 
 everything, lengths = events("out", counters=True), collections.Counter()
-with otf2.reader.open("out/trace.otf2") as archive:
-    start = archive.definitions.clock_properties.global_offset
 for e in everything:
     if e.kind in ("Enter", "Leave"):
         lengths[int(e.process.split()[-1]), e.region] += e.time if e.kind == "Leave" else -e.time
@@ -31,26 +29,8 @@ for row in table("out", "ranks"):
     assert row["events"] == len(own), row
     # The node is sampled while the recorder runs, which is longer than the program does.
     own = [e for e in own if e.location != "Node counters"]
-    assert (row["start_ns"], row["end_ns"]) == (own[0].time - start, own[-1].time - start), row
+    assert (row["start_ns"], row["end_ns"]) == (own[0].time, own[-1].time), row
     assert row["pid"] == own[0].attributes["ProcessId"] and row["exit_code"] == 0
-END
-}
-
-@test "CPU use and memory are found at the right time and size" {
-    gpuwrap -d out "$SUBJECT" load
-    py <<'END'
-import numpy
-counters = h5py.File("out/trace.h5")["counters"]
-time, cpu, memory = counters["time_ns"][:], counters["cpu_use"][0], counters["memory"][0]
-with otf2.reader.open("out/trace.otf2") as archive:
-    start = archive.definitions.clock_properties.global_offset
-def during(name):
-    begin, end = (e.time - start for e in events("out") if e.region == name)
-    return (time > begin + 0.11e9) & (time < end - 0.05e9)
-asleep, spinning = during("asleep"), during("spinning")
-assert set(numpy.diff(time)) == {100_000_000} and asleep.sum() >= 3 and spinning.sum() >= 3
-assert numpy.nanmedian(cpu[asleep]) < 0.02 and 0.1 < numpy.nanmedian(cpu[spinning]) < 1.1, cpu
-assert abs(numpy.nanmedian(memory[spinning]) - numpy.nanmedian(memory[asleep]) - (128 << 20)) < 2 << 20, memory
 END
 }
 

@@ -73,7 +73,7 @@ END
 }
 
 @test "srun: ranks without MPI get one archive on one clock" {
-    srun -N2 -n2 gpuwrap -d out --clock-source raw "$SUBJECT" load
+    srun -N2 -n2 gpuwrap -d out --clock-source raw "$SUBJECT" nap
     valid out
     placed out n1 n2
     py <<'END'

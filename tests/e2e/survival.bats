@@ -201,7 +201,7 @@ on_small_disk() {
     finish
     valid out.d
     py <<'END'
-waits = [e.record.stop_time - e.time for e in events("out.d") if e.kind == "BufferFlush"]
+waits = [e.record.stop_time - e.record.time for e in events("out.d") if e.kind == "BufferFlush"]
 assert calls("out.d")["work"] == 5000 and max(waits) > 1e8, waits
 END
 }

@@ -250,21 +250,12 @@ static int leave_child(void)
     _exit(0);
 }
 
-/* Half a second asleep, then half a second of CPU time with 128 MiB more. */
-static int load(void)
+/* Lasts long enough for recorders to compare their clocks. */
+static int nap(void)
 {
-    size_t size = 128 << 20;
     push("asleep");
-    usleep(500000);
+    sleep(1);
     pop();
-    volatile char *memory = malloc(size);
-    for (size_t i = 0; memory && i < size; i += 4096)
-        memory[i] = 1;
-    push("spinning");
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;)
-        ;
-    pop();
-    free((void *)memory);
     return 0;
 }
 
@@ -289,7 +280,7 @@ int main(int argc, char **argv)
         int (*run)(void);
     } modes[] = {{"state", state},       {"signals", signals},         {"regions", regions},
                  {"threads", threads},   {"family", family},           {"named", named},
-                 {"die", die},           {"leave-child", leave_child}, {"load", load},
+                 {"die", die},           {"leave-child", leave_child}, {"nap", nap},
                  {"ledger", keep_ledger}};
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)

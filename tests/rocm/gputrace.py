@@ -3,10 +3,8 @@
 import collections
 import os
 
-import otf2
 import simlog
-import tracefile
-from tracefile import table
+from tracefile import events, table
 
 Call = collections.namedtuple("Call", "name location start end within")
 
@@ -27,13 +25,6 @@ def own_kernels():
     """The rows of /kernels in the order of their launches, without those of HIP's own kernels."""
     rows = [row for row in table("out", "kernels") if not row["name"].startswith("__amd_rocclr")]
     return sorted(rows, key=lambda row: row["launch_ns"])
-
-
-def events(directory):
-    """As tracefile's, but with times that count from the start of the archive, as those of the tables do."""
-    with otf2.reader.open(f"{directory}/trace.otf2") as archive:
-        start = archive.definitions.clock_properties.global_offset
-    return [event._replace(time=event.time - start) for event in tracefile.events(directory)]
 
 
 def regions():

@@ -14,10 +14,11 @@ def events(directory, name="trace", counters=False):
 
     `kind` is OTF2's record name, `location`, its `group` and `process` are names (a stream's process is its
     creator), `region` is the innermost open one, `attributes` go by name, and `record` has the record's own
-    fields.
+    fields. `time` counts from the start of the archive, as in the tables.
     """
     found, stacks = [], collections.defaultdict(list)
     with otf2.reader.open(f"{directory}/{name}.otf2") as archive:
+        start = archive.definitions.clock_properties.global_offset
         for location, record in archive.events:
             if location.name.endswith(" counters") and not counters:
                 continue
@@ -26,8 +27,8 @@ def events(directory, name="trace", counters=False):
                 stack.append(record.region.name)
             attributes = {key.name: value for key, value in (record.attributes or {}).items()}
             process = (group.creating_location_group or group).name
-            region = stack[-1] if stack else None
-            found.append(Event(kind, record.time, location.name, process, region, attributes, record, group.name))
+            time, region = record.time - start, stack[-1] if stack else None
+            found.append(Event(kind, time, location.name, process, region, attributes, record, group.name))
             if kind == "Leave":
                 stack.pop()
     return found
