@@ -87,6 +87,15 @@ assert counts == [[1, 1, 1], [2, 2, 2], [3, 3, 3]], counts
 END
 }
 
+@test "a requeued job does not mix with its first run" {
+    for restarts in "" 1; do
+        for rank in 0 1; do
+            SLURM_RESTART_COUNT=$restarts as_rank $rank 2 gpuwrap -d "out" --finish-timeout 0.5 "$SUBJECT" regions 1
+        done
+    done
+    [[ $(echo out*) == "out out-7.0.1" && $(count_of out-7.0.1 work) == 2 ]]
+}
+
 @test "a user's own files are left alone" {
     mkdir out && echo mine >out/summary.txt && echo mine >trace
     as_rank 0 1 gpuwrap -d out true

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Runs of failed polls.
 load mpi
+load rocm
 
 @test "failed polls fold into few regions with exact counts, and every message completes" {
     for abi in openmpi mpich; do
@@ -39,4 +40,14 @@ EOF
     run ! trace 1 ./polls killed
     valid out --allow-truncated
     py <<<'assert calls("out")["MPI_Iprobe"] == 20000, calls("out")'
+}
+
+@test "failed stream queries fold" {
+    on system
+    scene choices queries --hip-runtime-trace --kernel-trace
+    py <<'EOF'
+made = int(open("stdout").read())
+assert calls("out")["hipStreamQuery"] == made
+assert sum(e.kind == "Enter" and e.region == "hipStreamQuery" for e in events("out")) < 2 + made / 2
+EOF
 }

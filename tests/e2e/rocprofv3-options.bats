@@ -47,16 +47,6 @@ options_of() {
     valid out
 }
 
-@test "failed stream queries fold" {
-    on system
-    scene choices queries --hip-runtime-trace --kernel-trace
-    py <<'EOF'
-made = int(open("stdout").read())
-assert calls("out")["hipStreamQuery"] == made
-assert sum(e.kind == "Enter" and e.region == "hipStreamQuery" for e in events("out")) < 2 + made / 2
-EOF
-}
-
 @test "--collection-period records only then, and messages that straddle a pause leave the archive valid" {
     use openmpi
     build polls

@@ -142,15 +142,6 @@ END
     py <<<'assert [calls("out", rank)["work"] for rank in range(3)] == [1, 2, 2]'
 }
 
-@test "a requeued job does not mix with its first run" {
-    for restarts in "" 1; do
-        for rank in 0 1; do
-            SLURM_RESTART_COUNT=$restarts as_rank $rank 2 gpuwrap -d "out" --finish-timeout 0.5 "$SUBJECT" regions 1
-        done
-    done
-    [[ $(echo out*) == "out out-7.0.1" && $(count_of out-7.0.1 work) == 2 ]]
-}
-
 @test "srun --gpuwrap traces the example, and takes options" {
     need_example
     need_plugin
