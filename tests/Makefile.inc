@@ -5,7 +5,8 @@ check-local: $(check_PROGRAMS) $(check_DATA)
 	BUILD=$(abs_builddir) $(srcdir)/tests/run \
 		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(srcdir)/tests/e2e/*.bats)
 
-.PHONY: check-programs bench tidy-flags tidy-skip
+.PHONY: check-programs tidy-flags tidy-skip kills fuzz fuzz-reader
+.PHONY: bench bench-clock bench-hip bench-report bench-run bench-scale bench-view
 check-programs: all
 	$(MAKE) $(check_PROGRAMS) $(check_DATA)
 
@@ -89,7 +90,6 @@ endif
 IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment
 EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds \
 	tests/bench/clock-error
-.PHONY: bench-clock bench-run fuzz kills
 
 BENCHMARKS += bench-clock
 EXTRA_PROGRAMS = tests/bench/clock-scale

@@ -29,7 +29,6 @@ tests_analysis_merge_sampled_CFLAGS = $(SANITIZED)
 tests_analysis_merge_sampled_LDADD = $(SANITIZED_LINK)
 EXTRA_tests_analysis_merge_sampled_DEPENDENCIES = tests/sanitized/libtools.a
 
-.PHONY: bench-report bench-scale fuzz-reader
 BENCHMARKS += bench-report bench-scale
 EXTRA_DIST += tests/bench/report-speed tests/bench/scale
 analysis_subjects = $(filter tests/analysis/make-journals tests/analysis/planted% \

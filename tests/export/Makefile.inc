@@ -12,7 +12,6 @@ CLEANFILES += tests/export/names
 tests/export/names: tests/export/names.c lib/libgpuwrap-roctx.so
 	$(ROCM_TEST_BUILD) $(CC) $(ROCM_TEST_FLAGS)
 
-.PHONY: bench-view
 BENCHMARKS += bench-view
 bench-view: all tests/export/large-job
 	$(IN_TEST_ENVIRONMENT) node $(abs_srcdir)/tests/export/bench.js

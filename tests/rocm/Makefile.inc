@@ -75,7 +75,6 @@ endif
 EXTRA_DIST += tests/bench/hip_launch.hip tests/bench/hip_launch.py
 if HAVE_HIPCC
 if HAVE_SIMGPU
-.PHONY: bench-hip
 BENCHMARKS += bench-hip
 CLEANFILES += tests/bench/hip_launch tests/bench/hip_launch.o
 tests/bench/hip_launch.o: tests/rocm/scene.h
