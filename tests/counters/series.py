@@ -9,7 +9,7 @@ import numpy as np
 import otf2
 from tracefile import events, table
 
-Metric = collections.namedtuple("Metric", "time value location group member")
+Metric = collections.namedtuple("Metric", "time value location group process member")
 
 
 @functools.cache
@@ -18,7 +18,7 @@ def everything():
 
 
 def metrics(name):
-    return [Metric(e.time, e.record.values[0], e.location, e.group, e.record.metric.members[0])
+    return [Metric(e.time, e.record.values[0], e.location, e.group, e.process, e.record.metric.members[0])
             for e in everything() if e.kind == "Metric" and e.record.metric.members[0].name == name]
 
 
@@ -52,7 +52,7 @@ def same_in_both(dataset, time):
     about, found = dataset.attrs, metrics(dataset.attrs["name"])
     stored = sorted((time[at], value) for (_, at), value in np.ndenumerate(dataset[:]) if not np.isnan(value))
     assert len(found) == len(stored), (dataset.name, found, stored)
-    for _, _, location, _, member in found[:1]:
+    for _, _, location, _, _, member in found[:1]:
         assert location == {"/ranks": "Rank", "/nodes": "Node", "/devices": "GPU"}[about["rows"]] + " counters"
         assert (member.unit, member.description) == (about["units"], about["description"])
         assert (member.metric_mode == otf2.MetricMode.ACCUMULATED_START) == (about["kind"] == "cumulative")

@@ -40,8 +40,9 @@ static void busy(int rank)
         sim_sleep<<<1, 1, 0, stream>>>(1);
     }
     usleep(300000);
+    MPI_Barrier(MPI_COMM_WORLD); // or the ranks' starts would decide how long rank 1 waits
     for (hipStream_t stream : streams)
-        sim_sleep<<<1, 1, 0, stream>>>(rank ? 100000000 : 600000000);
+        sim_sleep<<<1, 1, 0, stream>>>(rank ? MS : 600 * MS);
     OK(hipDeviceSynchronize());
     OK(hipMemcpy(host.data(), memory, BYTES, hipMemcpyDeviceToHost));
     if (rank)

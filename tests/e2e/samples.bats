@@ -71,7 +71,10 @@ for location, spins in ("Master thread", 2), ("Thread 1", 1):
         elif e.location == location and e.region == "spinning" and e.kind in ("Enter", "Leave"):
             used.append(value)
     assert len(used) == 2 * spins and all(0.19e9 < n < 0.26e9 for n in np.diff(used)[::2]), used
-assert 0.39e9 < np.nanmax(counter("perf::TASK-CLOCK")) < 0.8e9
+# The series ends at the last tick, before which a thread may have read its counter only once.
+last = counter("time_ns")[-1]
+latest = {r["thread"]: r["value"] for r in sorted(readings, key=lambda r: r["time_ns"]) if r["time_ns"] <= last}
+assert np.nanmax(counter("perf::TASK-CLOCK")) == sum(latest.values()) > 0.19e9, readings
 END
 }
 
