@@ -89,9 +89,9 @@ END
 
 @test "a requeued job does not mix with its first run" {
     for restarts in "" 1; do
-        for rank in 0 1; do
-            SLURM_RESTART_COUNT=$restarts as_rank $rank 2 gpuwrap -d "out" --finish-timeout 0.5 "$SUBJECT" regions 1
-        done
+        SLURM_RESTART_COUNT=$restarts as_rank 0 2 gpuwrap -d out "$SUBJECT" regions 1 &
+        SLURM_RESTART_COUNT=$restarts as_rank 1 2 gpuwrap -d out "$SUBJECT" regions 1
+        wait $!
     done
     [[ $(echo out*) == "out out-7.0.1" && $(count_of out-7.0.1 work) == 2 ]]
 }

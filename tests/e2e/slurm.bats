@@ -87,9 +87,7 @@ END
     start srun -J signalled -N2 -n2 gpuwrap -d out.d "$SUBJECT" signals
     await test -e ready0 -a -e ready1
     scancel --signal=USR1 --name=signalled
-    sleep 2
-    touch stop
-    finish
+    finish_after_signals 2
     diff out - <<<$'signal 10: 1\nsignal 10: 1'
 }
 
@@ -125,8 +123,9 @@ shows_hang() {
 }
 
 @test "mpirun inside sbatch has mpirun's ranks, and array tasks are launches of their own" {
-    sbatch --wait -n2 --array=1-2 --wrap "$MPIRUN --mca plm isolated -H localhost:2 -n 2 gpuwrap -d nested '$SUBJECT' regions 1
-                                          srun gpuwrap -d step '$SUBJECT' regions 1"
+    sbatch -n2 --array=1-2 --wrap "$MPIRUN --mca plm isolated -H localhost:2 -n 2 gpuwrap -d nested '$SUBJECT' regions 1
+                                   srun gpuwrap -d step '$SUBJECT' regions 1"
+    await no_job_left
     py nested* step* <<'END'
 assert len(sys.argv[1:]) == 4, sys.argv
 for directory in sys.argv[1:]:
@@ -154,6 +153,7 @@ END
 
 @test "sbatch --gpuwrap traces the steps and not the script" {
     need_plugin
-    sbatch --wait --gpuwrap -n2 --wrap "srun '$SUBJECT' named 'a b'"
+    sbatch --gpuwrap -n2 --wrap "srun '$SUBJECT' named 'a b'"
+    await no_job_left
     [[ $(echo gpuwrap-*) == gpuwrap-subject-*.0 && $(count_of gpuwrap-* "a b") == 2 ]]
 }

@@ -48,6 +48,19 @@ finish() {
     wait "$job" || status=$?
 }
 
+have_arrived() {
+    [[ -e arrived && $(stat -c %s arrived) -ge $1 ]]
+}
+
+# finish_after_signals COUNT: ends `subject signals` once that many have come, and a second copy of
+# one would have: the wrapper holds a signal for half a second at most.
+finish_after_signals() {
+    await have_arrived "$1"
+    sleep 0.7
+    touch stop
+    finish
+}
+
 teardown() {
     touch "$BATS_TEST_TMPDIR/stop"
     [[ -z ${job:-} ]] || kill_job

@@ -70,7 +70,7 @@ END
 
 @test "merging a running job gives a snapshot, and does the job no harm" {
     start_rank gpuwrap -d out.d "$SUBJECT" regions 100 go
-    sleep 0.6
+    await-flush out.d/journals/0.journal
     run -0 gpuwrap merge out.d
     has "$output" "is still running"
     valid out.d
@@ -183,7 +183,8 @@ on_small_disk() {
 }
 
 @test "on a disk that something else fills, the journal is kept for a merge elsewhere" {
-    on_small_disk '{ until [ -e ready ]; do sleep 0.02; done; sleep 0.6; cat /dev/zero >disk/other; touch go stop; } &
+    on_small_disk '{ until [ -e ready ]; do sleep 0.02; done; await-flush disk/out/journals/0.journal
+                     cat /dev/zero >disk/other; touch go stop; } &
                    gpuwrap -d disk/out "$0" regions 1000000 go'
     has "$output" "result 42"
     has "$output" "gpuwrap merge -d ELSEWHERE"
@@ -212,7 +213,7 @@ END
     touch go
     await test -e "done"
     kill -CONT "$(recorder_of "$wrapper")"
-    sleep 0.5
+    await-flush out.d/journals/0.journal
     touch stop
     finish
     [[ $status == 0 && $(<out) == "result 42" ]]
@@ -227,13 +228,11 @@ END
 
 @test "a file system that hangs delays neither signals nor the end of the job for long" {
     start_rank env "LD_PRELOAD=$FAULT" gpuwrap -d out.d "$SUBJECT" signals
-    sleep 0.6
+    await-flush out.d/journals/0.journal
     touch stall
     sleep 0.3
     kill -s RTMIN+1 -- "-$wrapper"
-    sleep 1
-    touch stop
-    finish
+    finish_after_signals 1
     [[ $status == 0 && $(<out) == "signal 35: 1" ]]
     has "$(<err)" "makes no progress; to get the results, run: gpuwrap merge out.d"
     await job_is_gone
@@ -243,7 +242,7 @@ END
 
 @test "over a quota the program goes on, and the outputs state the loss" {
     start_rank env "LD_PRELOAD=$FAULT" gpuwrap -d out.d "$SUBJECT" regions 1000000 go
-    sleep 0.6
+    await-flush out.d/journals/0.journal
     touch quota go stop
     finish
     [[ $status == 0 && $(<out) == "result 42" ]]
@@ -264,7 +263,7 @@ END
 
 @test "with its recorder dead, the program finishes, and merge gives what came before" {
     start_rank gpuwrap -d out.d "$SUBJECT" regions 1000000 go
-    sleep 0.6
+    await-flush out.d/journals/0.journal
     kill -KILL "$(recorder_of "$wrapper")"
     touch go stop
     finish

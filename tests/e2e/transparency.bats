@@ -60,7 +60,7 @@ END
 
 @test "on a terminal, the program reads input, stops on Ctrl-Z, continues, and gets Ctrl-C once" {
     py "$SUBJECT" <<'END'
-import os, pty, signal, time
+import os, pty, re, signal, time
 
 def wait_for(condition):
     deadline = time.time() + 60
@@ -70,7 +70,7 @@ def wait_for(condition):
 
 def shell(command, keys):
     """Does what a shell does with a foreground job, and returns what it and the terminal saw."""
-    for name in ("ready", "stop", "continued"):
+    for name in ("ready", "stop", "continued", "arrived"):
         pathlib.Path(name).unlink(missing_ok=True)
     leader, terminal = pty.fork()
     if not leader:
@@ -91,10 +91,11 @@ def shell(command, keys):
     wait_for(lambda: os.path.exists("ready"))
     keys(terminal)
     seen = b""
-    while b"status" not in seen:
+    while not re.search(rb"status \d+\r\n", seen):
         seen += os.read(terminal, 1000)
     os.waitpid(leader, 0)
-    return seen
+    # The kernel echoes a key after it has sent its signal, so the answer may come first.
+    return re.sub(rb"\^[ZC]", b"", seen)
 
 def suspend(terminal):
     os.write(terminal, b"\x1a")
@@ -103,7 +104,8 @@ def suspend(terminal):
 
 def interrupt(terminal):
     os.write(terminal, b"\x03")
-    time.sleep(1)
+    wait_for(lambda: os.path.exists("arrived"))
+    time.sleep(0.6)
     pathlib.Path("stop").touch()
 
 reader = ["sh", "-c", ': >ready; read x; test -t 1 && echo "read $x"']
@@ -122,9 +124,7 @@ send_each_way() {
     kill -s RTMIN+2 -- "-$wrapper"
     for pid in "$wrapper" $(pgrep -P "$wrapper"); do kill -s RTMIN+3 "$pid"; done
     for pid in $(pgrep -P "$wrapper") "$wrapper"; do kill -s RTMIN+4 "$pid"; done
-    sleep 1.5
-    touch stop
-    finish
+    finish_after_signals 5
     [[ $status == 0 ]]
     diff out - <<<$'signal 15: 1\nsignal 35: 1\nsignal 36: 1\nsignal 37: 1\nsignal 38: 1'
 }
@@ -156,16 +156,14 @@ send_each_way() {
     start "$MPIRUN" -n 2 gpuwrap -d out.d "$SUBJECT" signals
     await test -e ready0 -a -e ready1
     kill -USR1 "$job"
-    sleep 1.5
-    touch stop
-    finish
+    finish_after_signals 2
     diff out - <<<$'signal 10: 1\nsignal 10: 1'
 }
 
 @test "killing the wrapper leaves no process and no shared memory, and keeps the trace" {
     before=$(ls /dev/shm)
     start_rank gpuwrap -d out.d "$SUBJECT" signals
-    sleep 0.6
+    await-flush out.d/journals/0.journal
     kill -KILL "$wrapper"
     await job_is_gone
     gpuwrap merge out.d

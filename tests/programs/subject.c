@@ -84,10 +84,16 @@ static volatile sig_atomic_t arrivals[NSIG];
 
 static void count(int number)
 {
+    int saved = errno, fd = open("arrived", O_WRONLY | O_CREAT | O_APPEND, 0666);
     arrivals[number]++;
+    if (write(fd, "", 1) != 1)
+        _exit(1);
+    close(fd);
+    errno = saved;
 }
 
-/* signals [group|session]: counts signals until the file "stop" appears. */
+/* signals [group|session]: counts signals until the file "stop" appears. Each adds a byte to the
+ * file "arrived". */
 static int signals(void)
 {
     const char *rank =
@@ -151,6 +157,8 @@ static void *busy_thread(void *stop)
     for (int i = 0; !__atomic_load_n((int *)stop, __ATOMIC_RELAXED); i++) {
         snprintf(name, sizeof name, "busy %d", i % 20000);
         region(name);
+        if (i >= 20000) /* or slow forks would make a huge trace */
+            usleep(100);
     }
     return NULL;
 }
