@@ -37,7 +37,7 @@ EOF
 @test "a run of polls that a kill ends is counted whole" {
     use openmpi
     build polls
-    run ! trace 1 ./polls killed
+    MPI_TIMEOUT=15 run ! trace 1 ./polls killed
     valid out --allow-truncated
     py <<<'assert calls("out")["MPI_Iprobe"] == 20000, calls("out")'
 }
