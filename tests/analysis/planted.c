@@ -5,29 +5,28 @@
 
 enum { ROUNDS = 12, WORK_MS = 25, EXTRA_MS = 40 };
 
-static double work(int late_rank)
+static void work(int late_rank)
 {
-    return nap(WORK_MS + (faulty && rank == late_rank ? EXTRA_MS : 0));
+    nap(WORK_MS + (faulty && rank == late_rank ? EXTRA_MS : 0));
 }
 
 static void straggler(void)
 {
-    double worked = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        worked += work(2);
+        work(2);
         meet();
     }
-    tell_excess(worked);
+    tell_excess();
 }
 
 /* Ranks stand in a line and talk only to their neighbours, so most never wait for the last one. */
 static void chain(void)
 {
     int peers[] = {rank ? rank - 1 : MPI_PROC_NULL, rank + 1 < size ? rank + 1 : MPI_PROC_NULL};
-    double worked = 0, halos[4] = {0};
+    double halos[4] = {0};
     for (int round = 0; round < ROUNDS; round++) {
         MPI_Request requests[4];
-        worked += work(size - 1);
+        work(size - 1);
         for (int side = 0; side < 2; side++) {
             MPI_Irecv(&halos[side], 1, MPI_DOUBLE, peers[side], 0, MPI_COMM_WORLD, &requests[side]);
             MPI_Isend(&halos[2 + side], 1, MPI_DOUBLE, peers[side], 0, MPI_COMM_WORLD,
@@ -35,33 +34,32 @@ static void chain(void)
         }
         MPI_Waitall(4, requests, (MPI_Status[4]){0});
     }
-    tell_excess(worked);
+    tell_excess();
 }
 
 static void late_receiver(void)
 {
-    double worked = 0, value = 0;
+    double value = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        worked += work(1);
+        work(1);
         if (rank == 0)
             MPI_Ssend(&value, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
         else
             MPI_Recv(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
-    tell_excess(worked);
+    tell_excess();
 }
 
 static void polling(void)
 {
-    double worked = 0;
     for (int round = 0; round < ROUNDS; round++) {
         MPI_Request request;
-        worked += work(1);
+        work(1);
         MPI_Ibarrier(MPI_COMM_WORLD, &request);
         for (int done = 0; !done;)
             MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     }
-    tell_excess(worked);
+    tell_excess();
 }
 
 /* Rank 1 sends an array one number at a time. Its twin sends it whole. */

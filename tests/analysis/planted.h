@@ -14,6 +14,8 @@
 
 #include "tests/rocm/require.h"
 
+enum { MOST_RANKS = 64, MOST_ROUNDS = 16 };
+
 struct scene {
     const char *name;
     void (*play)(void);
@@ -35,12 +37,25 @@ static inline double now(void)
     return seconds_on(CLOCK_MONOTONIC);
 }
 
-/* Work that needs no core. Returns how long it took. */
-static inline double nap(int ms)
+/* A rank's own account of its rounds: each is some work, and then a call that involves others. */
+static struct account {
+    double worked, arrivals[MOST_ROUNDS];
+} account;
+static int rounds;
+
+static inline void arrive(double start_of_work)
+{
+    REQUIRE(rounds < MOST_ROUNDS);
+    account.arrivals[rounds] = now();
+    account.worked += account.arrivals[rounds++] - start_of_work;
+}
+
+/* A round's work, which needs no core. */
+static inline void nap(int ms)
 {
     double start = now();
     usleep(ms * 1000);
-    return now() - start;
+    arrive(start);
 }
 
 static inline void tell_size(double seconds)
@@ -49,21 +64,32 @@ static inline void tell_size(double seconds)
     fflush(stdout);
 }
 
-static inline int compare_times(const void *a, const void *b)
+static inline int compare_work(const void *first, const void *second)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    const struct account *a = first, *b = second;
+    return (a->worked > b->worked) - (a->worked < b->worked);
 }
 
-/* The size is how much longer the slowest rank worked than the median of the others. */
-static inline void tell_excess(double worked)
+/* The size is how much longer the slowest rank worked than the median of the others. But a rank
+ * that loses its core inside MPI starts its next round late, and then waits less: the fault costs
+ * no more than all the waiting for that rank, which is printed as "waited SECONDS". */
+static inline void tell_excess(void)
 {
-    double all[64];
-    REQUIRE(size >= 2 && size <= 64);
-    MPI_Gather(&worked, 1, MPI_DOUBLE, all, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-    if (rank == 0) {
-        qsort(all, size, sizeof *all, compare_times);
-        tell_size(all[size - 1] - all[(size - 2) / 2]);
-    }
+    struct account all[MOST_RANKS];
+    REQUIRE(size >= 2 && size <= MOST_RANKS);
+    MPI_Gather(&account, sizeof account, MPI_BYTE, all, sizeof account, MPI_BYTE, 0,
+               MPI_COMM_WORLD);
+    if (rank)
+        return;
+    qsort(all, size, sizeof *all, compare_work);
+    const struct account *slowest = &all[size - 1];
+    double excess = slowest->worked - all[(size - 2) / 2].worked, waited = 0;
+    for (const struct account *other = all; other < slowest; other++)
+        for (int round = 0; round < rounds; round++)
+            if (other->arrivals[round] < slowest->arrivals[round])
+                waited += slowest->arrivals[round] - other->arrivals[round];
+    printf("waited %f\n", waited);
+    tell_size(excess < waited ? excess : waited);
 }
 
 static inline void meet(void)

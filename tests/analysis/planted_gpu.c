@@ -31,15 +31,14 @@ static void *stream;
 
 static void slow_kernel(void)
 {
-    double worked = 0;
     for (int round = 0; round < ROUNDS; round++) {
         double start = now();
         launch_flux((faulty && rank == 1 ? 48 : 30) * MS, stream);
         OK(hipStreamSynchronize(stream));
-        worked += now() - start;
+        arrive(start);
         meet();
     }
-    tell_excess(worked);
+    tell_excess();
 }
 
 /* Each kernel waits for its data. In the twin, the next round's is copied meanwhile. */
@@ -118,13 +117,12 @@ static void rccl_hang(void)
 static void rccl(void)
 {
     ncclComm_t comm = new_comm();
-    double worked = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        worked += nap(faulty && rank == 1 ? 65 : 25);
+        nap(faulty && rank == 1 ? 65 : 25);
         OK(ncclAllReduce(NULL, NULL, 1024, ncclFloat32, ncclSum, comm, stream));
         OK(hipStreamSynchronize(stream));
     }
-    tell_excess(worked);
+    tell_excess();
     OK(ncclCommDestroy(comm));
 }
 

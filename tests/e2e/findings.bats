@@ -21,8 +21,8 @@ on_gpus() {
     export SIMGPU_GPUS=2
 }
 
-# finds KIND RANK <<EOF: further checks see `found` and the finding's `text`. They may first set
-# `size`, by a line that starts so, from the simulator's `logs`.
+# finds KIND RANK <<EOF: further checks see `found`, the finding's `text`, and the `size` and `waited`
+# that the program printed. They may set `size` instead, by a line that starts so, from the simulator's `logs`.
 # Whatever else runs on the machine can really hold a rank up, so each scene gets three tries.
 finds() {
     cat >checks
@@ -40,7 +40,8 @@ from reports import *
 checks = open("checks").read()
 logs = sorted((simlog.log(path) for path in glob.glob("truth.*.tsv")), key=lambda log: sum(r["end"] - r["start"] for r in log))
 busy = [sum(row["end"] - row["start"] for row in log if row["kind"] == "kernel") / 1e9 for log in logs]
-exec((re.search("^size = .*", checks, re.M) or ['size = float(open("stdout").read().split()[1])'])[0])
+globals().update((name, float(seconds)) for name, seconds in re.findall(r"^(size|waited) (\S+)", open("stdout").read(), re.M))
+exec("".join(re.findall("^size = .*", checks, re.M)))
 found = report("fault")
 text = first_finding(found, sys.argv[1], int(sys.argv[2]), size)
 exec(checks)
@@ -65,7 +66,7 @@ setup_file() {
     finds straggler 2 <<'EOF'
 line = next(n for n, code in enumerate(open(os.environ["TESTS"] + "/analysis/planted.h"), 1) if "MPI_Allreduce" in code)
 assert re.search(rf"Last in 1[0-2] of 12 MPI_Allreduce at planted.h:{line}\b", text), text
-assert close(by(found["waits"])["collective"], 3 * size, 0.15)
+assert close(by(found["waits"])["collective"], waited, 0.15)
 assert found["complete"] and found["ranks"] == 4 and by(found["regions"], value="calls")["MPI_Allreduce"] == 48
 head, results = summary("fault").rsplit("  results: ", 1)
 assert "1. Rank 2 (" in head and run("report", "fault").stdout.startswith(head)
@@ -89,7 +90,7 @@ EOF
 
 @test "a late receiver" {
     play 2 late_receiver fault
-    finds straggler 1 <<<'assert close(by(found["waits"])["late_receiver"], size, 0.1) and "MPI_Recv" in text'
+    finds straggler 1 <<<'assert close(by(found["waits"])["late_receiver"], waited, 0.1) and "MPI_Recv" in text'
 }
 
 @test "a straggler that the others poll for" {
