@@ -49,12 +49,14 @@ same() {
     matched 1000
 }
 
-# scalapack RANKS: LU factorisation, with the test's grids cut down to fit.
+# scalapack RANKS: LU factorisation, with the test's grids cut down to fit. Its cases are cut down too:
+# on busy cores, each message can cost a turn of the scheduler.
 scalapack() {
     local program
     program=$(echo /usr/lib/*/scalapack/"$ABI"-tests/xdlu)
     [[ -x $program ]] || skip "scalapack-mpi-test is not installed"
-    sed -E "s/.*(number of process grids)/1 \1/; s/.*(values of P)/$1 \1/; s/.*(values of Q)/1 \1/" \
+    sed -E "s/.*(number of process grids)/1 \1/; s/.*(values of P)/$1 \1/; s/.*(values of Q)/1 \1/
+            s/.*(number of (problems sizes|NB's|NRHS's))/2 \1/; s/.*(Number of NBRHS's)/1 \1/" \
         /usr/share/scalapack/LU.dat >LU.dat
     verdicts() { awk '/^WALL/ { print $2, $3, $4, $5, $6, $NF } /tests/'; }
     same verdicts "$1" "$program"

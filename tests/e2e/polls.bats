@@ -3,6 +3,9 @@
 load mpi
 load rocm
 
+# On a busy core, a lone rank would give its turn away at every poll.
+export OMPI_MCA_mpi_yield_when_idle=0
+
 @test "failed polls fold into few regions with exact counts, and every message completes" {
     for abi in openmpi mpich; do
         use $abi
