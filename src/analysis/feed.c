@@ -1,10 +1,10 @@
 /* feed.c - scanning each rank one batch ahead of the replay, on all cores */
-#include <pthread.h>
 
 #include "analysis/steps.h"
 #include "util/cores.h"
+#include "util/thread.h"
 
-enum { EVENTS_PER_THREAD = 20000, STACK_BYTES = 512 << 10 };
+enum { EVENTS_PER_THREAD = 20000 };
 
 struct lane {
     struct gw_steps batches[2];
@@ -86,12 +86,8 @@ struct gw_feed *gw_feed_create(struct gw_study *study)
     /* The replay scans too when it has to wait, so no thread is a must. */
     size_t helpers = GW_MIN(gw_core_count() - 1, feed->count);
     helpers = GW_MIN(helpers, study->trace->events / EVENTS_PER_THREAD);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    for (pthread_t thread; helpers-- && !pthread_create(&thread, &attributes, work, feed);)
+    for (pthread_t thread; helpers-- && gw_start_thread(&thread, work, feed);)
         GW_PUSH(feed->threads, thread);
-    pthread_attr_destroy(&attributes);
     return feed;
 }
 

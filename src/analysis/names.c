@@ -8,7 +8,7 @@
 #include "util/map.h"
 #include "util/text.h"
 
-enum { DEEPEST = 8, HEAD_BYTES = 20, MANGLED_LIMIT = 1024 };
+enum { DEEPEST = 8, HEAD_BYTES = 20 };
 #define DOTS "..."
 
 /* Replaces what is nested in more than `limit` brackets. Returns false if the rest is too long. */
@@ -38,9 +38,7 @@ static bool continues_character(char byte)
 
 static char *shorten(const char *name)
 {
-    /* The demangler's stack grows with its input. */
-    bool mangled = !strncmp(name, "_Z", 2) && strlen(name) <= MANGLED_LIMIT;
-    char *readable = mangled ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    char *readable = gw_demangle(name);
     char *line = gw_text_valid(readable ? readable : name, true);
     free(readable);
     size_t length = strlen(line);

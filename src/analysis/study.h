@@ -68,6 +68,12 @@ struct gw_entry {
     int64_t spent[2]; /* by the leading thread or a stream: in it, and just before it */
 };
 
+/* The same entry of different ranks has the same key. */
+static inline uint64_t gw_entry_key(const struct gw_entry *entry)
+{
+    return gw_pair(entry->region, entry->kind == GW_ENTRY_KERNEL ? GW_NONE - 1 : entry->site);
+}
+
 /* An activity is an entry's index, shifted, and these. */
 enum {
     GW_BEFORE = 1, /* the host's code before a call, or the delay before a GPU operation starts */
@@ -179,13 +185,5 @@ static inline void gw_loss_note(struct gw_loss *loss, int64_t ns, struct gw_span
         loss->worst = span;
     }
 }
-
-/* Makes `index` valid; new items are zero. */
-#define GW_REACH(vec, index)                                                                       \
-    ((index) < (vec).count                                                                         \
-         ? (void)0                                                                                 \
-         : (GW_RESERVE(vec, (size_t)(index) + 1),                                                  \
-            memset((vec).at + (vec).count, 0, ((index) + 1 - (vec).count) * sizeof *(vec).at),     \
-            (void)((vec).count = (size_t)(index) + 1)))
 
 #endif

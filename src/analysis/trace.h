@@ -182,6 +182,5 @@ struct gw_window {
 /* `to` is negative for the trace's end. Ends the process if nothing is left. */
 struct gw_window gw_window_of(const struct gw_trace *trace, double from, double to,
                               const char *ranks);
-bool gw_window_has_rank(const struct gw_window *window, int32_t rank);
 
 #endif

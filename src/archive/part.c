@@ -40,16 +40,6 @@ void gw_part_save(const struct gw_part *part, const char *folder)
         gw_die("can't write %s: %m", path);
 }
 
-static void *load_slice(const struct gw_block_reader *file, void *at, size_t *count,
-                        size_t *capacity, size_t size)
-{
-    size_t more = file->head.size / size;
-    at = gw_vec_grow(at, capacity, *count + more, size);
-    memcpy((char *)at + *count * size, file->data, more * size);
-    *count += more;
-    return at;
-}
-
 bool gw_part_load(struct gw_part *part, const char *folder)
 {
     struct gw_block_reader file;
@@ -63,8 +53,7 @@ bool gw_part_load(struct gw_part *part, const char *folder)
             break;
 #define X(type, name)                                                                              \
     case BLOCK_##name:                                                                             \
-        part->name.at = load_slice(&file, part->name.at, &part->name.count, &part->name.capacity,  \
-                                   sizeof(type));                                                  \
+        GW_APPEND(part->name, file.data, file.head.size / sizeof(type));                           \
         break;
             X(struct gw_knot, real)
             GW_PART_TABLES(X)

@@ -25,6 +25,8 @@
 #define GW_PART_KERNEL_VALUES "kernel-values"
 #define GW_NO_TIME INT64_MIN
 
+enum { GW_MOST_RANKS = 1 << 20 };
+
 struct gw_part_process {
     int64_t begin, end;
     int32_t pid, status; /* as from wait(), or -1 */

@@ -5,6 +5,6 @@
 #include <stdbool.h>
 
 /* Prints the ROCm part to stdout. Returns false if the self-test was asked for and failed. */
-bool gw_doctor_rocm(const char *private_dir, const char *gpuwrap_path, bool self_test);
+bool gw_doctor_rocm(bool self_test);
 
 #endif

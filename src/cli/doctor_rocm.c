@@ -1,11 +1,11 @@
 /* doctor_rocm.c - what ROCm tracing can do here, and a self-test on the GPU */
 #include "cli/doctor.h"
+#include "cli/install.h"
+#include "util/file.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,18 +20,9 @@ static void say(const char *part, const char *state)
     printf("%s: %s\n", part, state);
 }
 
-/* `path` holds PATH_MAX bytes. */
-static char *join(char *path, const char *folder, const char *file)
+static bool installed(const char *file)
 {
-    if (snprintf(path, PATH_MAX, "%s/%s", folder, file) >= PATH_MAX)
-        *path = 0;
-    return path;
-}
-
-static bool installed(const char *private_dir, const char *file)
-{
-    char path[PATH_MAX];
-    return !access(join(path, private_dir, file), R_OK);
+    return !access(GW_PATH("%s/%s", gw_install_private(), file), R_OK);
 }
 
 static bool check_driver(void)
@@ -51,11 +42,9 @@ static bool check_driver(void)
 /* The loader read LD_LIBRARY_PATH before --rocm-root was added to it, so that is searched here. */
 static bool find_runtime(char *path)
 {
-    char candidate[PATH_MAX];
     for (const char *list = getenv("LD_LIBRARY_PATH"); list && *list; list += *list == ':') {
         int length = strcspn(list, ":");
-        snprintf(candidate, sizeof candidate, "%.*s/" RUNTIME, length, list);
-        if (realpath(candidate, path))
+        if (realpath(GW_PATH("%.*s/" RUNTIME, length, list), path))
             return true;
         list += length;
     }
@@ -84,7 +73,7 @@ static void check_environment(void)
 }
 
 /* Returns true if the command succeeded. NULL leaves a stream as it is. */
-static bool run(char *const command[], const char *output, const char *errors)
+static bool run(const char *command[], const char *output, const char *errors)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -95,54 +84,48 @@ static bool run(char *const command[], const char *output, const char *errors)
     pid_t child;
     int status = -1;
     fflush(stdout);
-    if (!posix_spawn(&child, command[0], &actions, NULL, command, environ))
+    if (!posix_spawn(&child, command[0], &actions, NULL, (char **)command, environ))
         TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     posix_spawn_file_actions_destroy(&actions);
     return status == 0;
 }
 
-static int remove_file(const char *path, const struct stat *file, int type, struct FTW *place)
+static bool run_self_test(void)
 {
-    (void)file, (void)type, (void)place;
-    return remove(path);
-}
-
-static bool run_self_test(const char *private_dir, const char *gpuwrap_path)
-{
-    char folder[PATH_MAX], program[PATH_MAX], checker[PATH_MAX];
-    char trace[PATH_MAX], tables[PATH_MAX], output[PATH_MAX], errors[PATH_MAX];
+    struct gw_path path;
     const char *temporary = getenv("TMPDIR");
-    if (!mkdtemp(join(folder, temporary && *temporary ? temporary : "/tmp", "gpuwrap-XXXXXX"))) {
+    gw_path_format(&path, "%s/gpuwrap-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    const char *folder = mkdtemp(path.text);
+    if (!folder) {
         say("GPU self-test", "FAILED: no folder can be made for it; set TMPDIR");
         return false;
     }
-    join(program, private_dir, "self-test");
-    join(checker, private_dir, "self-test-check");
-    join(trace, folder, "trace");
-    join(tables, trace, "trace.h5");
+    const char *program = GW_PATH("%s/self-test", gw_install_private());
+    const char *trace = GW_PATH("%s/trace", folder), *output = GW_PATH("%s/output.txt", folder);
 
     say("GPU self-test", "running");
-    bool passed = run((char *[]){(char *)gpuwrap_path, "-d", trace, "-o", "trace", program, NULL},
-                      join(output, folder, "output.txt"), join(errors, folder, "errors.txt"));
+    bool passed =
+        run((const char *[]){gw_install_self(), "-d", trace, "-o", "trace", program, NULL}, output,
+            GW_PATH("%s/errors.txt", folder));
     if (!passed)
         puts("  FAILED the program did not run; if it lacks code for this GPU, configure with "
              "GPU_ARCHS");
-    passed = passed && run((char *[]){checker, tables, output, NULL}, NULL, NULL);
+    passed = passed && run((const char *[]){GW_PATH("%s-check", program),
+                                            GW_PATH("%s/trace.h5", trace), output, NULL},
+                           NULL, NULL);
     say("GPU self-test", passed ? "passed" : "FAILED");
     if (passed)
-        nftw(folder, remove_file, 16, FTW_DEPTH | FTW_PHYS);
+        gw_remove_tree(folder);
     else
         printf("  its messages and trace are in %s\n", folder);
     return passed;
 }
 
-bool gw_doctor_rocm(const char *private_dir, const char *gpuwrap_path, bool self_test)
+bool gw_doctor_rocm(bool self_test)
 {
-    bool plugin = installed(private_dir, "gpuwrap-rocm.so");
+    bool plugin = installed("gpuwrap-rocm.so");
     say("HIP, RCCL, ROCTx", "yes");
-    say("Kokkos", installed(private_dir, "gpuwrap-kokkos.so")
-                      ? "yes"
-                      : "its plugin is missing; install again");
+    say("Kokkos", installed("gpuwrap-kokkos.so") ? "yes" : "its plugin is missing; install again");
     say("kernels and copies", plugin ? "yes"
                                      : "not traced, since gpuwrap was built without ROCm's "
                                        "headers; configure --with-rocm=DIR");
@@ -150,7 +133,7 @@ bool gw_doctor_rocm(const char *private_dir, const char *gpuwrap_path, bool self
     bool driver = check_driver();
     check_environment();
 
-    const char *obstacle = !plugin || !installed(private_dir, "self-test")
+    const char *obstacle = !plugin || !installed("self-test")
                                ? "can't run, since gpuwrap was built without hipcc"
                            : !driver ? "can't run without a GPU"
                                      : NULL;
@@ -158,5 +141,5 @@ bool gw_doctor_rocm(const char *private_dir, const char *gpuwrap_path, bool self
         say("GPU self-test", obstacle ? obstacle : "run 'gpuwrap doctor --self-test'");
         return !self_test;
     }
-    return run_self_test(private_dir, gpuwrap_path);
+    return run_self_test();
 }

@@ -58,8 +58,7 @@ static char *expand(const char *source, const char *pattern, const struct gw_lau
             gw_usage_error("%s: %s has no value; the keys are %%hostname%%, %%pid%%, %%rank%%, "
                            "%%size%%, %%job%% and %%env{NAME}%% for a variable that is set",
                            source, key);
-        for (const char *c = value; *c; c++)
-            GW_PUSH(result, *c);
+        GW_APPEND(result, value, strlen(value));
         free(value);
         at += length;
     }

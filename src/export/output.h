@@ -26,10 +26,7 @@ typedef GW_VEC(uint8_t) gw_buffer;
 
 static inline void gw_put_bytes(gw_buffer *buffer, const void *bytes, size_t size)
 {
-    GW_RESERVE(*buffer, buffer->count + size);
-    if (size)
-        memcpy(buffer->at + buffer->count, bytes, size);
-    buffer->count += size;
+    GW_APPEND(*buffer, bytes, size);
 }
 
 /* Seven bits a byte, lowest first. */
@@ -50,13 +47,6 @@ static inline void gw_put_fixed(gw_buffer *buffer, uint64_t number)
 {
     number = htole64(number);
     gw_put_bytes(buffer, &number, sizeof number);
-}
-
-static inline uint64_t gw_bits_of(double real)
-{
-    uint64_t bits;
-    memcpy(&bits, &real, sizeof bits);
-    return bits;
 }
 
 /* Numbers texts 0, 1, 2... by their address, so that a long one is not read at each use. */

@@ -3,6 +3,8 @@
 
 #include <fnmatch.h>
 
+#include "cli/ranks.h"
+
 #define X(name, label) label,
 const char *const gw_group_labels[] = {GW_GROUPS(X)}, *const gw_table_stems[] = {GW_TABLES(X)};
 #undef X
@@ -130,7 +132,7 @@ void gw_source_open(struct gw_source *source, const struct gw_trace *trace, stru
         if (!strcmp(*name, "callsite id"))
             source->callsite = name - trace->parameters.at;
     GW_EACH (rank, trace->ranks)
-        if (gw_window_has_rank(&window, rank->rank))
+        if (gw_ranks_have(window.ranks, rank->rank))
             GW_PUSH(source->ranks, *rank);
     list_names(source);
 }

@@ -16,14 +16,6 @@ static uint64_t checksum(const struct gw_block_head *head, const void *data)
     return gw_hash((uint64_t)head->kind << 32 | head->id, data, head->size);
 }
 
-static void hold(struct gw_block_writer *writer, const void *data, size_t size)
-{
-    GW_RESERVE(writer->held, writer->held.count + size);
-    if (size)
-        memcpy(writer->held.at + writer->held.count, data, size);
-    writer->held.count += size;
-}
-
 static void put(struct gw_block_writer *writer, const void *data, size_t size)
 {
     if (size && !writer->error && !gw_write_all(writer->fd, data, size))
@@ -38,7 +30,7 @@ bool gw_blocks_create(struct gw_block_writer *writer, const char *path, const ch
     *writer = (struct gw_block_writer){
         .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), .bytes = sizeof head};
     if (writer->fd >= 0)
-        hold(writer, &head, sizeof head);
+        GW_APPEND(writer->held, &head, sizeof head);
     return writer->fd >= 0;
 }
 
@@ -48,10 +40,10 @@ void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, c
     struct gw_block_head head = {kind, id, size, 0};
     head.checksum = checksum(&head, data);
     writer->bytes += sizeof head + size;
-    hold(writer, &head, sizeof head);
+    GW_APPEND(writer->held, &head, sizeof head);
     bool small = size <= SMALL_BLOCK_BYTES;
     if (small)
-        hold(writer, data, size);
+        GW_APPEND(writer->held, data, size);
     if (!small || writer->held.count >= HELD_BYTES)
         gw_blocks_flush(writer);
     if (!small)

@@ -112,9 +112,7 @@ static void write_preamble(struct recorder *r)
         if (!value)
             continue;
         const char *entry = GW_PATH("%s=%.1000s", kept_variables[i], value);
-        do
-            GW_PUSH(text, *entry);
-        while (*entry++);
+        GW_APPEND(text, entry, strlen(entry) + 1);
     }
     struct gw_moment moment = gw_clock_moment(r->options.clock);
     gw_blocks_add(&r->journal, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
@@ -167,8 +165,7 @@ static struct gw_bytes command_line(char **words)
 {
     GW_VEC(char) text = {0};
     for (; *words; words++)
-        for (size_t i = 0, size = strlen(*words) + 1; i < size; i++)
-            GW_PUSH(text, (*words)[i]);
+        GW_APPEND(text, *words, strlen(*words) + 1);
     return (struct gw_bytes){text.at, text.count};
 }
 

@@ -3,7 +3,6 @@
 #define GW_CORES_H
 
 #include <sched.h>
-#include <unistd.h>
 
 static inline size_t gw_core_count(void)
 {

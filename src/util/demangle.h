@@ -1,9 +1,24 @@
-/* demangle.h - the C++ runtime's own demangler, whose header is for C++ only */
+/* demangle.h - C++ names, through the C++ runtime's own demangler */
 #ifndef GW_DEMANGLE_H
 #define GW_DEMANGLE_H
 
-#include <stddef.h>
+#include <stdbool.h>
+#include <string.h>
 
+/* Its header is for C++ only. */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
+
+static inline bool gw_is_mangled(const char *name)
+{
+    return !strncmp(name, "_Z", 2);
+}
+
+/* NULL if the name is not mangled, or can't be read. The caller owns the result. */
+static inline char *gw_demangle(const char *name)
+{
+    enum { LONGEST = 1024 }; /* the demangler's stack grows with its input */
+    return gw_is_mangled(name) && strlen(name) <= LONGEST ? __cxa_demangle(name, NULL, NULL, NULL)
+                                                          : NULL;
+}
 
 #endif

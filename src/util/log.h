@@ -8,7 +8,7 @@
 
 #define GW_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
-enum { GW_EXIT_FAILURE = 1, GW_EXIT_USAGE = 2 };
+enum { GW_EXIT_FAILURE = 1, GW_EXIT_USAGE = 2, GW_EXIT_CANNOT_RUN = 126, GW_EXIT_NOT_FOUND = 127 };
 
 /* --log-level. Below a warning's level there is no advice and no summary, and below an error's
  * gw_warn() is silent too. */

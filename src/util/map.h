@@ -39,6 +39,14 @@ void gw_map_set(struct gw_map *map, uint64_t key, uint32_t value);
 void gw_map_remove(struct gw_map *map, uint64_t key);
 void gw_map_free(struct gw_map *map);
 
+/* How often this has been called with the key before. */
+static inline uint32_t gw_map_visit(struct gw_map *map, uint64_t key)
+{
+    uint32_t earlier = gw_map_get(map, key) + 1;
+    gw_map_set(map, key, earlier);
+    return earlier;
+}
+
 /* The index in `vec` that `map` has for `key`. The item is evaluated and pushed only if it is new.
  */
 #define GW_FIND_OR_PUSH(map, key, vec, ...)                                                        \

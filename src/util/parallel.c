@@ -2,14 +2,14 @@
 #include "util/parallel.h"
 
 #include <dirent.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "util/file.h"
+#include "util/thread.h"
 #include "util/vec.h"
 
-enum { THREADS = 16, STACK_BYTES = 512 << 10, ENTRIES_PER_RUN = 16 };
+enum { THREADS = 16, ENTRIES_PER_RUN = 16 };
 
 struct runs {
     size_t count, grain;
@@ -31,14 +31,10 @@ void gw_in_parallel(size_t count, size_t grain, void (*work)(const void *, size_
 {
     struct runs runs = {count, grain, work, context, 0};
     pthread_t helpers[THREADS - 1];
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     size_t started = 0;
     while (started < GW_LENGTH(helpers) && (started + 1) * grain < count &&
-           !pthread_create(&helpers[started], &attributes, take_runs, &runs))
+           gw_start_thread(&helpers[started], take_runs, &runs))
         started++;
-    pthread_attr_destroy(&attributes);
     take_runs(&runs);
     while (started)
         pthread_join(helpers[--started], NULL);

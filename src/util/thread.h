@@ -7,17 +7,22 @@
 
 #include "util/log.h"
 
-/* The thread runs until the process ends. Its stack is small, to stay within `ulimit -v`. */
-static inline bool gw_try_thread(void *(*run)(void *), void *argument)
+/* Its stack is small, to stay within `ulimit -v`. */
+static inline bool gw_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
-    pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 512 << 10);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    bool started = !pthread_create(&thread, &attributes, run, argument);
+    bool started = !pthread_create(thread, &attributes, run, argument);
     pthread_attr_destroy(&attributes);
     return started;
+}
+
+/* For a thread that nobody joins. */
+static inline bool gw_try_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    return gw_start_thread(&thread, run, argument) && !pthread_detach(thread);
 }
 
 static inline void gw_spawn_thread(void *(*run)(void *), void *argument)

@@ -18,6 +18,13 @@ static inline int gw_compare_int32(const void *a, const void *b)
     return GW_COMPARE(*(const int32_t *)a, *(const int32_t *)b);
 }
 
+static inline uint64_t gw_bits_of(double real)
+{
+    uint64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    return bits;
+}
+
 /* Zeroed means empty. The owner frees `at`; growing moves it. */
 #define GW_VEC(type)                                                                               \
     struct {                                                                                       \
@@ -40,6 +47,24 @@ static inline void *gw_vec_grow(void *at, size_t *capacity, size_t wanted, size_
 #define GW_PUSH(vec, ...)                                                                          \
     (GW_RESERVE(vec, (vec).count + 1),                                                             \
      (vec).at[(vec).count] = (__typeof__(*(vec).at)[]){__VA_ARGS__}[0], (vec).count++)
+
+/* Appends `number` items from `items`, which may be NULL if there are none. */
+#define GW_APPEND(vec, items, number)                                                              \
+    ({                                                                                             \
+        size_t number_ = (number);                                                                 \
+        GW_RESERVE(vec, (vec).count + number_);                                                    \
+        if (number_)                                                                               \
+            memcpy((vec).at + (vec).count, items, number_ * sizeof *(vec).at);                     \
+        (void)((vec).count += number_);                                                            \
+    })
+
+/* Makes `index` valid; new items are zero. */
+#define GW_REACH(vec, index)                                                                       \
+    ((index) < (vec).count                                                                         \
+         ? (void)0                                                                                 \
+         : (GW_RESERVE(vec, (size_t)(index) + 1),                                                  \
+            memset((vec).at + (vec).count, 0, ((index) + 1 - (vec).count) * sizeof *(vec).at),     \
+            (void)((vec).count = (size_t)(index) + 1)))
 
 /* A vector whose places are used again. GW_EACH also meets those that were given back. */
 #define GW_POOL(type)                                                                              \

@@ -36,7 +36,7 @@ const char *gw_environment_find_rocm(const char *root)
     static char found[PATH_MAX];
     if (!root)
         return NULL;
-    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
+    for (size_t i = 0; i < GW_LENGTH(folders); i++)
         if (realpath(GW_PATH("%s/%s", root, folders[i]), found) &&
             gw_exists(GW_PATH("%s/libhsa-runtime64.so.1", found)))
             return found;

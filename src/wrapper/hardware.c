@@ -25,8 +25,9 @@ void gw_hardware_prepare(struct gw_wrapper *w)
         gw_usage_error("hardware counters and samples belong to kernels; add --kernel-trace");
     if (gw_nvidia_prepare(w))
         return;
+    /* Every rank checks: if only some refused, the others would hang in MPI_Init. */
     const char *rocprofv3 = gw_rocprofv3_check(w);
-    if (options->ranks && !gw_ranks_count(options->ranks, w->launch.rank, w->launch.rank))
+    if (!gw_ranks_have(options->ranks, w->launch.rank))
         return;
     gw_words gpus = gw_amd_gpus();
     if (!gpus.count && gw_ranks_is_first(options->ranks, w->launch.rank))

@@ -9,8 +9,6 @@
 
 #include "util/vec.h"
 
-enum { EXIT_CANNOT_RUN = 126 };
-
 static char *next(char *word)
 {
     return word + strlen(word) + 1;
@@ -40,5 +38,5 @@ int main(int argc, char **argv)
     GW_PUSH(arguments, NULL);
     execvp(program, arguments.at);
     gw_warn("%s: %m", program);
-    _exit(EXIT_CANNOT_RUN);
+    _exit(GW_EXIT_CANNOT_RUN);
 }

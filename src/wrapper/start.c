@@ -23,13 +23,13 @@
 #include "wrapper/hardware.h"
 #include "wrapper/wrapper.h"
 
-enum { READY_TIMEOUT_MS = 30000, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+enum { READY_TIMEOUT_MS = 30000 };
 
 static _Noreturn void cannot_run(const char *program, int cause)
 {
     bool unknown = cause == ENOENT && !strchr(program, '/');
     gw_warn("%s: %s", program, unknown ? "command not found" : strerror(cause));
-    _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    _exit(cause == ENOENT ? GW_EXIT_NOT_FOUND : GW_EXIT_CANNOT_RUN);
 }
 
 static void show_variables(const struct gw_wrapper *w)
@@ -197,7 +197,7 @@ void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &w->user_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &w->user_sigchld);
-    if (w->options.ranks && !gw_ranks_count(w->options.ranks, w->launch.rank, w->launch.rank))
+    if (!gw_ranks_have(w->options.ranks, w->launch.rank))
         become_program(w, program.text);
     bool speaks = gw_ranks_is_first(w->options.ranks, w->launch.rank);
     if (speaks && gw_log_level >= GW_LOG_WARNING)

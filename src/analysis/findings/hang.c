@@ -50,8 +50,7 @@ static uint32_t choose_witness(const struct gw_inquiry *inquiry)
     {
         if (!is_blocked(inquiry, rank))
             continue;
-        uint32_t size = gw_map_get(&sizes, meeting_of(a, rank)) + 1;
-        gw_map_set(&sizes, meeting_of(a, rank), size);
+        uint32_t size = gw_map_visit(&sizes, meeting_of(a, rank));
         /* Ranks in MPI_Finalize have skipped whatever call any other is stuck in. */
         const struct gw_trace_region *call = call_of(a, rank);
         uint64_t weight =

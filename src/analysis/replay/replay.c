@@ -6,6 +6,7 @@
 #include "analysis/replay/replay.h"
 
 #include "analysis/heap.h"
+#include "cli/ranks.h"
 #include "clock/ticks.h"
 #include "util/progress.h"
 
@@ -356,7 +357,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
     gw_routes_init(&r.routes, window);
     for (size_t rank = 0; rank < count; rank++) {
         const struct gw_trace_rank *is = &trace->ranks.at[rank];
-        study->chosen[rank] = is->recorded && gw_window_has_rank(window, is->rank);
+        study->chosen[rank] = is->recorded && gw_ranks_have(window->ranks, is->rank);
         study->chosen_count += study->chosen[rank];
         r.recorded += is->recorded;
         r.actors[rank].delay.cause.time = r.actors[rank].finish.time = -1;

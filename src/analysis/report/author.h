@@ -57,12 +57,6 @@ static inline int64_t gw_on_path(const struct gw_author *a, uint32_t rank, uint3
     return activity < verdict->on_path.count ? verdict->on_path.at[activity] : 0;
 }
 
-/* The same entry of different ranks has the same key. */
-static inline uint64_t gw_entry_key(const struct gw_entry *entry)
-{
-    return gw_pair(entry->region, entry->kind == GW_ENTRY_KERNEL ? GW_NONE - 1 : entry->site);
-}
-
 /* ---- words.c. The author owns each result. ---- */
 
 const char *gw_say(struct gw_author *a, const char *format, ...) GW_PRINTF(2);

@@ -78,7 +78,7 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
 uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t region,
                        uint32_t site)
 {
-    uint64_t key = gw_pair(region, kind == GW_ENTRY_KERNEL ? GW_NONE - 1 : site);
+    uint64_t key = gw_entry_key(&(struct gw_entry){kind, region, .site = site});
     __typeof__(*s->recent_entries) *recent =
         &s->recent_entries[(region * 5 + site) % GW_LENGTH(s->recent_entries)];
     if (recent->entry && recent->key == key)
@@ -313,14 +313,6 @@ static void take_next(struct gw_scanner *s)
     }
 }
 
-static void append(gw_step_list *list, const struct gw_step *steps, size_t count)
-{
-    if (count)
-        memcpy((struct gw_step *)GW_RESERVE(*list, list->count + count) + list->count, steps,
-               count * sizeof *steps);
-    list->count += count;
-}
-
 void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
 {
     if (!all->of_rank[rank])
@@ -331,7 +323,7 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     s->steps = steps->list;
     s->steps.count = 0;
     GW_RESERVE(s->steps, all->batch + all->batch / 4);
-    append(&s->steps, held.at, held.count);
+    GW_APPEND(s->steps, held.at, held.count);
     size_t ready = 0;
     uint64_t events = 0;
     for (; s->turns.count && ready < all->batch && events < EVENTS_PER_STEP * all->batch;
@@ -346,7 +338,7 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     steps->last = !s->turns.count;
     ready = steps->last ? s->steps.count : ready;
     held.count = 0;
-    append(&held, s->steps.at + ready, s->steps.count - ready);
+    GW_APPEND(held, s->steps.at + ready, s->steps.count - ready);
     steps->list = s->steps;
     steps->list.count = ready;
     s->steps = held;

@@ -23,6 +23,7 @@ struct gw_loader {
     struct gw_intern raw;      /* strings as they came; the same indices as `texts` */
     GW_VEC(uint64_t) creators; /* of each location group */
     GW_VEC(struct gw_loader_group) groups;
+    const struct gw_loader_group *seats[UINT8_MAX + 1]; /* each paradigm's list of locations */
     GW_VEC(struct gw_loader_comm) comms;
     GW_VEC(struct gw_trace_context) sources; /* source code locations */
 };

@@ -15,13 +15,11 @@ static void find_processes(struct gw_loader *loader)
     }
 }
 
-static const struct gw_loader_group *seats_of(const struct gw_loader *loader,
-                                              OTF2_Paradigm paradigm)
+static void find_seats(struct gw_loader *loader)
 {
     GW_EACH (group, loader->groups)
-        if (group->type == OTF2_GROUP_TYPE_COMM_LOCATIONS && group->paradigm == paradigm)
-            return group;
-    return NULL;
+        if (group->type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !loader->seats[group->paradigm])
+            loader->seats[group->paradigm] = group;
 }
 
 static struct gw_trace_group *process_of(const struct gw_trace *trace, uint32_t location)
@@ -33,7 +31,7 @@ static struct gw_trace_group *process_of(const struct gw_trace *trace, uint32_t 
 static void number_processes(struct gw_loader *loader)
 {
     struct gw_trace *trace = loader->trace;
-    const struct gw_loader_group *seats = trace->ours ? NULL : seats_of(loader, OTF2_PARADIGM_MPI);
+    const struct gw_loader_group *seats = trace->ours ? NULL : loader->seats[OTF2_PARADIGM_MPI];
     int32_t next = seats ? seats->count : 0;
     for (uint32_t rank = 0; seats && rank < seats->count; rank++) {
         uint32_t location = gw_trace_index(trace, GW_IDS_LOCATION, seats->members[rank]);
@@ -97,10 +95,6 @@ static void seat_comms(struct gw_loader *loader)
 {
     struct gw_trace *trace = loader->trace;
     struct gw_trace_members *known = gw_zalloc(loader->groups.count, sizeof *known);
-    const struct gw_loader_group *seats[UINT8_MAX + 1] = {0};
-    GW_EACH (group, loader->groups)
-        if (group->type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !seats[group->paradigm])
-            seats[group->paradigm] = group;
     for (size_t comm = 0; comm < trace->comms.count; comm++)
         for (int side = 0; side < 2; side++) {
             uint32_t index =
@@ -109,7 +103,7 @@ static void seat_comms(struct gw_loader *loader)
                 continue;
             const struct gw_loader_group *group = &loader->groups.at[index];
             if (!known[index].at)
-                known[index] = members_of(trace, group, seats[group->paradigm]);
+                known[index] = members_of(trace, group, loader->seats[group->paradigm]);
             trace->comms.at[comm].groups[side] = known[index];
         }
     free(known);
@@ -125,6 +119,7 @@ static void seat_comms(struct gw_loader *loader)
 void gw_loader_place(struct gw_loader *loader)
 {
     find_processes(loader);
+    find_seats(loader);
     number_processes(loader);
     list_ranks(loader->trace);
     seat_comms(loader);

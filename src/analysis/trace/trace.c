@@ -212,13 +212,8 @@ struct gw_window gw_window_of(const struct gw_trace *trace, double from, double 
         gw_usage_error("--from is past the end of %s, which lasts %s", trace->anchor,
                        gw_figure_time(trace->length).text);
     GW_EACH (rank, trace->ranks)
-        if (gw_window_has_rank(&window, rank->rank))
+        if (gw_ranks_have(window.ranks, rank->rank))
             return window;
     gw_usage_error("--ranks names none of the ranks in %s, which go from %d to %d", trace->anchor,
                    trace->ranks.at->rank, GW_LAST(trace->ranks).rank);
-}
-
-bool gw_window_has_rank(const struct gw_window *window, int32_t rank)
-{
-    return !window->ranks || gw_ranks_count(window->ranks, rank, rank) > 0;
 }

@@ -15,11 +15,8 @@ enum { SPOOL_ROWS = 32768, CORRELATION_BITS = 40 };
 void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t since,
                      const char *text)
 {
-    uint32_t string = gw_intern_text(&c->part.strings, text), index = gw_map_get(&c->notes, string);
-    if (index == GW_NONE) {
-        index = GW_PUSH(c->part.notes, {string, lost, 0, since});
-        gw_map_set(&c->notes, string, index);
-    }
+    uint32_t string = gw_intern_text(&c->part.strings, text);
+    uint32_t index = GW_FIND_OR_PUSH(&c->notes, string, c->part.notes, {string, lost, 0, since});
     c->part.notes.at[index].count += count;
     c->part.notes.at[index].since = GW_MIN(c->part.notes.at[index].since, since);
 }

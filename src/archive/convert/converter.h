@@ -220,6 +220,7 @@ void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *gpu, 
 
 /* The index of the kernel that the probe defined with `id`, which then has a region. */
 uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label);
+uint32_t gw_convert_nameless_kernel(struct gw_converter *c);
 
 /* Adds an attribute with the index by which its process knows a device, unless that is GW_NONE. */
 void gw_device_attribute(struct gw_converter *c, enum gw_attribute attribute, uint32_t device);

@@ -2,7 +2,7 @@
 #include "archive/convert/converter.h"
 
 /* OTF2 holds a string in one chunk of at most 16 MiB, and escaping may quadruple it. */
-enum { MAX_BLOB_BYTES = 2 << 20, MAX_RANKS = 1 << 20 };
+enum { MAX_BLOB_BYTES = 2 << 20 };
 
 struct blob {
     uint32_t id;
@@ -49,9 +49,7 @@ struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id)
 OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text)
 {
     uint32_t string = gw_intern_text(&c->part.strings, text);
-    if (gw_map_get(&c->words, string) == GW_NONE)
-        gw_map_set(&c->words, string, GW_PUSH(c->part.words, string));
-    return gw_map_get(&c->words, string);
+    return GW_FIND_OR_PUSH(&c->words, string, c->part.words, string);
 }
 
 static void end_blob(struct gw_converter *c, struct blob *blob)
@@ -70,9 +68,7 @@ static void add_to_blob(struct gw_converter *c, struct blob *blob, const struct 
         gw_convert_note(c, true, 0, GW_NO_TIME,
                         "a name or rank list was cut at the limit of 2 MiB");
     blob->id = record->argument;
-    GW_RESERVE(blob->bytes, blob->bytes.count + size);
-    memcpy(blob->bytes.at + blob->bytes.count, chunk + 1, size);
-    blob->bytes.count += size;
+    GW_APPEND(blob->bytes, chunk + 1, size);
 }
 
 static void define_site(struct gw_converter *c, uint32_t id, const struct gw_rec_site *site)
@@ -94,10 +90,10 @@ static void define_site(struct gw_converter *c, uint32_t id, const struct gw_rec
 static void define_world(struct gw_converter *c, const struct gw_rec_world *world)
 {
     struct gw_part_process *process = &c->part.processes.at[c->process.index];
-    if (world->size > MAX_RANKS)
+    if (world->size > GW_MOST_RANKS)
         gw_convert_note(c, true, 0, GW_NO_TIME,
                         "messages are left out: the job is beyond the limit of 1,048,576 ranks");
-    if (process->has_world || world->rank >= world->size || world->size > MAX_RANKS)
+    if (process->has_world || world->rank >= world->size || world->size > GW_MOST_RANKS)
         return;
     process->has_world = true;
     process->world = *world;
@@ -119,7 +115,7 @@ static void define_comm(struct gw_converter *c, uint32_t id, const struct gw_rec
 
 static void define_gpu_comm(struct gw_converter *c, uint32_t id, const struct gw_rec_gpu_comm *comm)
 {
-    if (comm->rank >= comm->size || comm->size > MAX_RANKS)
+    if (comm->rank >= comm->size || comm->size > GW_MOST_RANKS)
         return;
     uint32_t index = gw_map_get(&c->process.gpu_comms, comm->key);
     if (index == GW_NONE) {

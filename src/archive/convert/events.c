@@ -76,9 +76,8 @@ uint8_t *gw_pack_attributes(uint8_t *at, struct gw_attributes *list)
 void gw_event_metric(struct gw_event_file *file, struct gw_attributes *list, uint64_t time,
                      OTF2_MetricRef metric, double value)
 {
-    OTF2_MetricValue bits = {.floating_point = value};
     gw_event_write(file, list, time, METRIC, "ubbU",
-                   (uint64_t[]){metric, 1, OTF2_TYPE_DOUBLE, bits.unsigned_int});
+                   (uint64_t[]){metric, 1, OTF2_TYPE_DOUBLE, gw_bits_of(value)});
 }
 
 void gw_event_program_begin(struct gw_event_file *file, struct gw_attributes *list, uint64_t time,

@@ -37,14 +37,21 @@ static uint64_t known_bytes(const struct gw_rec_gpu *gpu)
 static uint32_t renamed(struct gw_converter *c, uint32_t index, uint32_t label)
 {
     uint32_t name = c->part.regions.at[gw_convert_site(c, label).region].name;
-    uint32_t twin = gw_map_get(&c->process.renamed, gw_pair(index, name));
-    if (twin == GW_NONE) {
-        struct gw_part_kernel kernel = {GW_NONE, c->part.kernels.at[index].is};
-        kernel.is.name = name;
-        twin = GW_PUSH(c->part.kernels, kernel);
-        gw_map_set(&c->process.renamed, gw_pair(index, name), twin);
-    }
-    return twin;
+    struct gw_part_kernel twin = {GW_NONE, c->part.kernels.at[index].is};
+    twin.is.name = name;
+    return GW_FIND_OR_PUSH(&c->process.renamed, gw_pair(index, name), c->part.kernels, twin);
+}
+
+static uint32_t add_nameless(struct gw_converter *c, uint32_t id)
+{
+    return GW_FIND_OR_PUSH(&c->process.ids, gw_pair(GW_REC_KERNEL, id), c->part.kernels,
+                           {GW_NONE, {0, -1, -1, -1, -1, 0}});
+}
+
+uint32_t gw_convert_nameless_kernel(struct gw_converter *c)
+{
+    add_nameless(c, 0);
+    return gw_convert_kernel(c, 0, 0);
 }
 
 uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label)
@@ -52,8 +59,7 @@ uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label)
     uint32_t index = gw_defined(c, GW_REC_KERNEL, id);
     if (index == GW_NONE) {
         gw_convert_unnamed(c);
-        index = GW_PUSH(c->part.kernels, {GW_NONE, {0, -1, -1, -1, -1, 0}});
-        gw_map_set(&c->process.ids, gw_pair(GW_REC_KERNEL, id), index);
+        index = add_nameless(c, id);
     }
     if (label)
         index = renamed(c, index, label);

@@ -22,9 +22,9 @@ struct joiner {
 
 uint32_t gw_kernel_name_hash(const char *name)
 {
-    char *readable = strncmp(name, "_Z", 2) ? NULL : __cxa_demangle(name, NULL, NULL, NULL);
+    char *readable = gw_demangle(name);
     const char *text = readable ? readable : name;
-    uint32_t hash = strncmp(text, "_Z", 2) ? gw_hash(0, text, strcspn(text, "<(.")) >> 33 | 1 : 0;
+    uint32_t hash = gw_is_mangled(text) ? 0 : gw_hash(0, text, strcspn(text, "<(.")) >> 33 | 1;
     free(readable);
     return hash;
 }

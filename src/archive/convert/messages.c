@@ -107,11 +107,8 @@ static void write_on_comm(struct gw_thread_state *t, const struct gw_record *rec
 
 static OTF2_GroupRef group_of(struct gw_converter *c, uint32_t blob)
 {
-    uint64_t key = gw_pair(GW_REC_RMA_GROUP_SYNC, blob);
-    if (gw_map_get(&c->process.ids, key) == GW_NONE)
-        gw_map_set(&c->process.ids, key,
-                   GW_PUSH(c->part.groups, {c->process.index, gw_convert_string(c, blob)}));
-    return gw_map_get(&c->process.ids, key);
+    return GW_FIND_OR_PUSH(&c->process.ids, gw_pair(GW_REC_RMA_GROUP_SYNC, blob), c->part.groups,
+                           {c->process.index, gw_convert_string(c, blob)});
 }
 
 static void write_on_window(struct gw_thread_state *t, const struct gw_record *record, int64_t time,

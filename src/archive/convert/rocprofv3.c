@@ -98,12 +98,7 @@ static uint32_t text_of(struct gw_converter *c, const char *text)
 static uint32_t kernel_of(struct gw_converter *c, uint64_t dispatch)
 {
     uint32_t kernel = gw_map_get(&c->process.dispatches, dispatch);
-    if (kernel != GW_NONE)
-        return kernel;
-    if (gw_defined(c, GW_REC_KERNEL, 0) == GW_NONE)
-        gw_map_set(&c->process.ids, gw_pair(GW_REC_KERNEL, 0),
-                   GW_PUSH(c->part.kernels, {GW_NONE, {0, -1, -1, -1, -1, 0}}));
-    return gw_convert_kernel(c, 0, 0);
+    return kernel != GW_NONE ? kernel : gw_convert_nameless_kernel(c);
 }
 
 static bool take_pc_sample(struct import *im, const char *const *row)

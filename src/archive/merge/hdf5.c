@@ -225,12 +225,12 @@ static void add_operation(const struct gw_job *job, const struct gw_input *input
                                  known(gpu->dispatch)};
         memcpy(tables->kernel, fixed, sizeof fixed);
         for (size_t i = GW_LENGTH(fixed); i < tables->kernels.column_count; i++)
-            tables->kernel[i] = gw_table_real(NAN);
+            tables->kernel[i] = gw_bits_of(NAN);
         struct gw_kernel_value values[GW_MOST_COUNTERS];
         gw_part_kernel_values(values_file, row, values);
         for (uint32_t i = 0; i < row->value_count; i++)
             tables->kernel[tables->column_of[input->map.counters[values[i].counter]]] =
-                gw_table_real(values[i].value);
+                gw_bits_of(values[i].value);
         gw_table_add(&tables->kernels, tables->kernel, tables->kernels.column_count);
     }
     if (gpu->direction)

@@ -98,12 +98,10 @@ static void list_nodes(struct gw_job *job)
 {
     struct gw_map by_name = {0};
     GW_EACH (input, job->inputs) {
-        uint32_t name = gw_job_name(job, input->part.head.identity.host);
-        if (gw_map_get(&by_name, name) == GW_NONE)
-            gw_map_set(&by_name, name,
-                       GW_PUSH(job->nodes, {name, 0, input->part.head.identity.node_cpus,
-                                            input->part.head.identity.node_gpus}));
-        input->node = gw_map_get(&by_name, name);
+        const struct gw_identity *identity = &input->part.head.identity;
+        uint32_t name = gw_job_name(job, identity->host);
+        input->node = GW_FIND_OR_PUSH(&by_name, name, job->nodes,
+                                      {name, 0, identity->node_cpus, identity->node_gpus});
         int64_t *error = &job->nodes.at[input->node].clock_error, own = input->clock->error_ns;
         *error = own < 0 || *error < 0 ? -1 : GW_MAX(*error, own);
     }

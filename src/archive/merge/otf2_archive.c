@@ -6,9 +6,10 @@
 #include "config.h"
 #include "util/file.h"
 #include "util/parallel.h"
+#include "util/text.h"
 
 #define FORMAT_VERSION "1"
-enum { BYTES_PER_ID = 10, LOCATIONS_PER_WRITER = 128 };
+enum { BYTES_PER_ID = 10, LOCATIONS_PER_WRITER = 128, LOSSES_BYTES = 4096 };
 
 static uint64_t largest_definition(const struct gw_job *job)
 {
@@ -39,17 +40,16 @@ static void set_properties(const struct gw_job *job, OTF2_Archive *archive)
     OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_ERROR_NS",
                              GW_PATH("%" PRId64, job->clock_error), false);
 
-    GW_VEC(char) losses = {0};
+    char *losses = NULL;
     GW_EACH (process, job->processes)
-        if (process->is && process->is->lost_from != GW_NO_TIME && losses.count < 4096)
-            for (const char *c = GW_PATH("%srank %d from %" PRId64 " ns", losses.count ? ", " : "",
-                                         process->rank,
-                                         gw_job_time(job, process->input, process->is->lost_from));
-                 *c; c++)
-                GW_PUSH(losses, *c);
-    if (GW_PUSH(losses, 0))
-        OTF2_Archive_SetProperty(archive, "GPUWRAP::LOSSES", losses.at, false);
-    free(losses.at);
+        if (process->is && process->is->lost_from != GW_NO_TIME &&
+            (!losses || strlen(losses) < LOSSES_BYTES))
+            gw_text_append(
+                &losses, GW_PATH("%srank %d from %" PRId64 " ns", losses ? ", " : "", process->rank,
+                                 gw_job_time(job, process->input, process->is->lost_from)));
+    if (losses)
+        OTF2_Archive_SetProperty(archive, "GPUWRAP::LOSSES", losses, false);
+    free(losses);
 }
 
 static void write_map(OTF2_DefWriter *writer, OTF2_MappingType type, const uint32_t *ids,

@@ -8,8 +8,6 @@
 #include "archive/merge/job.h"
 #include "util/file.h"
 
-enum { MAX_LISTED_RANKS = 1 << 20 };
-
 static int compare_locations(const void *first, const void *second)
 {
     const struct gw_location *a = first, *b = second;
@@ -59,8 +57,7 @@ static void seat_worlds(struct gw_job *job, bool spawned)
         if (!process->is->has_world || !!is->spawned != spawned)
             continue;
         uint32_t place = GW_INTERN(&places, struct key, is->key, is->size, is->rank);
-        uint32_t visit = gw_map_get(&visits, place) + 1;
-        gw_map_set(&visits, place, visit);
+        uint32_t visit = gw_map_visit(&visits, place);
         uint32_t world = earlier + GW_INTERN(&worlds, struct key, is->key, is->size, visit);
         if (world == job->worlds.count) {
             GW_PUSH(job->worlds,
@@ -114,7 +111,7 @@ static void list_ranks(struct gw_job *job)
         process->row = gw_map_get(&rows, process->rank);
 
     const struct gw_identity *identity = job->identity;
-    size_t total = GW_MAX(job->seats.count, (size_t)GW_MIN(identity->size, MAX_LISTED_RANKS));
+    size_t total = GW_MAX(job->seats.count, (size_t)GW_MIN(identity->size, GW_MOST_RANKS));
     for (size_t rank = 0; rank < total; rank++)
         if (gw_map_get(&rows, rank) == GW_NONE)
             GW_PUSH(job->missing, rank);

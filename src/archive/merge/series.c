@@ -251,7 +251,7 @@ static void write_readings(const struct gw_job *job, hid_t group, const struct s
         for (uint64_t n = 0; n < source->is->rows; n++) {
             double value;
             int64_t time = read_row(job, source, file, &value);
-            GW_TABLE_ADD(&table, time, gw_table_real(value),
+            GW_TABLE_ADD(&table, time, gw_bits_of(value),
                          gw_job_process(job, source->input, source->is->process)->rank,
                          of_device ? -1 : (int64_t)source->is->thread,
                          of_device ? (int64_t)source->row : -1);

@@ -38,10 +38,9 @@ static void truncate_name(char *name)
 
 static uint32_t unify_region(struct gw_job *job, const char *name, uint32_t api, uint32_t role)
 {
-    bool is_symbol = (role == GW_ROLE_KERNEL || api == GW_API_CALLER) && !strncmp(name, "_Z", 2);
+    bool is_symbol = role == GW_ROLE_KERNEL || api == GW_API_CALLER;
     uint32_t style = role == GW_ROLE_KERNEL ? job->identity->kernel_names : GW_NAMES_WHOLE;
-    char *readable =
-        is_symbol && style != GW_NAMES_MANGLED ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    char *readable = is_symbol && style != GW_NAMES_MANGLED ? gw_demangle(name) : NULL;
     if (readable && style == GW_NAMES_TRUNCATED)
         truncate_name(readable);
     uint32_t mangled = gw_job_name(job, name);

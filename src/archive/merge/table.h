@@ -12,7 +12,7 @@
 struct gw_column {
     const char *name, *units;
     const char *const *labels; /* for an enumeration; ends with NULL */
-    bool is_real;              /* its values come from gw_table_real() */
+    bool is_real;              /* its values come from gw_bits_of() */
 };
 
 struct gw_table {
@@ -51,13 +51,6 @@ void gw_table_add(struct gw_table *table, const int64_t *row, size_t count);
 /* Writes the last rows, so that all of `datasets` exist. Closing does this too. */
 void gw_table_finish(struct gw_table *table);
 void gw_table_close(struct gw_table *table);
-
-static inline int64_t gw_table_real(double value)
-{
-    int64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
 
 #define GW_TABLE(file, name, columns) gw_table_create(file, name, columns, GW_LENGTH(columns))
 #define GW_TABLE_ADD(table, ...)                                                                   \

@@ -14,9 +14,7 @@ static void hand_on(struct gw_walker *w, struct gw_walk_request *request)
         int32_t own = w->source->trace->locations.at[end->location].rank;
         uint64_t ranks = end->sends ? gw_pair(own, end->peer) : gw_pair(end->peer, own);
         uint64_t channel = gw_hash_word(gw_hash_word(2, ranks), gw_pair(end->comm, end->tag));
-        uint32_t earlier = gw_map_get(&w->channel_counts, channel + end->sends) + 1;
-        gw_map_set(&w->channel_counts, channel + end->sends, earlier);
-        end->link = gw_hash_word(channel, earlier);
+        end->link = gw_hash_word(channel, gw_map_visit(&w->channel_counts, channel + end->sends));
     }
     if (end->time >= w->source->window.from && end->time <= w->source->window.to)
         w->sink->message(w->sink->self, end);

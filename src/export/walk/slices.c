@@ -130,8 +130,7 @@ static void link_by_callsite(struct gw_walker *w, struct gw_slice *slice, uint64
 {
     uint64_t site = gw_hash_word(w->source->trace->locations.at[slice->location].rank, callsite);
     uint64_t side = site + gw_source_on_stream(w->source, slice->location);
-    uint32_t earlier = gw_map_get(&w->callsite_counts, side) + 1;
-    gw_map_set(&w->callsite_counts, side, earlier);
+    uint32_t earlier = gw_map_visit(&w->callsite_counts, side);
     slice->link = w->missed ? 0 : gw_hash_word(site, earlier);
 }
 
@@ -149,10 +148,7 @@ static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
     for (const struct gw_value *word = event->values; word < event->values + event->value_count;
          word++) {
         const char *text = word->number == GW_NONE ? "" : trace->strings.at[word->number];
-        size_t size = strlen(text) + 1;
-        GW_RESERVE(words, words.count + size);
-        memcpy(words.at + words.count, text, size);
-        words.count += size;
+        GW_APPEND(words, text, strlen(text) + 1);
     }
     source->command = gw_text_command(words.at, words.count);
     free(words.at);
