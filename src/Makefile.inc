@@ -30,6 +30,7 @@ libtools_a_SOURCES = $(common_sources) \
 	src/archive/convert.h src/archive/folder.c src/archive/folder.h src/archive/merge.h \
 	src/archive/otf2.c src/archive/otf2.h src/archive/part.c src/archive/part.h \
 	src/archive/spool.c src/archive/spool.h \
+	src/archive/attributes.h src/archive/encoding.h \
 	src/archive/convert/convert.c src/archive/convert/converter.h \
 	src/archive/convert/events.c src/archive/convert/events.h \
 	src/archive/convert/definitions.c src/archive/convert/gpu.c src/archive/convert/markers.c \

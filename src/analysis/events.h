@@ -7,47 +7,49 @@
 #define GW_EVENTS_H
 
 #include "analysis/trace.h"
+#include "archive/encoding.h"
+#include "journal/record.h"
 
-/* X(name, OTF2's record type, fields). Each letter of `fields` is a field of the record, and names
+/* X(name, OTF2's name, fields). Each letter of `fields` is a field of the record, and names
  * the member of struct gw_event that gets it: see read_fields() in trace/events.c. */
 #define GW_EVENT_KINDS(X)                                                                          \
-    X(BUFFER_FLUSH, 10, "T")                                                                       \
-    X(MEASUREMENT, 11, "o") /* `operation` is OTF2_MEASUREMENT_ON or OFF */                        \
-    X(ENTER, 12, "R")                                                                              \
-    X(LEAVE, 13, "R")                                                                              \
-    X(SEND, 14, "pCtb")                                                                            \
-    X(ISEND, 15, "pCtbi")                                                                          \
-    X(ISEND_COMPLETE, 16, "i")                                                                     \
-    X(IRECV_REQUEST, 17, "i")                                                                      \
-    X(RECV, 18, "pCtb")                                                                            \
-    X(IRECV, 19, "pCtbi")                                                                          \
-    X(REQUEST_TEST, 20, "i")                                                                       \
-    X(REQUEST_CANCELLED, 21, "i")                                                                  \
-    X(COLLECTIVE_BEGIN, 22, "")                                                                    \
-    X(COLLECTIVE_END, 23, "oCpbr") /* `peer` is the root */                                        \
-    X(METRIC, 31, "M")                                                                             \
-    X(PARAMETER_STRING, 32, "PS")                                                                  \
-    X(PARAMETER_INT, 33, "Pi")                                                                     \
-    X(PARAMETER_UNSIGNED, 34, "Pi")                                                                \
-    X(RMA_COLLECTIVE_BEGIN, 37, "")                                                                \
-    X(RMA_COLLECTIVE_END, 38, "o_Wpbr")                                                            \
-    X(RMA_PUT, 46, "Wpbi") /* on a stream, a copy to the host */                                   \
-    X(RMA_GET, 47, "Wpbi") /* on a stream, any other copy */                                       \
-    X(RMA_ATOMIC, 48, "Wpobri")                                                                    \
-    X(RMA_COMPLETE, 49, "Wi")                                                                      \
-    X(RMA_COMPLETE_NON_BLOCKING, 50, "Wi")                                                         \
-    X(THREAD_BEGIN, 63, "")                                                                        \
-    X(THREAD_END, 65, "")                                                                          \
-    X(SAMPLE, 68, "X")                                                                             \
-    X(IO_BEGIN, 75, "Ho_bi")                                                                       \
-    X(IO_COMPLETE, 78, "Hbi")                                                                      \
-    X(PROGRAM_BEGIN, 83, "A")                                                                      \
-    X(PROGRAM_END, 84, "i")                                                                        \
-    X(ICOLLECTIVE_REQUEST, 85, "i")                                                                \
-    X(ICOLLECTIVE_COMPLETE, 86, "oCpbri")
+    X(BUFFER_FLUSH, BufferFlush, "T")                                                              \
+    X(MEASUREMENT, MeasurementOnOff, "o") /* `operation` is OTF2_MEASUREMENT_ON or OFF */          \
+    X(ENTER, Enter, "R")                                                                           \
+    X(LEAVE, Leave, "R")                                                                           \
+    X(SEND, MpiSend, "pCtb")                                                                       \
+    X(ISEND, MpiIsend, "pCtbi")                                                                    \
+    X(ISEND_COMPLETE, MpiIsendComplete, "i")                                                       \
+    X(IRECV_REQUEST, MpiIrecvRequest, "i")                                                         \
+    X(RECV, MpiRecv, "pCtb")                                                                       \
+    X(IRECV, MpiIrecv, "pCtbi")                                                                    \
+    X(REQUEST_TEST, MpiRequestTest, "i")                                                           \
+    X(REQUEST_CANCELLED, MpiRequestCancelled, "i")                                                 \
+    X(COLLECTIVE_BEGIN, MpiCollectiveBegin, "")                                                    \
+    X(COLLECTIVE_END, MpiCollectiveEnd, "oCpbr") /* `peer` is the root */                          \
+    X(METRIC, Metric, "M")                                                                         \
+    X(PARAMETER_STRING, ParameterString, "PS")                                                     \
+    X(PARAMETER_INT, ParameterInt, "Pi")                                                           \
+    X(PARAMETER_UNSIGNED, ParameterUnsignedInt, "Pi")                                              \
+    X(RMA_COLLECTIVE_BEGIN, RmaCollectiveBegin, "")                                                \
+    X(RMA_COLLECTIVE_END, RmaCollectiveEnd, "o_Wpbr")                                              \
+    X(RMA_PUT, RmaPut, "Wpbi") /* on a stream, a copy to the host */                               \
+    X(RMA_GET, RmaGet, "Wpbi") /* on a stream, any other copy */                                   \
+    X(RMA_ATOMIC, RmaAtomic, "Wpobri")                                                             \
+    X(RMA_COMPLETE, RmaOpCompleteBlocking, "Wi")                                                   \
+    X(RMA_COMPLETE_NON_BLOCKING, RmaOpCompleteNonBlocking, "Wi")                                   \
+    X(THREAD_BEGIN, ThreadBegin, "")                                                               \
+    X(THREAD_END, ThreadEnd, "")                                                                   \
+    X(SAMPLE, CallingContextSample, "X")                                                           \
+    X(IO_BEGIN, IoOperationBegin, "Ho_bi")                                                         \
+    X(IO_COMPLETE, IoOperationComplete, "Hbi")                                                     \
+    X(PROGRAM_BEGIN, ProgramBegin, "A")                                                            \
+    X(PROGRAM_END, ProgramEnd, "i")                                                                \
+    X(ICOLLECTIVE_REQUEST, NonBlockingCollectiveRequest, "i")                                      \
+    X(ICOLLECTIVE_COMPLETE, NonBlockingCollectiveComplete, "oCpbri")
 
 /* Any other record is OTHER. CallingContextEnter and Leave come as ENTER and LEAVE. */
-#define X(name, type, fields) GW_EVENT_##name = type,
+#define X(name, type, fields) GW_EVENT_##name = GW_OTF2_##type,
 enum gw_event_kind { GW_EVENT_OTHER, GW_EVENT_KINDS(X) };
 #undef X
 
@@ -86,14 +88,34 @@ struct gw_events *gw_events_open(const struct gw_trace *trace, uint32_t location
 const struct gw_event *gw_events_next(struct gw_events *events);
 void gw_events_close(struct gw_events *events);
 
-/* NULL if the event lacks it, or if `attribute` is GW_NONE. */
-static inline const struct gw_value *gw_event_attribute(const struct gw_event *event,
-                                                        uint32_t attribute)
+/* NULL if the event lacks it. */
+static inline const struct gw_value *gw_event_attribute(const struct gw_trace *trace,
+                                                        const struct gw_event *event,
+                                                        enum gw_attribute attribute)
 {
     for (uint32_t i = 0; i < event->attribute_count; i++)
-        if (event->attributes[i].key == attribute)
+        if (event->attributes[i].key == trace->attribute_of[attribute])
             return &event->attributes[i];
     return NULL;
+}
+
+static inline uint64_t gw_event_number(const struct gw_trace *trace, const struct gw_event *event,
+                                       enum gw_attribute attribute, uint64_t otherwise)
+{
+    const struct gw_value *value = gw_event_attribute(trace, event, attribute);
+    return value ? value->number : otherwise;
+}
+
+/* Of a copy; GW_DIRECTION_NONE if the event does not say. */
+static inline enum gw_direction gw_event_direction(const struct gw_trace *trace,
+                                                   const struct gw_event *event)
+{
+    const struct gw_value *given = gw_event_attribute(trace, event, GW_ATTRIBUTE_DIRECTION);
+    if (given && given->type == OTF2_TYPE_STRING && given->number != GW_NONE)
+        for (int i = 0; i < GW_DIRECTION_COUNT; i++)
+            if (!strcmp(gw_direction_label(i), trace->strings.at[given->number]))
+                return i;
+    return GW_DIRECTION_NONE;
 }
 
 static inline double gw_value_number(const struct gw_value *value)

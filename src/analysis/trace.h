@@ -8,6 +8,7 @@
 
 #include <otf2/otf2.h>
 
+#include "archive/attributes.h"
 #include "util/map.h"
 
 struct gw_trace_property {
@@ -141,6 +142,7 @@ struct gw_trace {
     GW_VEC(struct gw_trace_member) members;
     GW_VEC(struct gw_trace_metric) metrics;
     GW_VEC(const char *) attributes, parameters, io_files, io_handles; /* their names */
+    uint32_t attribute_of[GW_ATTRIBUTE_COUNT]; /* the first with the name of each of ours */
 
     /* For src/analysis/trace alone. */
     struct gw_trace_ids {
@@ -157,9 +159,6 @@ struct gw_trace {
  * journals is merged first. Ends the process, naming the cause, if there is no sound archive. */
 struct gw_trace *gw_trace_open(const char *operand);
 void gw_trace_close(struct gw_trace *trace);
-
-/* GW_NONE if the archive has none of that name. */
-uint32_t gw_trace_attribute(const struct gw_trace *trace, const char *name);
 
 /* NULL if there is none of that name. */
 const char *gw_trace_property(const gw_trace_properties *properties, const char *name);

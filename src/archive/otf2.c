@@ -5,16 +5,21 @@
 
 #include "util/vec.h"
 
-static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, const char *function,
+static OTF2_ErrorCode on_error(void *trouble, const char *file, uint64_t line, const char *function,
                                OTF2_ErrorCode code, const char *format, va_list arguments)
 {
-    (void)data, (void)file, (void)line, (void)function;
+    (void)file, (void)line, (void)function;
     char detail[1024] = "";
     if (code == OTF2_WARNING || code == OTF2_DEPRECATED)
         return code;
     if (format)
         vsnprintf(detail, sizeof detail, format, arguments);
-    gw_die("can't write the OTF2 archive: %s (%s)", OTF2_Error_GetDescription(code), detail);
+    gw_die("%s: %s (%s)", (const char *)trouble, OTF2_Error_GetDescription(code), detail);
+}
+
+void gw_otf2_die_on_error(const char *trouble)
+{
+    OTF2_Error_RegisterCallback(on_error, (void *)trouble);
 }
 
 static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location,
@@ -74,7 +79,7 @@ static OTF2_Archive *open_archive(const char *folder, const char *name, uint64_t
 
 OTF2_Archive *gw_otf2_create(const char *folder, const char *name, uint64_t largest_definition)
 {
-    OTF2_Error_RegisterCallback(on_error, NULL);
+    gw_otf2_die_on_error("can't write the OTF2 archive");
     OTF2_Archive *archive = open_archive(folder, name, largest_definition);
     OTF2_Archive_SetSerialCollectiveCallbacks(archive);
     OTF2_Archive_OpenEvtFiles(archive);

@@ -4,53 +4,8 @@
 
 #include <otf2/otf2.h>
 
+#include "archive/attributes.h"
 #include "journal/record.h"
-
-/* X(id, name, type, description). Ids are the same in every part, so they need no mapping. */
-#define GW_ATTRIBUTES(X)                                                                           \
-    X(CALL_SITE, "call site", CALLING_CONTEXT, "Where the program made the call")                  \
-    X(CORRELATION, "correlation id", UINT64, "Shared by a call and the operations that it issued") \
-    X(PROCESS_ID, "ProcessId", UINT64, "Process identifier")                                       \
-    X(THREAD_ID, "ThreadId", UINT64, "Thread identifier")                                          \
-    X(UNFINISHED, "unfinished", UINT8, "The region never ended: gpuwrap closed it")                \
-    X(CONTINUED, "continued", UINT8, "The region goes on after one that it crossed has ended")     \
-    X(REPAIRED, "repaired", UINT8, "The device's times were impossible, and were moved")           \
-    X(FOLDED_CALLS, "folded calls", UINT64, "Failed polls that the region stands for")             \
-    X(FOLDED_TIME, "folded time", UINT64, "Nanoseconds inside those polls")                        \
-    X(AWAITED_COMM, "awaited communicator", COMM, "On which an unfinished call was waiting")       \
-    X(AWAITED_RANK, "awaited rank", UINT32, "For whom it was waiting, within that communicator")   \
-    X(MARKER_KIND, "marker kind", STRING, "push, range or mark")                                   \
-    X(MARKER_ID, "marker id", UINT64, "The level of a push, or the id of a range")                 \
-    X(ALLOCATION_SIZE, "ALLOCATION_SIZE", UINT64, "Bytes allocated")                               \
-    X(DEALLOCATION_SIZE, "DEALLOCATION_SIZE", UINT64, "Bytes freed")                               \
-    X(ADDRESS, "address", UINT64, "Address of the memory")                                         \
-    X(OFFSET, "Offset", UINT64, "Position in the file")                                            \
-    X(DIRECTION, "direction", STRING, "Direction of a copy")                                       \
-    X(ENGINE, "engine", STRING, "What moved the bytes")                                            \
-    X(THREAD, "thread", UINT32, "Thread that issued the operation")                                \
-    X(STREAM, "stream", UINT32, "Stream within the process")                                       \
-    X(QUEUE, "queue", UINT32, "Hardware queue")                                                    \
-    X(DISPATCH, "dispatch id", UINT64, "Number of the kernel in its process")                      \
-    X(SOURCE, "source", UINT32, "Device that a copy reads")                                        \
-    X(DESTINATION, "destination", UINT32, "Device that a copy or fill writes")                     \
-    X(DEVICE, "device", UINT32, "Device that has the memory")                                      \
-    X(MEMORY_KIND, "memory kind", STRING, "device, host, managed or scratch")                      \
-    X(GRID_X, "grid_x", UINT32, "Work-items")                                                      \
-    X(GRID_Y, "grid_y", UINT32, "Work-items")                                                      \
-    X(GRID_Z, "grid_z", UINT32, "Work-items")                                                      \
-    X(WORKGROUP_X, "workgroup_x", UINT32, "Work-items")                                            \
-    X(WORKGROUP_Y, "workgroup_y", UINT32, "Work-items")                                            \
-    X(WORKGROUP_Z, "workgroup_z", UINT32, "Work-items")                                            \
-    X(LDS_BYTES, "lds_bytes", UINT32, "Local data share per workgroup")                            \
-    X(SCRATCH_BYTES, "scratch_bytes", UINT32, "Private memory per work-item")                      \
-    X(ARCH_VGPR, "arch_vgpr", UINT32, "Architectural vector registers allocated")                  \
-    X(ACCUM_VGPR, "accum_vgpr", UINT32, "Accumulation vector registers allocated")                 \
-    X(SGPR, "sgpr", UINT32, "Scalar registers allocated")                                          \
-    X(WAVE_SIZE, "wave_size", UINT32, "Work-items per wavefront")
-
-#define X(id, name, type, description) GW_ATTRIBUTE_##id,
-enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };
-#undef X
 
 enum { GW_PARAMETER_CALLSITE = 0, GW_INTERRUPT_TIMER = 0, GW_IO_PARADIGM_MPI = 0 };
 
@@ -61,6 +16,9 @@ static inline OTF2_Paradigm gw_otf2_paradigm(enum gw_api api)
 #undef X
     return paradigms[api];
 }
+
+/* Makes any error in the library end the process. `trouble` starts the message, and must last. */
+void gw_otf2_die_on_error(const char *trouble);
 
 /* Opens folder/name.otf2 for writing by this process alone. `largest_definition` is in bytes.
  * From then on, any error in the library ends the process: it is not safe to go on after one. */

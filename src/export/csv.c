@@ -13,7 +13,8 @@ enum origin {
     AGENT,
     PROCESS,
     THREAD,
-    VOLUME, /* the product of the fields NAME_x, NAME_y and NAME_z */
+    VOLUME, /* the product of an attribute for x, and those for y and z after it */
+    BYTES,
     COUNTER_NAME,
     COUNTER_VALUE,
     KERNEL_ID,
@@ -26,42 +27,46 @@ enum origin {
 struct column {
     const char *header;
     enum origin origin;
-    const char *field;
+    enum gw_attribute attribute; /* for those that are given one below */
 };
+
+#define FIELD(id) FIELD, GW_ATTRIBUTE_##id
+#define AGENT_FIELD(id) AGENT_FIELD, GW_ATTRIBUTE_##id
+#define VOLUME(id) VOLUME, GW_ATTRIBUTE_##id
 
 /* clang-format off */
 #define TIMES \
-    {"Correlation_Id", FIELD, "correlation id"}, {"Start_Timestamp", START, NULL}, {"End_Timestamp", END, NULL}
+    {"Correlation_Id", FIELD(CORRELATION)}, {"Start_Timestamp", START, 0}, {"End_Timestamp", END, 0}
 #define RESOURCES \
-    {"LDS_Block_Size", FIELD, "lds_bytes"}, {"Scratch_Size", FIELD, "scratch_bytes"}, \
-    {"VGPR_Count", FIELD, "arch_vgpr"}, {"Accum_VGPR_Count", FIELD, "accum_vgpr"}, \
-    {"SGPR_Count", FIELD, "sgpr"}
+    {"LDS_Block_Size", FIELD(LDS_BYTES)}, {"Scratch_Size", FIELD(SCRATCH_BYTES)}, \
+    {"VGPR_Count", FIELD(ARCH_VGPR)}, {"Accum_VGPR_Count", FIELD(ACCUM_VGPR)}, \
+    {"SGPR_Count", FIELD(SGPR)}
 static const struct column call_columns[] = {
-    {"Domain", KIND, NULL}, {"Function", OPERATION, NULL}, {"Process_Id", PROCESS, NULL}, {"Thread_Id", THREAD, NULL},
-    TIMES, {"Rank", RANK, NULL},
+    {"Domain", KIND, 0}, {"Function", OPERATION, 0}, {"Process_Id", PROCESS, 0}, {"Thread_Id", THREAD, 0},
+    TIMES, {"Rank", RANK, 0},
 }, kernel_columns[] = {
-    {"Kind", KIND, NULL}, {"Agent_Id", AGENT, NULL}, {"Queue_Id", FIELD, "queue"},
-    {"Stream_Id", FIELD, "stream"}, {"Thread_Id", FIELD, "thread"}, 
-    {"Dispatch_Id", FIELD, "dispatch id"},
-    {"Kernel_Id", KERNEL_ID, NULL}, {"Kernel_Name", OPERATION, NULL}, TIMES, RESOURCES,
-    {"Workgroup_Size_X", FIELD, "workgroup_x"},
-    {"Workgroup_Size_Y", FIELD, "workgroup_y"}, {"Workgroup_Size_Z", FIELD, "workgroup_z"},
-    {"Grid_Size_X", FIELD, "grid_x"}, {"Grid_Size_Y", FIELD, "grid_y"},
-    {"Grid_Size_Z", FIELD, "grid_z"}, {"Rank", RANK, NULL},
+    {"Kind", KIND, 0}, {"Agent_Id", AGENT, 0}, {"Queue_Id", FIELD(QUEUE)},
+    {"Stream_Id", FIELD(STREAM)}, {"Thread_Id", FIELD(THREAD)}, 
+    {"Dispatch_Id", FIELD(DISPATCH)},
+    {"Kernel_Id", KERNEL_ID, 0}, {"Kernel_Name", OPERATION, 0}, TIMES, RESOURCES,
+    {"Workgroup_Size_X", FIELD(WORKGROUP_X)},
+    {"Workgroup_Size_Y", FIELD(WORKGROUP_Y)}, {"Workgroup_Size_Z", FIELD(WORKGROUP_Z)},
+    {"Grid_Size_X", FIELD(GRID_X)}, {"Grid_Size_Y", FIELD(GRID_Y)},
+    {"Grid_Size_Z", FIELD(GRID_Z)}, {"Rank", RANK, 0},
 }, copy_columns[] = {
-    {"Kind", KIND, NULL}, {"Direction", OPERATION, NULL}, {"Stream_Id", FIELD, "stream"},
-    {"Source_Agent_Id", AGENT_FIELD, "source"}, {"Destination_Agent_Id", AGENT_FIELD, "destination"},
-    TIMES, {"Bytes", FIELD, "bytes"}, {"Rank", RANK, NULL},
+    {"Kind", KIND, 0}, {"Direction", OPERATION, 0}, {"Stream_Id", FIELD(STREAM)},
+    {"Source_Agent_Id", AGENT_FIELD(SOURCE)}, {"Destination_Agent_Id", AGENT_FIELD(DESTINATION)},
+    TIMES, {"Bytes", BYTES, 0}, {"Rank", RANK, 0},
 }, allocation_columns[] = {
-    {"Kind", KIND, NULL}, {"Operation", OPERATION, NULL}, {"Agent_Id", AGENT_FIELD, "device"},
-    {"Allocation_Size", SIZE, NULL}, {"Address", FIELD, "address"}, TIMES, {"Rank", RANK, NULL},
+    {"Kind", KIND, 0}, {"Operation", OPERATION, 0}, {"Agent_Id", AGENT_FIELD(DEVICE)},
+    {"Allocation_Size", SIZE, 0}, {"Address", FIELD(ADDRESS)}, TIMES, {"Rank", RANK, 0},
 }, counter_columns[] = {
-    {"Correlation_Id", FIELD, "correlation id"}, {"Dispatch_Id", FIELD, "dispatch id"},
-    {"Agent_Id", AGENT, NULL}, {"Queue_Id", FIELD, "queue"}, {"Process_Id", PROCESS, NULL},
-    {"Thread_Id", FIELD, "thread"}, {"Grid_Size", VOLUME, "grid"}, {"Kernel_Id", KERNEL_ID, NULL},
-    {"Kernel_Name", OPERATION, NULL}, {"Workgroup_Size", VOLUME, "workgroup"}, RESOURCES,
-    {"Counter_Name", COUNTER_NAME, NULL}, {"Counter_Value", COUNTER_VALUE, NULL}, {"Start_Timestamp", START, NULL},
-    {"End_Timestamp", END, NULL}, {"Rank", RANK, NULL},
+    {"Correlation_Id", FIELD(CORRELATION)}, {"Dispatch_Id", FIELD(DISPATCH)},
+    {"Agent_Id", AGENT, 0}, {"Queue_Id", FIELD(QUEUE)}, {"Process_Id", PROCESS, 0},
+    {"Thread_Id", FIELD(THREAD)}, {"Grid_Size", VOLUME(GRID_X)}, {"Kernel_Id", KERNEL_ID, 0},
+    {"Kernel_Name", OPERATION, 0}, {"Workgroup_Size", VOLUME(WORKGROUP_X)}, RESOURCES,
+    {"Counter_Name", COUNTER_NAME, 0}, {"Counter_Value", COUNTER_VALUE, 0}, {"Start_Timestamp", START, 0},
+    {"End_Timestamp", END, 0}, {"Rank", RANK, 0},
 };
 /* clang-format on */
 
@@ -131,8 +136,8 @@ static void put_agent(FILE *file, uint64_t agent)
 
 static bool is_on_host(const struct gw_slice *slice, const struct column *column)
 {
-    const struct gw_field *memory = gw_slice_field(slice, "memory kind");
-    bool is_source = !strcmp(column->header, "Source_Agent_Id");
+    const struct gw_field *memory = gw_slice_attribute(slice, GW_ATTRIBUTE_MEMORY_KIND);
+    bool is_source = column->attribute == GW_ATTRIBUTE_SOURCE;
     return slice->name == GW_NAME_ON_HOST ||
            slice->name == (is_source ? GW_NAME_TO_DEVICE : GW_NAME_TO_HOST) ||
            (memory && memory->type == GW_FIELD_TEXT && !strcmp(memory->text, "host"));
@@ -152,11 +157,11 @@ static void put_known(FILE *file, int64_t number)
         fprintf(file, "%" PRId64, number);
 }
 
-static uint64_t volume_of(const struct gw_slice *slice, const char *name)
+static uint64_t volume_of(const struct gw_slice *slice, enum gw_attribute first)
 {
     uint64_t volume = 1;
-    for (const char *axis = "xyz"; *axis; axis++) {
-        const struct gw_field *side = gw_slice_field(slice, GW_PATH("%s_%c", name, *axis));
+    for (int axis = 0; axis < 3; axis++) {
+        const struct gw_field *side = gw_slice_attribute(slice, first + axis);
         volume *= side ? side->number : 0;
     }
     return volume;
@@ -167,12 +172,16 @@ static void put_value(struct writer *w, FILE *file, const struct column *column,
 {
     const struct gw_source *source = w->source;
     const struct gw_trace_group *process = gw_source_process(source, slice->location);
-    const struct gw_field *field = column->field ? gw_slice_field(slice, column->field) : NULL;
+    const struct gw_field *field;
     switch (column->origin) {
     case FIELD:
-        put_field(file, field);
+        put_field(file, gw_slice_attribute(slice, column->attribute));
+        break;
+    case BYTES:
+        put_field(file, gw_slice_field(slice, "bytes"));
         break;
     case AGENT_FIELD:
+        field = gw_slice_attribute(slice, column->attribute);
         if (field || is_on_host(slice, column))
             put_agent(file, field ? field->number + 1 : 0);
         break;
@@ -191,7 +200,7 @@ static void put_value(struct writer *w, FILE *file, const struct column *column,
         put_known(file, slice->thread);
         break;
     case VOLUME:
-        put_known(file, volume_of(slice, column->field));
+        put_known(file, volume_of(slice, column->attribute));
         break;
     case COUNTER_NAME:
         gw_csv_text(file, w->counter->name);

@@ -37,9 +37,10 @@ static inline uint32_t gw_allocation_of(const struct gw_source *source,
     *size = NULL;
     if (!source->names.at[slice->name].allocates)
         return GW_NONE;
-    if ((*size = gw_slice_field(slice, "ALLOCATION_SIZE")))
+    if ((*size = gw_slice_attribute(slice, GW_ATTRIBUTE_ALLOCATION_SIZE)))
         return GW_NAME_ALLOCATE;
-    return (*size = gw_slice_field(slice, "DEALLOCATION_SIZE")) ? GW_NAME_FREE : GW_NONE;
+    return (*size = gw_slice_attribute(slice, GW_ATTRIBUTE_DEALLOCATION_SIZE)) ? GW_NAME_FREE
+                                                                               : GW_NONE;
 }
 
 /* How many of a slice's fields before this one have its name. Formats with unique keys number them.

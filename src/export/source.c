@@ -117,13 +117,6 @@ void gw_source_open(struct gw_source *source, const struct gw_trace *trace, stru
         window,
         .pids = gw_zalloc(trace->groups.count, sizeof *source->pids),
         .sites = gw_zalloc(trace->contexts.count, sizeof *source->sites),
-        .attributes = {gw_trace_attribute(trace, "correlation id"),
-                       gw_trace_attribute(trace, "folded calls"),
-                       gw_trace_attribute(trace, "folded time"),
-                       gw_trace_attribute(trace, "continued"),
-                       gw_trace_attribute(trace, "direction"),
-                       gw_trace_attribute(trace, "ProcessId"),
-                       gw_trace_attribute(trace, "ThreadId")},
         .callsite = GW_NONE,
     };
     const char *whole = gw_trace_property(&trace->properties, "OTF2::MPI_COMMUNICATION_COMPLETE");

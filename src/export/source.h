@@ -80,9 +80,6 @@ struct gw_source {
     char **sites;            /* by context */
     struct gw_intern series; /* of struct gw_curve */
 
-    struct {
-        uint32_t correlation, folded_calls, folded_time, continued, direction, pid, tid;
-    } attributes;
     uint32_t callsite; /* the parameter */
     bool all_messages; /* none is missing, even where recording stopped */
 };

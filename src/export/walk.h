@@ -72,6 +72,12 @@ void gw_walk_ranks(struct gw_source *source, const struct gw_sink *sink, const c
 /* NULL if the slice lacks it. */
 const struct gw_field *gw_slice_field(const struct gw_slice *slice, const char *name);
 
+static inline const struct gw_field *gw_slice_attribute(const struct gw_slice *slice,
+                                                        enum gw_attribute attribute)
+{
+    return gw_slice_field(slice, gw_attribute_name(attribute));
+}
+
 /* Returns "send" or "receive". */
 enum { GW_MESSAGE_FIELDS = 4 };
 const char *gw_message_describe(const struct gw_source *source, const struct gw_message_end *end,

@@ -277,6 +277,14 @@ struct gw_rec_io_complete {
 enum gw_direction { GW_DIRECTIONS(X) GW_DIRECTION_COUNT };
 #undef X
 
+static inline const char *gw_direction_label(enum gw_direction direction)
+{
+#define X(name, label) label,
+    static const char *const labels[] = {GW_DIRECTIONS(X)};
+#undef X
+    return labels[direction];
+}
+
 enum gw_gpu_flags {
     GW_GPU_KERNEL = 1,     /* a dispatch; with a direction too, a copy or fill done by a kernel */
     GW_GPU_BY_CPU = 2,     /* a copy or fill that the CPU did; start and end are probe ticks */

@@ -15,7 +15,7 @@ static void print_values(const struct gw_trace *trace, const struct gw_value *va
 
 static void print_event(const struct gw_trace *trace, const struct gw_event *event)
 {
-#define X(name, type, fields) [type] = fields,
+#define X(name, type, fields) [GW_EVENT_##name] = fields,
     static const char *const layouts[UINT8_MAX + 1] = {[GW_EVENT_OTHER] = "", GW_EVENT_KINDS(X)};
 #undef X
     printf("\t%" PRId64, event->time);

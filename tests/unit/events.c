@@ -42,7 +42,7 @@ static void write_each_kind(struct pair *p, uint64_t time)
         void (*ours)(struct gw_event_file *, struct gw_attributes *, uint64_t, const uint64_t *);
         const char *fields;
     } kinds[] = {
-#define X(Name, type, fields) {(void *)OTF2_EvtWriter_##Name, gw_event_##Name, fields},
+#define X(Name, fields) {(void *)OTF2_EvtWriter_##Name, gw_event_##Name, fields},
         GW_EVENT_RECORDS(X)
 #undef X
     };

@@ -19,13 +19,10 @@ const char *gw_say(struct gw_author *a, const char *format, ...)
 
 const char *gw_say_entry(struct gw_author *a, const struct gw_entry *entry)
 {
-#define X(name, label) label,
-    static const char *const directions[] = {GW_DIRECTIONS(X)};
-#undef X
     if (entry->kind == GW_ENTRY_END)
         return "the end";
     if (entry->kind == GW_ENTRY_COPY)
-        return gw_say(a, "copy %s", directions[entry->site]);
+        return gw_say(a, "copy %s", gw_direction_label(entry->site));
     const char *label = a->trace->regions.at[entry->region].label;
     if (entry->kind == GW_ENTRY_KERNEL)
         return gw_say(a, "kernel %s", label);

@@ -71,7 +71,7 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
                                     goes_on ? t->polls.since : s->now,
                                     goes_on ? t->polls.busy : gw_scan_busy(s),
                                     gw_scan_busy(s),
-                                    gw_scan_number(s, event, GW_SCAN_CORRELATION, 0),
+                                    gw_event_number(s->trace, event, GW_ATTRIBUTE_CORRELATION, 0),
                                     .slot = GW_NONE};
     t->polls.until = -1;
     if (step) {
@@ -93,7 +93,7 @@ static void launch_within_call(struct gw_scanner *s, struct gw_scan_track *t,
                                const struct gw_event *event, uint32_t entry)
 {
     struct gw_step *step = step_before(s, t, GW_STEP_LAUNCH, entry);
-    step->key = gw_scan_number(s, event, GW_SCAN_CORRELATION, 0);
+    step->key = gw_event_number(s->trace, event, GW_ATTRIBUTE_CORRELATION, 0);
     step->entry = t->call.entry;
     if (t->call.batch && step->key) {
         gw_map_set(&s->batch_of, step->key, t->call.batch);
@@ -104,7 +104,7 @@ static void launch_within_call(struct gw_scanner *s, struct gw_scan_track *t,
 void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
 {
     const struct gw_scan_region *region = &s->all->regions[event->subject];
-    const struct gw_value *site = gw_scan_attribute(s, event, GW_SCAN_CALL_SITE);
+    const struct gw_value *site = gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CALL_SITE);
     uint32_t entry =
         gw_scan_entry(s, GW_ENTRY_CALL, region->first,
                       site && site->type == OTF2_TYPE_CALLING_CONTEXT ? site->number : GW_NONE);
@@ -117,7 +117,7 @@ void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct g
         gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, entry));
     }
     GW_PUSH(t->frames, {event->subject, entry, s->now, 0,
-                        gw_scan_attribute(s, event, GW_SCAN_CONTINUED) != NULL});
+                        gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CONTINUED) != NULL});
 }
 
 static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
@@ -125,12 +125,14 @@ static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
 {
     struct gw_stuck *stuck = &s->tally.stuck;
     *stuck = (struct gw_stuck){t->call.entry, GW_NONE, GW_NONE, t->call.since};
-    const struct gw_value *comm = event ? gw_scan_attribute(s, event, GW_SCAN_AWAITED_COMM) : NULL;
+    const struct gw_value *comm =
+        event ? gw_event_attribute(s->trace, event, GW_ATTRIBUTE_AWAITED_COMM) : NULL;
     if (!comm || comm->type != OTF2_TYPE_COMM || comm->number == GW_NONE)
         return;
     stuck->comm = comm->number;
-    uint32_t location = gw_trace_peer(s->trace, stuck->comm, t->location,
-                                      gw_scan_number(s, event, GW_SCAN_AWAITED_RANK, GW_NONE));
+    uint32_t location =
+        gw_trace_peer(s->trace, stuck->comm, t->location,
+                      gw_event_number(s->trace, event, GW_ATTRIBUTE_AWAITED_RANK, GW_NONE));
     if (location != GW_NONE)
         stuck->peer = gw_trace_rank_index(s->trace, s->trace->locations.at[location].rank);
 }
@@ -169,7 +171,7 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
                      int64_t inside)
 {
     const struct gw_scan_call *call = &t->call;
-    bool returns = event && !gw_scan_attribute(s, event, GW_SCAN_UNFINISHED);
+    bool returns = event && !gw_event_attribute(s->trace, event, GW_ATTRIBUTE_UNFINISHED);
     if (inside < (s->now - call->start) / POLL_SHARE)
         unfold(s, t, inside);
     uint32_t slot = call->is.communicates ? gw_scan_end_mpi(s, t, returns) : GW_NONE;
@@ -224,9 +226,10 @@ void gw_scan_leave(struct gw_scanner *s, struct gw_scan_track *t, const struct g
     int64_t length = gw_clipped(&s->window, frame->start, s->now);
     uint64_t calls = !frame->continued && gw_scan_sees(s, frame->start, s->now);
     const struct gw_value *folded =
-        event ? gw_scan_attribute(s, event, GW_SCAN_FOLDED_CALLS) : NULL;
+        event ? gw_event_attribute(s->trace, event, GW_ATTRIBUTE_FOLDED_CALLS) : NULL;
     if (folded && calls) {
-        inside = GW_MIN(gw_scan_number(s, event, GW_SCAN_FOLDED_TIME, whole), (uint64_t)whole);
+        inside = GW_MIN(gw_event_number(s->trace, event, GW_ATTRIBUTE_FOLDED_TIME, whole),
+                        (uint64_t)whole);
         double share = length < whole ? (double)length / whole : 1;
         calls = length < whole ? (uint32_t)folded->number * share + 0.5 : folded->number;
         length = inside * share;

@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "analysis/scan/scanner.h"
+#include "counters/counters.h"
 
 /* What all ranks together may hold, and the bounds for each. */
 enum {
@@ -16,10 +17,10 @@ enum {
     QUIET_THREAD_EVENTS = 64,
 };
 
-static const char *const metric_names[] = {
-    [GW_SCAN_GPU_CLOCK] = "gpu_clock",
-    [GW_SCAN_CPU] = "cpu_use",
-    [GW_SCAN_RUNNABLE] = "cpu_wait",
+static const enum gw_counter metric_counters[] = {
+    [GW_SCAN_GPU_CLOCK] = GW_COUNTER_GPU_CLOCK,
+    [GW_SCAN_CPU] = GW_COUNTER_CPU_USE,
+    [GW_SCAN_RUNNABLE] = GW_COUNTER_CPU_WAIT,
 };
 
 static struct gw_scan_region describe(const struct gw_trace_region *region, uint32_t first)
@@ -40,14 +41,9 @@ static struct gw_scan_region describe(const struct gw_trace_region *region, uint
 
 struct gw_scanners *gw_scanners_create(struct gw_study *study)
 {
-#define X(id, name) name,
-    static const char *const attribute_names[] = {GW_SCAN_ATTRIBUTES(X)};
-#undef X
     const struct gw_trace *trace = study->trace;
     struct gw_scanners *all = gw_zalloc(1, sizeof *all);
     all->study = study;
-    for (int i = 0; i < GW_SCAN_ATTRIBUTE_COUNT; i++)
-        all->attributes[i] = gw_trace_attribute(trace, attribute_names[i]);
     all->regions = gw_zalloc(trace->regions.count, sizeof *all->regions);
     struct gw_map firsts = {0};
     GW_EACH (region, trace->regions) {
@@ -59,8 +55,8 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     gw_map_free(&firsts);
     all->metrics = gw_zalloc(trace->members.count, sizeof *all->metrics);
     GW_EACH (member, trace->members)
-        for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_names); i++)
-            if (!strcmp(member->name, metric_names[i]))
+        for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_counters); i++)
+            if (!strcmp(member->name, gw_counters[metric_counters[i]].name))
                 all->metrics[member - trace->members.at] = i;
     all->ranks = gw_zalloc(trace->locations.count, sizeof *all->ranks);
     GW_EACH (rank, trace->ranks)

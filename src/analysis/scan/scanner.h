@@ -6,31 +6,11 @@
 #include "analysis/heap.h"
 #include "analysis/steps.h"
 
-/* X(id, name): the attributes that the scan reads. */
-#define GW_SCAN_ATTRIBUTES(X)                                                                      \
-    X(CALL_SITE, "call site")                                                                      \
-    X(CORRELATION, "correlation id")                                                               \
-    X(CONTINUED, "continued")                                                                      \
-    X(UNFINISHED, "unfinished")                                                                    \
-    X(AWAITED_COMM, "awaited communicator")                                                        \
-    X(AWAITED_RANK, "awaited rank")                                                                \
-    X(FOLDED_CALLS, "folded calls")                                                                \
-    X(FOLDED_TIME, "folded time")                                                                  \
-    X(DIRECTION, "direction")                                                                      \
-    X(GRID_X, "grid_x")                                                                            \
-    X(GRID_Y, "grid_y")                                                                            \
-    X(GRID_Z, "grid_z")
-
-#define X(id, name) GW_SCAN_##id,
-enum gw_scan_attribute { GW_SCAN_ATTRIBUTES(X) GW_SCAN_ATTRIBUTE_COUNT };
-#undef X
-
 enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN_RUNNABLE };
 
 /* What all ranks' scans share, and only read. */
 struct gw_scanners {
     struct gw_study *study;
-    uint32_t attributes[GW_SCAN_ATTRIBUTE_COUNT];
     struct gw_scan_region {
         uint8_t kind;
         bool polls, blocks, communicates, is_startup_end, is_artificial, among_neighbours;
@@ -137,20 +117,6 @@ struct gw_scanner {
         int64_t run_from, run_ns;
     } idle;
 };
-
-static inline const struct gw_value *gw_scan_attribute(const struct gw_scanner *s,
-                                                       const struct gw_event *event,
-                                                       enum gw_scan_attribute attribute)
-{
-    return gw_event_attribute(event, s->all->attributes[attribute]);
-}
-
-static inline uint64_t gw_scan_number(const struct gw_scanner *s, const struct gw_event *event,
-                                      enum gw_scan_attribute attribute, uint64_t otherwise)
-{
-    const struct gw_value *value = gw_scan_attribute(s, event, attribute);
-    return value ? value->number : otherwise;
-}
 
 static inline bool gw_scan_sees(const struct gw_scanner *s, int64_t from, int64_t to)
 {

@@ -1,6 +1,5 @@
 /* streams.c - kernels and copies, and the gaps between them */
 #include "analysis/scan/scanner.h"
-#include "journal/record.h"
 
 /* A longer gap is a phase of the host's, and no matter of how fast it launches. */
 enum { LONGEST_LAUNCH_GAP_NS = 10000000 };
@@ -34,7 +33,7 @@ static void end_gap(struct gw_scanner *s)
 static void begin(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
                   enum gw_scan_operation doing, uint32_t entry)
 {
-    uint64_t correlation = gw_scan_number(s, event, GW_SCAN_CORRELATION, 0);
+    uint64_t correlation = gw_event_number(s->trace, event, GW_ATTRIBUTE_CORRELATION, 0);
     uint32_t batch = gw_map_get(&s->batch_of, correlation);
     if (batch != GW_NONE) {
         gw_map_remove(&s->batch_of, correlation);
@@ -104,30 +103,20 @@ static void enter_kernel(struct gw_scanner *s, struct gw_scan_track *t,
     if (region->is_artificial)
         return;
     if (gw_scan_sees(s, s->now, s->now))
-        s->tally.entries.at[entry].size += gw_scan_number(s, event, GW_SCAN_GRID_X, 0) *
-                                           gw_scan_number(s, event, GW_SCAN_GRID_Y, 1) *
-                                           gw_scan_number(s, event, GW_SCAN_GRID_Z, 1);
+        s->tally.entries.at[entry].size +=
+            gw_event_number(s->trace, event, GW_ATTRIBUTE_GRID_X, 0) *
+            gw_event_number(s->trace, event, GW_ATTRIBUTE_GRID_Y, 1) *
+            gw_event_number(s->trace, event, GW_ATTRIBUTE_GRID_Z, 1);
     gw_scan_end_operation(s, t);
     begin(s, t, event, region->communicates ? GW_SCAN_CCL : GW_SCAN_KERNEL, entry);
 }
 
-static enum gw_direction direction_of(const struct gw_scanner *s, const struct gw_event *event)
-{
-#define X(name, label) label,
-    static const char *const labels[] = {GW_DIRECTIONS(X)};
-#undef X
-    const struct gw_value *given = gw_scan_attribute(s, event, GW_SCAN_DIRECTION);
-    if (given && given->type == OTF2_TYPE_STRING && given->number != GW_NONE)
-        for (size_t i = 0; i < GW_LENGTH(labels); i++)
-            if (!strcmp(labels[i], s->trace->strings.at[given->number]))
-                return i;
-    return event->kind == GW_EVENT_RMA_PUT ? GW_DIRECTION_DEVICE_TO_HOST
-                                           : GW_DIRECTION_HOST_TO_DEVICE;
-}
-
 static void begin_copy(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
 {
-    enum gw_direction direction = direction_of(s, event);
+    enum gw_direction direction = gw_event_direction(s->trace, event);
+    if (!direction)
+        direction = event->kind == GW_EVENT_RMA_PUT ? GW_DIRECTION_DEVICE_TO_HOST
+                                                    : GW_DIRECTION_HOST_TO_DEVICE;
     bool in_kernel = t->doing == GW_SCAN_KERNEL && t->operation.start == s->now;
     if (in_kernel && direction == GW_DIRECTION_FILL)
         return;

@@ -261,7 +261,7 @@ static void check_framing(const struct gw_trace *trace)
         gw_die("%s is missing", r.path);
     for (bool more = true; more;) {
         uint8_t type = gw_records_type(&r);
-        if (type < GW_RECORD_FIRST)
+        if (type < GW_OTF2_FIRST_RECORD)
             more = gw_records_go_on(&r, type);
         else
             r.at = gw_records_body(&r);

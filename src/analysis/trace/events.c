@@ -7,20 +7,10 @@
 #include "analysis/trace/local.h"
 #include "clock/ticks.h"
 
-enum {
-    TIMESTAMP = 5,
-    ATTRIBUTE_LIST = 6,
-    OMP_FORK = 24,
-    OMP_TASK_CREATE = 28,
-    OMP_TASK_COMPLETE = 30,
-    CONTEXT_ENTER = 66,
-    CONTEXT_LEAVE = 67,
-};
-
 /* About 36 years, so that no sum of a few times overflows. */
 #define TIME_LIMIT (INT64_C(1) << 60)
 
-#define X(name, type, fields) [type] = fields,
+#define X(name, type, fields) [GW_OTF2_##type] = fields,
 static const char *const layouts[UINT8_MAX + 1] = {GW_EVENT_KINDS(X)};
 #undef X
 
@@ -232,7 +222,7 @@ static inline void read_fields(struct gw_events *e, const char *fields, const ui
 static void read_context_region(struct gw_events *e, uint8_t type, const uint8_t *end)
 {
     read_fields(e, "X", end);
-    e->event.kind = type == CONTEXT_ENTER ? GW_EVENT_ENTER : GW_EVENT_LEAVE;
+    e->event.kind = type == GW_OTF2_CallingContextEnter ? GW_EVENT_ENTER : GW_EVENT_LEAVE;
     e->event.subject = e->trace->contexts.at[e->event.subject].region;
     if (e->event.subject == GW_NONE)
         gw_records_fail(&e->records, "a calling context has no region");
@@ -252,15 +242,17 @@ static inline void read_record(struct gw_events *e, uint8_t type)
     case GW_EVENT_IRECV_REQUEST:
     case GW_EVENT_REQUEST_TEST:
     case GW_EVENT_REQUEST_CANCELLED:
-    case OMP_FORK:
-    case OMP_TASK_CREATE ... OMP_TASK_COMPLETE:
+    case GW_OTF2_OmpFork:
+    case GW_OTF2_OmpTaskCreate:
+    case GW_OTF2_OmpTaskSwitch:
+    case GW_OTF2_OmpTaskComplete:
         e->event.id = gw_records_number(r);
         break;
     default: {
         const uint8_t *end = gw_records_body(r);
         if (layouts[type])
             read_fields(e, layouts[type], end);
-        else if (type == CONTEXT_ENTER || type == CONTEXT_LEAVE)
+        else if (type == GW_OTF2_CallingContextEnter || type == GW_OTF2_CallingContextLeave)
             read_context_region(e, type, end);
         r->at = end;
     }
@@ -274,19 +266,19 @@ const struct gw_event *gw_events_next(struct gw_events *e)
     e->event.attribute_count = 0;
     while (!e->ended) {
         uint8_t type = gw_records_type(r);
-        if (type == TIMESTAMP) {
+        if (type == GW_OTF2_Timestamp) {
             int64_t time = time_of(e, gw_records_fixed(r, sizeof time));
             e->event.time = GW_MAX(e->event.time, time);
             type = *r->at++;
             gw_records_check(r, r->end);
         }
-        if (type > ATTRIBUTE_LIST) {
+        if (type > GW_OTF2_AttributeList) {
             read_record(e, type);
             return &e->event;
         }
-        if (type == ATTRIBUTE_LIST)
+        if (type == GW_OTF2_AttributeList)
             read_attributes(e);
-        else if (type == TIMESTAMP)
+        else if (type == GW_OTF2_Timestamp)
             r->at--;
         else
             e->ended = !gw_records_go_on(r, type);

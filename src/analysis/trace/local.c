@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { MAPPING_TABLE = 5, CLOCK_OFFSET = 6, BUFFER_BYTES = 16 << 10 };
+enum { BUFFER_BYTES = 16 << 10 };
 
 static void read_map(struct gw_local *local, const struct gw_trace *trace, struct gw_records *r,
                      const uint8_t *end)
@@ -53,14 +53,14 @@ void gw_local_read(struct gw_local *local, const struct gw_trace *trace, uint64_
         gw_die("%s is missing", path);
     while (more) {
         uint8_t type = gw_records_type(&r);
-        if (type < GW_RECORD_FIRST) {
+        if (type < GW_OTF2_FIRST_RECORD) {
             more = gw_records_go_on(&r, type);
             continue;
         }
         const uint8_t *end = gw_records_body(&r);
-        if (type == MAPPING_TABLE)
+        if (type == GW_OTF2_MappingTable)
             read_map(local, trace, &r, end);
-        else if (type == CLOCK_OFFSET)
+        else if (type == GW_OTF2_ClockOffset)
             read_offset(local, &r, end);
         r.at = end;
     }

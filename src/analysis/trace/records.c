@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CHUNK_HEADER = 3, HEADER_BYTES = 18, LITTLE = 0x42, BIG = 0x23 };
-
 void gw_records_fail(const struct gw_records *r, const char *what)
 {
     uint64_t position = r->offset - (r->end - r->at);
@@ -54,12 +52,12 @@ static void begin_chunk(struct gw_records *r)
     r->offset = r->chunk_end;
     r->chunk_end = GW_MIN(r->offset + r->chunk, r->size);
     r->at = r->end = r->buffer;
-    gw_records_fill(r, HEADER_BYTES);
-    if (r->end - r->at <= HEADER_BYTES || r->at[0] != CHUNK_HEADER ||
-        (r->at[1] != LITTLE && r->at[1] != BIG))
+    gw_records_fill(r, GW_CHUNK_HEADER_BYTES);
+    if (r->end - r->at <= GW_CHUNK_HEADER_BYTES || r->at[0] != GW_OTF2_ChunkHeader ||
+        (r->at[1] != GW_LITTLE_ENDIAN && r->at[1] != GW_BIG_ENDIAN))
         gw_records_fail(r, "a chunk has no header, or not the size that the anchor gives");
-    r->big_endian = r->at[1] == BIG;
-    r->at += HEADER_BYTES;
+    r->big_endian = r->at[1] == GW_BIG_ENDIAN;
+    r->at += GW_CHUNK_HEADER_BYTES;
 }
 
 bool gw_records_open(struct gw_records *r, char *path, uint64_t chunk, size_t buffer)
@@ -88,10 +86,10 @@ void gw_records_close(struct gw_records *r)
 
 bool gw_records_go_on(struct gw_records *r, uint8_t type)
 {
-    if (type == GW_RECORD_END_OF_CHUNK)
+    if (type == GW_OTF2_EndOfChunk)
         begin_chunk(r);
     /* Only the end-of-buffer mark follows the end of the file. */
-    else if (type != GW_RECORD_END_OF_FILE || r->size - r->offset + (r->end - r->at) > 1)
+    else if (type != GW_OTF2_EndOfFile || r->size - r->offset + (r->end - r->at) > 1)
         gw_records_fail(r, "a record has no valid type");
-    return type == GW_RECORD_END_OF_CHUNK;
+    return type == GW_OTF2_EndOfChunk;
 }

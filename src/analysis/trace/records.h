@@ -1,18 +1,13 @@
-/* records.h - the framing of OTF2's chunked files
- *
- * A chunk has a header with its byte order, then records, then padding. A record is a type, a
- * length and a body. Most integers are a length byte and that many bytes. */
+/* records.h - reading the records of OTF2's chunked files: see archive/encoding.h */
 #ifndef GW_RECORDS_H
 #define GW_RECORDS_H
 
 #include <endian.h>
 
 #include "analysis/trace.h"
+#include "archive/encoding.h"
 
 enum {
-    GW_RECORD_END_OF_CHUNK = 0,
-    GW_RECORD_END_OF_FILE = 2,
-    GW_RECORD_FIRST = 5,   /* types below this are the framing's own */
     GW_RECORD_SHORT = 32,  /* the most that a timestamp and a record with no length take */
     GW_RECORD_PADDING = 64 /* lets a few fields be read before the record's end is checked */
 };
@@ -34,7 +29,7 @@ void gw_records_close(struct gw_records *r);
 /* Buffers `wanted` bytes from `at`, or the rest of the chunk. */
 void gw_records_fill(struct gw_records *r, size_t wanted);
 
-/* Call after a type below GW_RECORD_FIRST. Returns false at the end of the file. */
+/* Call after a type below GW_OTF2_FIRST_RECORD. Returns false at the end of the file. */
 bool gw_records_go_on(struct gw_records *r, uint8_t type);
 
 _Noreturn void gw_records_fail(const struct gw_records *r, const char *what);

@@ -7,6 +7,7 @@
 #include "analysis/trace/loader.h"
 #include "archive/folder.h"
 #include "archive/merge.h"
+#include "archive/otf2.h"
 #include "cli/ranks.h"
 #include "clock/ticks.h"
 #include "util/text.h"
@@ -64,19 +65,6 @@ static char *find_anchor(const char *operand)
     return anchor;
 }
 
-static OTF2_ErrorCode on_error(void *anchor, const char *file, uint64_t line, const char *function,
-                               OTF2_ErrorCode code, const char *format, va_list arguments)
-{
-    (void)file, (void)line, (void)function;
-    char detail[1024] = "";
-    if (code == OTF2_WARNING || code == OTF2_DEPRECATED)
-        return code;
-    if (format)
-        vsnprintf(detail, sizeof detail, format, arguments);
-    gw_die("%s is cut off, damaged or not OTF2: %s (%s)", (char *)anchor,
-           OTF2_Error_GetDescription(code), detail);
-}
-
 static char *take_text(char *raw)
 {
     char *valid = gw_text_valid(raw ? raw : "", false);
@@ -120,13 +108,21 @@ static void read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
     trace->clock_error = error ? GW_MIN(GW_MAX(strtoll(error, NULL, 10), -1), INT64_MAX / 4) : -1;
 }
 
+static uint32_t attribute_named(const struct gw_trace *trace, const char *name)
+{
+    GW_EACH (attribute, trace->attributes)
+        if (!strcmp(*attribute, name))
+            return attribute - trace->attributes.at;
+    return GW_NONE;
+}
+
 struct gw_trace *gw_trace_open(const char *operand)
 {
     struct gw_trace *trace = gw_zalloc(1, sizeof *trace);
     struct gw_loader loader = {.trace = trace};
     trace->anchor = find_anchor(operand);
     trace->stem = gw_format("%.*s", (int)(strlen(trace->anchor) - strlen(SUFFIX)), trace->anchor);
-    OTF2_Error_RegisterCallback(on_error, trace->anchor);
+    gw_otf2_die_on_error(GW_PATH("%s is cut off, damaged or not OTF2", trace->anchor));
     OTF2_Reader *reader = OTF2_Reader_Open(trace->anchor);
     if (!reader)
         gw_die("%s is not an OTF2 anchor file", trace->anchor);
@@ -139,6 +135,8 @@ struct gw_trace *gw_trace_open(const char *operand)
         gw_die("%s has no locations", trace->anchor);
     gw_loader_place(&loader);
     gw_loader_classify(&loader);
+    for (int i = 0; i < GW_ATTRIBUTE_COUNT; i++)
+        trace->attribute_of[i] = attribute_named(trace, gw_attribute_name(i));
 
     GW_EACH (group, loader.groups)
         free(group->members);
@@ -173,14 +171,6 @@ void gw_trace_close(struct gw_trace *t)
     for (size_t i = 0; i < GW_LENGTH(parts); i++)
         free(parts[i]);
     free(t);
-}
-
-uint32_t gw_trace_attribute(const struct gw_trace *trace, const char *name)
-{
-    GW_EACH (attribute, trace->attributes)
-        if (!strcmp(*attribute, name))
-            return attribute - trace->attributes.at;
-    return GW_NONE;
 }
 
 const char *gw_trace_property(const gw_trace_properties *properties, const char *name)

@@ -8,59 +8,60 @@
 #include <endian.h>
 #include <otf2/otf2.h>
 
+#include "archive/encoding.h"
 #include "util/vec.h"
 
-/* X(OTF2's name, record type, fields), with the fields in the order of the library's arguments:
+/* X(OTF2's name, fields), with the fields in the order of the library's arguments:
  * b is a byte, u and U are packed integers of 32 and 64 bits, I is a signed one, and T a time.
  * A leading = marks a record that has no length. */
 #define GW_EVENT_RECORDS(X)                                                                        \
-    X(BufferFlush, 10, "T")                                                                        \
-    X(MeasurementOnOff, 11, "b")                                                                   \
-    X(Enter, 12, "=u")                                                                             \
-    X(Leave, 13, "=u")                                                                             \
-    X(MpiSend, 14, "uuuU")                                                                         \
-    X(MpiIsend, 15, "uuuUU")                                                                       \
-    X(MpiIsendComplete, 16, "=U")                                                                  \
-    X(MpiIrecvRequest, 17, "=U")                                                                   \
-    X(MpiRecv, 18, "uuuU")                                                                         \
-    X(MpiIrecv, 19, "uuuUU")                                                                       \
-    X(MpiRequestTest, 20, "=U")                                                                    \
-    X(MpiRequestCancelled, 21, "=U")                                                               \
-    X(MpiCollectiveBegin, 22, "")                                                                  \
-    X(MpiCollectiveEnd, 23, "buuUU")                                                               \
-    X(ParameterUnsignedInt, 34, "uU")                                                              \
-    X(RmaWinCreate, 35, "u")                                                                       \
-    X(RmaWinDestroy, 36, "u")                                                                      \
-    X(RmaCollectiveBegin, 37, "")                                                                  \
-    X(RmaCollectiveEnd, 38, "buuuUU")                                                              \
-    X(RmaGroupSync, 39, "uuu")                                                                     \
-    X(RmaRequestLock, 40, "uuUb")                                                                  \
-    X(RmaReleaseLock, 43, "uuU")                                                                   \
-    X(RmaSync, 44, "uub")                                                                          \
-    X(RmaPut, 46, "uuUU")                                                                          \
-    X(RmaGet, 47, "uuUU")                                                                          \
-    X(RmaAtomic, 48, "uubUUU")                                                                     \
-    X(RmaOpCompleteBlocking, 49, "uU")                                                             \
-    X(RmaOpCompleteNonBlocking, 50, "uU")                                                          \
-    X(RmaOpTest, 51, "uU")                                                                         \
-    X(RmaOpCompleteRemote, 52, "uU")                                                               \
-    X(ThreadBegin, 63, "uU")                                                                       \
-    X(ThreadEnd, 65, "uU")                                                                         \
-    X(CallingContextSample, 68, "uuu")                                                             \
-    X(IoCreateHandle, 69, "ubuu")                                                                  \
-    X(IoDestroyHandle, 70, "u")                                                                    \
-    X(IoSeek, 72, "uIbU")                                                                          \
-    X(IoDeleteFile, 74, "bu")                                                                      \
-    X(IoOperationBegin, 75, "ubuUU")                                                               \
-    X(IoOperationTest, 76, "uU")                                                                   \
-    X(IoOperationIssued, 77, "uU")                                                                 \
-    X(IoOperationComplete, 78, "uUU")                                                              \
-    X(IoOperationCancelled, 79, "uU")                                                              \
-    X(ProgramEnd, 84, "I")                                                                         \
-    X(NonBlockingCollectiveRequest, 85, "U")                                                       \
-    X(NonBlockingCollectiveComplete, 86, "buuUUU")                                                 \
-    X(CommCreate, 87, "u")                                                                         \
-    X(CommDestroy, 88, "u")
+    X(BufferFlush, "T")                                                                            \
+    X(MeasurementOnOff, "b")                                                                       \
+    X(Enter, "=u")                                                                                 \
+    X(Leave, "=u")                                                                                 \
+    X(MpiSend, "uuuU")                                                                             \
+    X(MpiIsend, "uuuUU")                                                                           \
+    X(MpiIsendComplete, "=U")                                                                      \
+    X(MpiIrecvRequest, "=U")                                                                       \
+    X(MpiRecv, "uuuU")                                                                             \
+    X(MpiIrecv, "uuuUU")                                                                           \
+    X(MpiRequestTest, "=U")                                                                        \
+    X(MpiRequestCancelled, "=U")                                                                   \
+    X(MpiCollectiveBegin, "")                                                                      \
+    X(MpiCollectiveEnd, "buuUU")                                                                   \
+    X(ParameterUnsignedInt, "uU")                                                                  \
+    X(RmaWinCreate, "u")                                                                           \
+    X(RmaWinDestroy, "u")                                                                          \
+    X(RmaCollectiveBegin, "")                                                                      \
+    X(RmaCollectiveEnd, "buuuUU")                                                                  \
+    X(RmaGroupSync, "uuu")                                                                         \
+    X(RmaRequestLock, "uuUb")                                                                      \
+    X(RmaReleaseLock, "uuU")                                                                       \
+    X(RmaSync, "uub")                                                                              \
+    X(RmaPut, "uuUU")                                                                              \
+    X(RmaGet, "uuUU")                                                                              \
+    X(RmaAtomic, "uubUUU")                                                                         \
+    X(RmaOpCompleteBlocking, "uU")                                                                 \
+    X(RmaOpCompleteNonBlocking, "uU")                                                              \
+    X(RmaOpTest, "uU")                                                                             \
+    X(RmaOpCompleteRemote, "uU")                                                                   \
+    X(ThreadBegin, "uU")                                                                           \
+    X(ThreadEnd, "uU")                                                                             \
+    X(CallingContextSample, "uuu")                                                                 \
+    X(IoCreateHandle, "ubuu")                                                                      \
+    X(IoDestroyHandle, "u")                                                                        \
+    X(IoSeek, "uIbU")                                                                              \
+    X(IoDeleteFile, "bu")                                                                          \
+    X(IoOperationBegin, "ubuUU")                                                                   \
+    X(IoOperationTest, "uU")                                                                       \
+    X(IoOperationIssued, "uU")                                                                     \
+    X(IoOperationComplete, "uUU")                                                                  \
+    X(IoOperationCancelled, "uU")                                                                  \
+    X(ProgramEnd, "I")                                                                             \
+    X(NonBlockingCollectiveRequest, "U")                                                           \
+    X(NonBlockingCollectiveComplete, "buuUUU")                                                     \
+    X(CommCreate, "u")                                                                             \
+    X(CommDestroy, "u")
 
 /* The attributes of the next event, whose writing empties them. */
 enum { GW_ATTRIBUTE_BYTES = 1024 };
@@ -136,12 +137,11 @@ uint8_t *gw_pack_attributes(uint8_t *at, struct gw_attributes *list);
 static inline uint8_t *gw_event_begin(struct gw_event_file *file, struct gw_attributes *list,
                                       uint64_t time, size_t extra)
 {
-    enum { TIMESTAMP = 5 };
     if (file->at + GW_EVENT_ROOM + list->size + extra > file->chunk + GW_EVENT_CHUNK)
         gw_event_file_turn(file);
     uint8_t *at = file->at;
     if (time != file->time || file->events == file->events_before) {
-        *at = TIMESTAMP;
+        *at = GW_OTF2_Timestamp;
         at = gw_pack_field(at + 1, 'T', file->time = time);
     }
     file->events++;
@@ -166,11 +166,11 @@ gw_event_write(struct gw_event_file *file, struct gw_attributes *list, uint64_t 
 }
 
 /* gw_event_Enter() and the like. */
-#define X(Name, type, fields)                                                                      \
+#define X(Name, fields)                                                                            \
     static inline void gw_event_##Name(struct gw_event_file *file, struct gw_attributes *list,     \
                                        uint64_t time, const uint64_t values[GW_EVENT_FIELDS])      \
     {                                                                                              \
-        gw_event_write(file, list, time, type, fields, values);                                    \
+        gw_event_write(file, list, time, GW_OTF2_##Name, fields, values);                          \
     }
 GW_EVENT_RECORDS(X)
 #undef X

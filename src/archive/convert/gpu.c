@@ -215,10 +215,7 @@ static OTF2_RmaWinRef gpu_window(struct gw_converter *c)
  * and else with itself. */
 static void write_transfer(struct gw_timeline *t, uint32_t seat, const struct gw_row *row)
 {
-#define X(name, label) label,
-    static const char *const directions[] = {GW_DIRECTIONS(X)}, *const engines[] = {
-                                                                    GW_ENGINE_LABELS};
-#undef X
+    static const char *const engines[] = {GW_ENGINE_LABELS};
     struct gw_converter *c = t->converter;
     const struct gw_rec_gpu *gpu = &row->gpu;
     OTF2_RmaWinRef window = gpu_window(c);
@@ -228,7 +225,7 @@ static void write_transfer(struct gw_timeline *t, uint32_t seat, const struct gw
         seat = seat == GW_NONE ? 0 : seat;
     }
     add_origin(c, row);
-    GW_ATTRIBUTE(c, DIRECTION, StringRef, gw_convert_word(c, directions[gpu->direction]));
+    GW_ATTRIBUTE(c, DIRECTION, StringRef, gw_convert_word(c, gw_direction_label(gpu->direction)));
     GW_ATTRIBUTE(c, ENGINE, StringRef, gw_convert_word(c, engines[gw_engine_of(gpu)]));
     gw_device_attribute(c, GW_ATTRIBUTE_SOURCE, gpu->source);
     gw_device_attribute(c, GW_ATTRIBUTE_DESTINATION, gpu->destination);

@@ -63,7 +63,7 @@ static void add_attribute(struct gw_source *source, struct gw_slice *slice,
         field.type = GW_FIELD_REAL;
     else if (value->type >= OTF2_TYPE_INT8 && value->type <= OTF2_TYPE_INT64)
         field.type = GW_FIELD_SIGNED;
-    else if (!strcmp(field.name, "address"))
+    else if (value->key == source->trace->attribute_of[GW_ATTRIBUTE_ADDRESS])
         field.type = GW_FIELD_ADDRESS;
     add(slice, field);
 }

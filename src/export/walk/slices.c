@@ -32,14 +32,15 @@ static void enter(struct gw_walker *w, struct gw_walk_lane *lane, uint32_t name,
     if (lane->depth == lane->frames.count)
         GW_PUSH(lane->frames, {.transfer = 0});
     struct gw_walk_frame *frame = &lane->frames.at[lane->depth];
-    const struct gw_value *link = gw_event_attribute(event, source->attributes.correlation);
+    const struct gw_value *link =
+        gw_event_attribute(source->trace, event, GW_ATTRIBUTE_CORRELATION);
     frame->slice = (struct gw_slice){
         lane->location,
         name,
         lane->depth++,
         parent,
         event->time,
-        .calls = !gw_event_attribute(event, source->attributes.continued),
+        .calls = !gw_event_attribute(source->trace, event, GW_ATTRIBUTE_CONTINUED),
         .thread = lane->thread,
         .fields = frame->slice.fields,
     };
@@ -67,8 +68,9 @@ static void leave(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
     slice->inside = slice->end - slice->start;
     if (event && event->attribute_count) {
         const struct gw_value *calls =
-            gw_event_attribute(event, w->source->attributes.folded_calls);
-        const struct gw_value *time = gw_event_attribute(event, w->source->attributes.folded_time);
+            gw_event_attribute(w->source->trace, event, GW_ATTRIBUTE_FOLDED_CALLS);
+        const struct gw_value *time =
+            gw_event_attribute(w->source->trace, event, GW_ATTRIBUTE_FOLDED_TIME);
         if (calls && time) {
             slice->calls = calls->number;
             slice->inside = GW_MIN(time->number, (uint64_t)slice->inside);
@@ -105,19 +107,17 @@ static void leave_to(struct gw_walker *w, struct gw_walk_lane *lane, const struc
 static enum gw_own_name copy_name(const struct gw_walker *w, uint32_t location,
                                   const struct gw_event *event)
 {
-    static const char *const directions[] = {
-        [GW_NAME_TO_DEVICE] = "host_to_device",
-        [GW_NAME_TO_HOST] = "device_to_host",
-        [GW_NAME_ON_DEVICE] = "device_to_device",
-        [GW_NAME_ON_HOST] = "host_to_host",
-        [GW_NAME_FILL] = "fill",
+    static const enum gw_own_name names[] = {
+        [GW_DIRECTION_HOST_TO_DEVICE] = GW_NAME_TO_DEVICE,
+        [GW_DIRECTION_DEVICE_TO_HOST] = GW_NAME_TO_HOST,
+        [GW_DIRECTION_DEVICE_TO_DEVICE] = GW_NAME_ON_DEVICE,
+        [GW_DIRECTION_HOST_TO_HOST] = GW_NAME_ON_HOST,
+        [GW_DIRECTION_FILL] = GW_NAME_FILL,
     };
     const struct gw_trace *trace = w->source->trace;
-    const struct gw_value *given = gw_event_attribute(event, w->source->attributes.direction);
-    if (given && given->type == OTF2_TYPE_STRING && given->number != GW_NONE)
-        for (size_t i = 0; i < GW_LENGTH(directions); i++)
-            if (!strcmp(directions[i], trace->strings.at[given->number]))
-                return i;
+    enum gw_direction direction = gw_event_direction(trace, event);
+    if (direction)
+        return names[direction];
     uint32_t comm = trace->windows.at[event->subject];
     uint32_t other = comm == GW_NONE ? GW_NONE : gw_trace_peer(trace, comm, location, event->peer);
     if (other != GW_NONE && gw_source_on_stream(w->source, other))
@@ -139,8 +139,7 @@ static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
 {
     struct gw_source *source = w->source;
     const struct gw_trace *trace = source->trace;
-    const struct gw_value *pid = gw_event_attribute(event, source->attributes.pid);
-    lane->thread = pid ? pid->integer : 0;
+    lane->thread = gw_event_number(trace, event, GW_ATTRIBUTE_PROCESS_ID, 0);
     source->pids[gw_source_process(source, lane->location) - trace->groups.at] = lane->thread;
     if (source->command)
         return;
@@ -194,11 +193,9 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
     case GW_EVENT_PROGRAM_BEGIN:
         begin_program(w, lane, event);
         return true;
-    case GW_EVENT_THREAD_BEGIN: {
-        const struct gw_value *tid = gw_event_attribute(event, w->source->attributes.tid);
-        lane->thread = tid ? tid->integer : 0;
+    case GW_EVENT_THREAD_BEGIN:
+        lane->thread = gw_event_number(w->source->trace, event, GW_ATTRIBUTE_THREAD_ID, 0);
         return true;
-    }
     case GW_EVENT_METRIC:
         if (lane->depth && gw_source_on_stream(w->source, lane->location))
             return false;
