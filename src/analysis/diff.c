@@ -103,21 +103,21 @@ json_t *gw_diff(const json_t *before, const json_t *after)
     return diff;
 }
 
-static void print_side(const struct gw_page *page, const json_t *diff, const char *key)
+static void print_side(const struct gw_sheet *sheet, const json_t *diff, const char *key)
 {
     const json_t *side = json_object_get(diff, key);
     char *time = gw_cell_text(json_object_get(side, "seconds"), GW_SECONDS);
     double ranks = gw_json_number(side, "ranks");
-    fprintf(page->out, "  %-6s %8s, %.0f rank%s%s: ", key, time, ranks, ranks == 1 ? "" : "s",
+    fprintf(sheet->out, "  %-6s %8s, %.0f rank%s%s: ", key, time, ranks, ranks == 1 ? "" : "s",
             json_is_true(json_object_get(side, "complete")) ? "" : ", INCOMPLETE");
-    gw_page_text(page, GW_PLAIN, gw_json_text(side, "trace"));
-    fputc('\n', page->out);
+    gw_sheet_text(sheet, GW_PLAIN, gw_json_text(side, "trace"));
+    fputc('\n', sheet->out);
     free(time);
 }
 
 void gw_diff_print(FILE *out, const json_t *diff, size_t rows, bool colour)
 {
-    const struct gw_page page = {out, rows, colour};
+    const struct gw_sheet sheet = {out, rows, colour};
     const json_t *wall = json_object_get(diff, "wall");
     double change = gw_json_number(wall, "change");
     char *size = gw_cell_text(json_object_get(wall, "size"), GW_SECONDS);
@@ -125,12 +125,12 @@ void gw_diff_print(FILE *out, const json_t *diff, size_t rows, bool colour)
     char *verdict = change ? gw_format("gpuwrap: the second run is %s %s (%s)", size,
                                        change > 0 ? "slower" : "faster", ratio)
                            : gw_format("gpuwrap: both runs take as long");
-    gw_page_text(&page, change > 0 ? GW_ALARM : GW_CALM, verdict);
+    gw_sheet_text(&sheet, change > 0 ? GW_ALARM : GW_CALM, verdict);
     fputc('\n', out);
-    print_side(&page, diff, "before");
-    print_side(&page, diff, "after");
+    print_side(&sheet, diff, "before");
+    print_side(&sheet, diff, "after");
     for (size_t i = 0; i < GW_LENGTH(sections); i++)
-        gw_page_table(&page, diff, &sections[i].layout);
+        gw_sheet_table(&sheet, diff, &sections[i].layout);
     free(verdict);
     free(ratio);
     free(size);

@@ -31,7 +31,7 @@ struct gw_exchanger {
     uint64_t domain;
     struct gw_port port;
     struct gw_tree tree;
-    struct gw_slot parent;
+    struct gw_tree_slot parent;
     int address;    /* which of the parent's is in use; -1 while all are tried in turn */
     int results[2]; /* a pipe of struct gw_exchange */
     int hurry;
@@ -42,7 +42,7 @@ struct gw_exchanger {
 };
 
 static void answer(struct gw_exchanger *x, struct gw_packet *packet,
-                   const struct gw_arrival *arrival)
+                   const struct gw_datagram *arrival)
 {
     packet->is_answer = true;
     packet->received = arrival->ticks;
@@ -54,7 +54,7 @@ static void answer(struct gw_exchanger *x, struct gw_packet *packet,
 /* Answers children until the deadline. If `reply` is given, returns true as soon as the parent's
  * answer to the last question has come; if not, as soon as the recorder is in a hurry. */
 static bool serve(struct gw_exchanger *x, int64_t deadline, struct gw_packet *reply,
-                  struct gw_arrival *arrival)
+                  struct gw_datagram *arrival)
 {
     for (int64_t left; (left = deadline - gw_clock_ms()) > 0;) {
         struct pollfd waits[] = {{x->port.fd, POLLIN, 0}, {reply ? -1 : x->hurry, POLLIN, 0}};
@@ -85,7 +85,7 @@ static void ask(struct gw_exchanger *x, int address)
 static bool round_trip(struct gw_exchanger *x, struct gw_exchange *best)
 {
     struct gw_packet reply;
-    struct gw_arrival arrival;
+    struct gw_datagram arrival;
     int64_t deadline = gw_clock_ms() + ANSWER_TIMEOUT_MS;
     x->sequence++;
     uint64_t asked = gw_ticks_ordered(x->port.source);
@@ -145,7 +145,7 @@ static int longer(int pause, int longest)
 static void *run(void *argument)
 {
     struct gw_exchanger *x = argument;
-    struct gw_arrival arrival;
+    struct gw_datagram arrival;
     if (!gw_tree_join(&x->tree, x->folder, x->domain))
         return NULL;
     int pause = FIRST_PAUSE_MS;

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static void list_addresses(const char *interface, struct gw_slot *slot)
+static void list_addresses(const char *interface, struct gw_tree_slot *slot)
 {
     struct ifaddrs *all;
     if (getifaddrs(&all))
@@ -23,7 +23,7 @@ static void list_addresses(const char *interface, struct gw_slot *slot)
     freeifaddrs(all);
 }
 
-bool gw_port_open(struct gw_port *port, const char *interface, struct gw_slot *slot)
+bool gw_port_open(struct gw_port *port, const char *interface, struct gw_tree_slot *slot)
 {
     list_addresses(interface, slot);
     struct sockaddr_in address = {.sin_family = AF_INET};
@@ -40,7 +40,7 @@ bool gw_port_open(struct gw_port *port, const char *interface, struct gw_slot *s
     return true;
 }
 
-bool gw_port_receive(const struct gw_port *port, struct gw_arrival *arrival)
+bool gw_port_receive(const struct gw_port *port, struct gw_datagram *arrival)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
     struct iovec part = {arrival->bytes, sizeof arrival->bytes};

@@ -12,7 +12,7 @@ struct gw_port {
     struct gw_moment origin; /* for the rate of the ticks */
 };
 
-struct gw_arrival {
+struct gw_datagram {
     char bytes[sizeof(struct gw_packet) + 1];
     size_t size;
     struct sockaddr_in from;
@@ -21,10 +21,10 @@ struct gw_arrival {
 };
 
 /* Listens on `interface`, or on all if that is NULL, and puts the addresses in `slot`. */
-bool gw_port_open(struct gw_port *port, const char *interface, struct gw_slot *slot);
+bool gw_port_open(struct gw_port *port, const char *interface, struct gw_tree_slot *slot);
 
 /* Never blocks; false if nothing has come. */
-bool gw_port_receive(const struct gw_port *port, struct gw_arrival *arrival);
+bool gw_port_receive(const struct gw_port *port, struct gw_datagram *arrival);
 
 void gw_port_send(const struct gw_port *port, const struct gw_packet *packet,
                   const struct sockaddr_in *to);

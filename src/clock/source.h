@@ -1,6 +1,6 @@
 /* source.h - this machine's clocks, and how they relate */
-#ifndef GW_SOURCE_H
-#define GW_SOURCE_H
+#ifndef GW_CLOCK_SOURCE_H
+#define GW_CLOCK_SOURCE_H
 
 #include <stdbool.h>
 

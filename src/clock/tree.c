@@ -44,7 +44,7 @@ bool gw_tree_join(struct gw_tree *tree, const char *folder, uint64_t domain)
     gw_claim_file(MARK_PATH(folder), 0600, &nothing, 0);
 
     for (tree->own = 1; tree->own >> (64 - GW_TREE_BRANCH_BITS) == 0;) {
-        struct gw_slot slot = tree->slot;
+        struct gw_tree_slot slot = tree->slot;
         enum gw_claim claim = gw_claim_file(SLOT_PATH(tree, tree->own), 0600, &slot, sizeof slot);
         if (claim == GW_CLAIM_WON && tree->parent == 1)
             write_at(MARK_PATH(folder), "+", 1, 0);
@@ -67,7 +67,7 @@ bool gw_tree_has_child(const char *folder)
     return gw_read_file(MARK_PATH(folder), &mark, 1) == 1;
 }
 
-bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_slot *parent)
+bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_tree_slot *parent)
 {
     return gw_read_file(SLOT_PATH(tree, tree->parent), parent, sizeof *parent) == sizeof *parent &&
            parent->port && parent->address_count && parent->address_count <= GW_MAX_ADDRESSES;

@@ -12,7 +12,7 @@
 
 enum { GW_TREE_BRANCH_BITS = 4, GW_MAX_ADDRESSES = 8 };
 
-struct gw_slot {
+struct gw_tree_slot {
     uint64_t domain;
     uint64_t key[2]; /* a packet without it gets no answer */
     uint32_t port;   /* 0 until the owner listens */
@@ -23,7 +23,7 @@ struct gw_slot {
 struct gw_tree {
     char *folder;
     uint64_t own, parent; /* slot numbers; the root is 1, and its parent 0 */
-    struct gw_slot slot;
+    struct gw_tree_slot slot;
 };
 
 /* Returns true if this recorder leads its domain, and so has a slot. */
@@ -36,7 +36,7 @@ void gw_tree_publish(const struct gw_tree *tree);
 bool gw_tree_has_child(const char *folder);
 
 /* Returns false until the parent listens. */
-bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_slot *parent);
+bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_tree_slot *parent);
 
 /* The slot below `slot` on a domain's path. */
 uint64_t gw_tree_descend(uint64_t slot, uint64_t domain);

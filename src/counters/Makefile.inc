@@ -23,7 +23,8 @@ bin_gpuwrap_SOURCES += src/wrapper/amd_gpus.c src/wrapper/hardware.c src/wrapper
 lib_gpuwrap_libgpuwrap_so_SOURCES += src/probe/cpu_counters.c
 
 private_PROGRAMS += lib/gpuwrap/gpuwrap-resume
-lib_gpuwrap_gpuwrap_resume_SOURCES = src/wrapper/resume.c src/util/file.c src/util/log.c
+lib_gpuwrap_gpuwrap_resume_SOURCES = src/wrapper/resume.c src/util/alloc.c src/util/file.c \
+	src/util/log.c
 
 if HAVE_PAPI
 private_PROGRAMS += lib/gpuwrap/gpuwrap-papi.so

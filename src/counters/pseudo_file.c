@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/log.h"
+#include "util/alloc.h"
 
 struct gw_pseudo_file gw_pseudo_file(const char *path)
 {

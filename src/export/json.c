@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "export/buffer.h"
 #include "export/formats.h"
 
 struct writer {

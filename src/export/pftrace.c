@@ -1,4 +1,5 @@
 /* pftrace.c - Perfetto's native format: a protocol buffer of packets with track events */
+#include "export/buffer.h"
 #include "export/formats.h"
 #include "util/file.h"
 

@@ -1,11 +1,12 @@
 /* blocks.c - files of checksummed blocks */
+#include "journal/blocks.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "journal/journal.h"
 #include "util/file.h"
 #include "util/hash.h"
 

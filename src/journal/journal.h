@@ -10,27 +10,15 @@
 #include <stdint.h>
 
 #include "clock/source.h"
-#include "util/vec.h"
+#include "journal/blocks.h"
 
 #define GW_JOURNAL_MAGIC "gpuwrap journal"
 #define GW_JOURNAL_VERSION 1
-#define GW_BLOCK_MAX_BYTES (64 << 20)
 
 /* In the output directory. */
 #define GW_JOURNAL_FOLDER "journals"
 #define GW_JOURNAL_SUFFIX ".journal"
 #define GW_SUMMARY_FILE "summary.txt"
-
-struct gw_file_head {
-    char magic[16];
-    uint32_t version, unused;
-};
-
-struct gw_block_head {
-    uint32_t kind, id;
-    uint64_t size;
-    uint64_t checksum; /* of the fields above and the payload */
-};
 
 enum gw_kernel_names { GW_NAMES_WHOLE, GW_NAMES_MANGLED, GW_NAMES_TRUNCATED };
 
@@ -125,44 +113,5 @@ enum gw_block_kind {
     GW_BLOCK_STACK_THREAD, /* id: sampled thread, from 1; struct gw_stack_thread */
     GW_BLOCK_STACKS,       /* id: sampled thread; struct gw_stack_sample... */
 };
-
-/* ---- Writing blocks. The first failure sticks, and nothing is written after it. ---- */
-
-struct gw_block_writer {
-    int fd;
-    int error; /* an errno */
-    uint64_t bytes;
-    GW_VEC(char) held; /* small blocks, until the next flush */
-};
-
-/* Creates the file, which must be new. On failure, returns false with errno set. */
-bool gw_blocks_create(struct gw_block_writer *writer, const char *path, const char *magic,
-                      uint32_t version);
-void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, const void *data,
-                   size_t size);
-void gw_blocks_flush(struct gw_block_writer *writer);
-
-/* Returns false, with errno set, if any write failed. */
-bool gw_blocks_close(struct gw_block_writer *writer);
-
-/* ---- Reading blocks ---- */
-
-enum gw_read { GW_READ_OK, GW_READ_END, GW_READ_CUT, GW_READ_DAMAGED };
-
-struct gw_block_reader {
-    int fd;
-    uint64_t size;   /* of the file when it was opened */
-    uint64_t offset; /* of the next block; may be set */
-    struct gw_block_head head;
-    char *data; /* the payload, aligned and followed by a NUL; valid until the next read */
-    GW_VEC(uint64_t) buffer;
-};
-
-/* Returns NULL, or why the file can't be read. Either way the reader must be released. */
-const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
-                           uint32_t version);
-enum gw_read gw_blocks_next(struct gw_block_reader *reader);
-enum gw_read gw_blocks_again(struct gw_block_reader *reader); /* for one whose checksum has held */
-void gw_blocks_release(struct gw_block_reader *reader);
 
 #endif

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-#include "util/log.h"
+#include "util/alloc.h"
 
 struct gw_path {
     char text[PATH_MAX];

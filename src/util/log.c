@@ -1,9 +1,8 @@
-/* log.c - messages on stderr, and allocation that ends the process when it fails */
+/* log.c - messages on stderr, and ending the process with one */
 #include "util/log.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -62,31 +61,4 @@ void gw_on_death(const char *remedy, const char *scratch)
 {
     death_remedy = remedy;
     death_scratch = scratch;
-}
-
-static void *checked(void *memory)
-{
-    if (!memory)
-        gw_die("out of memory");
-    return memory;
-}
-
-void *gw_zalloc(size_t count, size_t size)
-{
-    return checked(calloc(count ? count : 1, size));
-}
-
-void *gw_realloc(void *memory, size_t count, size_t size)
-{
-    return checked(reallocarray(memory, count ? count : 1, size));
-}
-
-char *gw_format(const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return checked(length < 0 ? NULL : text);
 }

@@ -1,10 +1,8 @@
-/* log.h - messages on stderr, and allocation that ends the process when it fails
+/* log.h - messages on stderr, and ending the process with one
  *
  * For gpuwrap's own processes only: code that runs in the program must never end it. */
 #ifndef GW_LOG_H
 #define GW_LOG_H
-
-#include <stddef.h>
 
 #define GW_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
@@ -24,11 +22,5 @@ _Noreturn void gw_usage_error(const char *format, ...) GW_PRINTF(1);
 /* What gw_die() appends to its message, and a folder of half-made files for it to remove. The
  * strings must outlive their use; either may be NULL. */
 void gw_on_death(const char *remedy, const char *scratch);
-
-void *gw_zalloc(size_t count, size_t size);
-void *gw_realloc(void *memory, size_t count, size_t size);
-
-/* The caller owns the result. */
-char *gw_format(const char *format, ...) GW_PRINTF(1);
 
 #endif

@@ -25,12 +25,4 @@ char *gw_text_ranks(int32_t *ranks, size_t count);
 /* Replaces `*text`, which may be NULL. */
 void gw_text_append(char **text, const char *more);
 
-/* Short forms for people, such as "1.5 MiB", "320 us" and "12,345". */
-struct gw_figure {
-    char text[32];
-};
-struct gw_figure gw_figure_bytes(uint64_t bytes);
-struct gw_figure gw_figure_time(int64_t ns);
-struct gw_figure gw_figure_count(uint64_t count);
-
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/log.h"
+#include "util/alloc.h"
 
 #define GW_LENGTH(array) (sizeof(array) / sizeof *(array))
 #define GW_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -115,7 +115,7 @@ TEST(impossible_messages_move_no_clock)
     assert_int_equal(tighten_and_check(causality, false), 0);
 }
 
-static bool arrives(const struct gw_port *port, struct gw_arrival *arrival)
+static bool arrives(const struct gw_port *port, struct gw_datagram *arrival)
 {
     return poll(&(struct pollfd){port->fd, POLLIN, 0}, 1, 20000) > 0 &&
            gw_port_receive(port, arrival);
@@ -127,7 +127,7 @@ TEST(the_responder_answers_only_packets_with_its_key)
     static struct gw_exchanger *volatile responder;
     const char *folder = GW_PATH("clock-%d", getpid());
     struct gw_tree tree;
-    struct gw_slot parent;
+    struct gw_tree_slot parent;
     struct gw_port port = {-1, GW_CLOCK_RAW, gw_clock_moment(GW_CLOCK_RAW)};
     responder = gw_exchanger_start(folder, GW_CLOCK_RAW, gw_clock_domain(GW_CLOCK_RAW), "lo");
     while (!gw_exists(GW_PATH("%s/1", folder)))
@@ -152,7 +152,7 @@ TEST(the_responder_answers_only_packets_with_its_key)
                 bytes[random_below(offsetof(struct gw_packet, sequence))] ^= 1 << random_below(8);
             sendto(port.fd, bytes, size, 0, (struct sockaddr *)&to, sizeof to);
         }
-        struct gw_arrival arrival = {0};
+        struct gw_datagram arrival = {0};
         gw_port_send(&port, &good, &to);
         assert_true(arrives(&port, &arrival) &&
                     gw_packet_accept(arrival.bytes, arrival.size, parent.key, true, &answer));

@@ -37,6 +37,15 @@ void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding
                gw_seconds(gw_clip(window, finding->worst.to)));
 }
 
+void gw_add_worst(struct gw_inquiry *inquiry, struct gw_finding *worst, size_t count)
+{
+    if (count > 1)
+        worst->evidence = gw_say(inquiry->author, "%s The same happens in %zu more places.",
+                                 worst->evidence, count - 1);
+    if (count)
+        gw_add_finding(inquiry, worst);
+}
+
 void gw_write_findings(struct gw_author *a, json_t *report)
 {
     static const struct {

@@ -44,6 +44,9 @@ struct gw_inquiry {
 bool gw_stands_out(const struct gw_inquiry *inquiry, int64_t ns, int64_t once);
 void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding);
 
+/* Ranks that lose time side by side cost the job only the worst of their losses. */
+void gw_add_worst(struct gw_inquiry *inquiry, struct gw_finding *worst, size_t count);
+
 #define X(name, finder, advice) void finder(struct gw_inquiry *inquiry);
 GW_FINDINGS(X)
 #undef X

@@ -68,7 +68,7 @@ static int64_t cost_of(const struct gw_inquiry *inquiry, uint32_t rank, const gw
                        const gw_values *caused)
 {
     const struct gw_study *study = inquiry->study;
-    const struct gw_account *account = &inquiry->author->accounts[rank];
+    const struct gw_time_account *account = &inquiry->author->accounts[rank];
     size_t waiters = study->chosen_count - study->chosen[rank];
     int64_t own = study->verdicts[rank].caused.ns, waits = own - gw_median_without(caused, own);
     int64_t extra = account->useful - gw_median_without(useful, account->useful);
@@ -112,7 +112,7 @@ void gw_find_imbalance(struct gw_inquiry *inquiry)
     uint32_t slowest = 0;
     GW_EACH_CHOSEN(rank, a)
     {
-        const struct gw_account *account = &a->accounts[rank];
+        const struct gw_time_account *account = &a->accounts[rank];
         const struct gw_wait_total *waits = study->verdicts[rank].waits;
         int64_t useful = GW_MAX(account->useful - inquiry->explained[rank], 0);
         mean += (double)useful / study->chosen_count;

@@ -69,9 +69,8 @@ void gw_find_unoverlapped_copies(struct gw_inquiry *inquiry)
             gw_say(a,
                    "Kernels overlap %.0f%% of its copying. Its %s moves %s in %s parts, at %s/s.",
                    100 * (1 - gw_share(exposed_copies(tally), tally->copying)), place,
-                   gw_figure_bytes(entry->size).text, GW_COUNT(entry->calls),
-                   gw_figure_bytes(GW_MIN(gw_share(entry->size, gw_seconds(entry->total)), 0x1p63))
-                       .text),
+                   GW_SIZE(entry->size), GW_COUNT(entry->calls),
+                   GW_SIZE(GW_MIN(gw_share(entry->size, gw_seconds(entry->total)), 0x1p63))),
             tally->exposed_copies.worst});
     explain(inquiry, exposed_copies);
 }
@@ -142,8 +141,8 @@ void gw_find_small_messages(struct gw_inquiry *inquiry)
             sender, waste.ns,
             gw_say(a, "%s sends storms of small messages", gw_say_rank(a, sender)), place,
             gw_say(a, "It sends %s messages of at most %s with no work in between, as from %s%s.",
-                   GW_COUNT(tally->storms.count), gw_figure_bytes(GW_SMALL_MESSAGE_BYTES).text,
-                   place, peer ? gw_say(a, "; rank %u gets the most", peer->peer) : ""),
+                   GW_COUNT(tally->storms.count), GW_SIZE(GW_SMALL_MESSAGE_BYTES), place,
+                   peer ? gw_say(a, "; rank %u gets the most", peer->peer) : ""),
             tally->storms.worst});
     for (uint32_t rank = 0; rank < study->rank_count; rank++)
         inquiry->explained[rank] += GW_MIN(study->tallies[rank].storms.ns, waste.ns);

@@ -78,17 +78,17 @@ static void launch(struct gw_actor *actor, const struct gw_step *step)
 {
     if (!actor->launches)
         actor->launches = gw_zalloc(GW_LAUNCHES, sizeof *actor->launches);
-    struct gw_launch *launch = &actor->launches[step->key % GW_LAUNCHES];
-    *launch = (struct gw_launch){step->key, step->busy, actor->route, step->entry};
+    struct gw_issue *launch = &actor->launches[step->key % GW_LAUNCHES];
+    *launch = (struct gw_issue){step->key, step->busy, actor->route, step->entry};
     launch->route.end = step->time;
 }
 
 /* With no correlation id, the latest launch is the best guess for what a stream was idle for. */
-static const struct gw_launch *launch_of(const struct gw_actor *actor, const struct gw_step *step)
+static const struct gw_issue *launch_of(const struct gw_actor *actor, const struct gw_step *step)
 {
     if (!actor->launches)
         return NULL;
-    const struct gw_launch *launch = &actor->launches[step->key % GW_LAUNCHES];
+    const struct gw_issue *launch = &actor->launches[step->key % GW_LAUNCHES];
     return launch->correlation == step->key && launch->entry ? launch : NULL;
 }
 
@@ -182,7 +182,7 @@ static void start(struct gw_replay *r, uint32_t rank, const struct gw_step *step
 {
     struct gw_actor *actor = &r->actors[rank];
     struct stream *stream = &r->devices->streams[step->slot];
-    const struct gw_launch *launch = launch_of(actor, step);
+    const struct gw_issue *launch = launch_of(actor, step);
     int64_t idle_since = actor->done.route.end;
     if (launch && launch->route.end > stream->route.end) {
         stream->route = launch->route;

@@ -6,16 +6,10 @@
 #include "analysis/replay/replay.h"
 
 #include "analysis/heap.h"
-#include "cli/ranks.h"
 #include "clock/ticks.h"
 #include "util/progress.h"
 
-enum {
-    UNKNOWN_SKEW_NS = 1000000, /* allowed for where an archive states no clock error */
-    EVENTS_PER_LOOK = 1 << 14,
-    LEAST_NS_PER_EVENT = 20, /* no machine is faster, so a study that needs less is not begun */
-    PREFETCHING_RANKS = 16
-};
+enum { EVENTS_PER_LOOK = 1 << 14, PREFETCHING_RANKS = 16 };
 
 static void compact_routes(struct gw_replay *r)
 {
@@ -250,7 +244,7 @@ static uint32_t next_awake(struct gw_replay *r)
     return rank;
 }
 
-static bool take_all(struct gw_replay *r, int64_t deadline)
+bool gw_replay_run(struct gw_replay *r, int64_t deadline)
 {
     struct pace pace = {gw_progress_begin("analysing", r->trace->events),
                         .began = gw_clock_ns(CLOCK_MONOTONIC), deadline};
@@ -285,123 +279,4 @@ static bool take_all(struct gw_replay *r, int64_t deadline)
     free(r->awake.ranks);
     free(turns.at);
     return !turns.count;
-}
-
-static int64_t end_of_work(const struct gw_tally *tally)
-{
-    return tally->stuck.entry ? tally->stuck.since : tally->life.to;
-}
-
-/* A rank that is gone before the last has done its work holds its share of the machine idle. */
-static void charge_early_ends(struct gw_replay *r)
-{
-    const struct gw_study *study = r->study;
-    struct gw_arrival last = {.time = -1};
-    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
-        struct gw_actor *actor = &r->actors[rank];
-        struct gw_arrival own =
-            actor->finish.time >= 0
-                ? actor->finish
-                : gw_arrival_of(r, rank, study->tallies[rank].life.to, actor->route, 0);
-        last = own.time > last.time ? own : last;
-    }
-    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
-        struct gw_actor *actor = &r->actors[rank];
-        struct gw_span own = study->tallies[rank].life, late = study->tallies[last.rank].life;
-        if (late.from >= own.to)
-            continue;
-        struct gw_span idle = {own.to + (actor->started_mpi ? 0 : GW_MAX(late.from - own.from, 0)),
-                               last.time};
-        actor->delay = (struct gw_delay){last, .kind = GW_WAIT_ENDED};
-        gw_settle_delay(r, rank, idle, 0, &(struct gw_route){0});
-    }
-}
-
-static void follow_critical_path(struct gw_replay *r)
-{
-    struct gw_study *study = r->study;
-    uint32_t last = 0;
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
-        if (end_of_work(&study->tallies[rank]) > end_of_work(&study->tallies[last]))
-            last = rank;
-    const struct gw_actor *actor = &r->actors[last];
-    uint32_t index =
-        actor->done.route.end > actor->route.end ? actor->done.route.node : actor->route.node;
-    for (; index; index = r->routes.nodes.at[index].parent) {
-        const struct gw_route_node *node = &r->routes.nodes.at[index];
-        struct gw_verdict *verdict = &study->verdicts[node->rank];
-        GW_REACH(verdict->on_path, node->activity);
-        verdict->on_path.at[node->activity] += node->ns;
-    }
-}
-
-bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
-                   const struct gw_window *window, int64_t deadline)
-{
-    size_t count = trace->ranks.count;
-    *study = (struct gw_study){trace,
-                               *window,
-                               count,
-                               gw_zalloc(count, sizeof *study->chosen),
-                               .tallies = gw_zalloc(count, sizeof *study->tallies),
-                               gw_zalloc(count, sizeof *study->verdicts),
-                               gw_zalloc(trace->places.count, sizeof *study->contention),
-                               GW_MAX(trace->clock_error, 0)};
-    struct gw_replay r = {study,
-                          trace,
-                          gw_zalloc(count, sizeof *r.actors),
-                          .skew = trace->clock_error < 0 ? UNKNOWN_SKEW_NS : 2 * trace->clock_error,
-                          .channels = gw_channels_create(),
-                          gw_collectives_create(trace),
-                          gw_devices_create(trace)};
-    gw_routes_init(&r.routes, window);
-    for (size_t rank = 0; rank < count; rank++) {
-        const struct gw_trace_rank *is = &trace->ranks.at[rank];
-        study->chosen[rank] = is->recorded && gw_ranks_have(window->ranks, is->rank);
-        study->chosen_count += study->chosen[rank];
-        r.recorded += is->recorded;
-        r.actors[rank].delay.cause.time = r.actors[rank].finish.time = -1;
-    }
-    bool whole =
-        trace->events < (double)(deadline - gw_clock_ns(CLOCK_MONOTONIC)) / LEAST_NS_PER_EVENT &&
-        take_all(&r, deadline);
-    if (whole && trace->complete)
-        charge_early_ends(&r);
-    if (whole)
-        follow_critical_path(&r);
-
-    for (struct gw_actor *actor = r.actors; actor < r.actors + count; actor++) {
-        gw_map_free(&actor->rings);
-        gw_map_free(&actor->pairs);
-        free(actor->slots.at);
-        free(actor->launches);
-        free(actor->queued.at);
-    }
-    free(r.actors);
-    gw_routes_free(&r.routes);
-    gw_channels_free(r.channels);
-    gw_collectives_free(r.collectives);
-    gw_devices_free(r.devices);
-
-    free(r.pairings.at);
-    return whole;
-}
-
-void gw_study_free(struct gw_study *study)
-{
-    for (size_t rank = 0; rank < study->rank_count; rank++) {
-        const struct gw_tally *tally = &study->tallies[rank];
-        void *arrays[] = {tally->entries.at,
-                          tally->peers.at,
-                          tally->sizes.at,
-                          tally->samples.at,
-                          study->verdicts[rank].charges.at,
-                          study->verdicts[rank].on_path.at};
-        for (size_t i = 0; i < GW_LENGTH(arrays); i++)
-            free(arrays[i]);
-    }
-    free(study->chosen);
-    free(study->tallies);
-    free(study->verdicts);
-    free(study->contention);
 }

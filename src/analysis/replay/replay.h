@@ -66,7 +66,7 @@ struct gw_actor {
     } with_all;
     struct gw_arrival finish; /* at MPI_Finalize */
 
-    struct gw_launch {
+    struct gw_issue {
         uint64_t correlation;
         int64_t busy;
         struct gw_route route;
@@ -129,6 +129,11 @@ static inline struct gw_charge *gw_charge_of(struct gw_replay *r, uint32_t rank,
     GW_REACH(verdict->charges, entry);
     return &verdict->charges.at[entry];
 }
+
+/* ---- replay.c ---- */
+
+/* Takes all steps. Returns false if it gave up, since it would end after `deadline`. */
+bool gw_replay_run(struct gw_replay *r, int64_t deadline);
 
 /* ---- channels.c: messages ---- */
 

@@ -4,10 +4,11 @@
 
 #include "analysis/report.h"
 #include "clock/ticks.h"
+#include "util/figure.h"
 #include "util/text.h"
 
 /* A rank's time, with its waiting told apart. */
-struct gw_account {
+struct gw_time_account {
     int64_t states[GW_STATE_COUNT];
     int64_t useful;       /* between MPI_Init and MPI_Finalize */
     int64_t on_path;      /* of the critical path */
@@ -18,17 +19,13 @@ struct gw_author {
     const struct gw_study *study;
     const struct gw_trace *trace;
     int64_t wall;
-    struct gw_account *accounts;
+    struct gw_time_account *accounts;
     GW_VEC(char *) texts;
 };
 
 #define GW_EACH_CHOSEN(rank, author)                                                               \
     for (uint32_t rank = 0; rank < (author)->study->rank_count; rank++)                            \
         if ((author)->study->chosen[rank])
-
-/* These last until the end of the enclosing expression. */
-#define GW_TIME(ns) gw_figure_time(ns).text
-#define GW_COUNT(n) gw_figure_count(n).text
 
 static inline double gw_seconds(double ns)
 {
@@ -108,6 +105,8 @@ void gw_write_profile(struct gw_author *a, json_t *report);
 void gw_write_traffic(struct gw_author *a, json_t *report);
 void gw_write_waits(struct gw_author *a, json_t *report);
 void gw_write_findings(struct gw_author *a, json_t *report);
+
+/* ---- rows.c ---- */
 
 /* Appends json_pack()'s result. */
 void gw_add_row(json_t *table, const char *format, ...);

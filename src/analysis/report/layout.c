@@ -27,25 +27,25 @@ void gw_print_json(FILE *out, const json_t *value)
     gw_finish_output(out);
 }
 
-void gw_page_text(const struct gw_page *page, enum gw_style style, const char *text)
+void gw_sheet_text(const struct gw_sheet *sheet, enum gw_style style, const char *text)
 {
     static const char *const codes[] = {[GW_BOLD] = "1", [GW_ALARM] = "1;31", [GW_CALM] = "32"};
     char *line = gw_text_valid(text, true);
-    if (page->colour && style)
-        fprintf(page->out, "\033[%sm%s\033[0m", codes[style], line);
+    if (sheet->colour && style)
+        fprintf(sheet->out, "\033[%sm%s\033[0m", codes[style], line);
     else
-        fputs(line, page->out);
+        fputs(line, sheet->out);
     free(line);
 }
 
-void gw_page_paragraph(const struct gw_page *page, int indent, const char *text)
+void gw_sheet_paragraph(const struct gw_sheet *sheet, int indent, const char *text)
 {
     char *line = gw_text_valid(text, true);
     for (const char *at = line; *at; at += *at == ' ') {
         size_t length = strlen(at), room = LINE_WIDTH - indent;
         const char *gap = length > room ? memrchr(at, ' ', room + 1) : at + length;
         gap = gap ? gap : strchrnul(at, ' ');
-        fprintf(page->out, "%*s%.*s\n", indent, "", (int)(gap - at), at);
+        fprintf(sheet->out, "%*s%.*s\n", indent, "", (int)(gap - at), at);
         at = gap;
     }
     free(line);
@@ -64,7 +64,7 @@ char *gw_cell_text(const json_t *value, int cell)
         return gw_format("%s%s", sign,
                          size ? GW_TIME(llround(fmin(size * GW_NS_PER_S, 0x1p62))) : "0");
     case GW_BYTES:
-        return gw_format("%s%s", sign, gw_figure_bytes(size).text);
+        return gw_format("%s%s", sign, GW_SIZE(size));
     case GW_PERCENT:
         return gw_format("%s%.*f%%", sign, cell & GW_SIGNED ? 1 : 0, 100 * size);
     case GW_NUMBER:
@@ -83,7 +83,7 @@ static int width_of(const char *text)
     return width;
 }
 
-static void print_row(const struct gw_page *page, const struct gw_table_layout *layout,
+static void print_row(const struct gw_sheet *sheet, const struct gw_table_layout *layout,
                       const int *widths, const json_t *row)
 {
     for (const struct gw_column_layout *column = layout->columns; column->key; column++) {
@@ -94,19 +94,19 @@ static void print_row(const struct gw_page *page, const struct gw_table_layout *
                          : gw_format("%s", column->title);
         int padding = width - width_of(text);
         if (column->cell == GW_WORDS)
-            fprintf(page->out, "  %s%*s", text, column[1].key ? padding : 0, "");
+            fprintf(sheet->out, "  %s%*s", text, column[1].key ? padding : 0, "");
         else
-            fprintf(page->out, "  %*s%s", padding, "", text);
+            fprintf(sheet->out, "  %*s%s", padding, "", text);
         free(text);
     }
-    fputc('\n', page->out);
+    fputc('\n', sheet->out);
 }
 
-void gw_page_table(const struct gw_page *page, const json_t *object,
-                   const struct gw_table_layout *layout)
+void gw_sheet_table(const struct gw_sheet *sheet, const json_t *object,
+                    const struct gw_table_layout *layout)
 {
     json_t *all = json_object_get(object, layout->key), *chosen = json_object();
-    size_t count = json_array_size(all), shown = layout->whole ? count : GW_MIN(count, page->rows);
+    size_t count = json_array_size(all), shown = layout->whole ? count : GW_MIN(count, sheet->rows);
     gw_add_table(chosen, "", json_copy(all),
                  shown < count && layout->longest ? layout->longest : "", shown);
     const json_t *rows = json_object_get(chosen, "");
@@ -124,14 +124,14 @@ void gw_page_table(const struct gw_page *page, const json_t *object,
         widths[column - layout->columns] = any ? width : 0;
     }
     if (count) {
-        fputc('\n', page->out);
-        gw_page_text(page, GW_BOLD, layout->title);
-        fputc('\n', page->out);
-        print_row(page, layout, widths, NULL);
+        fputc('\n', sheet->out);
+        gw_sheet_text(sheet, GW_BOLD, layout->title);
+        fputc('\n', sheet->out);
+        print_row(sheet, layout, widths, NULL);
     }
     for (size_t i = 0; i < shown; i++)
-        print_row(page, layout, widths, json_array_get(rows, i));
+        print_row(sheet, layout, widths, json_array_get(rows, i));
     if (shown < count)
-        fprintf(page->out, "  and %s more\n", GW_COUNT(count - shown));
+        fprintf(sheet->out, "  and %s more\n", GW_COUNT(count - shown));
     json_decref(chosen);
 }

@@ -16,7 +16,7 @@ struct gw_table_layout {
     const char *longest; /* if it must be cut, keep the rows with the most of this */
 };
 
-struct gw_page {
+struct gw_sheet {
     FILE *out;
     size_t rows;
     bool colour;
@@ -25,14 +25,14 @@ struct gw_page {
 enum gw_style { GW_PLAIN, GW_BOLD, GW_ALARM, GW_CALM };
 
 /* Prints users' text with its control characters spelt out. */
-void gw_page_text(const struct gw_page *page, enum gw_style style, const char *text);
+void gw_sheet_text(const struct gw_sheet *sheet, enum gw_style style, const char *text);
 
 /* Breaks lines between words; each starts with `indent` blanks. */
-void gw_page_paragraph(const struct gw_page *page, int indent, const char *text);
+void gw_sheet_paragraph(const struct gw_sheet *sheet, int indent, const char *text);
 
 /* Prints nothing for a table with no rows, and leaves out columns of times that are all zero. */
-void gw_page_table(const struct gw_page *page, const json_t *object,
-                   const struct gw_table_layout *layout);
+void gw_sheet_table(const struct gw_sheet *sheet, const json_t *object,
+                    const struct gw_table_layout *layout);
 
 /* The caller owns the result. */
 char *gw_cell_text(const json_t *value, int cell);

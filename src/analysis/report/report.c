@@ -1,5 +1,4 @@
 /* report.c - a study as one JSON object: the head, the breakdown of time, and the efficiencies */
-#include <stdarg.h>
 
 #include "analysis/report/author.h"
 
@@ -14,45 +13,7 @@ static const struct {
 #undef X
 };
 
-void gw_add_row(json_t *table, const char *format, ...)
-{
-    json_error_t error;
-    va_list arguments;
-    va_start(arguments, format);
-    json_t *row = json_vpack_ex(&error, 0, format, arguments);
-    va_end(arguments);
-    if (json_array_append_new(table, row))
-        gw_die("can't make a row of the report: %s", error.text);
-}
-
-struct ordered_row {
-    double number;
-    size_t index;
-};
-
-static int compare_rows(const void *first, const void *second)
-{
-    const struct ordered_row *a = first, *b = second;
-    return a->number != b->number ? GW_COMPARE(b->number, a->number)
-                                  : GW_COMPARE(a->index, b->index);
-}
-
-void gw_add_table(json_t *report, const char *key, json_t *rows, const char *by, size_t limit)
-{
-    GW_VEC(struct ordered_row) order = {0};
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        GW_PUSH(order, {gw_json_number(json_array_get(rows, i), by), i});
-    GW_SORT(order, compare_rows);
-    json_t *sorted = json_array();
-    order.count = GW_MIN(order.count, limit);
-    GW_EACH (row, order)
-        json_array_append(sorted, json_array_get(rows, row->index));
-    json_object_set_new(report, key, sorted);
-    json_decref(rows);
-    free(order.at);
-}
-
-static int64_t move_to_waiting(struct gw_account *account, enum gw_state from, int64_t ns)
+static int64_t move_to_waiting(struct gw_time_account *account, enum gw_state from, int64_t ns)
 {
     int64_t moved = GW_MIN(ns, account->states[from]);
     account->states[from] -= moved;
@@ -60,11 +21,11 @@ static int64_t move_to_waiting(struct gw_account *account, enum gw_state from, i
     return ns - moved;
 }
 
-static struct gw_account account_of(const struct gw_author *a, uint32_t rank)
+static struct gw_time_account account_of(const struct gw_author *a, uint32_t rank)
 {
     const struct gw_tally *tally = &a->study->tallies[rank];
     const struct gw_verdict *verdict = &a->study->verdicts[rank];
-    struct gw_account account = {.useful = -tally->useful_outside};
+    struct gw_time_account account = {.useful = -tally->useful_outside};
     memcpy(account.states, tally->states, sizeof account.states);
     move_to_waiting(&account, GW_STATE_STARTUP, verdict->waiting_to_finish);
     /* A rank also waits between polls, and while it synchronises with RCCL's stream. */
@@ -95,7 +56,7 @@ static void write_breakdown(struct gw_author *a, json_t *report)
     }
     GW_EACH_CHOSEN(rank, a)
     {
-        const struct gw_account *account = &a->accounts[rank];
+        const struct gw_time_account *account = &a->accounts[rank];
         gw_add_row(ranks, "{si ss sf sf sf}", "rank", gw_rank_number(a, rank), "node",
                    gw_say_node(a, rank), "useful", gw_seconds(account->useful), "caused",
                    gw_seconds(a->study->verdicts[rank].caused.ns), "critical",
@@ -119,7 +80,7 @@ static void write_efficiency(struct gw_author *a, json_t *report)
     double useful = 0, most = 0, longest = 0, copying = 0, exposed = 0, talking = 0, hidden = 0;
     GW_EACH_CHOSEN(rank, a)
     {
-        const struct gw_account *account = &a->accounts[rank];
+        const struct gw_time_account *account = &a->accounts[rank];
         const struct gw_tally *tally = &a->study->tallies[rank];
         useful += (double)account->useful / a->study->chosen_count;
         most = GW_MAX(most, account->useful);

@@ -42,15 +42,15 @@ static const struct gw_table_layout tables[] = {
 };
 /* clang-format on */
 
-static void print_cell(const struct gw_page *page, const char *before, int width,
+static void print_cell(const struct gw_sheet *sheet, const char *before, int width,
                        const json_t *object, const char *key, enum gw_cell cell)
 {
     char *text = gw_cell_text(json_object_get(object, key), cell);
-    fprintf(page->out, "%s%*s", before, width, text);
+    fprintf(sheet->out, "%s%*s", before, width, text);
     free(text);
 }
 
-static void print_head(const struct gw_page *page, const json_t *report)
+static void print_head(const struct gw_sheet *sheet, const json_t *report)
 {
     size_t i;
     json_t *row, *findings = json_object_get(report, "findings");
@@ -58,87 +58,87 @@ static void print_head(const struct gw_page *page, const json_t *report)
     {
         if (gw_json_number(row, "share") < 0.0005)
             continue;
-        fprintf(page->out, "  %-24s", gw_json_text(row, "label"));
-        print_cell(page, " ", 8, row, "seconds", GW_SECONDS);
-        print_cell(page, " ", 4, row, "share", GW_PERCENT);
-        fputc('\n', page->out);
+        fprintf(sheet->out, "  %-24s", gw_json_text(row, "label"));
+        print_cell(sheet, " ", 8, row, "seconds", GW_SECONDS);
+        print_cell(sheet, " ", 4, row, "share", GW_PERCENT);
+        fputc('\n', sheet->out);
     }
     json_array_foreach(findings, i, row)
     {
-        if (i == page->rows) {
-            fprintf(page->out, "  and %zu smaller findings\n", json_array_size(findings) - i);
+        if (i == sheet->rows) {
+            fprintf(sheet->out, "  and %zu smaller findings\n", json_array_size(findings) - i);
             break;
         }
-        fprintf(page->out, "%zu. ", i + 1);
-        gw_page_text(page, GW_ALARM, gw_json_text(row, "headline"));
-        fputc('\n', page->out);
-        gw_page_paragraph(page, 3, gw_json_text(row, "evidence"));
-        gw_page_paragraph(page, 3, gw_json_text(row, "advice"));
+        fprintf(sheet->out, "%zu. ", i + 1);
+        gw_sheet_text(sheet, GW_ALARM, gw_json_text(row, "headline"));
+        fputc('\n', sheet->out);
+        gw_sheet_paragraph(sheet, 3, gw_json_text(row, "evidence"));
+        gw_sheet_paragraph(sheet, 3, gw_json_text(row, "advice"));
     }
     if (!json_array_size(findings)) {
-        gw_page_text(page, GW_CALM, "  nothing stands out");
-        fputc('\n', page->out);
+        gw_sheet_text(sheet, GW_CALM, "  nothing stands out");
+        fputc('\n', sheet->out);
     }
 }
 
 void gw_report_print_head(FILE *out, const json_t *report)
 {
-    print_head(&(struct gw_page){out, HEAD_FINDINGS, false}, report);
+    print_head(&(struct gw_sheet){out, HEAD_FINDINGS, false}, report);
 }
 
-static void print_title(const struct gw_page *page, const json_t *report)
+static void print_title(const struct gw_sheet *sheet, const json_t *report)
 {
     const char *summary = gw_json_text(report, "summary");
     bool narrowed = json_is_true(json_object_get(report, "narrowed"));
     for (const char *end; !narrowed && (end = strchr(summary, '\n')); summary = end + 1) {
         char *line = gw_format("%.*s", (int)(end - summary), summary);
-        gw_page_text(page, *line == ' ' ? GW_PLAIN : GW_BOLD, line);
-        fputc('\n', page->out);
+        gw_sheet_text(sheet, *line == ' ' ? GW_PLAIN : GW_BOLD, line);
+        fputc('\n', sheet->out);
         free(line);
     }
     if (!narrowed && *gw_json_text(report, "summary"))
         return;
-    print_cell(page, "gpuwrap: ", 0, report, "ranks", GW_NUMBER);
-    print_cell(page, gw_json_number(report, "ranks") == 1 ? " rank, " : " ranks, ", 0, report,
+    print_cell(sheet, "gpuwrap: ", 0, report, "ranks", GW_NUMBER);
+    print_cell(sheet, gw_json_number(report, "ranks") == 1 ? " rank, " : " ranks, ", 0, report,
                "seconds", GW_SECONDS);
     if (narrowed) {
-        print_cell(page, " from ", 0, report, "from", GW_SECONDS);
-        print_cell(page, " to ", 0, report, "to", GW_SECONDS);
+        print_cell(sheet, " from ", 0, report, "from", GW_SECONDS);
+        print_cell(sheet, " to ", 0, report, "to", GW_SECONDS);
     }
     if (!json_is_true(json_object_get(report, "complete")))
-        fputs(", INCOMPLETE", page->out);
+        fputs(", INCOMPLETE", sheet->out);
     if (*gw_json_text(report, "creator"))
-        gw_page_text(page, GW_PLAIN, GW_PATH(", written by %s", gw_json_text(report, "creator")));
-    fputc('\n', page->out);
+        gw_sheet_text(sheet, GW_PLAIN, GW_PATH(", written by %s", gw_json_text(report, "creator")));
+    fputc('\n', sheet->out);
 }
 
-static void print_ratios(const struct gw_page *page, const json_t *report)
+static void print_ratios(const struct gw_sheet *sheet, const json_t *report)
 {
     const json_t *efficiency = json_object_get(report, "efficiency");
     const json_t *overlap = json_object_get(report, "overlap");
-    fputc('\n', page->out);
-    gw_page_text(page, GW_BOLD, "Efficiency");
-    print_cell(page, "\n  parallel ", 0, efficiency, "parallel", GW_PERCENT);
-    print_cell(page, " = load balance ", 0, efficiency, "load_balance", GW_PERCENT);
-    print_cell(page, " x communication ", 0, efficiency, "communication", GW_PERCENT);
+    fputc('\n', sheet->out);
+    gw_sheet_text(sheet, GW_BOLD, "Efficiency");
+    print_cell(sheet, "\n  parallel ", 0, efficiency, "parallel", GW_PERCENT);
+    print_cell(sheet, " = load balance ", 0, efficiency, "load_balance", GW_PERCENT);
+    print_cell(sheet, " x communication ", 0, efficiency, "communication", GW_PERCENT);
     if (json_array_size(json_object_get(report, "kernels"))) {
-        print_cell(page, "\n  overlapped by kernels: communication ", 0, overlap, "communication",
+        print_cell(sheet, "\n  overlapped by kernels: communication ", 0, overlap, "communication",
                    GW_PERCENT);
-        print_cell(page, ", copies ", 0, overlap, "copies", GW_PERCENT);
+        print_cell(sheet, ", copies ", 0, overlap, "copies", GW_PERCENT);
     }
-    fputc('\n', page->out);
+    fputc('\n', sheet->out);
 }
 
 void gw_report_print(FILE *out, const json_t *report, size_t rows, bool colour)
 {
-    const struct gw_page page = {out, rows, colour};
-    print_title(&page, report);
-    print_head(&page, report);
+    const struct gw_sheet sheet = {out, rows, colour};
+    print_title(&sheet, report);
+    print_head(&sheet, report);
     size_t i;
     json_t *note;
     json_array_foreach(json_object_get(report, "notes"), i, note)
-        gw_page_paragraph(&page, 2, json_string_value(note));
-    print_ratios(&page, report);
+        gw_sheet_paragraph(&sheet, 2, json_string_value(note));
+    print_ratios(&sheet, report);
     for (i = 0; i < GW_LENGTH(tables); i++)
-        gw_page_table(&page, report, &tables[i]);
+        gw_sheet_table(&sheet, report, &tables[i]);
 }

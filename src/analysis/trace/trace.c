@@ -1,6 +1,5 @@
 /* trace.c - finding an archive, and reading its anchor */
 #include <dirent.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -8,8 +7,6 @@
 #include "archive/folder.h"
 #include "archive/merge.h"
 #include "archive/otf2.h"
-#include "cli/ranks.h"
-#include "clock/ticks.h"
 #include "util/text.h"
 
 #define SUFFIX ".otf2"
@@ -187,23 +184,4 @@ char *gw_trace_site(const struct gw_trace *trace, uint32_t context)
     if (site->line)
         return gw_format("%s:%u", basename(site->file), site->line);
     return gw_format("%s", site->region == GW_NONE ? "?" : trace->regions.at[site->region].label);
-}
-
-struct gw_window gw_window_of(const struct gw_trace *trace, double from, double to,
-                              const char *ranks)
-{
-    struct gw_window window = {llround(fmin(from * GW_NS_PER_S, trace->length)), trace->length,
-                               ranks};
-    if (to >= 0)
-        window.to = llround(fmin(to * GW_NS_PER_S, trace->length));
-    if (to >= 0 && to <= from)
-        gw_usage_error("--to must be later than --from");
-    if (from > 0 && window.from >= trace->length)
-        gw_usage_error("--from is past the end of %s, which lasts %s", trace->anchor,
-                       gw_figure_time(trace->length).text);
-    GW_EACH (rank, trace->ranks)
-        if (gw_ranks_have(window.ranks, rank->rank))
-            return window;
-    gw_usage_error("--ranks names none of the ranks in %s, which go from %d to %d", trace->anchor,
-                   trace->ranks.at->rank, GW_LAST(trace->ranks).rank);
 }

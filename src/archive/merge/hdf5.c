@@ -139,7 +139,7 @@ static void write_totals(const struct gw_job *job, hid_t file)
     free(profile.at);
 
     table = GW_TABLE(file, "messages", message_columns);
-    gw_traffic traffic = gw_job_traffic(job);
+    gw_pair_list traffic = gw_job_traffic(job);
     GW_EACH (pair, traffic)
         GW_TABLE_ADD(&table, pair->sender, pair->receiver, pair->count, pair->bytes);
     gw_table_close(&table);

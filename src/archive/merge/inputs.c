@@ -19,12 +19,13 @@
 
 static int compare_sources(const void *a, const void *b)
 {
-    return GW_COMPARE(((const struct gw_source *)a)->rank, ((const struct gw_source *)b)->rank);
+    return GW_COMPARE(((const struct gw_rank_journal *)a)->rank,
+                      ((const struct gw_rank_journal *)b)->rank);
 }
 
-gw_sources gw_sources_list(char **directories)
+gw_rank_journals gw_rank_journals_list(char **directories)
 {
-    gw_sources sources = {0};
+    gw_rank_journals sources = {0};
     for (; *directories; directories++) {
         gw_rank_list ranks = gw_folder_ranks(*directories);
         GW_EACH (rank, ranks)
@@ -54,7 +55,8 @@ static bool load(struct gw_input *input, const char *folder)
     return input->folder;
 }
 
-static bool load_current(struct gw_input *input, const struct gw_source *source, const char *folder)
+static bool load_current(struct gw_input *input, const struct gw_rank_journal *source,
+                         const char *folder)
 {
     struct stat journal;
     if (load(input, folder) && (stat(JOURNAL_OF(source), &journal) ||
@@ -63,12 +65,13 @@ static bool load_current(struct gw_input *input, const struct gw_source *source,
     return input->folder;
 }
 
-const char *gw_source_identity(const struct gw_source *source, struct gw_identity *identity)
+const char *gw_rank_journal_identity(const struct gw_rank_journal *source,
+                                     struct gw_identity *identity)
 {
     return gw_journal_identity(JOURNAL_OF(source), identity);
 }
 
-void gw_sources_convert(const gw_sources *sources, const char *folder, bool with_links)
+void gw_rank_journals_convert(const gw_rank_journals *sources, const char *folder, bool with_links)
 {
     GW_EACH (source, *sources) {
         struct gw_input input = {0};
@@ -79,7 +82,7 @@ void gw_sources_convert(const gw_sources *sources, const char *folder, bool with
     }
 }
 
-struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared)
+struct gw_inputs gw_inputs_survey(const gw_rank_journals *sources, const char *shared)
 {
     struct gw_inputs inputs = {sources, .at = gw_zalloc(sources->count, sizeof *inputs.at)};
     const char *obstacle = NULL;
@@ -89,7 +92,7 @@ struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared)
         if ((shared && load_current(input, source, PART_IN(shared, source))) ||
             load_current(input, source, PART_OF(source)))
             identity = input->part.head.identity;
-        else if ((obstacle = gw_source_identity(source, &identity)))
+        else if ((obstacle = gw_rank_journal_identity(source, &identity)))
             continue;
         if (!*inputs.identity.name)
             inputs.identity = identity;
@@ -102,7 +105,7 @@ struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared)
     return inputs;
 }
 
-static void convert_share(const gw_sources *todo, const char *scratch, bool with_links,
+static void convert_share(const gw_rank_journals *todo, const char *scratch, bool with_links,
                           size_t worker, size_t workers)
 {
     struct gw_progress progress = gw_progress_begin("converting journals", todo->count);
@@ -114,7 +117,7 @@ static void convert_share(const gw_sources *todo, const char *scratch, bool with
     gw_progress_end(&progress);
 }
 
-static void convert_all(const gw_sources *todo, const char *scratch, bool with_links)
+static void convert_all(const gw_rank_journals *todo, const char *scratch, bool with_links)
 {
     size_t workers = GW_MIN(gw_core_count(), todo->count);
     GW_VEC(pid_t) children = {0};
@@ -143,7 +146,7 @@ static void convert_all(const gw_sources *todo, const char *scratch, bool with_l
 
 void gw_inputs_convert(struct gw_inputs *inputs, const char *folder)
 {
-    gw_sources todo = {0};
+    gw_rank_journals todo = {0};
     GW_EACH (source, *inputs->sources) {
         struct gw_input *input = &inputs->at[source - inputs->sources->at];
         if (input->folder && inputs->several_clocks && !input->part.head.has_links)
@@ -155,7 +158,7 @@ void gw_inputs_convert(struct gw_inputs *inputs, const char *folder)
     free(todo.at);
 }
 
-static void note_unreadable(struct gw_job *job, const struct gw_source *source)
+static void note_unreadable(struct gw_job *job, const struct gw_rank_journal *source)
 {
     struct gw_journal journal;
     const char *obstacle = gw_journal_open(&journal, JOURNAL_OF(source));
@@ -169,7 +172,7 @@ static void note_unreadable(struct gw_job *job, const struct gw_source *source)
 
 bool gw_inputs_hand_over(struct gw_inputs *inputs, const char *folder, struct gw_job *job)
 {
-    const gw_sources *sources = inputs->sources;
+    const gw_rank_journals *sources = inputs->sources;
     bool sound = true;
     GW_EACH (source, *sources) {
         struct gw_input *input = &inputs->at[source - sources->at];

@@ -4,23 +4,24 @@
 
 #include "archive/merge/job.h"
 
-struct gw_source {
+struct gw_rank_journal {
     const char *directory;
     int32_t rank;
 };
-typedef GW_VEC(struct gw_source) gw_sources;
+typedef GW_VEC(struct gw_rank_journal) gw_rank_journals;
 
 /* By rising rank. Ends the process if two directories have the same rank. */
-gw_sources gw_sources_list(char **directories);
+gw_rank_journals gw_rank_journals_list(char **directories);
 
 /* Returns NULL, or why the journal can't be read. */
-const char *gw_source_identity(const struct gw_source *source, struct gw_identity *identity);
+const char *gw_rank_journal_identity(const struct gw_rank_journal *source,
+                                     struct gw_identity *identity);
 
 /* Converts into `folder`, on one core, those journals that have no current part beside them. */
-void gw_sources_convert(const gw_sources *sources, const char *folder, bool with_links);
+void gw_rank_journals_convert(const gw_rank_journals *sources, const char *folder, bool with_links);
 
 struct gw_inputs {
-    const gw_sources *sources;
+    const gw_rank_journals *sources;
     struct gw_input *at; /* by source; with no `folder` while it has no current part */
     struct gw_identity identity;
     bool several_clocks;
@@ -28,7 +29,7 @@ struct gw_inputs {
 
 /* Loads the parts that are current: those beside the journals, or else in `shared` if that is not
  * NULL. Ends the process if no journal is readable, or they are of different launches. */
-struct gw_inputs gw_inputs_survey(const gw_sources *sources, const char *shared);
+struct gw_inputs gw_inputs_survey(const gw_rank_journals *sources, const char *shared);
 
 /* Converts the other journals into `folder`, on all cores. */
 void gw_inputs_convert(struct gw_inputs *inputs, const char *folder);

@@ -58,7 +58,7 @@ struct gw_node {
     uint32_t cpus, gpus; /* 0 if unknown */
 };
 
-struct gw_device {
+struct gw_job_device {
     uint32_t node, index, model, uuid, pci_address;
 };
 
@@ -119,7 +119,7 @@ struct gw_job {
     GW_VEC(int32_t) missing;                  /* those that were not */
     GW_VEC(uint32_t) seats;                   /* processes, as communicators index them */
     GW_VEC(uint32_t) gpu_seats, thread_seats; /* locations, as those communicators index them */
-    GW_VEC(struct gw_device) devices;
+    GW_VEC(struct gw_job_device) devices;
     GW_VEC(struct gw_context_group) context_groups;
     struct gw_intern regions;  /* struct gw_region_def */
     struct gw_intern contexts; /* struct gw_context_def */
@@ -252,8 +252,8 @@ struct gw_pair_traffic {
     int32_t sender, receiver;
     uint64_t count, bytes;
 };
-typedef GW_VEC(struct gw_pair_traffic) gw_traffic;
-gw_traffic gw_job_traffic(const struct gw_job *job);
+typedef GW_VEC(struct gw_pair_traffic) gw_pair_list;
+gw_pair_list gw_job_traffic(const struct gw_job *job);
 struct gw_pair_traffic gw_job_all_traffic(const struct gw_job *job);
 
 #endif

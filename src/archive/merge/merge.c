@@ -90,7 +90,7 @@ bool gw_merge_is_due(const char *directory)
 
 /* Returns true if there is nothing to do. */
 static bool merged_already(const struct gw_merge *request, const char *first,
-                           const gw_sources *sources)
+                           const gw_rank_journals *sources)
 {
     for (char **source = request->sources; *source && !request->in_job; source++) {
         if (access(*source, R_OK | X_OK))
@@ -193,7 +193,7 @@ bool gw_merge(const struct gw_merge *request)
         return false;
     /* Another merge may remove the journals while this one waits, so look only after the lock. */
     int lock = gw_folder_lock(first), second_lock = -1;
-    gw_sources sources = gw_sources_list(request->sources);
+    gw_rank_journals sources = gw_rank_journals_list(request->sources);
     if (!merged_already(request, first, &sources)) {
         struct gw_inputs inputs = gw_inputs_survey(&sources, *shared.text ? shared.text : NULL);
         second_lock = take_directory(request, first, directory, &inputs.identity);

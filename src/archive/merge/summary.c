@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "archive/merge/job.h"
+#include "util/figure.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -15,10 +16,6 @@ enum {
     MAX_PLACES = 8,
     MAX_NOTES = 30
 };
-
-#define COUNT(n) gw_figure_count(n).text
-#define TIME(ns) gw_figure_time(ns).text
-#define BYTES(n) gw_figure_bytes(n).text
 
 static const char *plural(uint64_t count)
 {
@@ -47,7 +44,8 @@ static void print_headline(FILE *out, const struct gw_job *job)
 {
     size_t total = job->ranks.count + job->missing.count;
     fprintf(out, "gpuwrap: %zu of %zu rank%s on %zu node%s, %s, ", job->ranks.count, total,
-            plural(total), job->nodes.count, plural(job->nodes.count), TIME(job->end - job->begin));
+            plural(total), job->nodes.count, plural(job->nodes.count),
+            GW_TIME(job->end - job->begin));
     fputs(job->lost || (job->missing.count && !job->chosen_ranks) ? "INCOMPLETE" : "nothing lost",
           out);
     if (job->clock_method == GW_SYNC_SHARED)
@@ -55,7 +53,7 @@ static void print_headline(FILE *out, const struct gw_job *job)
     else if (job->clock_error < 0)
         fputs(", clock error unknown\n", out);
     else
-        fprintf(out, ", clocks within %s\n", TIME(job->clock_error));
+        fprintf(out, ", clocks within %s\n", GW_TIME(job->clock_error));
 }
 
 static void print_command(FILE *out, const struct gw_job *job)
@@ -110,24 +108,24 @@ static void print_work(FILE *out, const struct gw_job *job)
         copied += input->part.head.copied_bytes;
     }
     if (profile.count || copies) {
-        fprintf(out, "  %s call%s", COUNT(calls), plural(calls));
+        fprintf(out, "  %s call%s", GW_COUNT(calls), plural(calls));
         if (markers)
-            fprintf(out, ", %s marker%s", COUNT(markers), plural(markers));
+            fprintf(out, ", %s marker%s", GW_COUNT(markers), plural(markers));
         if (sent.count)
-            fprintf(out, ", %s message%s (%s)", COUNT(sent.count), plural(sent.count),
-                    BYTES(sent.bytes));
+            fprintf(out, ", %s message%s (%s)", GW_COUNT(sent.count), plural(sent.count),
+                    GW_SIZE(sent.bytes));
         if (kernels)
-            fprintf(out, ", %s kernel%s", COUNT(kernels), plural(kernels));
+            fprintf(out, ", %s kernel%s", GW_COUNT(kernels), plural(kernels));
         if (copies)
-            fprintf(out, ", %s cop%s (%s)", COUNT(copies), copies == 1 ? "y" : "ies",
-                    BYTES(copied));
+            fprintf(out, ", %s cop%s (%s)", GW_COUNT(copies), copies == 1 ? "y" : "ies",
+                    GW_SIZE(copied));
         fprintf(out, "\n  %13s %13s\n", "time per rank", "calls");
     }
     GW_SORT(profile, compare_self_times);
     for (size_t i = 0; i < GW_MIN(profile.count, TOP_REGIONS); i++) {
         const struct gw_region_def *region = gw_interned(&job->regions, profile.at[i].region);
-        fprintf(out, "  %13s %13s  ", TIME(profile.at[i].self_ns / GW_MAX(job->ranks.count, 1)),
-                COUNT(profile.at[i].calls));
+        fprintf(out, "  %13s %13s  ", GW_TIME(profile.at[i].self_ns / GW_MAX(job->ranks.count, 1)),
+                GW_COUNT(profile.at[i].calls));
         print_text(out, gw_job_text(job, region->name), NAME_WIDTH);
         fputc('\n', out);
     }
@@ -212,7 +210,7 @@ static void print_place(FILE *out, const struct gw_job *job, uint64_t key,
         if (context->line)
             fprintf(out, ":%u", context->line);
     }
-    fprintf(out, " for %s\n", TIME(party->longest));
+    fprintf(out, " for %s\n", GW_TIME(party->longest));
 }
 
 /* Where each rank of a job that was cut off had got to. */
@@ -270,12 +268,12 @@ static void print_notes(FILE *out, const struct gw_job *job)
         if (note->ranks.count) {
             print_ranks(out, note->ranks.at, note->ranks.count);
             if (note->since != GW_NO_TIME)
-                fprintf(out, ", from %s on", TIME(note->since));
+                fprintf(out, ", from %s on", GW_TIME(note->since));
             fputs(": ", out);
         }
         print_text(out, gw_job_text(job, note->text), NOTE_WIDTH);
         if (note->count)
-            fprintf(out, " (%s)", COUNT(note->count));
+            fprintf(out, " (%s)", GW_COUNT(note->count));
         fputc('\n', out);
     }
     if (job->notes.count > MAX_NOTES)

@@ -3,13 +3,9 @@
 #include <sys/stat.h>
 
 #include "archive/merge/job.h"
-#include "config.h"
+#include "archive/merge/lines.h"
 #include "util/demangle.h"
 #include "util/file.h"
-
-#ifdef HAVE_LIBDW
-#include <elfutils/libdwfl.h>
-#endif
 
 /* A call site that is waiting to be resolved. */
 struct site {
@@ -50,115 +46,6 @@ static uint32_t unify_region(struct gw_job *job, const char *name, uint32_t api,
     return id;
 }
 
-struct place {
-    const char *function, *file; /* NULL if unknown */
-    int line;
-};
-
-#ifdef HAVE_LIBDW
-struct function {
-    uint64_t start, size;
-    const char *name;
-    int index; /* local names come first in a symbol table */
-};
-
-struct module {
-    Dwfl *session;
-    Dwfl_Module *file;
-    GW_VEC(struct function) functions; /* by rising start */
-    Dwarf_Die *unit;                   /* of the last address */
-    Dwarf_Addr bias;
-};
-
-/* Of a function's names, the last serves: the one with the fewest leading underscores. */
-static int compare_functions(const void *first, const void *second)
-{
-    const struct function *a = first, *b = second;
-    if (a->start != b->start)
-        return GW_COMPARE(a->start, b->start);
-    size_t hidden_a = strspn(a->name, "_"), hidden_b = strspn(b->name, "_");
-    return hidden_a != hidden_b ? GW_COMPARE(hidden_b, hidden_a) : GW_COMPARE(a->index, b->index);
-}
-
-/* The library's own search reads the whole table for each address, and samples have thousands. */
-static void list_functions(struct module *module)
-{
-    for (int i = 1, count = dwfl_module_getsymtab(module->file); i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr start;
-        const char *name =
-            dwfl_module_getsym_info(module->file, i, &symbol, &start, NULL, NULL, NULL);
-        if (name && symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
-            GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-            GW_PUSH(module->functions, {start, symbol.st_size, name, i});
-    }
-    GW_SORT(module->functions, compare_functions);
-}
-
-static const char *find_function(const struct module *module, uint64_t address)
-{
-    size_t low = 0;
-    for (size_t high = module->functions.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (module->functions.at[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    /* In a stripped file, the nearest symbol may be another function's. */
-    const struct function *nearest = low ? &module->functions.at[low - 1] : NULL;
-    return nearest && address - nearest->start < nearest->size ? nearest->name : NULL;
-}
-
-static struct module open_module(const char *path)
-{
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    /* Finishing a job must not wait for a debug information server. */
-    unsetenv("DEBUGINFOD_URLS");
-    struct module module = {.session = dwfl_begin(&callbacks)};
-    if (module.session) {
-        module.file = dwfl_report_elf(module.session, path, path, -1, 0, true);
-        dwfl_report_end(module.session, NULL, NULL);
-    }
-    if (module.file)
-        list_functions(&module);
-    return module;
-}
-
-/* Clang writes no address index, so units are searched by their ranges. */
-static Dwarf_Line *find_line(struct module *module, uint64_t address)
-{
-    if (!module->unit || dwarf_haspc(module->unit, address - module->bias) <= 0)
-        for (module->unit = NULL;
-             (module->unit = dwfl_module_nextcu(module->file, module->unit, &module->bias));)
-            if (dwarf_haspc(module->unit, address - module->bias) > 0)
-                break;
-    return module->unit ? dwarf_getsrc_die(module->unit, address - module->bias) : NULL;
-}
-
-static struct place look_up(struct module *module, uint64_t address)
-{
-    struct place place = {.function = find_function(module, address)};
-    Dwarf_Line *line = module->file ? find_line(module, address) : NULL;
-    if (line && !dwarf_lineno(line, &place.line))
-        place.file = dwarf_linesrc(line, NULL, NULL);
-    return place;
-}
-
-static void close_module(struct module *module)
-{
-    dwfl_end(module->session);
-    free(module->functions.at);
-}
-#else
-struct module {
-    char nothing;
-};
-#define open_module(path) ((struct module){0})
-#define look_up(module, address) ((void)(module), (struct place){0})
-#define close_module(module) ((void)(module))
-#endif
-
 static int compare_modules(const struct gw_part_context *a, const struct gw_part_context *b)
 {
     return a->path != b->path   ? GW_COMPARE(a->path, b->path)
@@ -184,7 +71,7 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
     bool unchanged = *path == '/' && !stat(path, &file) && S_ISREG(file.st_mode) &&
                      (uint64_t)file.st_size == first->is.size &&
                      (uint64_t)file.st_mtime == first->is.modified;
-    struct module module = unchanged ? open_module(path) : (struct module){0};
+    struct gw_lines *lines = unchanged ? gw_lines_open(path) : NULL;
     /* What is not a path names a kind of memory, such as [vdso]. */
     bool is_file = *path == '/';
     if (!unchanged && is_file)
@@ -199,7 +86,7 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
             continue;
         }
         /* The return address is just past the call. */
-        struct place place = look_up(&module, site->is.address - 1);
+        struct gw_line place = gw_lines_find(lines, site->is.address - 1);
         char *unversioned =
             place.function ? strndup(place.function, strcspn(place.function, "@")) : NULL;
         /* Samples are added up by function, so those with none go by their file. */
@@ -214,7 +101,7 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
             gw_job_name(job, place.file ? place.file : path), place.file ? place.line : 0, GW_NONE};
         free(unversioned);
     }
-    close_module(&module);
+    gw_lines_close(lines);
     return site;
 }
 

@@ -21,13 +21,13 @@ void gw_team_clear(const char *directory)
 
 /* The first and last readable journals nearly always tell whether there are several clocks. If they
  * don't, the task that finishes converts again. Returns false if none is readable. */
-static bool glance(const gw_sources *all, struct gw_identity *first, bool *several_clocks)
+static bool glance(const gw_rank_journals *all, struct gw_identity *first, bool *several_clocks)
 {
     size_t low = 0, high = all->count;
     struct gw_identity last;
-    while (low < high && gw_source_identity(&all->at[low], first))
+    while (low < high && gw_rank_journal_identity(&all->at[low], first))
         low++;
-    while (low < high && gw_source_identity(&all->at[high - 1], &last))
+    while (low < high && gw_rank_journal_identity(&all->at[high - 1], &last))
         high--;
     *several_clocks = low < high && first->clock_domain != last.clock_domain;
     return low < high;
@@ -40,7 +40,7 @@ static bool take_share(const char *folder, size_t share)
     return fd >= 0 && !close(fd);
 }
 
-static void convert_shares(const struct gw_merge *request, const gw_sources *all,
+static void convert_shares(const struct gw_merge *request, const gw_rank_journals *all,
                            bool several_clocks, const char *folder, const char *merger)
 {
     size_t shares = GW_MIN((size_t)request->tasks, all->count);
@@ -49,8 +49,8 @@ static void convert_shares(const struct gw_merge *request, const gw_sources *all
          share = (share + 1) % shares) {
         size_t first = all->count * share / shares,
                count = all->count * (share + 1) / shares - first;
-        gw_sources own = {all->at + first, count, count};
-        gw_sources_convert(&own, folder, several_clocks);
+        gw_rank_journals own = {all->at + first, count, count};
+        gw_rank_journals_convert(&own, folder, several_clocks);
     }
 }
 
@@ -75,7 +75,7 @@ void gw_team_dismiss(const struct gw_merge *request, const char *directory)
 bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared)
 {
     const char *merger = GW_PATH(MERGER_FILE, directory, request->launch_key);
-    gw_sources all = gw_sources_list(request->sources);
+    gw_rank_journals all = gw_rank_journals_list(request->sources);
     int32_t winner = request->task;
     struct gw_identity identity;
     bool several_clocks;

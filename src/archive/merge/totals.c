@@ -23,9 +23,9 @@ struct gw_pair_traffic gw_job_all_traffic(const struct gw_job *job)
     return all;
 }
 
-gw_traffic gw_job_traffic(const struct gw_job *job)
+gw_pair_list gw_job_traffic(const struct gw_job *job)
 {
-    gw_traffic pairs = {0};
+    gw_pair_list pairs = {0};
     GW_EACH (input, job->inputs)
         GW_EACH (row, input->part.traffic) {
             const struct gw_process *sender =

@@ -3,7 +3,7 @@
 
 #include "analysis/report.h"
 #include "export/page/parts.h"
-#include "util/text.h"
+#include "util/figure.h"
 
 /* These keep a page below 20 MB. */
 enum {
@@ -241,7 +241,7 @@ void gw_write_page(struct gw_source *source, struct gw_outputs *outputs, uint64_
         gw_warn(
             "the page shows most ranks in bins of %s; --from, --to and --ranks choose a part to "
             "see in full",
-            gw_figure_time(page.width).text);
+            GW_TIME(page.width));
     json_decref(facts);
     json_decref(report);
     free_page(&page);

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "export/buffer.h"
 #include "export/page/page.h"
 
 /* A cell's shares count fiftieths: finer ones would be noise that does not compress. */

@@ -1,90 +1,8 @@
-/* hardware.c - a slow GPU, and ranks that share a GPU or a core while others idle */
+/* sharing.c - ranks that share a GPU or a core while others idle */
 #include "analysis/findings/findings.h"
 #include "cli/ranks.h"
 
-#define THROTTLED 0.9 /* of the usual clock rate */
 enum { THREADS_PER_CORE = 4 };
-
-/* Ranks that lose time side by side cost the job only the worst of their losses. */
-static void add_worst(struct gw_inquiry *inquiry, struct gw_finding *worst, size_t count)
-{
-    if (count > 1)
-        worst->evidence = gw_say(inquiry->author, "%s The same happens in %zu more places.",
-                                 worst->evidence, count - 1);
-    if (count)
-        gw_add_finding(inquiry, worst);
-}
-
-double gw_kernel_hz(const struct gw_study *study, uint32_t rank)
-{
-    return gw_share(study->verdicts[rank].cycles, study->verdicts[rank].clocked_ns);
-}
-
-/* Negated, so that the median of an even number is the faster one. */
-static gw_values sorted_rates(const struct gw_study *study)
-{
-    gw_values rates = {0};
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
-        if (gw_kernel_hz(study, rank))
-            GW_PUSH(rates, -(int64_t)gw_kernel_hz(study, rank));
-    gw_values_sort(&rates);
-    return rates;
-}
-
-double gw_usual_kernel_hz(const struct gw_study *study, uint32_t rank)
-{
-    gw_values rates = sorted_rates(study);
-    double usual =
-        rates.count > 1 ? -gw_median_without(&rates, -(int64_t)gw_kernel_hz(study, rank)) : 0;
-    free(rates.at);
-    return usual;
-}
-
-void gw_find_throttled_gpus(struct gw_inquiry *inquiry)
-{
-    struct gw_author *a = inquiry->author;
-    const struct gw_study *study = inquiry->study;
-    gw_values rates = sorted_rates(study), times = {0};
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
-        if (gw_kernel_hz(study, rank))
-            GW_PUSH(times, study->tallies[rank].states[GW_STATE_KERNELS]);
-    gw_values_sort(&times);
-    struct gw_finding worst = {0};
-    size_t count = 0;
-    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
-        const struct gw_verdict *verdict = &study->verdicts[rank];
-        double hz = gw_kernel_hz(study, rank), usual = -gw_median_without(&rates, -(int64_t)hz);
-        int64_t busy = study->tallies[rank].states[GW_STATE_KERNELS];
-        int64_t median = gw_median_without(&times, busy), cost = 0;
-        bool among_peers = hz < THROTTLED * usual;
-        /* Kernels that memory holds back lose less. A GPU that often idles slows down by itself. */
-        if (hz && among_peers)
-            cost = GW_MIN(busy * (1 - hz / usual), busy - median);
-        else if (hz && hz < THROTTLED * verdict->fastest_hz && 2 * busy > a->wall)
-            cost = busy * (1 - hz / verdict->fastest_hz);
-        if (!gw_stands_out(inquiry, cost, 0))
-            continue;
-        count++;
-        inquiry->explained[rank] += among_peers ? cost : 0;
-        if (cost > worst.ns)
-            worst = (struct gw_finding){
-                rank,
-                cost,
-                gw_say(a, "%s has a throttled GPU", gw_say_rank(a, rank)),
-                gw_say_rank(a, rank),
-                among_peers
-                    ? gw_say(
-                          a,
-                          "It ran at %.2f GHz (median %.2f), and its kernels take %s (median %s).",
-                          hz / 1e9, usual / 1e9, GW_TIME(busy), GW_TIME(median))
-                    : gw_say(a, "Its kernels take %s, at %.2f GHz on average; it reached %.2f.",
-                             GW_TIME(busy), hz / 1e9, verdict->fastest_hz / 1e9),
-                verdict->slowest};
-    }
-    add_worst(inquiry, &worst, count);
-    free(rates.at);
-    free(times.at);
-}
 
 /* Ranks with something in common, on one node. */
 struct party {
@@ -179,7 +97,7 @@ void gw_find_shared_gpus(struct gw_inquiry *inquiry)
                                                place, (int)gpus[party->node].used, (int)all),
                                         contention->lost.worst};
     }
-    add_worst(inquiry, &worst, count);
+    gw_add_worst(inquiry, &worst, count);
     free_parties(&parties, &keys);
     free(gpus);
 }
@@ -258,7 +176,7 @@ void gw_find_shared_cores(struct gw_inquiry *inquiry)
                     GW_TIME(GW_MIN(a->study->tallies[second].runnable_ns, 0x1p62))),
                 a->study->tallies[second].life};
     }
-    add_worst(inquiry, &worst, count);
+    gw_add_worst(inquiry, &worst, count);
     free_parties(&parties, &keys);
     free(cpus);
 }
