@@ -2,7 +2,9 @@
 #include "cli/options.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
+#include "cli/pattern.h"
 #include "cli/table.h"
 #include "clock/source.h"
 #include "config.h"
@@ -101,9 +103,23 @@ static char **take_option(struct parser *p, char **next)
     return next;
 }
 
+/* A recorder does this itself, with its wrapper's pid. */
+static void expand_keys(enum gw_command command, const char *source, const char **pattern)
+{
+    if (!*pattern || command == GW_RECORD)
+        return;
+    struct gw_launch launch = gw_launch_detect();
+    if (command == GW_MERGE && launch.size > 1 && gw_pattern_differs_by_rank(*pattern))
+        gw_usage_error("%s: the tasks make one archive, so '%s' must be the same for all", source,
+                       *pattern);
+    *pattern = gw_pattern_expand(*pattern, &launch, getpid());
+}
+
 static void finish(struct parser *p)
 {
     struct gw_options *options = &p->options;
+    expand_keys(p->command, "--output-directory", &options->directory);
+    expand_keys(p->command, "--output-file", &options->name);
     uint32_t chosen = p->asked & ~GW_DOMAIN_MPI ? p->asked | GW_DOMAIN_MPI : GW_DEFAULT_DOMAINS;
     options->domains = chosen & ~p->refused;
     if (p->asked & GW_DOMAIN_HIP_RUNTIME)
@@ -120,7 +136,7 @@ static void finish(struct parser *p)
     uint64_t size = options->buffer_size;
     if (size < GW_RING_MIN_BYTES || size > GW_BLOCK_MAX_BYTES || size & (size - 1))
         gw_usage_error("--buffer-size must be a power of two from 32K to 64M");
-    if (options->name && (strchr(options->name, '/') || *options->name == '.' ||
+    if (options->name && (!*options->name || strchr(options->name, '/') || *options->name == '.' ||
                           !strcmp(options->name, GW_JOURNAL_FOLDER) ||
                           !strcmp(options->name, GW_SUMMARY_FILE) || strlen(options->name) > 100))
         gw_usage_error("--output-file needs a plain name of up to 100 bytes, other than "

@@ -9,7 +9,7 @@
 #include "cli/table.h"
 #include "clock/source.h"
 
-enum { USUAL_RATE = 1000, MAX_RATE = 100000 };
+enum { USUAL_RATE = 1000, MAX_RATE = 10000 };
 
 int gw_truth(const char *text)
 {

@@ -18,12 +18,7 @@
 #include "util/text.h"
 #include "wrapper/channel.h"
 
-enum {
-    MAX_SIBLINGS = 10000,
-    LATECOMER_MS = 3000,
-    LATECOMER_LOOK_MS = 100,
-    MOST_STACKS_PER_S = 10000
-};
+enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 3000, LATECOMER_LOOK_MS = 100 };
 
 /* The only variables that are stored: the rest may hold secrets. */
 static const char *const kept_variables[] = {
@@ -283,8 +278,6 @@ static struct gw_intervals choose_intervals(const struct gw_options *options)
     if (options->counter_interval &&
         (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
         gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");
-    if (options->sample && (options->sample < 1 || options->sample > MOST_STACKS_PER_S))
-        gw_usage_error("--sample takes from 1 to %d samples a second", MOST_STACKS_PER_S);
     return (struct gw_intervals){counters, options->sample ? GW_NS_PER_S / options->sample : 0};
 }
 

@@ -106,7 +106,9 @@ END
         TAG=x as_rank $rank 2 gpuwrap -d '%env{TAG}%/100%%-%job%-%rank%' -o 'on-%hostname%' "$SUBJECT" regions 2 2>>err
     done
     has "$(<err)" "run 'gpuwrap merge' on all of them"
-    gpuwrap merge x/100%-7.0-{0,1} -d whole
+    run -2 as_rank 0 2 gpuwrap merge x/100%-7.0-{0,1} -d 'whole-%rank%'
+    has "$output" "must be the same for all"
+    TAG=whole gpuwrap merge x/100%-7.0-{0,1} -d '%env{TAG}%'
     check-archive "whole/on-$(hostname).otf2"
     has "$(<whole/summary.txt)" "2 of 2 ranks"
     has "$(<x/100%-7.0-1/summary.txt)" "results are in whole"

@@ -250,3 +250,8 @@ EOF
     has "$output" "in/traces/1.evt is cut off"
     diff <(ls in) <(ls "$BATS_FILE_TMPDIR/foreign")
 }
+
+@test "-d and -o take keys, as they do while recording" {
+    TAG=x gpuwrap export --format json "$BATS_FILE_TMPDIR/foreign" -d '%env{TAG}%' -o '50%%'
+    [[ -s x/50%_results.json ]]
+}

@@ -52,7 +52,8 @@ END
     gpuwrap -d out --sample=10000 "$LOAD" fragile 0.5
     valid out
     check <<<'assert sum(row["total_samples"] for row in table("out", "samples") if row["name"] == "fragile") > 200'
-    run -2 gpuwrap -d other --sample=100000 touch ran
+    run -2 gpuwrap -d other --sample=10001 touch ran
+    has "$output" "from 1 to 10000 a second"
     [[ ! -e ran ]]
 }
 

@@ -5,8 +5,8 @@
 #include "archive/spool.h"
 #include "cli/ranks.h"
 #include "tests/unit/unit.h"
-#include "util/file.h"
 #include "util/figure.h"
+#include "util/file.h"
 #include "util/text.h"
 
 TEST(a_map_agrees_with_an_array)
