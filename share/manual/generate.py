@@ -127,12 +127,12 @@ def zsh_specifications(option: Option) -> Iterator[str]:
 
 
 def zsh(table: dict[Command, list[Option]]) -> Iterator[str]:
-    yield "#compdef gpuwrap\nlocal -a commands=("
+    yield "#compdef gpuwrap\nlocal -a subcommands=("
     yield from (f"    {zsh_quoted(f'{c.name}:{c.help}')}" for c in table if c.name)
     yield ")\ncase $CURRENT:$words[2] in"
     for command, options in sorted(table.items(), key=lambda item: item[0] == RECORD):
         if command == RECORD:
-            yield "*)\n    ((CURRENT == 2)) && _describe command commands"
+            yield "*)\n    ((CURRENT == 2)) && _describe command subcommands"
         else:
             yield f"<3->:{command.name})\n    shift words && ((CURRENT--))"
         operands = "*::program:_normal" if command == RECORD else "*:file:_files"

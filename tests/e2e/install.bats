@@ -75,7 +75,13 @@ completions() {
         done
     done
     [[ $(completions export --format p) == pftrace && " $(completions rep) " == *" report "* ]]
-    if command -v zsh >/dev/null; then zsh -n "$PREFIX/share/zsh/site-functions/_gpuwrap"; fi
+}
+
+@test "zsh completes subcommands, options, their values, and the program" {
+    command -v zsh >/dev/null || skip "zsh is not installed"
+    run -0 zsh-completes "$PREFIX/share/zsh/site-functions" 'gpuwrap docto' 'gpuwrap --keep-j' \
+        'gpuwrap export --format p' 'gpuwrap -d out whoam'
+    [[ ${lines[*]} == "gpuwrap doctor"*" gpuwrap --keep-journals  gpuwrap export --format pftrace  gpuwrap -d out whoami " ]]
 }
 
 @test "what earlier releases stored still opens whole" {
