@@ -17,7 +17,8 @@ class Gpuwrap(AutotoolsPackage):
     variant("cuda", default=False, description="Trace NVIDIA GPUs")
     variant("papi", default=True, description="CPU counters")
 
-    for tool in ("c", "autoconf", "automake", "m4", "pkgconfig", "python@3.9:"):
+    # Spack runs autoreconf only for a recipe that names libtool too.
+    for tool in ("c", "autoconf", "automake", "libtool", "m4", "pkgconfig", "python@3.9:"):
         depends_on(tool, type="build")
     for library in ("mpi", "otf2@3:", "hdf5+hl~mpi", "zlib-api", "jansson", "libyaml", "elfutils"):
         depends_on(library)
