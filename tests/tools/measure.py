@@ -16,7 +16,7 @@ PROGRAMS = os.environ["BUILD"] + "/tests/analysis"
 def in_scratch():
     """Below the build folder, since /tmp may be small or in memory."""
     with tempfile.TemporaryDirectory(dir=os.environ["BUILD"]) as folder, contextlib.chdir(folder):
-        yield
+        yield folder
 
 
 def measure(*command, limits=()):
