@@ -44,6 +44,8 @@ int main(int argc, char **argv)
 #define X(constant, name, operands, help) || !strcmp(command, #name)
     if (false GW_LIBRARY_COMMANDS(X)) {
         const char *recorder = GW_PATH("%s/" GW_RECORDER_FILE, gw_install_private());
+        /* With thousands of ranks, the analysis misses the TLB at each rank's turn. */
+        setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
         execv(recorder, argv);
         gw_die("can't run %s: %m", recorder);
     }
