@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "pmpi/comm.h"
-#include "pmpi/fortran.h"
 #include "pmpi/members.h"
 #include "pmpi/request.h"
 

@@ -1,7 +1,6 @@
 /* counters.c - which GPUs this process counts on, and when */
 #include "cuda/counters.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "counters/seat.h"

@@ -9,7 +9,6 @@
 #include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
-#include <stdbool.h>
 
 /* Each call site looks its function up once. One that is missing fails as not supported. */
 #define GW_CUDA_CALL(finder, name, ...)                                                            \

@@ -2,6 +2,8 @@
 #ifndef GW_CUDA_METRICS_H
 #define GW_CUDA_METRICS_H
 
+#include <stdbool.h>
+
 #include "cuda/library.h"
 
 /* Declares the parameters of one of CUPTI's functions, and calls it with them unless an earlier

@@ -36,9 +36,8 @@ static void load_plugin(void)
 #endif
 }
 
-static void *bind_function(struct gw_stub *stub, const void *caller)
+static void *bind_function(struct gw_stub *stub)
 {
-    (void)caller;
     struct gw_function *function = gw_function_of(stub, functions);
     uint32_t wanted_by = function->domain;
     if (function->domain == GW_DOMAIN_HIP_RUNTIME) /* operations learn their stream from these */

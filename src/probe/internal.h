@@ -22,9 +22,6 @@ void gw_process_detach(void);
 /* period.c */
 void gw_periods_read(void);
 
-/* Zeroed pages that bypass the program's allocator; NULL on failure. */
-void *gw_pages(size_t bytes);
-
 /* Each forgets the parent's state in a forked child. */
 void gw_threads_reset(void);
 void gw_definitions_reset(void);

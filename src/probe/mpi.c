@@ -156,9 +156,8 @@ static void *wrap(const struct gw_mpi_symbol *symbol, void *next)
     return adopt(entry, gw_mpi_entry_code[symbol->entry], symbol->name);
 }
 
-void *gw_mpi_bind(struct gw_stub *stub, const void *caller)
+void *gw_mpi_bind(struct gw_stub *stub)
 {
-    (void)caller;
     gw_restore_weak_references();
     void *next = gw_symbol_next(stub->name);
     if (could_be_foreign(stub->name) && !(next && has_profiling_twin(stub->name, next)))

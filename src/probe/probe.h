@@ -88,7 +88,7 @@ uint32_t gw_domains(void) GW_PLUGIN_API(domains);
 /* Pauses or resumes the whole process, or only the thread with the given tid. Calls that are open
  * at the time still end. Returns false if no recording thread has that tid. */
 void gw_set_paused(bool paused) GW_PLUGIN_API(set_paused);
-bool gw_set_thread_paused(uint32_t tid, bool paused) GW_PLUGIN_API(set_thread_paused);
+bool gw_set_thread_paused(uint32_t tid, bool paused);
 
 /* ---- Definitions: slow, under a process-wide lock, and recorded even while paused ---- */
 
@@ -105,8 +105,7 @@ uint32_t gw_blob(const void *data, size_t size) GW_PLUGIN_API(blob);
 uint32_t gw_text(const char *text) GW_PLUGIN_API(text);
 
 /* The site id of a region that the program names, such as a marker. Cheap for a recent name. */
-uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role)
-    GW_PLUGIN_API(named_site);
+uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role);
 
 /* Puts a sentence in the job's summary, once however many ranks give it. It says what happened
  * and what to do, in lower case with no full stop. A `count` above 0 is added up and shown after

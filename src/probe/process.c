@@ -20,7 +20,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static GW_TLS bool holding;
 static int holder_errno, holder_cancel_state;
 
-void *gw_pages(size_t bytes)
+/* Zeroed, and not from the program's allocator; NULL on failure. */
+static void *new_pages(size_t bytes)
 {
     void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return pages == MAP_FAILED ? NULL : pages;
@@ -155,7 +156,7 @@ struct gw_thread *gw_process_new_writer(bool is_main)
     else
         gw_hub = map_and_close(received[1], sizeof *gw_hub);
     struct gw_ring *ring = map_and_close(received[0], sizeof *ring + grant.bytes);
-    struct gw_thread *writer = gw_hub && ring ? gw_pages(sizeof *writer) : NULL;
+    struct gw_thread *writer = gw_hub && ring ? new_pages(sizeof *writer) : NULL;
     if (!writer) {
         if (ring)
             munmap(ring, sizeof *ring + grant.bytes);

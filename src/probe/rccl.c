@@ -72,9 +72,8 @@ static int absent(void)
     return SYSTEM_ERROR;
 }
 
-static void *bind_function(struct gw_stub *stub, const void *caller)
+static void *bind_function(struct gw_stub *stub)
 {
-    (void)caller;
     struct gw_function *function = gw_function_of(stub, functions);
     /* The two libraries have the same functions, so only the file's name tells them apart. */
     Dl_info library;

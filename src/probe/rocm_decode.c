@@ -13,9 +13,8 @@ static const char *absent_text(void)
     return "rocDecode is not loaded";
 }
 
-static void *bind_function(struct gw_stub *stub, const void *caller)
+static void *bind_function(struct gw_stub *stub)
 {
-    (void)caller;
     struct gw_function *function = gw_function_of(stub, functions);
     void *target = gw_function_bind(stub, function, gw_domains() & function->domain);
     if (target)

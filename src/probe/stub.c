@@ -7,10 +7,10 @@
 #include <link.h>
 #include <stdio.h>
 
-__attribute__((used)) void *gw_stub_bind(struct gw_stub *stub, const void *caller)
+__attribute__((used)) void *gw_stub_bind(struct gw_stub *stub)
 {
     int saved = errno;
-    void *target = stub->bind(stub, caller);
+    void *target = stub->bind(stub);
     errno = saved;
     return target;
 }
@@ -26,7 +26,7 @@ __asm__(".pushsection .text\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\nmovups %xmm\\n, 16 * \\n(%rsp)\n.endr\n"
         "mov %rdi, 128(%rsp)\nmov %rsi, 136(%rsp)\nmov %rdx, 144(%rsp)\nmov %rcx, 152(%rsp)\n"
         "mov %r8, 160(%rsp)\nmov %r9, 168(%rsp)\nmov %rax, 176(%rsp)\n"
-        "mov %r11, %rdi\nmov 184(%rsp), %rsi\n"
+        "mov %r11, %rdi\n"
         "call gw_stub_bind\n"
         "mov %rax, %r11\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\nmovups 16 * \\n(%rsp), %xmm\\n\n.endr\n"
@@ -47,7 +47,7 @@ __asm__(".pushsection .text\n.p2align 2\n"
         "str x8, [sp, 80]\n"
         "stp q0, q1, [sp, 96]\nstp q2, q3, [sp, 128]\n"
         "stp q4, q5, [sp, 160]\nstp q6, q7, [sp, 192]\n"
-        "mov x0, x16\nmov x1, x30\n"
+        "mov x0, x16\n"
         "bl gw_stub_bind\n"
         "mov x17, x0\n"
         "ldp x0, x1, [sp, 16]\nldp x2, x3, [sp, 32]\nldp x4, x5, [sp, 48]\nldp x6, x7, [sp, 64]\n"

@@ -11,7 +11,7 @@ struct gw_stub;
 
 /* Returns the function that this call goes to, never NULL. To settle it for all later calls, it
  * also passes it to gw_stub_set(). errno is restored afterwards. */
-typedef void *gw_binder(struct gw_stub *stub, const void *caller);
+typedef void *gw_binder(struct gw_stub *stub);
 
 struct gw_stub {
     void *_Atomic target;
@@ -59,6 +59,6 @@ bool gw_is_in_probe(const void *address);
 void gw_restore_weak_references(void);
 
 /* Opens a plugin that is installed beside the probe. On failure, notes why and returns NULL. */
-void *gw_plugin_open(const char *file) GW_PLUGIN_API(plugin_open);
+void *gw_plugin_open(const char *file);
 
 #endif
