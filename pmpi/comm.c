@@ -129,10 +129,9 @@ static uint64_t with_members(uint64_t hash, const struct description *is)
 /* Returns the communicator's id, or 0. */
 static uint32_t track(gw_handle handle, const struct description *is, uint64_t key, uint32_t parent)
 {
-    static atomic_bool noted;
-    if ((is->local.strangers || is->remote.strangers) && !atomic_exchange(&noted, true))
-        gw_note(
-            true, 0,
+    if (is->local.strangers || is->remote.strangers)
+        GW_NOTE_ONCE(
+            true,
             "messages to and from another MPI_COMM_WORLD are not recorded; spawned processes "
             "are untraced if they are not among the ranks here, unless spawned through gpuwrap");
     struct tracked *tracked = gw_allocate(1, sizeof *tracked);

@@ -38,11 +38,8 @@ void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *ope
 
 static GW_SLOW void note_loss(void)
 {
-    static atomic_bool noted;
-    if (!atomic_exchange(&noted, true))
-        gw_note(true, 0,
-                "some MPI requests have no completion: they failed, were freed while still "
-                "receiving, or ended without a status that tells the sender");
+    GW_NOTE_ONCE(true, "some MPI requests have no completion: they failed, were freed while still "
+                       "receiving, or ended without a status that tells the sender");
 }
 
 void gw_operation_lose(const struct gw_operation *operation)

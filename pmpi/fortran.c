@@ -188,13 +188,12 @@ static bool has_wide_integers(const void *next)
 
 bool gw_fortran_adopt(struct gw_mpi_entry *entry, const char *symbol)
 {
-    static atomic_bool have_sentinels, noted;
+    static atomic_bool have_sentinels;
     void *twin = profiling_twin(symbol);
     if (has_wide_integers(entry->next)) {
-        if (!atomic_exchange(&noted, true))
-            gw_note(true, 0,
-                    "Fortran MPI calls are not recorded: this MPI has 8-byte integers; use one "
-                    "built with the default size");
+        GW_NOTE_ONCE(true,
+                     "Fortran MPI calls are not recorded: this MPI has 8-byte integers; use one "
+                     "built with the default size");
         return false;
     }
     if (!have_sentinels) {

@@ -10,12 +10,11 @@ enum { FIRST_CAPACITY = 16 };
 
 GW_SLOW void *gw_allocate(size_t count, size_t size)
 {
-    static atomic_bool noted;
     int saved = errno;
     void *memory = calloc(count, size);
     errno = saved;
-    if (!memory && !atomic_exchange(&noted, true))
-        gw_note(true, 0, "some MPI records are missing for want of memory; see ulimit -v");
+    if (!memory)
+        GW_NOTE_ONCE(true, "some MPI records are missing for want of memory; see ulimit -v");
     return memory;
 }
 

@@ -66,12 +66,11 @@ static uint64_t posted_bytes(const struct gw_mpi_call *call, bool receive)
 static bool is_taken_as_posted(const struct gw_mpi_call *call)
 {
 #ifndef OPEN_MPI
-    static atomic_bool noted;
     if (gw_has(call, GW_ARG_dest)) {
-        if (call->probe.thread && !atomic_exchange(&noted, true))
-            gw_note(false, 0,
-                    "receives of MPI_Isendrecv show the size posted, since this MPI does not "
-                    "report the size received");
+        if (call->probe.thread)
+            GW_NOTE_ONCE(false,
+                         "receives of MPI_Isendrecv show the size posted, since this MPI does not "
+                         "report the size received");
         return true;
     }
 #endif

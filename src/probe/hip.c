@@ -110,7 +110,6 @@ static struct gw_transfer describe(const struct gw_hip_arguments *a)
 static void after_transfer(struct gw_gpu_call *call, const struct gw_hip_arguments *arguments,
                            const struct gw_gpu_backend *backend)
 {
-    static _Atomic bool noted;
     if (call->origin.muted || !(gw_domains() & GW_DOMAIN_COPY) || gw_gpu_issued(call) != 0 ||
         maybe_capturing(stream_of(call->function, arguments)))
         return;
@@ -118,9 +117,9 @@ static void after_transfer(struct gw_gpu_call *call, const struct gw_hip_argumen
     bool has_source = transfer.from || call->function->flags & GW_FUNCTION_FILLS;
     if (transfer.bytes && transfer.to && has_source && transfer.to != transfer.from)
         backend->cpu_transfer(&call->origin, &transfer);
-    else if (arguments->form == GW_HIP_UNREAD && !atomic_exchange(&noted, true))
-        gw_note(true, 0, "copies or fills that the CPU did for %s are traced as calls only",
-                call->function->region.name);
+    else if (arguments->form == GW_HIP_UNREAD)
+        GW_NOTE_ONCE(true, "copies or fills that the CPU did for %s are traced as calls only",
+                     call->function->region.name);
 }
 
 static void note_no_dispatches(void)

@@ -75,7 +75,7 @@ static void note_shadowing(void)
 static gw_mpi_adopter *find_adopter(const void *next)
 {
     static gw_mpi_adopter *_Atomic adopter;
-    static atomic_bool failed, noted;
+    static atomic_bool failed;
     if (adopter || failed)
         return adopter;
 
@@ -85,11 +85,10 @@ static gw_mpi_adopter *find_adopter(const void *next)
         return NULL;
     const struct abi *abi = init ? abi_of(&library) : NULL;
     if (!abi) {
-        if (!atomic_exchange(&noted, true))
-            gw_note(true, 0,
-                    "MPI calls are not recorded: %s has neither Open MPI's nor MPICH's ABI; "
-                    "run with an MPI that has one of them",
-                    library.dli_fname);
+        GW_NOTE_ONCE(true,
+                     "MPI calls are not recorded: %s has neither Open MPI's nor MPICH's ABI; "
+                     "run with an MPI that has one of them",
+                     library.dli_fname);
         return NULL;
     }
     void *plugin = gw_plugin_open(abi->plugin);
