@@ -86,16 +86,6 @@ static void on_exit_begins(void)
     gw_cuda_inside = false;
 }
 
-static void begin(struct slot *slot)
-{
-    if (!check(slot, name_count ? define_counters(&slot->gpu) : CUPTI_SUCCESS))
-        return;
-    slot->state = COUNTING;
-    check(slot, way->start(&slot->gpu));
-    /* This must run ahead of the exit handlers of the libraries that CUPTI has just loaded. */
-    atexit(on_exit_begins);
-}
-
 static bool take_seat(uint32_t ordinal)
 {
     char address[32] = "counters of ";
@@ -105,6 +95,21 @@ static bool take_seat(uint32_t ordinal)
         return true;
     gw_note(false, 0, "no GPU counters or PC samples here: another process on the GPU takes them");
     return false;
+}
+
+static void begin(struct slot *slot)
+{
+    slot->seated = slot->seated || take_seat(slot->gpu.ordinal);
+    if (!slot->seated) {
+        slot->state = OVER;
+        return;
+    }
+    if (!check(slot, name_count ? define_counters(&slot->gpu) : CUPTI_SUCCESS))
+        return;
+    slot->state = COUNTING;
+    check(slot, way->start(&slot->gpu));
+    /* This must run ahead of the exit handlers of the libraries that CUPTI has just loaded. */
+    atexit(on_exit_begins);
 }
 
 /* NULL if that context is not the one that its GPU is counted for. */
@@ -128,7 +133,7 @@ void gw_counters_open(CUcontext context)
         slot->gpu = (struct gw_counted_gpu){context, ordinal, interval, .session = NULL};
         /* Many programs make a context on GPUs that they never use, so counters wait for a launch.
          * PC samples must know every module. */
-        if (way == &gw_pc_samples && (slot->seated || (slot->seated = take_seat(ordinal))))
+        if (way == &gw_pc_samples)
             begin(slot);
     } else if (way != &gw_over_time) {
         GW_NOTE_ONCE(true, "only the first context on each GPU has counters or PC samples");
@@ -195,12 +200,8 @@ void gw_counters_before_launch(CUpti_CallbackId id, const CUpti_CallbackData *da
     pthread_mutex_lock(&lock);
     holding = true;
     bool is_plain = is_single && runs_at_once(id, data);
-    if (slot->state == WAITING && (is_plain || !is_single)) {
-        if (slot->seated || (slot->seated = take_seat(slot->gpu.ordinal)))
-            begin(slot);
-        else
-            slot->state = OVER;
-    }
+    if (slot->state == WAITING && (is_plain || !is_single))
+        begin(slot);
     /* NCCL's kernels wait for each other, and must not be made to run alone. */
     if (way == &gw_per_kernel && slot->state == COUNTING && is_plain && !origin->muted &&
         data->symbolName && !strstr(data->symbolName, "nccl") &&
