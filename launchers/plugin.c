@@ -16,7 +16,7 @@ char *gw_plugin_wrapper(void)
     if (!dladdr(places, &library) || !realpath(library.dli_fname, own))
         return NULL;
     *strrchr(own, '/') = 0;
-    for (size_t i = 0; i < 2 && !found; i++) {
+    for (size_t i = 0; i < sizeof places / sizeof *places && !found; i++) {
         snprintf(path, sizeof path, "%s/%s/gpuwrap", own, places[i]);
         found = realpath(path, NULL);
     }

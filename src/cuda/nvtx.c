@@ -11,7 +11,6 @@
 #include "cuda/plugin.h"
 #include "probe/marker.h"
 
-#define RANGE_BASE (UINT64_C(1) << 61) /* apart from ROCTx's and Kokkos's */
 enum { MAX_OPEN = 64, WIDE_BYTES = 1024 };
 
 typedef const nvtxEventAttributes_t *event;
@@ -59,7 +58,7 @@ static void mark(const char *name)
 static nvtxRangeId_t start(const char *name)
 {
     static _Atomic uint64_t last;
-    nvtxRangeId_t id = RANGE_BASE | ++last;
+    nvtxRangeId_t id = GW_NVTX_RANGE | ++last;
     gw_marker_start(GW_API_NVTX, name, id);
     return id;
 }

@@ -102,7 +102,7 @@ void gw_cuda_name_stream(CUstream stream, const char *name)
 
 uint32_t gw_cuda_kernel(const char *symbol, int32_t registers)
 {
-    symbol = symbol ? symbol : "(unnamed kernel)";
+    symbol = symbol ? symbol : GW_UNNAMED_KERNEL;
     uint64_t key = gw_hash_text(registers, symbol) | 1;
     pthread_mutex_lock(&lock);
     struct gw_map_entry *entry = gw_map_add(&kernels, key);

@@ -4,6 +4,8 @@
 
 #include "probe/gpu.h"
 
+#define GW_UNNAMED_KERNEL "(unnamed kernel)"
+
 struct gw_rec_gpu gw_operation(const struct gw_origin *origin);
 
 /* The ends are device ids, or 0 for the host. */

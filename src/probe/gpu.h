@@ -76,6 +76,12 @@ struct gw_gpu_call {
 
 extern GW_TLS struct gw_gpu_call *gw_gpu_current GW_PLUGIN_API(gpu_current);
 
+/* The call that this thread's work is credited to now, or NULL. */
+GW_INLINE struct gw_gpu_call *gw_gpu_issuer(void)
+{
+    return gw_gpu_current ? gw_gpu_current->issuer : NULL;
+}
+
 /* `call` lives on the wrapper's stack. */
 void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, const void *caller,
                   int32_t stream) GW_PLUGIN_API(gpu_begin);

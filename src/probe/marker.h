@@ -11,7 +11,10 @@
 int gw_marker_push(enum gw_api api, const char *name) GW_PLUGIN_API(marker_push);
 int gw_marker_pop(enum gw_api api) GW_PLUGIN_API(marker_pop);
 
-/* `id` must differ from that of any other open range. */
+/* `id` must differ from that of any other open range. ROCTx's are small, and the others have a bit
+ * each. */
+#define GW_NVTX_RANGE (UINT64_C(1) << 61)
+#define GW_KOKKOS_RANGE (UINT64_C(1) << 62)
 void gw_marker_start(enum gw_api api, const char *name, uint64_t id) GW_PLUGIN_API(marker_start);
 void gw_marker_stop(enum gw_api api, uint64_t id) GW_PLUGIN_API(marker_stop);
 

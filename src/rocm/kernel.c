@@ -65,7 +65,7 @@ static struct gw_kernel define(const struct gw_device *device, uint64_t object,
     if (strip_suffix(search.name))
         loader.hsa_ven_amd_loader_query_host_address((const void *)object, &descriptor);
 
-    const char *name = search.name ? search.name : "(unnamed kernel)";
+    const char *name = search.name ? search.name : GW_UNNAMED_KERNEL;
     struct gw_rec_kernel record = gw_descriptor_read(device->target, descriptor);
     struct gw_kernel kernel = {gw_new_id(GW_REC_KERNEL), gw_blit_named(name),
                                search.argument_bytes};

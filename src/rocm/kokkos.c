@@ -8,8 +8,6 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-#define RANGE_BASE (UINT64_C(1) << 62) /* apart from ROCTx's */
-
 /* The start of Kokkos_Tools_ToolSettings. */
 struct settings {
     bool requires_global_fencing;
@@ -110,9 +108,9 @@ static void set_running(uint32_t id, bool running, bool destroy)
     if (section && section->running != running) {
         section->running = running;
         if (running)
-            gw_marker_start(GW_API_KOKKOS, section->name, RANGE_BASE | id);
+            gw_marker_start(GW_API_KOKKOS, section->name, GW_KOKKOS_RANGE | id);
         else
-            gw_marker_stop(GW_API_KOKKOS, RANGE_BASE | id);
+            gw_marker_stop(GW_API_KOKKOS, GW_KOKKOS_RANGE | id);
     }
     if (section && destroy) {
         free(section);

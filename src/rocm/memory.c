@@ -17,7 +17,7 @@ static hsa_status_t pool_allocate(hsa_amd_memory_pool_t pool, size_t bytes, uint
     hsa_status_t status = GW_HSA(hsa_amd_memory_pool_allocate)(pool, bytes, flags, address);
     /* Without the driver's shared virtual memory, managed memory comes from the host's pool. It is
      * recorded when HIP's call returns. */
-    const struct gw_gpu_call *issuer = gw_gpu_current ? gw_gpu_current->issuer : NULL;
+    const struct gw_gpu_call *issuer = gw_gpu_issuer();
     if (status == HSA_STATUS_SUCCESS && !(issuer && issuer->managed_bytes == bytes))
         allocated_in(pool.handle, (uintptr_t)*address, bytes);
     return status;

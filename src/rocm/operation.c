@@ -17,8 +17,9 @@ uint64_t gw_hsa_ns(uint64_t time)
 
 struct gw_origin gw_origin_now(void)
 {
-    if (gw_gpu_current && gw_gpu_current->issuer)
-        return gw_gpu_current->issuer->origin;
+    const struct gw_gpu_call *issuer = gw_gpu_issuer();
+    if (issuer)
+        return issuer->origin;
     struct gw_origin origin = {.launch = gw_now(), .stream = GW_STREAM_UNKNOWN};
     if (gw_gpu.direct) {
         const struct gw_thread *thread = gw_thread();
@@ -32,8 +33,9 @@ struct gw_origin gw_origin_now(void)
 
 void gw_operation_count(void)
 {
-    if (gw_gpu_current && gw_gpu_current->issuer)
-        gw_gpu_current->issuer->issued++;
+    struct gw_gpu_call *issuer = gw_gpu_issuer();
+    if (issuer)
+        issuer->issued++;
 }
 
 bool gw_copy_wanted(const struct gw_origin *origin)

@@ -95,7 +95,7 @@ void gw_queues_count(struct gw_gpu_call *issuer)
 
 static void on_reserved(const hsa_queue_t *hsa, uint64_t index, uint64_t count)
 {
-    struct gw_gpu_call *issuer = gw_gpu_current ? gw_gpu_current->issuer : NULL;
+    struct gw_gpu_call *issuer = gw_gpu_issuer();
     struct gw_queue *queue = find(hsa);
     if (GW_UNLIKELY(!queue)) {
         if (issuer)
