@@ -28,24 +28,24 @@ struct description {
 struct tracked {
     struct description is;
     uint64_t key, calls;
-    struct gw_map subgroups; /* how often each has been made from this one */
+    struct gw_wordmap subgroups; /* how often each has been made from this one */
 };
 
 struct gw_comm gw_world_comm;
 static uint32_t self_id;
-static struct gw_map comms;    /* struct tracked, by handle */
-static struct gw_map meetings; /* as `subgroups`, for communicators with no common parent */
+static struct gw_wordmap comms;    /* struct tracked, by handle */
+static struct gw_wordmap meetings; /* as `subgroups`, for communicators with no common parent */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static struct tracked *find(gw_handle handle)
 {
-    return (struct tracked *)gw_map_get(&comms, handle);
+    return (struct tracked *)gw_wordmap_get(&comms, handle);
 }
 
 static void destroy(struct tracked *tracked)
 {
     if (tracked)
-        gw_map_clear(&tracked->subgroups);
+        gw_wordmap_clear(&tracked->subgroups);
     free(tracked);
 }
 
@@ -146,7 +146,7 @@ static uint32_t track(gw_handle handle, const struct description *is, uint64_t k
     if (id)
         GW_DEFINE(COMM, id, .key = key, .kind = self ? GW_COMM_SELF : kind, .parent = parent,
                   .members = is->local.runs, .remote = is->remote.runs);
-    destroy(gw_map_swap(&comms, &mutex, handle, tracked));
+    destroy(gw_swap(&comms, &mutex, handle, tracked));
     return id;
 }
 
@@ -223,10 +223,10 @@ static uint64_t count_among_like(gw_handle parent, uint64_t hash)
 {
     pthread_mutex_t *held = gw_lock(&mutex);
     struct tracked *tracked = find(parent);
-    struct gw_map *counts = tracked ? &tracked->subgroups : &meetings;
+    struct gw_wordmap *counts = tracked ? &tracked->subgroups : &meetings;
     hash = gw_hash_word(hash, tracked ? tracked->key : 0);
-    uint64_t count = gw_map_get(counts, hash) + 1;
-    gw_map_set(counts, hash, count);
+    uint64_t count = gw_wordmap_get(counts, hash) + 1;
+    gw_store(counts, hash, count);
     gw_unlock(held);
     return gw_hash_word(hash, count);
 }
@@ -345,7 +345,7 @@ void gw_mpi_on_comm_free(struct gw_mpi_call *call)
     held = gw_lock(&mutex);
     tracked = find(handle);
     if (tracked && tracked->key == key) {
-        gw_map_set(&comms, handle, 0);
+        gw_store(&comms, handle, 0);
         destroy(tracked);
     }
     gw_unlock(held);

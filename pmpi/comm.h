@@ -3,7 +3,7 @@
 #define GW_PMPI_COMM_H
 
 #include "pmpi/call.h"
-#include "pmpi/map.h"
+#include "pmpi/memory.h"
 
 #pragma GCC visibility push(hidden)
 

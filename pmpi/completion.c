@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "pmpi/fortran.h"
-#include "pmpi/map.h"
+#include "pmpi/memory.h"
 #include "pmpi/request.h"
 
 enum { STATUSES_ON_STACK = 128 };

@@ -12,7 +12,7 @@ struct file {
     struct gw_operation split; /* between a _begin call and its _end; there is one at most */
 };
 
-static struct gw_map files;
+static struct gw_wordmap files;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static MPI_File handle_of(const struct gw_mpi_call *call)
@@ -26,7 +26,7 @@ static struct file *file_of(const struct gw_mpi_call *call)
 {
     gw_handle handle = (gw_handle)handle_of(call);
     pthread_mutex_t *held = gw_lock(&mutex);
-    struct file *file = (struct file *)gw_map_get(&files, handle);
+    struct file *file = (struct file *)gw_wordmap_get(&files, handle);
     gw_unlock(held);
     return file;
 }
@@ -68,18 +68,18 @@ void gw_mpi_on_file_open(struct gw_mpi_call *call)
         if (call->probe.thread)
             record_open(call, id, mode);
     }
-    free(gw_map_swap(&files, &mutex, gw_handle_at(call, GW_ARG_made, GW_File, 0), file));
+    free(gw_swap(&files, &mutex, gw_handle_at(call, GW_ARG_made, GW_File, 0), file));
 }
 
 void gw_mpi_on_file_close(struct gw_mpi_call *call)
 {
     gw_handle handle = gw_handle_at(call, GW_ARG_file, GW_File, 0);
-    struct file *file = gw_map_swap(&files, &mutex, handle, NULL);
+    struct file *file = gw_swap(&files, &mutex, handle, NULL);
     if (gw_forward(call, true)) {
         if (file && call->probe.thread)
             GW_EMIT(call->probe.thread, IO_CLOSE, file->id, call->end, 0);
     } else if (handle == gw_handle_at(call, GW_ARG_file, GW_File, 0)) {
-        file = gw_map_swap(&files, &mutex, handle, file);
+        file = gw_swap(&files, &mutex, handle, file);
     }
     free(file);
 }

@@ -95,8 +95,7 @@ GW_INLINE uint64_t gw_type_bytes(gw_handle type, int64_t count)
 {
     if (count <= 0) /* with no elements, the type need not be valid */
         return 0;
-    _Atomic uint64_t *slot =
-        &gw_recent_types[type * UINT64_C(0x9e3779b97f4a7c15) >> (64 - GW_TYPE_SLOT_BITS)];
+    _Atomic uint64_t *slot = &gw_recent_types[gw_scatter(type) >> (64 - GW_TYPE_SLOT_BITS)];
     uint64_t recent = atomic_load_explicit(slot, memory_order_relaxed), size = (uint16_t)recent;
     return count * (GW_LIKELY(recent >> 16 == type && size) ? size : gw_type_size(type, slot));
 }

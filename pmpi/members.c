@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "pmpi/map.h"
+#include "pmpi/memory.h"
 #include "pmpi/world.h"
 #include "util/hash.h"
 

@@ -6,7 +6,7 @@
 #include "pmpi/request.h"
 
 /* Messages that a matched probe has taken and no receive has yet: struct gw_operation by handle. */
-static struct gw_map matched;
+static struct gw_wordmap matched;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 /* Whether the call has such a peer, and it is a process. */
@@ -122,14 +122,13 @@ void gw_mpi_on_probe(struct gw_mpi_call *call)
                                        .source = or_any(gw_int(call, GW_ARG_source)),
                                        .recvtag = or_any(gw_int(call, GW_ARG_recvtag))};
     gw_operation_start(call, operation);
-    free(gw_map_swap(&matched, &mutex, gw_handle_at(call, GW_ARG_message, GW_Message, 0),
-                     operation));
+    free(gw_swap(&matched, &mutex, gw_handle_at(call, GW_ARG_message, GW_Message, 0), operation));
 }
 
 void gw_mpi_on_matched(struct gw_mpi_call *call)
 {
     gw_handle message = gw_handle_at(call, GW_ARG_message, GW_Message, 0);
-    struct gw_operation *operation = gw_map_swap(&matched, &mutex, message, NULL);
+    struct gw_operation *operation = gw_swap(&matched, &mutex, message, NULL);
     bool blocking = gw_has(call, GW_ARG_status);
     MPI_Status status = {0};
     if (operation && blocking)
@@ -137,7 +136,7 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
 
     if (!gw_forward(call, blocking)) {
         if (operation && message == gw_handle_at(call, GW_ARG_message, GW_Message, 0))
-            operation = gw_map_swap(&matched, &mutex, message, operation);
+            operation = gw_swap(&matched, &mutex, message, operation);
         else if (operation)
             gw_operation_lose(operation);
     } else if (!blocking) {

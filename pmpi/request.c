@@ -1,9 +1,11 @@
-/* request.c - the table of requests: a hash table whose chains keep the order of arrival */
+/* request.c - the table of requests
+ *
+ * It is no wordmap, since requests share handles: its chains keep their order of arrival. */
 #include "pmpi/request.h"
 
 #include <stdlib.h>
 
-#include "pmpi/map.h"
+#include "pmpi/memory.h"
 
 enum {
     FIRST_BUCKETS = 512,
@@ -30,7 +32,7 @@ uint64_t gw_request_id(void)
 
 GW_INLINE struct gw_request **bucket_of(gw_handle handle)
 {
-    return &buckets[gw_map_home(handle, bucket_count)];
+    return &buckets[gw_wordmap_home(handle, bucket_count)];
 }
 
 GW_INLINE void link_last(struct gw_request **bucket, struct gw_request *request)

@@ -14,13 +14,13 @@ enum { SMALL_MAP = 256 };
 
 struct window {
     uint32_t id, rank;
-    bool allocated;        /* by MPI */
-    uint32_t groups[2];    /* of the open access and exposure epochs, as rank runs */
-    struct gw_map pending; /* by target */
-    struct gw_map locks;   /* 1 + the type of each recorded lock, by target or GW_ANY */
+    bool allocated;            /* by MPI */
+    uint32_t groups[2];        /* of the open access and exposure epochs, as rank runs */
+    struct gw_wordmap pending; /* by key_of() */
+    struct gw_wordmap locks;   /* 1 + the type of each recorded lock, by key_of() */
 };
 
-static struct gw_map windows;
+static struct gw_wordmap windows;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 /* Makes the call. If it succeeded on a known window, runs `record` under the lock. */
@@ -31,7 +31,7 @@ static void forward_and(struct gw_mpi_call *call, bool receives,
         return;
     gw_handle handle = gw_handle_of(call, GW_ARG_window, GW_Win);
     pthread_mutex_t *held = gw_lock(&mutex);
-    struct window *window = (struct window *)gw_map_get(&windows, handle);
+    struct window *window = (struct window *)gw_wordmap_get(&windows, handle);
     if (window)
         record(call, window);
     gw_unlock(held);
@@ -40,6 +40,12 @@ static void forward_and(struct gw_mpi_call *call, bool receives,
 static uint32_t target_of(const struct gw_mpi_call *call)
 {
     return gw_has(call, GW_ARG_dest) ? (uint32_t)gw_int(call, GW_ARG_dest) : GW_ANY;
+}
+
+/* Rank 0 is a target, and no map has the key 0. */
+static uint64_t key_of(uint32_t target)
+{
+    return (uint64_t)target + 1;
 }
 
 static bool targets_nobody(const struct gw_mpi_call *call)
@@ -67,20 +73,28 @@ static uint64_t complete_one(const struct gw_mpi_call *call, const struct window
 
 static void complete(const struct gw_mpi_call *call, struct window *window, enum reach reach)
 {
-    struct gw_map *pending = &window->pending;
+    struct gw_wordmap *pending = &window->pending;
     if (gw_has(call, GW_ARG_dest)) {
-        uint64_t target = target_of(call);
-        gw_map_set(pending, target, complete_one(call, window, gw_map_get(pending, target), reach));
+        uint64_t key = key_of(target_of(call));
+        gw_store(pending, key, complete_one(call, window, gw_wordmap_get(pending, key), reach));
         return;
     }
-    size_t left = 0;
-    for (size_t i = 0; pending->count && i < pending->capacity; i++) {
-        pending->slots[i].value = complete_one(call, window, pending->slots[i].value, reach);
-        left += pending->slots[i].value != 0;
+    if (!pending->count)
+        return;
+    /* All entries stay or all go, so no gap needs closing. */
+    bool stay = reach == ORIGIN_FOR_NOW;
+    for (size_t i = 0; i < pending->capacity; i++) {
+        struct gw_wordmap_entry *entry = &pending->slots[i];
+        if (entry->key)
+            entry->values[0] = complete_one(call, window, entry->values[0], reach);
+        if (!stay)
+            entry->key = 0;
     }
-    pending->count = left;
-    if (!left && pending->capacity > SMALL_MAP) /* later epochs must not pay for one wide one */
-        gw_map_clear(pending);
+    if (stay)
+        return;
+    atomic_store_explicit(&pending->count, 0, memory_order_relaxed);
+    if (pending->capacity > SMALL_MAP) /* later epochs must not pay for one wide one */
+        gw_wordmap_clear(pending);
 }
 
 /* ---- Collective calls ---- */
@@ -101,8 +115,8 @@ static void destroy(struct window *window)
 {
     if (!window)
         return;
-    gw_map_clear(&window->pending);
-    gw_map_clear(&window->locks);
+    gw_wordmap_clear(&window->pending);
+    gw_wordmap_clear(&window->locks);
     free(window);
 }
 
@@ -123,15 +137,15 @@ void gw_mpi_on_window_create(struct gw_mpi_call *call)
             end_collective(call, window, operation, GW_SYNC_PROCESS);
         }
     }
-    destroy(gw_map_swap(&windows, &mutex, gw_handle_at(call, GW_ARG_made, GW_Win, 0), window));
+    destroy(gw_swap(&windows, &mutex, gw_handle_at(call, GW_ARG_made, GW_Win, 0), window));
 }
 
 void gw_mpi_on_window_free(struct gw_mpi_call *call)
 {
     gw_handle handle = gw_handle_at(call, GW_ARG_window, GW_Win, 0);
-    struct window *window = gw_map_swap(&windows, &mutex, handle, NULL);
+    struct window *window = gw_swap(&windows, &mutex, handle, NULL);
     if (!gw_forward(call, true)) {
-        window = gw_map_swap(&windows, &mutex, handle, window);
+        window = gw_swap(&windows, &mutex, handle, window);
     } else if (window) {
         bool begun = begin_collective(call, window);
         complete(call, window, ORIGIN_ONLY);
@@ -178,7 +192,7 @@ static void record_transfer(const struct gw_mpi_call *call, struct window *windo
                             enum gw_record_type type, struct gw_rec_rma *transfer)
 {
     bool has_request = gw_has(call, GW_ARG_request);
-    uint64_t pending = has_request ? 0 : gw_map_get(&window->pending, transfer->target);
+    uint64_t pending = has_request ? 0 : gw_wordmap_get(&window->pending, key_of(transfer->target));
     bool joins = pending && !(pending & LOCALLY_COMPLETE);
     transfer->matching = joins ? pending >> 1 : gw_request_id();
     if (!gw_emit(call->probe.thread, type, window->id, call->probe.start, transfer,
@@ -189,7 +203,7 @@ static void record_transfer(const struct gw_mpi_call *call, struct window *windo
                                                     .object = window->id,
                                                     .id = transfer->matching});
     else if (!joins)
-        gw_map_set(&window->pending, transfer->target, transfer->matching << 1);
+        gw_store(&window->pending, key_of(transfer->target), transfer->matching << 1);
 }
 
 static void record_put_or_get(const struct gw_mpi_call *call, struct window *window)
@@ -278,7 +292,7 @@ static void record_lock(const struct gw_mpi_call *call, struct window *window)
     uint32_t type = exclusive ? GW_LOCK_EXCLUSIVE : GW_LOCK_SHARED;
     if (call->probe.thread && !targets_nobody(call) &&
         GW_EMIT(call->probe.thread, RMA_LOCK, window->id, call->probe.start, target_of(call), type))
-        gw_map_set(&window->locks, target_of(call), 1 + type);
+        gw_store(&window->locks, key_of(target_of(call)), 1 + type);
 }
 
 void gw_mpi_on_lock(struct gw_mpi_call *call)
@@ -301,11 +315,11 @@ static void record_unlock(const struct gw_mpi_call *call, struct window *window)
     if (targets_nobody(call))
         return;
     record_flush(call, window);
-    uint64_t lock = gw_map_get(&window->locks, target_of(call));
+    uint64_t lock = gw_wordmap_get(&window->locks, key_of(target_of(call)));
     struct gw_thread *thread = lock ? gw_thread_always() : NULL;
     if (thread)
         GW_EMIT(thread, RMA_UNLOCK, window->id, call->end, target_of(call), lock - 1);
-    gw_map_set(&window->locks, target_of(call), 0);
+    gw_store(&window->locks, key_of(target_of(call)), 0);
 }
 
 void gw_mpi_on_unlock(struct gw_mpi_call *call)

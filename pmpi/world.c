@@ -8,7 +8,7 @@
 #include "util/hash.h"
 
 static atomic_bool initialized; /* MPI_COMM_WORLD can be used */
-static struct gw_map sessions;
+static struct gw_wordmap sessions;
 static pthread_mutex_t sessions_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 MPI_Group gw_world_group(void)
@@ -20,7 +20,7 @@ MPI_Group gw_world_group(void)
     }
     pthread_mutex_lock(&sessions_mutex);
     for (size_t i = 0; i < sessions.capacity && group == MPI_GROUP_NULL; i++)
-        if (sessions.slots[i].value)
+        if (sessions.slots[i].key)
             gw_mpi.Group_from_session_pset((MPI_Comm)sessions.slots[i].key, "mpi://WORLD", &group);
     pthread_mutex_unlock(&sessions_mutex);
     return group;
@@ -86,7 +86,7 @@ static void set_session(gw_handle session, bool open)
 {
     pthread_mutex_lock(&sessions_mutex);
     if (session)
-        gw_map_set(&sessions, session, open);
+        gw_store(&sessions, session, open);
     gw_mpi.running = initialized || sessions.count;
     pthread_mutex_unlock(&sessions_mutex);
 }
@@ -114,8 +114,8 @@ void gw_mpi_on_session_finalize(struct gw_mpi_call *call)
 {
     gw_handle session = gw_handle_at(call, GW_ARG_session, GW_Session, 0);
     pthread_mutex_lock(&sessions_mutex);
-    bool was_open = gw_map_get(&sessions, session);
-    gw_map_set(&sessions, session, 0);
+    bool was_open = gw_wordmap_get(&sessions, session);
+    gw_store(&sessions, session, 0);
     pthread_mutex_unlock(&sessions_mutex);
     bool ended = gw_forward(call, false);
     set_session(was_open && !ended ? session : 0, true);

@@ -3,14 +3,14 @@
 
 #include "cuda/plugin.h"
 #include "gpu/filter.h"
-#include "gpu/map.h"
+#include "probe/wordmap.h"
 #include "util/hash.h"
 
 enum { MAX_DEVICES = 256, WARP_THREADS = 32 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint32_t devices[MAX_DEVICES];
-static struct gw_map streams, kernels;
+static struct gw_wordmap streams, kernels;
 static int32_t stream_count;
 
 static uint32_t attribute(CUdevice device, CUdevice_attribute which)
@@ -70,8 +70,8 @@ static int32_t number_stream(uint32_t cupti_id, bool is_null)
 {
     pthread_mutex_lock(&lock);
     uint64_t key = (uint64_t)cupti_id + 1;
-    struct gw_map_entry *entry = gw_map_find(&streams, key);
-    if (!entry && (entry = gw_map_add(&streams, key)))
+    struct gw_wordmap_entry *entry = gw_wordmap_find(&streams, key);
+    if (!entry && (entry = gw_wordmap_add(&streams, key)))
         entry->values[0] = is_null ? GW_STREAM_NULL : ++stream_count;
     int32_t stream = entry ? (int32_t)entry->values[0] : GW_STREAM_UNKNOWN;
     pthread_mutex_unlock(&lock);
@@ -105,7 +105,7 @@ uint32_t gw_cuda_kernel(const char *symbol, int32_t registers)
     symbol = symbol ? symbol : GW_UNNAMED_KERNEL;
     uint64_t key = gw_hash_text(registers, symbol) | 1;
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *entry = gw_map_add(&kernels, key);
+    struct gw_wordmap_entry *entry = gw_wordmap_add(&kernels, key);
     uint32_t id = entry ? entry->values[0] : 0;
     if (entry && !id) {
         id = entry->values[0] = gw_new_id(GW_REC_KERNEL);

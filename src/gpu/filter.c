@@ -5,13 +5,13 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "gpu/map.h"
+#include "probe/wordmap.h"
 #include "util/hash.h"
 
 enum { MATCHES, LAUNCHES }; /* the values of a name's entry */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gw_map names, name_of_kernel; /* by hash, and by id */
+static struct gw_wordmap names, name_of_kernel; /* by hash, and by id */
 
 static struct pattern {
     bool given;
@@ -54,7 +54,8 @@ static uint64_t lock_name(const char *symbol)
     pthread_once(&once, read_settings);
     uint64_t key = gw_hash_text(0, symbol) | 1;
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *added = gw_map_find(&names, key) ? NULL : gw_map_add(&names, key);
+    struct gw_wordmap_entry *added =
+        gw_wordmap_find(&names, key) ? NULL : gw_wordmap_add(&names, key);
     if (added)
         added->values[MATCHES] = matches(symbol);
     return key;
@@ -62,7 +63,7 @@ static uint64_t lock_name(const char *symbol)
 
 static bool count_launch(uint64_t key)
 {
-    struct gw_map_entry *entry = gw_map_find(&names, key);
+    struct gw_wordmap_entry *entry = gw_wordmap_find(&names, key);
     if (!entry)
         return true;
     uint64_t launch = ++entry->values[LAUNCHES];
@@ -87,7 +88,7 @@ void gw_filter_learn(uint32_t kernel, const char *symbol)
     if (!gw_filter_is_for_trace())
         return;
     uint64_t key = lock_name(symbol);
-    struct gw_map_entry *entry = gw_map_add(&name_of_kernel, kernel);
+    struct gw_wordmap_entry *entry = gw_wordmap_add(&name_of_kernel, kernel);
     if (entry)
         entry->values[0] = key;
     pthread_mutex_unlock(&lock);
@@ -98,7 +99,7 @@ bool gw_filter_traces(uint32_t kernel)
     if (GW_LIKELY(!gw_filter_is_for_trace()))
         return true;
     pthread_mutex_lock(&lock);
-    const struct gw_map_entry *entry = gw_map_find(&name_of_kernel, kernel);
+    const struct gw_wordmap_entry *entry = gw_wordmap_find(&name_of_kernel, kernel);
     bool taken = !entry || count_launch(entry->values[0]);
     pthread_mutex_unlock(&lock);
     if (!taken)

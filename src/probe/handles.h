@@ -1,6 +1,7 @@
 /* handles.h - a fixed table from a library's handles to values, without locks or allocation
  *
- * Any threads may use it at once, as long as none uses a handle while another changes its entry. */
+ * It serves the probe's own wrappers, which can't afford the lock and the malloc of wordmap.h. Any
+ * threads may use it at once, as long as none uses a handle while another changes its entry. */
 #ifndef GW_HANDLES_H
 #define GW_HANDLES_H
 

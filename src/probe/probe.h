@@ -31,6 +31,12 @@
 #define GW_INLINE static inline __attribute__((always_inline))
 #define GW_CALLER __builtin_return_address(0)
 
+/* The cheapest hash of an address or a handle. Only its upper half is well mixed. */
+GW_INLINE uint64_t gw_scatter(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* A function that is wrapped. Must have static storage: its address identifies it. */
 struct gw_region {
     const char *name;
@@ -271,7 +277,7 @@ struct gw_call {
 GW_INLINE uint32_t gw_site(struct gw_thread *thread, const struct gw_region *region,
                            const void *caller)
 {
-    uint64_t key = ((uintptr_t)caller + (uintptr_t)region) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t key = gw_scatter((uintptr_t)caller + (uintptr_t)region);
     struct gw_site_cache *slot = &thread->sites[key >> (64 - GW_SITE_CACHE_BITS)];
     return GW_LIKELY(slot->region == region && slot->caller == caller)
                ? slot->site

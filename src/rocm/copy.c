@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "gpu/map.h"
+#include "probe/wordmap.h"
 
 struct copy {
     struct copy *previous, *next; /* in the order of submission; NULL once written */
@@ -29,7 +29,7 @@ struct request {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct copy in_flight = {.previous = &in_flight, .next = &in_flight};
-static struct gw_map by_signal; /* the copies that use the program's signal */
+static struct gw_wordmap by_signal; /* the copies that use the program's signal */
 static _Atomic size_t count;
 
 /* ---- With the lock held ---- */
@@ -60,7 +60,7 @@ static void finish(struct copy *copy, const struct gw_span *span)
 {
     conclude(copy, span);
     if (!copy->shared.handle) { /* else it is on_shared_done()'s to free */
-        gw_map_remove(&by_signal, gw_map_find(&by_signal, copy->signal.handle));
+        gw_wordmap_remove(&by_signal, gw_wordmap_find(&by_signal, copy->signal.handle));
         free(copy);
     }
 }
@@ -73,8 +73,7 @@ static void finish_ended(struct copy *copy)
 
 static struct copy *copy_with(hsa_signal_t signal)
 {
-    const struct gw_map_entry *entry = gw_map_find(&by_signal, signal.handle);
-    return entry ? (struct copy *)entry->values[0] : NULL;
+    return (struct copy *)gw_wordmap_get(&by_signal, signal.handle);
 }
 
 /* ---- Completion ---- */
@@ -166,7 +165,8 @@ static bool add(struct copy *copy, bool shared)
     if (shared && !give_own_signal(copy))
         return false;
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *entry = shared ? NULL : gw_map_add(&by_signal, copy->signal.handle);
+    struct gw_wordmap_entry *entry =
+        shared ? NULL : gw_wordmap_add(&by_signal, copy->signal.handle);
     bool added = shared || (entry && !entry->values[0]);
     if (added) {
         if (entry)

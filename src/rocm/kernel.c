@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "gpu/filter.h"
-#include "gpu/map.h"
+#include "probe/wordmap.h"
 #include "rocm/blit.h"
 #include "rocm/descriptor.h"
 
@@ -16,7 +16,7 @@ enum { KERNEL, EXECUTABLE }; /* the values of an entry */
 _Atomic uint32_t gw_kernel_epoch;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gw_map kernels; /* by address */
+static struct gw_wordmap kernels; /* by address */
 static hsa_ven_amd_loader_1_00_pfn_t loader;
 
 struct search {
@@ -80,7 +80,7 @@ struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object)
 {
     struct gw_kernel kernel = {0};
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *entry = gw_map_find(&kernels, object);
+    struct gw_wordmap_entry *entry = gw_wordmap_find(&kernels, object);
     if (entry)
         memcpy(&kernel, &entry->values[KERNEL], sizeof kernel);
     pthread_mutex_unlock(&lock);
@@ -91,7 +91,7 @@ struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object)
     hsa_executable_t executable = {0};
     kernel = define(device, object, &executable);
     pthread_mutex_lock(&lock);
-    if ((entry = gw_map_add(&kernels, object))) {
+    if ((entry = gw_wordmap_add(&kernels, object))) {
         memcpy(&entry->values[KERNEL], &kernel, sizeof kernel);
         entry->values[EXECUTABLE] = executable.handle;
     }
@@ -104,7 +104,7 @@ static hsa_status_t destroy_executable(hsa_executable_t executable)
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < kernels.capacity; i++)
         while (kernels.slots[i].key && kernels.slots[i].values[EXECUTABLE] == executable.handle)
-            gw_map_remove(&kernels, &kernels.slots[i]);
+            gw_wordmap_remove(&kernels, &kernels.slots[i]);
     gw_kernel_epoch++;
     pthread_mutex_unlock(&lock);
     return GW_HSA(hsa_executable_destroy)(executable);
@@ -112,7 +112,7 @@ static hsa_status_t destroy_executable(hsa_executable_t executable)
 
 void gw_kernels_install(void)
 {
-    gw_map_clear(&kernels);
+    gw_wordmap_clear(&kernels);
     gw_kernel_epoch++;
     GW_HSA(hsa_system_get_major_extension_table)
     (HSA_EXTENSION_AMD_LOADER, 1, sizeof loader, &loader);

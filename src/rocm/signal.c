@@ -1,17 +1,17 @@
 /* signal.c - following the program's signals, so that it reads the times it would have read */
 #include "rocm/plugin.h"
 
-#include "gpu/map.h"
+#include "probe/wordmap.h"
 
 enum { OPERATION, START, END }; /* the values of an entry; the first is 0 once the times are in */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gw_map displaced; /* signals that one of ours stood in for, at their last use */
+static struct gw_wordmap displaced; /* signals that one of ours stood in for, at their last use */
 
 void gw_signal_expect(hsa_signal_t signal, const void *operation)
 {
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *entry = gw_map_add(&displaced, signal.handle);
+    struct gw_wordmap_entry *entry = gw_wordmap_add(&displaced, signal.handle);
     if (entry)
         entry->values[OPERATION] = (uintptr_t)operation;
     pthread_mutex_unlock(&lock);
@@ -20,9 +20,9 @@ void gw_signal_expect(hsa_signal_t signal, const void *operation)
 void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_span span)
 {
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *entry = gw_map_find(&displaced, signal.handle);
+    struct gw_wordmap_entry *entry = gw_wordmap_find(&displaced, signal.handle);
     if (entry && entry->values[OPERATION] == (uintptr_t)operation)
-        *entry = (struct gw_map_entry){signal.handle, {[START] = span.start, [END] = span.end}};
+        *entry = (struct gw_wordmap_entry){signal.handle, {[START] = span.start, [END] = span.end}};
     pthread_mutex_unlock(&lock);
 }
 
@@ -32,18 +32,18 @@ void gw_signal_reuse(hsa_signal_t signal)
     if (!displaced.count)
         return;
     pthread_mutex_lock(&lock);
-    gw_map_remove(&displaced, gw_map_find(&displaced, signal.handle));
+    gw_wordmap_remove(&displaced, gw_wordmap_find(&displaced, signal.handle));
     pthread_mutex_unlock(&lock);
 }
 
 /* A copy of the signal's entry; its key is 0 if there is none. */
-static struct gw_map_entry look_up(hsa_signal_t signal)
+static struct gw_wordmap_entry look_up(hsa_signal_t signal)
 {
-    struct gw_map_entry found = {0};
+    struct gw_wordmap_entry found = {0};
     if (!displaced.count)
         return found;
     pthread_mutex_lock(&lock);
-    const struct gw_map_entry *entry = gw_map_find(&displaced, signal.handle);
+    const struct gw_wordmap_entry *entry = gw_wordmap_find(&displaced, signal.handle);
     if (entry)
         found = *entry;
     pthread_mutex_unlock(&lock);
@@ -52,7 +52,7 @@ static struct gw_map_entry look_up(hsa_signal_t signal)
 
 static bool displaced_times(hsa_signal_t signal, uint64_t *start, uint64_t *end)
 {
-    struct gw_map_entry entry = look_up(signal);
+    struct gw_wordmap_entry entry = look_up(signal);
     if (entry.values[OPERATION]) {
         gw_queues_collect(GW_COLLECT_ENDED);
         entry = look_up(signal);
@@ -101,7 +101,7 @@ STORES(X)
 
 void gw_signals_install(void)
 {
-    gw_map_clear(&displaced);
+    gw_wordmap_clear(&displaced);
     GW_HOOK(hsa_amd_profiling_get_dispatch_time, get_dispatch_time);
     GW_HOOK(hsa_amd_profiling_get_async_copy_time, get_copy_time);
     GW_HOOK(hsa_signal_destroy, destroy_signal);

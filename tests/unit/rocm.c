@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "gpu/map.h"
 #include "probe/handles.h"
+#include "probe/wordmap.h"
 #include "rocm/blit.h"
 #include "rocm/descriptor.h"
 #include "rocm/table.h"
@@ -168,25 +168,25 @@ TEST(containers_agree_with_an_array)
 {
     static struct gw_handles handles;
     static uint64_t expected[KEYS];
-    struct gw_map map = {0};
+    struct gw_wordmap map = {0};
     uint64_t random = 1;
     for (uint64_t step = 1; step < 200000; step++) {
         random = random * 6364136223846793005 + 1442695040888963407;
         size_t i = (random >> 33) % KEYS;
         uint64_t key = TO + 64 * i;
-        struct gw_map_entry *entry = gw_map_find(&map, key);
-        assert_int_equal(entry ? entry->values[0] : 0, expected[i]);
+        struct gw_wordmap_entry *entry = gw_wordmap_find(&map, key);
+        assert_int_equal(gw_wordmap_get(&map, key), expected[i]);
         assert_int_equal(gw_handles_get(&handles, key), expected[i]);
         if (random >> 63) {
-            gw_map_add(&map, key)->values[0] = expected[i] = step;
+            gw_wordmap_add(&map, key)->values[0] = expected[i] = step;
             assert_true(gw_handles_put(&handles, key, step));
         } else {
-            gw_map_remove(&map, entry);
+            gw_wordmap_remove(&map, entry);
             assert_int_equal(gw_handles_remove(&handles, key), expected[i]);
             expected[i] = 0;
         }
     }
-    gw_map_clear(&map);
+    gw_wordmap_clear(&map);
 }
 
 TEST(a_full_table_of_handles_refuses_and_recovers)
