@@ -66,7 +66,7 @@ if HAVE_CMOCKA
 check_PROGRAMS += tests/unit/rocm
 UNIT_TESTS += tests/unit/rocm
 tests_unit_rocm_SOURCES = tests/unit/rocm.c src/probe/handles.c src/rocm/blit.c \
-	src/rocm/descriptor.c src/gpu/map.c src/rocm/table.c
+	src/rocm/descriptor.c src/probe/wordmap.c src/rocm/table.c
 tests_unit_rocm_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS) $(SANITIZERS)
 tests_unit_rocm_LDADD = $(CMOCKA_LIBS)
 endif
