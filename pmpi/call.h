@@ -43,25 +43,25 @@ GW_INLINE bool gw_flagged(const struct gw_mpi_call *call, enum gw_mpi_flag flag)
     return call->function->flags & flag;
 }
 
-GW_INLINE uintptr_t *gw_word(const struct gw_mpi_call *call, enum gw_mpi_argument name)
+GW_INLINE uintptr_t *gw_argument(const struct gw_mpi_call *call, enum gw_mpi_argument name)
 {
     return call->args + call->function->place[name] - 1;
 }
 
 GW_INLINE void *gw_pointer(const struct gw_mpi_call *call, enum gw_mpi_argument name)
 {
-    return (void *)*gw_word(call, name);
+    return (void *)*gw_argument(call, name);
 }
 
 GW_INLINE int gw_int(const struct gw_mpi_call *call, enum gw_mpi_argument name)
 {
-    uintptr_t word = *gw_word(call, name);
+    uintptr_t word = *gw_argument(call, name);
     return call->fortran ? *(const MPI_Fint *)word : (int)word;
 }
 
 GW_INLINE int64_t gw_int64(const struct gw_mpi_call *call, enum gw_mpi_argument name)
 {
-    uintptr_t word = *gw_word(call, name);
+    uintptr_t word = *gw_argument(call, name);
     return call->fortran ? *(const int64_t *)word : (int64_t)word;
 }
 
@@ -115,12 +115,13 @@ GW_INLINE gw_handle gw_handle_of(const struct gw_mpi_call *call, enum gw_mpi_arg
 {
     if (call->fortran)
         return gw_handle_at(call, name, kind, 0);
-    return gw_handle_is_pointer(kind) ? *gw_word(call, name) : (uint32_t)*gw_word(call, name);
+    return gw_handle_is_pointer(kind) ? *gw_argument(call, name)
+                                      : (uint32_t)*gw_argument(call, name);
 }
 
 /* The bytes in a count of a type. Only once the call has succeeded. */
-GW_INLINE uint64_t gw_bytes(const struct gw_mpi_call *call, enum gw_mpi_argument count,
-                            enum gw_mpi_argument type)
+GW_INLINE uint64_t gw_bytes_of(const struct gw_mpi_call *call, enum gw_mpi_argument count,
+                               enum gw_mpi_argument type)
 {
     return gw_type_bytes(gw_handle_of(call, type, GW_Type), gw_count(call, count));
 }

@@ -57,7 +57,7 @@ static uint64_t blocks(const struct gw_mpi_call *call, const struct side *side, 
 }
 
 static void count_rooted(const struct gw_mpi_call *call, const struct gw_comm *comm,
-                         struct gw_operation *operation)
+                         struct gw_mpi_operation *operation)
 {
     int root = gw_int(call, GW_ARG_root);
     if (comm->inter && root == MPI_PROC_NULL) {
@@ -78,7 +78,7 @@ static void count_rooted(const struct gw_mpi_call *call, const struct gw_comm *c
 }
 
 static void count_rootless(const struct gw_mpi_call *call, const struct gw_comm *comm,
-                           struct gw_operation *operation)
+                           struct gw_mpi_operation *operation)
 {
     const struct side *in = receiving(call);
     bool in_place = gw_in_place(call);
@@ -110,7 +110,7 @@ static void count_rootless(const struct gw_mpi_call *call, const struct gw_comm 
 }
 
 static void count_bytes(const struct gw_mpi_call *call, const struct gw_comm *comm,
-                        struct gw_operation *operation)
+                        struct gw_mpi_operation *operation)
 {
     if (gw_flagged(call, GW_MPI_NEIGHBORS)) {
         operation->sent = blocks(call, &send_side, comm->destinations, -1, comm->absent);
@@ -131,10 +131,10 @@ void gw_mpi_on_collective(struct gw_mpi_call *call)
         gw_await(&call->probe, comm.id, GW_ANY, 0);
     if (!gw_forward(call, blocking) || (blocking && !(thread && comm.id)))
         return;
-    struct gw_operation operation = {.kind = GW_OP_COLLECTIVE,
-                                     .object = comm.id,
-                                     .code = call->function->code,
-                                     .peer = GW_ROOT_NONE};
+    struct gw_mpi_operation operation = {.kind = GW_OP_COLLECTIVE,
+                                         .object = comm.id,
+                                         .code = call->function->code,
+                                         .peer = GW_ROOT_NONE};
     if (comm.id)
         count_bytes(call, &comm, &operation);
     if (!blocking)

@@ -270,11 +270,11 @@ void gw_mpi_on_comm_dup(struct gw_mpi_call *call)
         parent.is = describe((MPI_Comm)gw_handle_of(call, GW_ARG_comm, GW_Comm));
     uint32_t id = handle ? track_child(handle, &parent.is, &parent) : 0;
     if (gw_has(call, GW_ARG_request))
-        gw_request_add(call, &(struct gw_operation){.kind = GW_OP_COLLECTIVE,
-                                                    .object = parent.is.comm.id,
-                                                    .code = GW_COLL_CREATE_HANDLE,
-                                                    .peer = GW_ROOT_NONE,
-                                                    .made = id});
+        gw_request_add(call, &(struct gw_mpi_operation){.kind = GW_OP_COLLECTIVE,
+                                                        .object = parent.is.comm.id,
+                                                        .code = GW_COLL_CREATE_HANDLE,
+                                                        .peer = GW_ROOT_NONE,
+                                                        .made = id});
     else
         record(call, GW_COLL_CREATE_HANDLE, parent.is.comm.id, id, 0);
 }

@@ -13,7 +13,7 @@ static atomic_bool cancelled_unseen;
 
 /* ---- The records of an operation ---- */
 
-void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *operation)
+void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operation *operation)
 {
     struct gw_thread *thread = call->probe.thread;
     uint64_t start = call->probe.start, id;
@@ -42,19 +42,19 @@ static GW_SLOW void note_loss(void)
                        "receiving, or ended without a status that tells the sender");
 }
 
-void gw_operation_lose(const struct gw_operation *operation)
+void gw_mpi_operation_lose(const struct gw_mpi_operation *operation)
 {
     if (operation->id | operation->receive_id)
         note_loss();
 }
 
-static bool may_be_cancelled(const struct gw_operation *operation)
+static bool may_be_cancelled(const struct gw_mpi_operation *operation)
 {
     return operation->cancelling || atomic_load_explicit(&cancelled_unseen, memory_order_relaxed);
 }
 
 GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
-                                const struct gw_operation *operation, const MPI_Status *status)
+                                const struct gw_mpi_operation *operation, const MPI_Status *status)
 {
     uint32_t comm = operation->object;
     int cancelled = 0;
@@ -75,11 +75,11 @@ GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
         GW_EMIT(thread, IRECV, comm, end, .peer = operation->source, .tag = operation->recvtag,
                 .bytes = operation->received, .request = operation->receive_id);
     else
-        gw_operation_lose(operation);
+        gw_mpi_operation_lose(operation);
 }
 
 static void complete_io(struct gw_thread *thread, uint64_t end,
-                        const struct gw_operation *operation, const MPI_Status *status)
+                        const struct gw_mpi_operation *operation, const MPI_Status *status)
 {
     uint64_t bytes = status ? gw_status_bytes(status) : operation->sent;
     /* some MPIs leave the status as it was when nothing was asked for */
@@ -87,7 +87,8 @@ static void complete_io(struct gw_thread *thread, uint64_t end,
             .bytes = bytes < operation->sent ? bytes : operation->sent);
 }
 
-void gw_operation_complete(uint64_t end, struct gw_operation *operation, const MPI_Status *status)
+void gw_mpi_operation_complete(uint64_t end, struct gw_mpi_operation *operation,
+                               const MPI_Status *status)
 {
     struct gw_thread *thread = operation->id | operation->receive_id ? gw_thread_always() : NULL;
     if (!thread)
@@ -115,7 +116,7 @@ static void record_failed_tests(const struct gw_mpi_call *call, const struct gw_
                                     [GW_OP_TRANSFER] = GW_REC_RMA_TEST,
                                     [GW_OP_IO] = GW_REC_IO_TEST};
     for (const struct gw_request *each = claimed; each && call->probe.thread; each = each->next) {
-        const struct gw_operation *operation = &each->operation;
+        const struct gw_mpi_operation *operation = &each->operation;
         uint64_t id = operation->receive_id ? operation->receive_id : operation->id;
         if (id)
             gw_emit(call->probe.thread, types[operation->kind], operation->object, call->end, &id,
@@ -138,7 +139,7 @@ GW_INLINE bool is_test(const struct gw_mpi_call *call)
 /* Says whom a wait for a single message waits for. */
 GW_INLINE void record_await(const struct gw_mpi_call *call, const struct gw_request *claimed)
 {
-    const struct gw_operation *operation = &claimed->operation;
+    const struct gw_mpi_operation *operation = &claimed->operation;
     if (claimed->next || !call->probe.thread || is_test(call))
         return;
     if (operation->receive_id)
@@ -163,13 +164,13 @@ GW_INLINE void finish(const struct gw_mpi_call *call, struct gw_request *request
     if (GW_UNLIKELY(gw_ignores_status(call))) { /* there was no memory for statuses */
         if (call->result != MPI_SUCCESS)
             return;
-        gw_operation_complete(call->end, &request->operation, NULL);
+        gw_mpi_operation_complete(call->end, &request->operation, NULL);
     } else {
         MPI_Status copy;
         const MPI_Status *status = gw_status_at(call, place, &copy);
         if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status->MPI_ERROR != MPI_SUCCESS)
             return;
-        gw_operation_complete(call->end, &request->operation, status);
+        gw_mpi_operation_complete(call->end, &request->operation, status);
     }
     if (!request->persistent)
         request->handle = 0;
@@ -180,7 +181,7 @@ static void forget_failed(const struct gw_mpi_call *call, struct gw_request *cla
     for (struct gw_request *each = claimed; each; each = each->next)
         if (each->handle &&
             each->handle != gw_handle_at(call, GW_ARG_requests, GW_Request, each->index)) {
-            gw_operation_lose(&each->operation);
+            gw_mpi_operation_lose(&each->operation);
             each->handle = 0;
         }
 }
@@ -253,9 +254,9 @@ void gw_mpi_on_start(struct gw_mpi_call *call)
     for (struct gw_request *each = claimed; each && succeeded; each = each->next) {
         /* Open MPI may replace the handle. */
         each->handle = gw_handle_at(call, GW_ARG_requests, GW_Request, each->index);
-        gw_operation_lose(&each->operation); /* a round that failed */
+        gw_mpi_operation_lose(&each->operation); /* a round that failed */
         each->operation.id = each->operation.receive_id = 0;
-        gw_operation_start(call, &each->operation);
+        gw_mpi_operation_start(call, &each->operation);
     }
     if (claimed)
         gw_requests_release(claimed);
@@ -280,9 +281,9 @@ void gw_mpi_on_request_free(struct gw_mpi_call *call)
         gw_mpi.Request_get_status((MPI_Request)claimed->handle, &ended, &status);
     if (gw_forward(call, true) && claimed) {
         if (claimed->operation.kind == GW_OP_MESSAGE)
-            gw_operation_complete(call->end, &claimed->operation, ended ? &status : NULL);
+            gw_mpi_operation_complete(call->end, &claimed->operation, ended ? &status : NULL);
         else
-            gw_operation_lose(&claimed->operation);
+            gw_mpi_operation_lose(&claimed->operation);
         claimed->handle = 0;
     }
     if (claimed)

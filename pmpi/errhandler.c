@@ -41,6 +41,6 @@ static word relay_for(word handler)
 void gw_mpi_on_errhandler(struct gw_mpi_call *call)
 {
     if (GW_HIDES_ERRORS)
-        *gw_word(call, GW_ARG_function) = relay_for(*gw_word(call, GW_ARG_function));
+        *gw_argument(call, GW_ARG_function) = relay_for(*gw_argument(call, GW_ARG_function));
     gw_forward(call, false);
 }

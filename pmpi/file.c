@@ -7,9 +7,9 @@
 
 struct file {
     uint32_t id;
-    bool sequential;           /* it has no positions to ask for */
-    bool empty_view;           /* some MPIs divide by zero if asked for a position in one */
-    struct gw_operation split; /* between a _begin call and its _end; there is one at most */
+    bool sequential;               /* it has no positions to ask for */
+    bool empty_view;               /* some MPIs divide by zero if asked for a position in one */
+    struct gw_mpi_operation split; /* between a _begin call and its _end; there is one at most */
 };
 
 static struct gw_wordmap files;
@@ -140,18 +140,18 @@ void gw_mpi_on_file_seek(struct gw_mpi_call *call)
 
 /* ---- Reading and writing ---- */
 
-static struct gw_operation begin(const struct gw_mpi_call *call, const struct file *file,
-                                 struct gw_rec_io_begin *record)
+static struct gw_mpi_operation begin(const struct gw_mpi_call *call, const struct file *file,
+                                     struct gw_rec_io_begin *record)
 {
     record->matching = gw_request_id();
     bool written = gw_emit(call->probe.thread, GW_REC_IO_BEGIN, file->id, call->probe.start, record,
                            sizeof *record);
     if (written && record->flags & GW_IO_NON_BLOCKING)
         GW_EMIT(call->probe.thread, IO_ISSUED, file->id, call->end, record->matching);
-    return (struct gw_operation){.kind = GW_OP_IO,
-                                 .object = file->id,
-                                 .id = written ? record->matching : 0,
-                                 .sent = record->bytes};
+    return (struct gw_mpi_operation){.kind = GW_OP_IO,
+                                     .object = file->id,
+                                     .id = written ? record->matching : 0,
+                                     .sent = record->bytes};
 }
 
 void gw_mpi_on_io(struct gw_mpi_call *call)
@@ -174,12 +174,12 @@ void gw_mpi_on_io(struct gw_mpi_call *call)
         .mode = call->function->code,
         .flags = (blocking ? 0 : GW_IO_NON_BLOCKING) |
                  (gw_flagged(call, GW_MPI_TOGETHER) ? GW_IO_COLLECTIVE : 0),
-        .bytes = gw_bytes(call, GW_ARG_count, GW_ARG_type),
+        .bytes = gw_bytes_of(call, GW_ARG_count, GW_ARG_type),
         .offset = byte_offset(call, file, position),
     };
-    struct gw_operation operation = begin(call, file, &record);
+    struct gw_mpi_operation operation = begin(call, file, &record);
     if (blocking) {
-        gw_operation_complete(call->end, &operation, gw_status_at(call, 0, &status));
+        gw_mpi_operation_complete(call->end, &operation, gw_status_at(call, 0, &status));
     } else if (gw_has(call, GW_ARG_request)) {
         gw_request_add(call, &operation);
     } else {
@@ -194,7 +194,7 @@ void gw_mpi_on_io_end(struct gw_mpi_call *call)
     if (file)
         gw_keep_status(call, &status);
     if (gw_forward(call, true) && file) {
-        gw_operation_complete(call->end, &file->split, gw_status_at(call, 0, &status));
+        gw_mpi_operation_complete(call->end, &file->split, gw_status_at(call, 0, &status));
     }
 }
 
@@ -204,6 +204,6 @@ void gw_mpi_on_file_sync(struct gw_mpi_call *call)
     if (!gw_forward(call, true) || !file || !call->probe.thread)
         return;
     struct gw_rec_io_begin record = {GW_IO_FLUSH, GW_IO_COLLECTIVE, .offset = GW_NO_OFFSET};
-    struct gw_operation operation = begin(call, file, &record);
-    gw_operation_complete(call->end, &operation, NULL);
+    struct gw_mpi_operation operation = begin(call, file, &record);
+    gw_mpi_operation_complete(call->end, &operation, NULL);
 }

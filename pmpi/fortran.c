@@ -87,7 +87,7 @@ const char *gw_text_of(const struct gw_mpi_call *call, size_t *length)
         return text;
     }
     /* Older compilers pass the length as an int. */
-    *length = (uint32_t)gw_word(call, GW_ARG_ierror)[1];
+    *length = (uint32_t)gw_argument(call, GW_ARG_ierror)[1];
     while (*length && text[*length - 1] == ' ')
         --*length;
     while (*length && *text == ' ')

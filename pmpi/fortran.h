@@ -36,7 +36,7 @@ GW_INLINE bool gw_ignores_status(const struct gw_mpi_call *call)
 GW_INLINE void gw_keep_status(struct gw_mpi_call *call, MPI_Status *spare)
 {
     if (gw_ignores_status(call))
-        *gw_word(call, GW_ARG_status) = (uintptr_t)spare;
+        *gw_argument(call, GW_ARG_status) = (uintptr_t)spare;
 }
 
 /* Both ABIs lay a status out alike in C and Fortran, but Fortran's may be too little aligned. It is

@@ -5,7 +5,8 @@
 #include "pmpi/fortran.h"
 #include "pmpi/request.h"
 
-/* Messages that a matched probe has taken and no receive has yet: struct gw_operation by handle. */
+/* Messages that a matched probe has taken and no receive has yet: struct gw_mpi_operation by
+ * handle. */
 static struct gw_wordmap matched;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -45,7 +46,7 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
     if (sends)
         GW_EMIT(thread, SEND, comm, call->probe.start, .peer = gw_int(call, GW_ARG_dest),
                 .tag = gw_int(call, GW_ARG_tag),
-                .bytes = gw_bytes(call, GW_ARG_count, GW_ARG_type));
+                .bytes = gw_bytes_of(call, GW_ARG_count, GW_ARG_type));
     if (receives) {
         const MPI_Status *got = gw_status_at(call, 0, &status);
         GW_EMIT(thread, RECV, comm, call->end, .peer = got->MPI_SOURCE, .tag = got->MPI_TAG,
@@ -56,9 +57,9 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
 static uint64_t posted_bytes(const struct gw_mpi_call *call, bool receive)
 {
     if (receive && gw_has(call, GW_ARG_recvcount))
-        return gw_bytes(call, GW_ARG_recvcount, GW_ARG_recvtype);
+        return gw_bytes_of(call, GW_ARG_recvcount, GW_ARG_recvtype);
     int partitions = gw_has(call, GW_ARG_partitions) ? gw_int(call, GW_ARG_partitions) : 1;
-    return partitions * gw_bytes(call, GW_ARG_count, GW_ARG_type);
+    return partitions * gw_bytes_of(call, GW_ARG_count, GW_ARG_type);
 }
 
 /* A partitioned receive gets exactly what it posts. MPICH leaves the status of MPI_Isendrecv
@@ -79,7 +80,7 @@ static bool is_taken_as_posted(const struct gw_mpi_call *call)
 
 void gw_mpi_on_post(struct gw_mpi_call *call)
 {
-    struct gw_operation operation = {.kind = GW_OP_MESSAGE, .object = gw_comm_of(call).id};
+    struct gw_mpi_operation operation = {.kind = GW_OP_MESSAGE, .object = gw_comm_of(call).id};
     if (!gw_forward(call, false))
         return;
     if (operation.object && has_peer(call, GW_ARG_dest)) {
@@ -113,22 +114,22 @@ void gw_mpi_on_probe(struct gw_mpi_call *call)
         await(call, comm, GW_ARG_source, GW_ARG_recvtag);
     if (!gw_forward(call, true) || !comm || !gw_has(call, GW_ARG_message) || !gw_found(call))
         return;
-    struct gw_operation *operation = gw_allocate(1, sizeof *operation);
+    struct gw_mpi_operation *operation = gw_allocate(1, sizeof *operation);
     if (!operation)
         return;
-    *operation = (struct gw_operation){.kind = GW_OP_MESSAGE,
-                                       .object = comm,
-                                       .receives = true,
-                                       .source = or_any(gw_int(call, GW_ARG_source)),
-                                       .recvtag = or_any(gw_int(call, GW_ARG_recvtag))};
-    gw_operation_start(call, operation);
+    *operation = (struct gw_mpi_operation){.kind = GW_OP_MESSAGE,
+                                           .object = comm,
+                                           .receives = true,
+                                           .source = or_any(gw_int(call, GW_ARG_source)),
+                                           .recvtag = or_any(gw_int(call, GW_ARG_recvtag))};
+    gw_mpi_operation_start(call, operation);
     free(gw_swap(&matched, &mutex, gw_handle_at(call, GW_ARG_message, GW_Message, 0), operation));
 }
 
 void gw_mpi_on_matched(struct gw_mpi_call *call)
 {
     gw_handle message = gw_handle_at(call, GW_ARG_message, GW_Message, 0);
-    struct gw_operation *operation = gw_swap(&matched, &mutex, message, NULL);
+    struct gw_mpi_operation *operation = gw_swap(&matched, &mutex, message, NULL);
     bool blocking = gw_has(call, GW_ARG_status);
     MPI_Status status = {0};
     if (operation && blocking)
@@ -138,11 +139,11 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
         if (operation && message == gw_handle_at(call, GW_ARG_message, GW_Message, 0))
             operation = gw_swap(&matched, &mutex, message, operation);
         else if (operation)
-            gw_operation_lose(operation);
+            gw_mpi_operation_lose(operation);
     } else if (!blocking) {
-        gw_request_add(call, operation ? operation : &(struct gw_operation){0});
+        gw_request_add(call, operation ? operation : &(struct gw_mpi_operation){0});
     } else if (operation) {
-        gw_operation_complete(call->end, operation, gw_status_at(call, 0, &status));
+        gw_mpi_operation_complete(call->end, operation, gw_status_at(call, 0, &status));
     }
     free(operation);
 }

@@ -56,7 +56,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
     MPI_Fint ierror = MPI_SUCCESS;
     if (fortran) {
         if (!gw_pointer(&call, GW_ARG_ierror)) /* mpi_f08 makes it optional */
-            *gw_word(&call, GW_ARG_ierror) = (uintptr_t)&ierror;
+            *gw_argument(&call, GW_ARG_ierror) = (uintptr_t)&ierror;
         gw_mpi_thread.fortran_calls++;
     }
     handle(&call);
@@ -68,7 +68,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
         gw_leave(&call.probe, call.end);
     if (fortran) {
         gw_mpi_thread.fortran_calls--;
-        *gw_word(&call, GW_ARG_ierror) = 0;
+        *gw_argument(&call, GW_ARG_ierror) = 0;
     }
     if (GW_UNLIKELY(call.unknown_comm))
         note_unknown_comm(caller);

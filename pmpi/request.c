@@ -113,22 +113,22 @@ static GW_SLOW void share(uint64_t now, struct gw_request **bucket, struct gw_re
             return;
         }
         if (stale)
-            gw_operation_lose(&old->operation);
+            gw_mpi_operation_lose(&old->operation);
         else
-            gw_operation_complete(now, &old->operation, NULL);
+            gw_mpi_operation_complete(now, &old->operation, NULL);
         unlink_from(bucket, old);
         recycle(old);
     }
 }
 
-void gw_request_add(const struct gw_mpi_call *call, struct gw_operation *operation)
+void gw_request_add(const struct gw_mpi_call *call, struct gw_mpi_operation *operation)
 {
     bool persistent = gw_flagged(call, GW_MPI_PERSISTENT);
     if (!persistent && !(operation->id | operation->receive_id))
-        gw_operation_start(call, operation);
+        gw_mpi_operation_start(call, operation);
     gw_handle handle = gw_handle_at(call, GW_ARG_request, GW_Request, 0);
     if (GW_UNLIKELY(handle == GW_HANDLE(MPI_REQUEST_NULL) || !handle)) {
-        gw_operation_complete(call->end, operation, NULL);
+        gw_mpi_operation_complete(call->end, operation, NULL);
         return;
     }
 

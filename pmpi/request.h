@@ -10,14 +10,14 @@
 
 #pragma GCC visibility push(hidden)
 
-enum gw_operation_kind {
+enum gw_mpi_operation_kind {
     GW_OP_MESSAGE,
     GW_OP_COLLECTIVE,
     GW_OP_TRANSFER, /* one-sided */
     GW_OP_IO,
 };
 
-struct gw_operation {
+struct gw_mpi_operation {
     /* Request or matching ids, each 0 unless its start has been recorded. */
     uint64_t id, receive_id;
     uint64_t sent, received;  /* bytes; for I/O, `sent` is what was asked for */
@@ -38,21 +38,22 @@ struct gw_request {
     const void *place; /* where MPI stored the handle */
     int index;         /* in the array of the call that has claimed it */
     bool persistent, shared;
-    struct gw_operation operation;
+    struct gw_mpi_operation operation;
 };
 
 /* A new request or matching id. */
 uint64_t gw_request_id(void);
 
 /* Records the start of a message or collective and sets its ids, if the call is being recorded. */
-void gw_operation_start(const struct gw_mpi_call *call, struct gw_operation *operation);
+void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operation *operation);
 
 /* Records the end of what has been started, even during a pause, and clears its ids. */
-void gw_operation_complete(uint64_t end, struct gw_operation *operation, const MPI_Status *status);
+void gw_mpi_operation_complete(uint64_t end, struct gw_mpi_operation *operation,
+                               const MPI_Status *status);
 
 /* Keeps an operation under the request that a successful call has returned, and starts it unless
  * it is persistent or has been started. */
-void gw_request_add(const struct gw_mpi_call *call, struct gw_operation *operation);
+void gw_request_add(const struct gw_mpi_call *call, struct gw_mpi_operation *operation);
 
 /* Claims what is known of the first `count` of the call's `requests`. Returns a list in their
  * order, linked by `next`. */
@@ -65,7 +66,7 @@ bool gw_request_mark_cancelling(gw_handle handle);
 void gw_requests_release(struct gw_request *claimed);
 
 /* Says in the summary that a receive's completion is missing, if it was started. */
-void gw_operation_lose(const struct gw_operation *operation);
+void gw_mpi_operation_lose(const struct gw_mpi_operation *operation);
 
 #pragma GCC visibility pop
 

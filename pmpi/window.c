@@ -199,9 +199,9 @@ static void record_transfer(const struct gw_mpi_call *call, struct window *windo
                  sizeof *transfer))
         return;
     if (has_request)
-        gw_request_add(call, &(struct gw_operation){.kind = GW_OP_TRANSFER,
-                                                    .object = window->id,
-                                                    .id = transfer->matching});
+        gw_request_add(call, &(struct gw_mpi_operation){.kind = GW_OP_TRANSFER,
+                                                        .object = window->id,
+                                                        .id = transfer->matching});
     else if (!joins)
         gw_store(&window->pending, key_of(transfer->target), transfer->matching << 1);
 }
@@ -212,9 +212,9 @@ static void record_put_or_get(const struct gw_mpi_call *call, struct window *win
         return;
     struct gw_rec_rma transfer = {.target = target_of(call)};
     if (call->function->code == GW_REC_RMA_PUT)
-        transfer.sent = gw_bytes(call, GW_ARG_count, GW_ARG_type);
+        transfer.sent = gw_bytes_of(call, GW_ARG_count, GW_ARG_type);
     else
-        transfer.received = gw_bytes(call, GW_ARG_recvcount, GW_ARG_recvtype);
+        transfer.received = gw_bytes_of(call, GW_ARG_recvcount, GW_ARG_recvtype);
     record_transfer(call, window, call->function->code, &transfer);
 }
 
@@ -231,9 +231,9 @@ static void record_atomic(const struct gw_mpi_call *call, struct window *window)
     gw_handle op = gw_has(call, GW_ARG_op) ? gw_handle_of(call, GW_ARG_op, GW_Op) : 0;
     bool sends = op != GW_HANDLE(MPI_NO_OP); /* which makes MPI ignore the origin's arguments */
     if (gw_has(call, GW_ARG_count)) {
-        transfer.sent = sends ? gw_bytes(call, GW_ARG_count, GW_ARG_type) : 0;
+        transfer.sent = sends ? gw_bytes_of(call, GW_ARG_count, GW_ARG_type) : 0;
         if (gw_has(call, GW_ARG_recvcount))
-            transfer.received = gw_bytes(call, GW_ARG_recvcount, GW_ARG_recvtype);
+            transfer.received = gw_bytes_of(call, GW_ARG_recvcount, GW_ARG_recvtype);
     } else {
         int operands = transfer.atomic == GW_ATOMIC_COMPARE_AND_SWAP ? 2 : sends;
         transfer.received = gw_type_bytes(gw_handle_of(call, GW_ARG_type, GW_Type), 1);

@@ -35,17 +35,17 @@ static _Atomic size_t count;
 /* ---- With the lock held ---- */
 
 /* Zeros if the signal does not hold this copy's times; conversion repairs and counts those. */
-static struct gw_span read_times(const struct copy *copy)
+static struct gw_hsa_span read_times(const struct copy *copy)
 {
     hsa_amd_profiling_async_copy_time_t time;
     if (GW_HSA(hsa_amd_profiling_get_async_copy_time)(copy->signal, &time) ||
         (int64_t)gw_hsa_ns(time.end) < copy->submitted_ns - GW_NS_PER_MS)
-        return (struct gw_span){0};
-    return (struct gw_span){time.start, time.end};
+        return (struct gw_hsa_span){0};
+    return (struct gw_hsa_span){time.start, time.end};
 }
 
 /* `span` is NULL if the copy was not seen to end. */
-static void conclude(struct copy *copy, const struct gw_span *span)
+static void conclude(struct copy *copy, const struct gw_hsa_span *span)
 {
     if (copy->recorded)
         gw_operation_end(&copy->record, span);
@@ -56,7 +56,7 @@ static void conclude(struct copy *copy, const struct gw_span *span)
     count--;
 }
 
-static void finish(struct copy *copy, const struct gw_span *span)
+static void finish(struct copy *copy, const struct gw_hsa_span *span)
 {
     conclude(copy, span);
     if (!copy->shared.handle) { /* else it is on_shared_done()'s to free */
@@ -67,7 +67,7 @@ static void finish(struct copy *copy, const struct gw_span *span)
 
 static void finish_ended(struct copy *copy)
 {
-    struct gw_span span = read_times(copy);
+    struct gw_hsa_span span = read_times(copy);
     finish(copy, &span);
 }
 
@@ -95,7 +95,7 @@ static bool on_shared_done(hsa_signal_value_t value, void *data)
 {
     struct copy *copy = data;
     bool submitted = value == 0;
-    struct gw_span span = submitted ? read_times(copy) : (struct gw_span){0};
+    struct gw_hsa_span span = submitted ? read_times(copy) : (struct gw_hsa_span){0};
     pthread_mutex_lock(&lock);
     copy->recorded &= submitted;
     if (copy->next)
@@ -224,7 +224,7 @@ static hsa_status_t end(hsa_status_t status, hsa_signal_t theirs, hsa_signal_t u
     struct copy *copy = copy_with(used);
     if (copy) {
         copy->recorded = false;
-        finish(copy, &(struct gw_span){0});
+        finish(copy, &(struct gw_hsa_span){0});
     }
     pthread_mutex_unlock(&lock);
     return status;

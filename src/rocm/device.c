@@ -7,7 +7,7 @@ enum { MAX_DEVICES = 128, MAX_POOLS = 8 };
 
 /* Written only while the runtime starts. */
 static struct known_device {
-    struct gw_device device;
+    struct gw_hsa_device device;
     uint64_t pools[MAX_POOLS];
     size_t pool_count;
 } devices[MAX_DEVICES];
@@ -34,8 +34,8 @@ static hsa_status_t add_device(hsa_agent_t agent, void *unused)
     if (number(agent, HSA_AGENT_INFO_DEVICE) != HSA_DEVICE_TYPE_GPU || device_count == MAX_DEVICES)
         return HSA_STATUS_SUCCESS;
     struct known_device *known = &devices[device_count];
-    struct gw_device *device = &known->device;
-    struct gw_device before = *device;
+    struct gw_hsa_device *device = &known->device;
+    struct gw_hsa_device before = *device;
     char model[65] = "";
     *known = (struct known_device){.device.agent = agent};
     GW_HSA(hsa_agent_get_info)(agent, HSA_AGENT_INFO_NAME, device->target);
@@ -70,7 +70,7 @@ void gw_devices_load(void)
     GW_HSA(hsa_iterate_agents)(add_device, NULL);
 }
 
-const struct gw_device *gw_device_of(hsa_agent_t agent)
+const struct gw_hsa_device *gw_hsa_device_of(hsa_agent_t agent)
 {
     for (size_t i = 0; i < device_count; i++)
         if (devices[i].device.agent.handle == agent.handle)
@@ -80,7 +80,7 @@ const struct gw_device *gw_device_of(hsa_agent_t agent)
 
 uint32_t gw_device_id_of_agent(uint64_t agent)
 {
-    const struct gw_device *device = gw_device_of((hsa_agent_t){agent});
+    const struct gw_hsa_device *device = gw_hsa_device_of((hsa_agent_t){agent});
     return device ? device->id : 0;
 }
 

@@ -41,7 +41,7 @@ static void finish(struct gw_queue *queue, struct gw_dispatch *dispatch, bool en
     const amd_signal_t *stamps = (const amd_signal_t *)dispatch->signal.handle;
     if (ended && stamps->start_ts && stamps->end_ts)
         GW_HSA(hsa_amd_profiling_get_dispatch_time)(queue->device->agent, dispatch->signal, &time);
-    struct gw_span span = {time.start, time.end};
+    struct gw_hsa_span span = {time.start, time.end};
     if (dispatch->theirs.handle)
         gw_signal_set_times(dispatch->theirs, dispatch, span);
     if (dispatch->recorded)
@@ -197,8 +197,8 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
     return dispatch;
 }
 
-static union gw_packet *put_barrier(struct gw_queue *queue, union gw_packet *out, uint16_t bits,
-                                    hsa_signal_t signal)
+static union gw_aql_packet *put_barrier(struct gw_queue *queue, union gw_aql_packet *out,
+                                        uint16_t bits, hsa_signal_t signal)
 {
     out->barrier = (hsa_barrier_and_packet_t){.header = HSA_PACKET_TYPE_BARRIER_AND | bits,
                                               .completion_signal = signal};
@@ -207,8 +207,8 @@ static union gw_packet *put_barrier(struct gw_queue *queue, union gw_packet *out
 }
 
 /* Writes what one packet becomes, and returns the end of that. */
-static union gw_packet *rewrite(struct gw_queue *queue, const union gw_packet *packet,
-                                uint64_t index, union gw_packet *out)
+static union gw_aql_packet *rewrite(struct gw_queue *queue, const union gw_aql_packet *packet,
+                                    uint64_t index, union gw_aql_packet *out)
 {
     struct gw_origin origin;
     if (!gw_queue_take_claim(queue, index, &origin))
@@ -260,9 +260,9 @@ static void wait_for_room(struct gw_queue *queue)
 void gw_dispatch_packets(const void *packets, uint64_t count, uint64_t index, void *data,
                          gw_packet_writer *write)
 {
-    const union gw_packet *in = packets;
+    const union gw_aql_packet *in = packets;
     struct gw_queue *queue = data;
-    union gw_packet *out = queue->out;
+    union gw_aql_packet *out = queue->out;
     int saved = errno;
     for (uint64_t i = 0; i < count; i++)
         if (in[i].kernel.completion_signal.handle)

@@ -54,7 +54,7 @@ static bool strip_suffix(char *name)
     return true;
 }
 
-static struct gw_kernel define(const struct gw_device *device, uint64_t object,
+static struct gw_kernel define(const struct gw_hsa_device *device, uint64_t object,
                                hsa_executable_t *executable)
 {
     struct search search = {.object = object};
@@ -76,7 +76,7 @@ static struct gw_kernel define(const struct gw_device *device, uint64_t object,
     return kernel;
 }
 
-struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object)
+struct gw_kernel gw_kernel_at(const struct gw_hsa_device *device, uint64_t object)
 {
     struct gw_kernel kernel = {0};
     pthread_mutex_lock(&lock);

@@ -36,7 +36,7 @@ static const struct gw_gpu_backend backend = {
     .device_of_ordinal = gw_device_id_of_ordinal,
 };
 
-void *gw_hook(enum gw_slot slot, void *function)
+void *gw_hook(enum gw_hsa_slot slot, void *function)
 {
     void **place = gw_hsa_slot(tables, slot), *previous = place ? *place : NULL;
     /* Events have no handler until a tool gives one; an empty function slot must stay empty. */
@@ -63,7 +63,7 @@ static void on_exit_begins(void)
  * handlers still call the runtime, so they must find no hook. */
 static void after_fork_in_child(void)
 {
-    for (enum gw_slot slot = 0; owner && slot < GW_SLOT_COUNT; slot++) {
+    for (enum gw_hsa_slot slot = 0; owner && slot < GW_SLOT_COUNT; slot++) {
         void **place = gw_hsa_slot(tables, slot);
         if (place)
             *place = gw_hsa_next[slot];
@@ -81,7 +81,7 @@ static void register_handlers(void)
 static void install(const struct gw_hsa_root *root, uint32_t domains)
 {
     tables = root;
-    for (enum gw_slot slot = 0; slot < GW_SLOT_COUNT; slot++) {
+    for (enum gw_hsa_slot slot = 0; slot < GW_SLOT_COUNT; slot++) {
         void **place = gw_hsa_slot(root, slot);
         gw_hsa_next[slot] = place ? *place : NULL;
     }

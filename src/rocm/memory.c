@@ -97,7 +97,7 @@ static uint64_t scratch_key(const hsa_queue_t *queue, uint32_t flags)
     return GW_NO_ADDRESS | (uintptr_t)queue | 1 | (flags & ALTERNATE);
 }
 
-static hsa_status_t pass_on(enum gw_slot slot, const struct scratch_event *event)
+static hsa_status_t pass_on(enum gw_hsa_slot slot, const struct scratch_event *event)
 {
     hsa_status_t (*next)(const struct scratch_event *) = gw_hsa_next[slot];
     return next ? next(event) : HSA_STATUS_SUCCESS;
@@ -105,7 +105,7 @@ static hsa_status_t pass_on(enum gw_slot slot, const struct scratch_event *event
 
 static hsa_status_t scratch_allocated(const struct scratch_event *event)
 {
-    const struct gw_device *device = gw_queue_device(event->queue);
+    const struct gw_hsa_device *device = gw_queue_device(event->queue);
     uint64_t key = scratch_key(event->queue, event->flags);
     gw_freeing(key, false); /* a larger area replaces the old one */
     if (device)

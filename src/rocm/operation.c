@@ -43,7 +43,7 @@ bool gw_copy_wanted(const struct gw_origin *origin)
     return !origin->muted && gw_domains() & GW_DOMAIN_COPY;
 }
 
-void gw_operation_end(struct gw_rec_gpu *record, const struct gw_span *span)
+void gw_operation_end(struct gw_rec_gpu *record, const struct gw_hsa_span *span)
 {
     if (span) {
         record->start = gw_hsa_ns(span->start);

@@ -22,7 +22,7 @@ extern void *gw_hsa_next[GW_SLOT_COUNT];
 #define GW_HSA_LIKE(like, name) ((__typeof__(like) *)gw_hsa_next[GW_SLOT_##name])
 
 /* Puts a function in a slot, if the runtime has that slot, and returns what was there. */
-void *gw_hook(enum gw_slot slot, void *function);
+void *gw_hook(enum gw_hsa_slot slot, void *function);
 #define GW_HOOK(name, function) gw_hook(GW_SLOT_##name, (void *)(function))
 
 /* ---- api.c: tracing the HSA calls themselves ---- */
@@ -31,7 +31,7 @@ void gw_api_install(void);
 
 /* ---- device.c ---- */
 
-struct gw_device {
+struct gw_hsa_device {
     hsa_agent_t agent;
     uint32_t id;
     char target[64]; /* such as gfx90a */
@@ -39,7 +39,7 @@ struct gw_device {
 };
 
 void gw_devices_load(void);
-const struct gw_device *gw_device_of(hsa_agent_t agent); /* NULL for a CPU */
+const struct gw_hsa_device *gw_hsa_device_of(hsa_agent_t agent); /* NULL for a CPU */
 uint32_t gw_device_id_of_agent(uint64_t agent);
 uint32_t gw_device_id_of_ordinal(int ordinal);
 uint32_t gw_device_id_of_pool(uint64_t pool); /* or region */
@@ -50,7 +50,7 @@ uint32_t gw_device_id_at(uint64_t address, uint32_t unknown);
 
 /* ---- operation.c: filling in and writing records ---- */
 
-struct gw_span { /* on HSA's system clock */
+struct gw_hsa_span { /* on HSA's system clock */
     uint64_t start, end;
 };
 
@@ -64,7 +64,7 @@ bool gw_copy_wanted(const struct gw_origin *origin);
 uint64_t gw_hsa_ns(uint64_t time);
 
 /* Writes an operation that has ended, or with no `span` one that never will be seen to. */
-void gw_operation_end(struct gw_rec_gpu *record, const struct gw_span *span);
+void gw_operation_end(struct gw_rec_gpu *record, const struct gw_hsa_span *span);
 
 static inline int64_t gw_signal_value(hsa_signal_t signal)
 {
@@ -82,7 +82,7 @@ struct gw_kernel {
 extern _Atomic uint32_t gw_kernel_epoch; /* changes when an address may come to mean another */
 
 void gw_kernels_install(void);
-struct gw_kernel gw_kernel_at(const struct gw_device *device, uint64_t object);
+struct gw_kernel gw_kernel_at(const struct gw_hsa_device *device, uint64_t object);
 
 /* ---- queue.c, dispatch.c and copy.c: work in flight ---- */
 
@@ -93,7 +93,7 @@ bool gw_copies_collect(enum gw_collect how);
 void gw_queues_install(const struct gw_hsa_root *root);
 void gw_queues_unload(void);
 void gw_queues_count(struct gw_gpu_call *issuer);
-const struct gw_device *gw_queue_device(const hsa_queue_t *queue);
+const struct gw_hsa_device *gw_queue_device(const hsa_queue_t *queue);
 
 void gw_copies_install(void);
 
@@ -115,7 +115,7 @@ void gw_signal_reuse(hsa_signal_t signal);
 /* When a signal of ours stands in for the program's, the program must still get the operation's
  * times from its own. `operation` only identifies. */
 void gw_signal_expect(hsa_signal_t signal, const void *operation);
-void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_span span);
+void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_hsa_span span);
 
 /* ---- memory.c ---- */
 

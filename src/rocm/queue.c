@@ -35,7 +35,7 @@ static struct gw_queue *find(const hsa_queue_t *hsa)
     return queue;
 }
 
-const struct gw_device *gw_queue_device(const hsa_queue_t *queue)
+const struct gw_hsa_device *gw_queue_device(const hsa_queue_t *queue)
 {
     const struct gw_queue *found = queue ? find(queue) : NULL;
     return found ? found->device : NULL;
@@ -58,14 +58,14 @@ static void claim(struct gw_queue *queue, uint64_t index, const struct gw_origin
         return;
     }
     gw_waiter_hold(origin->waiter);
-    struct gw_claim *slot = ahead < GW_NEAR_CLAIMS ? &queue->near[index % GW_NEAR_CLAIMS]
-                                                   : &queue->far[index % far_claims(queue)];
-    *slot = (struct gw_claim){index + 1, *origin};
+    struct gw_packet_claim *slot = ahead < GW_NEAR_CLAIMS ? &queue->near[index % GW_NEAR_CLAIMS]
+                                                          : &queue->far[index % far_claims(queue)];
+    *slot = (struct gw_packet_claim){index + 1, *origin};
 }
 
 bool gw_queue_take_claim(struct gw_queue *queue, uint64_t index, struct gw_origin *origin)
 {
-    const struct gw_claim *slot = &queue->near[index % GW_NEAR_CLAIMS];
+    const struct gw_packet_claim *slot = &queue->near[index % GW_NEAR_CLAIMS];
     if (slot->number != index + 1)
         slot = &queue->far[index % far_claims(queue)];
     bool found = slot->number == index + 1;
@@ -86,7 +86,7 @@ void gw_queues_count(struct gw_gpu_call *issuer)
         issuer->unsure |= queue != NULL;
         return;
     }
-    const volatile union gw_packet *ring = hsa->base_address;
+    const volatile union gw_aql_packet *ring = hsa->base_address;
     uint64_t first = issuer->reserved.index;
     for (uint64_t i = first; i < first + issuer->reserved.count; i++)
         issuer->issued += ring[i % queue->size].kernel.workgroup_size_x != 0;
@@ -157,7 +157,7 @@ static struct gw_queue *unused_queue(void)
 }
 
 /* With the lock held. */
-static bool set_up(struct gw_queue *queue, hsa_queue_t *hsa, const struct gw_device *device)
+static bool set_up(struct gw_queue *queue, hsa_queue_t *hsa, const struct gw_hsa_device *device)
 {
     static int32_t next_number;
     queue->size = hsa->size;
@@ -167,7 +167,7 @@ static bool set_up(struct gw_queue *queue, hsa_queue_t *hsa, const struct gw_dev
         return false;
     madvise(tables, table_bytes(queue), MADV_NOHUGEPAGE);
     queue->far = tables;
-    queue->out = (union gw_packet *)(queue->far + far_claims(queue));
+    queue->out = (union gw_aql_packet *)(queue->far + far_claims(queue));
     queue->device = device;
     queue->number = next_number++;
     queue->may_overflow = may_overflow;
@@ -184,7 +184,7 @@ static bool set_up(struct gw_queue *queue, hsa_queue_t *hsa, const struct gw_dev
     return true;
 }
 
-static void watch(hsa_queue_t *hsa, const struct gw_device *device)
+static void watch(hsa_queue_t *hsa, const struct gw_hsa_device *device)
 {
     int saved = errno;
     pthread_mutex_lock(&lock);
@@ -213,7 +213,7 @@ static hsa_status_t create_queue(hsa_agent_t agent, uint32_t size, hsa_queue_typ
 {
     /* A device has one cooperative queue, which the runtime shares and an intercepted queue would
      * take as its own. Whatever fails is tried again, so that the error is the runtime's. */
-    const struct gw_device *device = gw_device_of(agent);
+    const struct gw_hsa_device *device = gw_hsa_device_of(agent);
     if (!device || !queue || type == HSA_QUEUE_TYPE_COOPERATIVE ||
         GW_HSA_LIKE(intercept_create, hsa_amd_queue_intercept_create)(
             agent, size, type, on_error, data, scratch_bytes, lds_bytes, queue))
@@ -230,8 +230,8 @@ static hsa_status_t share_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type
 {
     hsa_status_t status = GW_HSA(hsa_queue_create)(agent, size, type, on_error, data, scratch_bytes,
                                                    lds_bytes, queue);
-    if (status == HSA_STATUS_SUCCESS && gw_device_of(agent) && !find(*queue))
-        watch(*queue, gw_device_of(agent));
+    if (status == HSA_STATUS_SUCCESS && gw_hsa_device_of(agent) && !find(*queue))
+        watch(*queue, gw_hsa_device_of(agent));
     return status;
 }
 

@@ -6,13 +6,13 @@
 
 enum { GW_NEAR_CLAIMS = 128, GW_KERNEL_CACHE_BITS = 6 };
 
-union gw_packet {
+union gw_aql_packet {
     hsa_kernel_dispatch_packet_t kernel;
     hsa_barrier_and_packet_t barrier;
 };
 
 /* Who reserved a packet's place. */
-struct gw_claim {
+struct gw_packet_claim {
     uint64_t number; /* the packet's index + 1 */
     struct gw_origin origin;
 };
@@ -21,7 +21,7 @@ struct gw_claim {
 struct gw_queue {
     struct gw_queue *next;
     const hsa_queue_t *_Atomic hsa; /* NULL while unused */
-    const struct gw_device *device;
+    const struct gw_hsa_device *device;
     int32_t number;
     uint32_t size;     /* in packets */
     bool may_overflow; /* the runtime copes when the hardware's ring is full */
@@ -29,10 +29,10 @@ struct gw_queue {
     /* Claims wait here from reservation until the handler reads them, which is usually at once.
      * The large table's pages are touched only when the small one is not enough. */
     _Atomic uint64_t handled; /* the index of the next packet for the handler */
-    struct gw_claim near[GW_NEAR_CLAIMS], *far;
+    struct gw_packet_claim near[GW_NEAR_CLAIMS], *far;
 
     /* The handler's own; the runtime runs it on one thread at a time. */
-    union gw_packet *out;
+    union gw_aql_packet *out;
     uint64_t written, last_watched; /* positions in the hardware's ring */
     uint32_t kernel_epoch;
     struct {

@@ -17,7 +17,7 @@ void gw_signal_expect(hsa_signal_t signal, const void *operation)
     pthread_mutex_unlock(&lock);
 }
 
-void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_span span)
+void gw_signal_set_times(hsa_signal_t signal, const void *operation, struct gw_hsa_span span)
 {
     pthread_mutex_lock(&lock);
     struct gw_wordmap_entry *entry = gw_wordmap_find(&displaced, signal.handle);
@@ -67,7 +67,7 @@ static bool displaced_times(hsa_signal_t signal, uint64_t *start, uint64_t *end)
 static hsa_status_t get_dispatch_time(hsa_agent_t agent, hsa_signal_t signal,
                                       hsa_amd_profiling_dispatch_time_t *time)
 {
-    if (time && gw_device_of(agent) && displaced_times(signal, &time->start, &time->end))
+    if (time && gw_hsa_device_of(agent) && displaced_times(signal, &time->start, &time->end))
         return HSA_STATUS_SUCCESS;
     return GW_HSA(hsa_amd_profiling_get_dispatch_time)(agent, signal, time);
 }

@@ -8,7 +8,7 @@
 enum { AMD_BYTES_5_2 = 400, AMD_BYTES_5_5 = 424, AMD_BYTES_5_6 = 456, AMD_BYTES_6_0 = 552 };
 enum { NEWEST_ROOT_MAJOR = 3, NEWEST_PART_MAJOR = 2 };
 
-static const enum gw_slot first_slots[] = {
+static const enum gw_hsa_slot first_slots[] = {
     [GW_HSA_CORE] = GW_SLOT_hsa_init,
     [GW_HSA_AMD] = GW_SLOT_hsa_amd_coherency_get_type,
     [GW_HSA_FINALIZER] = GW_SLOT_hsa_ext_program_create,
@@ -17,7 +17,7 @@ static const enum gw_slot first_slots[] = {
 };
 
 static const struct insertion {
-    enum gw_slot first, last;
+    enum gw_hsa_slot first, last;
     uint32_t since_bytes;
 } insertions[] = {
     {GW_SLOT_hsa_amd_memory_async_copy_on_engine, GW_SLOT_hsa_amd_memory_copy_engine_status,
@@ -50,7 +50,7 @@ bool gw_hsa_known(const struct gw_hsa_root *root)
     return bytes == AMD_BYTES_5_2 || bytes == AMD_BYTES_5_5 || bytes == AMD_BYTES_5_6;
 }
 
-void **gw_hsa_slot(const struct gw_hsa_root *root, enum gw_slot slot)
+void **gw_hsa_slot(const struct gw_hsa_root *root, enum gw_hsa_slot slot)
 {
     enum gw_hsa_part part = GW_HSA_TOOLS;
     while (slot < first_slots[part])

@@ -23,7 +23,7 @@ struct gw_hsa_root {
     struct gw_hsa_table *parts[];
 };
 
-enum gw_slot {
+enum gw_hsa_slot {
 #include "src/rocm/hsa.slots.h"
     GW_SLOT_COUNT
 };
@@ -32,6 +32,6 @@ enum gw_slot {
 bool gw_hsa_known(const struct gw_hsa_root *root);
 
 /* Where this runtime keeps a function; NULL if it has no such slot, or its layout is unknown. */
-void **gw_hsa_slot(const struct gw_hsa_root *root, enum gw_slot slot);
+void **gw_hsa_slot(const struct gw_hsa_root *root, enum gw_hsa_slot slot);
 
 #endif

@@ -39,7 +39,7 @@ static const struct gw_hsa_root *release(uint32_t root_major, uint32_t major, ui
     return (const struct gw_hsa_root *)&root;
 }
 
-static long index_in(enum gw_hsa_part part, enum gw_slot slot)
+static long index_in(enum gw_hsa_part part, enum gw_hsa_slot slot)
 {
     void **place = gw_hsa_slot((const struct gw_hsa_root *)&root, slot);
     return place ? place - parts[part].slots : ABSENT;
