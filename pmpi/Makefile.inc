@@ -17,9 +17,9 @@ endif
 mpi_plugin_sources = \
 	pmpi/call.h pmpi/collective.c pmpi/comm.c pmpi/comm.h pmpi/completion.c pmpi/entry.h \
 	pmpi/errhandler.c pmpi/file.c pmpi/fortran.c pmpi/fortran.h pmpi/library.c pmpi/library.h \
-	pmpi/members.c pmpi/members.h pmpi/memory.c pmpi/memory.h pmpi/message.c \
-	pmpi/plugin.c pmpi/request.c pmpi/request.h pmpi/window.c pmpi/world.c pmpi/world.h \
-	src/probe/wordmap.c src/probe/wordmap.h
+	pmpi/members.c pmpi/members.h pmpi/memory.c pmpi/memory.h pmpi/message.c pmpi/operation.c \
+	pmpi/operation.h pmpi/plugin.c pmpi/request.c pmpi/request.h pmpi/window.c pmpi/world.c \
+	pmpi/world.h src/probe/wordmap.c src/probe/wordmap.h
 
 if HAVE_OPENMPI
 private_PROGRAMS += lib/gpuwrap/gpuwrap-openmpi.so

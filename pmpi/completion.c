@@ -7,123 +7,6 @@
 
 enum { STATUSES_ON_STACK = 128 };
 
-/* Only the status of a request that the program tried to cancel is asked about it, since MPIs leave
- * that field unset in some. This says that it tried on one which another thread had claimed. */
-static atomic_bool cancelled_unseen;
-
-/* ---- The records of an operation ---- */
-
-void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operation *operation)
-{
-    struct gw_thread *thread = call->probe.thread;
-    uint64_t start = call->probe.start, id;
-    if (!thread || !operation->object)
-        return;
-    if (operation->kind == GW_OP_COLLECTIVE) {
-        id = gw_request_id();
-        operation->id = GW_EMIT(thread, ICOLLECTIVE_REQUEST, operation->object, start, id) ? id : 0;
-    }
-    if (operation->sends) {
-        id = gw_request_id();
-        if (GW_EMIT(thread, ISEND, operation->object, start, .peer = operation->peer,
-                    .tag = operation->tag, .bytes = operation->sent, .request = id))
-            operation->id = id;
-    }
-    if (operation->receives) {
-        id = gw_request_id();
-        if (GW_EMIT(thread, IRECV_REQUEST, operation->object, start, id))
-            operation->receive_id = id;
-    }
-}
-
-static GW_SLOW void note_loss(void)
-{
-    GW_NOTE_ONCE(true, "some MPI requests have no completion: they failed, were freed while still "
-                       "receiving, or ended without a status that tells the sender");
-}
-
-void gw_mpi_operation_lose(const struct gw_mpi_operation *operation)
-{
-    if (operation->id | operation->receive_id)
-        note_loss();
-}
-
-static bool may_be_cancelled(const struct gw_mpi_operation *operation)
-{
-    return operation->cancelling || atomic_load_explicit(&cancelled_unseen, memory_order_relaxed);
-}
-
-GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
-                                const struct gw_mpi_operation *operation, const MPI_Status *status)
-{
-    uint32_t comm = operation->object;
-    int cancelled = 0;
-    if (GW_UNLIKELY(may_be_cancelled(operation)) && status)
-        gw_mpi.Test_cancelled(status, &cancelled);
-    if (operation->id && cancelled)
-        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->id);
-    else if (operation->id)
-        GW_EMIT(thread, ISEND_COMPLETE, comm, end, operation->id);
-    if (!operation->receive_id)
-        return;
-    if (cancelled)
-        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->receive_id);
-    else if (GW_LIKELY(status && !operation->as_posted))
-        GW_EMIT(thread, IRECV, comm, end, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG,
-                .bytes = gw_status_bytes(status), .request = operation->receive_id);
-    else if (status && operation->source != GW_ANY && operation->recvtag != GW_ANY)
-        GW_EMIT(thread, IRECV, comm, end, .peer = operation->source, .tag = operation->recvtag,
-                .bytes = operation->received, .request = operation->receive_id);
-    else
-        gw_mpi_operation_lose(operation);
-}
-
-static void complete_io(struct gw_thread *thread, uint64_t end,
-                        const struct gw_mpi_operation *operation, const MPI_Status *status)
-{
-    uint64_t bytes = status ? gw_status_bytes(status) : operation->sent;
-    /* some MPIs leave the status as it was when nothing was asked for */
-    GW_EMIT(thread, IO_COMPLETE, operation->object, end, .matching = operation->id,
-            .bytes = bytes < operation->sent ? bytes : operation->sent);
-}
-
-void gw_mpi_operation_complete(uint64_t end, struct gw_mpi_operation *operation,
-                               const MPI_Status *status)
-{
-    struct gw_thread *thread = operation->id | operation->receive_id ? gw_thread_always() : NULL;
-    if (!thread)
-        return;
-    if (GW_LIKELY(operation->kind == GW_OP_MESSAGE)) {
-        complete_message(thread, end, operation, status);
-    } else if (operation->kind == GW_OP_COLLECTIVE) {
-        if (operation->made)
-            GW_EMIT(thread, COMM_CREATE, operation->made, end, 0);
-        GW_EMIT(thread, ICOLLECTIVE_COMPLETE, operation->object, end, .operation = operation->code,
-                .root = operation->peer, .sent = operation->sent, .received = operation->received,
-                .request = operation->id);
-    } else if (operation->kind == GW_OP_TRANSFER) {
-        GW_EMIT(thread, RMA_COMPLETE, operation->object, end, operation->id);
-    } else {
-        complete_io(thread, end, operation, status);
-    }
-    operation->id = operation->receive_id = 0;
-}
-
-static void record_failed_tests(const struct gw_mpi_call *call, const struct gw_request *claimed)
-{
-    static const uint8_t types[] = {[GW_OP_MESSAGE] = GW_REC_REQUEST_TEST,
-                                    [GW_OP_COLLECTIVE] = GW_REC_REQUEST_TEST,
-                                    [GW_OP_TRANSFER] = GW_REC_RMA_TEST,
-                                    [GW_OP_IO] = GW_REC_IO_TEST};
-    for (const struct gw_request *each = claimed; each && call->probe.thread; each = each->next) {
-        const struct gw_mpi_operation *operation = &each->operation;
-        uint64_t id = operation->receive_id ? operation->receive_id : operation->id;
-        if (id)
-            gw_emit(call->probe.thread, types[operation->kind], operation->object, call->end, &id,
-                    sizeof id);
-    }
-}
-
 /* ---- Waiting and testing ---- */
 
 GW_INLINE int request_count(const struct gw_mpi_call *call)
@@ -146,6 +29,21 @@ GW_INLINE void record_await(const struct gw_mpi_call *call, const struct gw_requ
         gw_await(&call->probe, operation->object, operation->source, operation->recvtag);
     else if (operation->id && operation->sends)
         gw_await(&call->probe, operation->object, operation->peer, operation->tag);
+}
+
+static void record_failed_tests(const struct gw_mpi_call *call, const struct gw_request *claimed)
+{
+    static const uint8_t types[] = {[GW_OP_MESSAGE] = GW_REC_REQUEST_TEST,
+                                    [GW_OP_COLLECTIVE] = GW_REC_REQUEST_TEST,
+                                    [GW_OP_TRANSFER] = GW_REC_RMA_TEST,
+                                    [GW_OP_IO] = GW_REC_IO_TEST};
+    for (const struct gw_request *each = claimed; each && call->probe.thread; each = each->next) {
+        const struct gw_mpi_operation *operation = &each->operation;
+        uint64_t id = operation->receive_id ? operation->receive_id : operation->id;
+        if (id)
+            gw_emit(call->probe.thread, types[operation->kind], operation->object, call->end, &id,
+                    sizeof id);
+    }
 }
 
 /* Whether a call that failed has said, in each status, what became of each request. Fortran
@@ -265,7 +163,7 @@ void gw_mpi_on_start(struct gw_mpi_call *call)
 void gw_mpi_on_cancel(struct gw_mpi_call *call)
 {
     if (!gw_request_mark_cancelling(gw_handle_at(call, GW_ARG_requests, GW_Request, 0)))
-        cancelled_unseen = true;
+        gw_cancelled_unseen = true;
     gw_forward(call, false);
 }
 
@@ -277,7 +175,7 @@ void gw_mpi_on_request_free(struct gw_mpi_call *call)
     int ended = 0;
     if (claimed &&
         (claimed->operation.receive_id || (claimed->operation.id && claimed->operation.sends &&
-                                           may_be_cancelled(&claimed->operation))))
+                                           gw_may_be_cancelled(&claimed->operation))))
         gw_mpi.Request_get_status((MPI_Request)claimed->handle, &ended, &status);
     if (gw_forward(call, true) && claimed) {
         if (claimed->operation.kind == GW_OP_MESSAGE)

@@ -20,16 +20,6 @@ static size_t bucket_count = FIRST_BUCKETS, allocated, shared_count;
 static struct gw_request *unused;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-uint64_t gw_request_id(void)
-{
-    static _Atomic uint64_t last;
-    if (GW_UNLIKELY(atomic_load_explicit(&gw_mpi.threaded, memory_order_relaxed)))
-        return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
-    uint64_t id = atomic_load_explicit(&last, memory_order_relaxed) + 1;
-    atomic_store_explicit(&last, id, memory_order_relaxed);
-    return id;
-}
-
 GW_INLINE struct gw_request **bucket_of(gw_handle handle)
 {
     return &buckets[gw_wordmap_home(handle, bucket_count)];

@@ -1,0 +1,105 @@
+/* operation.c - the records of an operation's start and end */
+#include "pmpi/operation.h"
+
+atomic_bool gw_cancelled_unseen;
+
+uint64_t gw_request_id(void)
+{
+    static _Atomic uint64_t last;
+    if (GW_UNLIKELY(atomic_load_explicit(&gw_mpi.threaded, memory_order_relaxed)))
+        return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
+    uint64_t id = atomic_load_explicit(&last, memory_order_relaxed) + 1;
+    atomic_store_explicit(&last, id, memory_order_relaxed);
+    return id;
+}
+
+void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operation *operation)
+{
+    struct gw_thread *thread = call->probe.thread;
+    uint64_t start = call->probe.start, id;
+    if (!thread || !operation->object)
+        return;
+    if (operation->kind == GW_OP_COLLECTIVE) {
+        id = gw_request_id();
+        operation->id = GW_EMIT(thread, ICOLLECTIVE_REQUEST, operation->object, start, id) ? id : 0;
+    }
+    if (operation->sends) {
+        id = gw_request_id();
+        if (GW_EMIT(thread, ISEND, operation->object, start, .peer = operation->peer,
+                    .tag = operation->tag, .bytes = operation->sent, .request = id))
+            operation->id = id;
+    }
+    if (operation->receives) {
+        id = gw_request_id();
+        if (GW_EMIT(thread, IRECV_REQUEST, operation->object, start, id))
+            operation->receive_id = id;
+    }
+}
+
+static GW_SLOW void note_loss(void)
+{
+    GW_NOTE_ONCE(true, "some MPI requests have no completion: they failed, were freed while still "
+                       "receiving, or ended without a status that tells the sender");
+}
+
+void gw_mpi_operation_lose(const struct gw_mpi_operation *operation)
+{
+    if (operation->id | operation->receive_id)
+        note_loss();
+}
+
+GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
+                                const struct gw_mpi_operation *operation, const MPI_Status *status)
+{
+    uint32_t comm = operation->object;
+    int cancelled = 0;
+    if (GW_UNLIKELY(gw_may_be_cancelled(operation)) && status)
+        gw_mpi.Test_cancelled(status, &cancelled);
+    if (operation->id && cancelled)
+        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->id);
+    else if (operation->id)
+        GW_EMIT(thread, ISEND_COMPLETE, comm, end, operation->id);
+    if (!operation->receive_id)
+        return;
+    if (cancelled)
+        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->receive_id);
+    else if (GW_LIKELY(status && !operation->as_posted))
+        GW_EMIT(thread, IRECV, comm, end, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG,
+                .bytes = gw_status_bytes(status), .request = operation->receive_id);
+    else if (status && operation->source != GW_ANY && operation->recvtag != GW_ANY)
+        GW_EMIT(thread, IRECV, comm, end, .peer = operation->source, .tag = operation->recvtag,
+                .bytes = operation->received, .request = operation->receive_id);
+    else
+        gw_mpi_operation_lose(operation);
+}
+
+static void complete_io(struct gw_thread *thread, uint64_t end,
+                        const struct gw_mpi_operation *operation, const MPI_Status *status)
+{
+    uint64_t bytes = status ? gw_status_bytes(status) : operation->sent;
+    /* some MPIs leave the status as it was when nothing was asked for */
+    GW_EMIT(thread, IO_COMPLETE, operation->object, end, .matching = operation->id,
+            .bytes = bytes < operation->sent ? bytes : operation->sent);
+}
+
+void gw_mpi_operation_complete(uint64_t end, struct gw_mpi_operation *operation,
+                               const MPI_Status *status)
+{
+    struct gw_thread *thread = operation->id | operation->receive_id ? gw_thread_always() : NULL;
+    if (!thread)
+        return;
+    if (GW_LIKELY(operation->kind == GW_OP_MESSAGE)) {
+        complete_message(thread, end, operation, status);
+    } else if (operation->kind == GW_OP_COLLECTIVE) {
+        if (operation->made)
+            GW_EMIT(thread, COMM_CREATE, operation->made, end, 0);
+        GW_EMIT(thread, ICOLLECTIVE_COMPLETE, operation->object, end, .operation = operation->code,
+                .root = operation->peer, .sent = operation->sent, .received = operation->received,
+                .request = operation->id);
+    } else if (operation->kind == GW_OP_TRANSFER) {
+        GW_EMIT(thread, RMA_COMPLETE, operation->object, end, operation->id);
+    } else {
+        complete_io(thread, end, operation, status);
+    }
+    operation->id = operation->receive_id = 0;
+}
