@@ -37,7 +37,7 @@ lib_libgpuwrap_roctx_so_LDFLAGS = -shared -Wl,-soname,libgpuwrap-roctx.so
 if HAVE_ROCM
 private_PROGRAMS += lib/gpuwrap/gpuwrap-rocm.so
 lib_gpuwrap_gpuwrap_rocm_so_SOURCES = $(gpu_plugin_sources) \
-	src/rocm/api.c src/rocm/blit.c src/rocm/blit.h src/rocm/blocking.c \
+	src/rocm/api.c src/rocm/blit.c src/rocm/blit.h src/rocm/blocking.c src/rocm/claim.c \
 	src/rocm/copy.c src/rocm/descriptor.c src/rocm/descriptor.h src/rocm/device.c \
 	src/rocm/dispatch.c src/rocm/kernel.c src/rocm/load.c \
 	src/rocm/memory.c src/rocm/operation.c src/rocm/plugin.h src/rocm/queue.c src/rocm/queue.h \

@@ -84,7 +84,7 @@ extern _Atomic uint32_t gw_kernel_epoch; /* changes when an address may come to 
 void gw_kernels_install(void);
 struct gw_kernel gw_kernel_at(const struct gw_hsa_device *device, uint64_t object);
 
-/* ---- queue.c, dispatch.c and copy.c: work in flight ---- */
+/* ---- queue.c, claim.c, dispatch.c and copy.c: work in flight ---- */
 
 /* Writes the records of operations. Returns true if any remain in flight. */
 bool gw_queues_collect(enum gw_collect how);

@@ -1,7 +1,4 @@
-/* queue.c - replacing queues with intercepted ones, and noting who puts each packet in them
- *
- * Streams share queues, and a packet's handler runs on whichever thread rings the doorbell next.
- * Only the reservation of its index is sure to happen on the thread that issued it. */
+/* queue.c - replacing queues with intercepted ones, and keeping the list of them */
 #include "rocm/queue.h"
 
 #include <dlfcn.h>
@@ -22,7 +19,7 @@ static struct gw_queue *_Atomic queues, *_Atomic recent[64];
 static bool may_overflow;
 bool gw_beside_rocprofv3;
 
-static struct gw_queue *find(const hsa_queue_t *hsa)
+struct gw_queue *gw_queue_find(const hsa_queue_t *hsa)
 {
     struct gw_queue *_Atomic *hint = &recent[gw_hash_word(0, (uintptr_t)hsa) % 64];
     struct gw_queue *queue = *hint;
@@ -37,109 +34,16 @@ static struct gw_queue *find(const hsa_queue_t *hsa)
 
 const struct gw_hsa_device *gw_queue_device(const hsa_queue_t *queue)
 {
-    const struct gw_queue *found = queue ? find(queue) : NULL;
+    const struct gw_queue *found = queue ? gw_queue_find(queue) : NULL;
     return found ? found->device : NULL;
 }
-
-/* ---- Claims ---- */
-
-/* Producers reserve indices before there is room for them, hence twice the queue's size. */
-static size_t far_claims(const struct gw_queue *queue)
-{
-    return 2 * (size_t)queue->size;
-}
-
-static void claim(struct gw_queue *queue, uint64_t index, const struct gw_origin *origin)
-{
-    uint64_t ahead = index - atomic_load_explicit(&queue->handled, memory_order_acquire);
-    if (ahead >= far_claims(queue)) {
-        if (origin->waiter)
-            origin->waiter->abandoned = true;
-        return;
-    }
-    gw_waiter_hold(origin->waiter);
-    struct gw_packet_claim *slot = ahead < GW_NEAR_CLAIMS ? &queue->near[index % GW_NEAR_CLAIMS]
-                                                          : &queue->far[index % far_claims(queue)];
-    *slot = (struct gw_packet_claim){index + 1, *origin};
-}
-
-bool gw_queue_take_claim(struct gw_queue *queue, uint64_t index, struct gw_origin *origin)
-{
-    const struct gw_packet_claim *slot = &queue->near[index % GW_NEAR_CLAIMS];
-    if (slot->number != index + 1)
-        slot = &queue->far[index % far_claims(queue)];
-    bool found = slot->number == index + 1;
-    if (found)
-        *origin = slot->origin;
-    atomic_store_explicit(&queue->handled, index + 1, memory_order_release);
-    return found;
-}
-
-/* The handler may not have seen the issuer's packets yet, or have erased their headers. The rest of
- * a packet stays until the ring comes round, and only a dispatch has a workgroup size. */
-void gw_queues_count(struct gw_gpu_call *issuer)
-{
-    const struct gw_queue *queue = issuer->reserved.queue;
-    const hsa_queue_t *hsa = queue ? queue->hsa : NULL;
-    issuer->reserved.queue = NULL;
-    if (!hsa || !hsa->base_address) {
-        issuer->unsure |= queue != NULL;
-        return;
-    }
-    const volatile union gw_aql_packet *ring = hsa->base_address;
-    uint64_t first = issuer->reserved.index;
-    for (uint64_t i = first; i < first + issuer->reserved.count; i++)
-        issuer->issued += ring[i % queue->size].kernel.workgroup_size_x != 0;
-    issuer->unsure |= GW_HSA(hsa_queue_load_write_index_scacquire)(hsa) - first > queue->size;
-}
-
-static void on_reserved(const hsa_queue_t *hsa, uint64_t index, uint64_t count)
-{
-    struct gw_gpu_call *issuer = gw_gpu_issuer();
-    struct gw_queue *queue = find(hsa);
-    if (GW_UNLIKELY(!queue)) {
-        if (issuer)
-            issuer->unsure = true;
-        if (issuer && issuer->function->region.role == GW_ROLE_LAUNCH)
-            GW_NOTE_ONCE(true, "some kernels are missing: they ran on a queue that can't be "
-                               "intercepted, such as that for cooperative launches");
-        return;
-    }
-    struct gw_origin origin = issuer ? issuer->origin : gw_origin_now();
-    for (uint64_t i = 0; i < count && i < far_claims(queue); i++)
-        claim(queue, index + i, &origin);
-    if (issuer && issuer->counting) {
-        gw_queues_count(issuer);
-        issuer->reserved.queue = queue;
-        issuer->reserved.index = index;
-        issuer->reserved.count = count;
-    }
-}
-
-#define ORDERS(X) X(scacq_screl) X(scacquire) X(relaxed) X(screlease)
-#define X(order)                                                                                   \
-    static uint64_t add_##order(const hsa_queue_t *queue, uint64_t count)                          \
-    {                                                                                              \
-        uint64_t index = GW_HSA(hsa_queue_add_write_index_##order)(queue, count);                  \
-        on_reserved(queue, index, count);                                                          \
-        return index;                                                                              \
-    }                                                                                              \
-    static uint64_t cas_##order(const hsa_queue_t *queue, uint64_t expected, uint64_t value)       \
-    {                                                                                              \
-        uint64_t index = GW_HSA(hsa_queue_cas_write_index_##order)(queue, expected, value);        \
-        if (index == expected && value > index)                                                    \
-            on_reserved(queue, index, value - index);                                              \
-        return index;                                                                              \
-    }
-ORDERS(X)
-#undef X
 
 /* ---- Creation and destruction ---- */
 
 /* A packet may become three: itself, a barrier with its signal, and one that shows progress. */
 static size_t table_bytes(const struct gw_queue *queue)
 {
-    return far_claims(queue) * sizeof *queue->far + 3 * (size_t)queue->size * sizeof *queue->out;
+    return gw_far_claims(queue) * sizeof *queue->far + 3 * (size_t)queue->size * sizeof *queue->out;
 }
 
 /* With the lock held. */
@@ -167,7 +71,7 @@ static bool set_up(struct gw_queue *queue, hsa_queue_t *hsa, const struct gw_hsa
         return false;
     madvise(tables, table_bytes(queue), MADV_NOHUGEPAGE);
     queue->far = tables;
-    queue->out = (union gw_aql_packet *)(queue->far + far_claims(queue));
+    queue->out = (union gw_aql_packet *)(queue->far + gw_far_claims(queue));
     queue->device = device;
     queue->number = next_number++;
     queue->may_overflow = may_overflow;
@@ -230,7 +134,7 @@ static hsa_status_t share_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type
 {
     hsa_status_t status = GW_HSA(hsa_queue_create)(agent, size, type, on_error, data, scratch_bytes,
                                                    lds_bytes, queue);
-    if (status == HSA_STATUS_SUCCESS && gw_hsa_device_of(agent) && !find(*queue))
+    if (status == HSA_STATUS_SUCCESS && gw_hsa_device_of(agent) && !gw_queue_find(*queue))
         watch(*queue, gw_hsa_device_of(agent));
     return status;
 }
@@ -238,7 +142,7 @@ static hsa_status_t share_queue(hsa_agent_t agent, uint32_t size, hsa_queue_type
 static hsa_status_t destroy_queue(hsa_queue_t *hsa)
 {
     static const hsa_queue_t dying;
-    struct gw_queue *queue = hsa ? find(hsa) : NULL;
+    struct gw_queue *queue = hsa ? gw_queue_find(hsa) : NULL;
     gw_scratch_release(hsa);
     if (queue) /* a new queue may get the address before this one's entry is free */
         queue->hsa = &dying;
@@ -286,11 +190,7 @@ void gw_queues_install(const struct gw_hsa_root *root)
     GW_HOOK(hsa_queue_create, tool ? share_queue : create_queue);
     GW_HOOK(hsa_queue_destroy, destroy_queue);
     GW_HOOK(hsa_amd_profiling_set_profiler_enabled, set_profiling);
-#define X(order)                                                                                   \
-    GW_HOOK(hsa_queue_add_write_index_##order, add_##order);                                       \
-    GW_HOOK(hsa_queue_cas_write_index_##order, cas_##order);
-    ORDERS(X)
-#undef X
+    gw_claims_install();
 }
 
 /* Queues that the program never destroyed end with the runtime. */

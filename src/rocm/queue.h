@@ -1,4 +1,4 @@
-/* queue.h - an intercepted queue; shared by queue.c, which keeps them, and dispatch.c */
+/* queue.h - an intercepted queue; shared by queue.c, which keeps them, claim.c and dispatch.c */
 #ifndef GW_ROCM_QUEUE_H
 #define GW_ROCM_QUEUE_H
 
@@ -46,11 +46,23 @@ struct gw_queue {
     uint64_t retired; /* the hardware has taken the packets up to here */
 };
 
-/* queue.c: takes the claim on a packet, if its reservation was seen. */
-bool gw_queue_take_claim(struct gw_queue *queue, uint64_t index, struct gw_origin *origin);
+/* Producers reserve indices before there is room for them, hence twice the queue's size. */
+static inline size_t gw_far_claims(const struct gw_queue *queue)
+{
+    return 2 * (size_t)queue->size;
+}
+
+/* queue.c: NULL if that queue is not intercepted. */
+struct gw_queue *gw_queue_find(const hsa_queue_t *hsa);
 
 /* queue.c: rocprofv3 made the queues, and times their kernels. */
 extern bool gw_beside_rocprofv3;
+
+/* claim.c */
+void gw_claims_install(void);
+
+/* Takes the claim on a packet, if its reservation was seen. */
+bool gw_queue_take_claim(struct gw_queue *queue, uint64_t index, struct gw_origin *origin);
 
 /* dispatch.c */
 typedef void gw_packet_writer(const void *packets, uint64_t count);
