@@ -60,6 +60,15 @@ __asm__(".pushsection .text\n.p2align 2\n"
 #endif
 /* clang-format on */
 
+bool gw_is_in_probe(const void *address)
+{
+    /* The linker defines the start, and puts writable data after the code. */
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    static char after_code;
+    return (uintptr_t)address - (uintptr_t)__ehdr_start <
+           (uintptr_t)&after_code - (uintptr_t)__ehdr_start;
+}
+
 /* Libraries can't be opened while the loader's list is being walked, so each walk fetches one. */
 struct walk {
     size_t skip;

@@ -54,8 +54,8 @@ void *gw_symbol_next(const char *name) GW_PLUGIN_API(symbol_next);
 /* Whether `address` is in the probe's code. */
 bool gw_is_in_probe(const void *address);
 
-/* Undoes the binding of weak references to stubs that have no function behind them. Cheap unless
- * a library has been loaded since the last time. */
+/* weak.c: undoes the binding of weak references to stubs that have no function behind them. Cheap
+ * unless a library has been loaded since the last time. */
 void gw_restore_weak_references(void);
 
 /* Opens a plugin that is installed beside the probe. On failure, notes why and returns NULL. */

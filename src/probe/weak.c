@@ -5,21 +5,13 @@
  * behind it. This sets them back to NULL, as they are in an untraced run. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "probe/stub.h"
-
-bool gw_is_in_probe(const void *address)
-{
-    /* The linker defines the start, and puts writable data after the code. */
-    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    static char after_code;
-    return (uintptr_t)address - (uintptr_t)__ehdr_start <
-           (uintptr_t)&after_code - (uintptr_t)__ehdr_start;
-}
 
 struct module {
     struct dl_phdr_info info;
@@ -75,19 +67,19 @@ static void **next_reference(struct module *module, const char **name)
 static void clear(const struct dl_phdr_info *module, void **reference)
 {
     uintptr_t page_size = getpagesize(), page = (uintptr_t)reference & -page_size;
-    bool writable = false, protected = false;
+    bool writable = false, read_only = false;
     for (int i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
         uintptr_t start = module->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
         if (segment->p_type == PT_LOAD && (uintptr_t)reference - start < segment->p_memsz)
             writable = segment->p_flags & PF_W;
         if (segment->p_type == PT_GNU_RELRO)
-        protected = page >= (start & -page_size) && page < (end & -page_size);
+            read_only = page >= (start & -page_size) && page < (end & -page_size);
     }
-    if (!writable || (protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE)))
+    if (!writable || (read_only && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE)))
         return;
     *reference = NULL;
-    if (protected)
+    if (read_only)
         mprotect((void *)page, page_size, PROT_READ);
 }
 
@@ -106,7 +98,7 @@ static bool is_defined(const char *name, void *library)
 struct walk {
     size_t first, at;
     struct module module;
-    char path[4096];
+    char path[PATH_MAX];
 };
 
 static int find_module(struct dl_phdr_info *info, size_t size, void *data)

@@ -14,12 +14,6 @@ GENERATE_ROCM = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(PYTHON) $(srcdir)/src/rocm/gene
 
 # ---- What needs no ROCm to build ----
 
-lib_gpuwrap_libgpuwrap_so_SOURCES += \
-	src/probe/hip.c src/probe/hip.h src/probe/hip_entries.c src/probe/marker.c src/probe/marker.h \
-	src/probe/marker_roctx.c src/probe/rccl.c src/probe/gpu.c src/probe/gpu.h \
-	src/probe/rocm_decode.c src/probe/handles.c src/probe/handles.h \
-	src/probe/gpu_library.h
-
 private_PROGRAMS += lib/gpuwrap/gpuwrap-kokkos.so
 lib_gpuwrap_gpuwrap_kokkos_so_SOURCES = src/rocm/kokkos.c
 lib_gpuwrap_gpuwrap_kokkos_so_CFLAGS = $(IN_PROGRAM_COMPILE)
