@@ -20,8 +20,7 @@ static MPI_File handle_of(const struct gw_mpi_call *call)
     return (MPI_File)gw_handle_of(call, GW_ARG_file, GW_File);
 }
 
-/* NULL if it is unknown. Calls that change it are collective, so no two threads make them at once.
- */
+/* NULL if it is unknown. Calls that change it are collective, so they never run at once. */
 static struct file *file_of(const struct gw_mpi_call *call)
 {
     gw_handle handle = (gw_handle)handle_of(call);

@@ -33,7 +33,7 @@
 #ifdef OPEN_MPI
 #define GW_OBJECTS(X)                                                                              \
     X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_mpi_group_null)      \
-    X(ompi_request_null) X(ompi_mpi_integer)              \
+    X(ompi_request_null) X(ompi_mpi_integer)                                                       \
     X(ompi_mpi_op_no_op) X(ompi_mpi_op_replace)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, object) ((type)gw_mpi.object)

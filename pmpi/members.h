@@ -7,9 +7,8 @@
 #pragma GCC visibility push(hidden)
 
 struct gw_members {
-    uint64_t hash; /* equal on every process of the world */
-    uint32_t
-        runs; /* a blob of struct gw_rank_run; 0 if it could not be stored, or with strangers */
+    uint64_t hash;  /* equal on every process of the world */
+    uint32_t runs;  /* a blob of struct gw_rank_run; 0 with strangers, or if it was lost */
     bool strangers; /* some are of another world */
 };
 

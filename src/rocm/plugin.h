@@ -48,7 +48,7 @@ uint32_t gw_device_id_of_pool(uint64_t pool); /* or region */
  * did not allocate or pin it. */
 uint32_t gw_device_id_at(uint64_t address, uint32_t unknown);
 
-/* ---- operation.c: filling in and writing records ---- */
+/* ---- operation.c: origins and times ---- */
 
 struct gw_hsa_span { /* on HSA's system clock */
     uint64_t start, end;
@@ -58,7 +58,7 @@ void gw_operations_load(void);
 
 /* For work that the calling thread issues now. */
 struct gw_origin gw_origin_now(void);
-void gw_operation_count(void); /* tells the issuing call of a copy */
+void gw_operation_count(void); /* adds a copy to what its call has issued */
 bool gw_copy_wanted(const struct gw_origin *origin);
 
 uint64_t gw_hsa_ns(uint64_t time);
