@@ -12,28 +12,7 @@ static void add_to_count(struct gw_wordmap *map, int change)
     atomic_store_explicit(&map->count, map->count + change, memory_order_release);
 }
 
-/* The key's slot, or the empty one where it belongs. */
-static struct gw_wordmap_entry *probe(const struct gw_wordmap *map, uint64_t key)
-{
-    size_t i = gw_wordmap_home(key, map->capacity);
-    while (map->slots[i].key && map->slots[i].key != key)
-        i = (i + 1) & (map->capacity - 1);
-    return &map->slots[i];
-}
-
-struct gw_wordmap_entry *gw_wordmap_find(const struct gw_wordmap *map, uint64_t key)
-{
-    struct gw_wordmap_entry *entry = map->count ? probe(map, key) : NULL;
-    return entry && entry->key ? entry : NULL;
-}
-
-uint64_t gw_wordmap_get(const struct gw_wordmap *map, uint64_t key)
-{
-    const struct gw_wordmap_entry *entry = gw_wordmap_find(map, key);
-    return entry ? entry->values[0] : 0;
-}
-
-static __attribute__((noinline)) bool grow(struct gw_wordmap *map)
+static bool grow(struct gw_wordmap *map)
 {
     struct gw_wordmap grown = {.capacity = map->capacity ? 2 * map->capacity : FIRST_CAPACITY};
     int saved = errno;
@@ -43,7 +22,7 @@ static __attribute__((noinline)) bool grow(struct gw_wordmap *map)
         return false;
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].key)
-            *probe(&grown, map->slots[i].key) = map->slots[i];
+            *gw_wordmap_slot(&grown, map->slots[i].key) = map->slots[i];
     free(map->slots);
     map->slots = grown.slots;
     map->capacity = grown.capacity;
@@ -55,7 +34,7 @@ struct gw_wordmap_entry *gw_wordmap_add(struct gw_wordmap *map, uint64_t key)
     struct gw_wordmap_entry *entry = gw_wordmap_find(map, key);
     if (entry || !key || (2 * map->count >= map->capacity && !grow(map)))
         return entry;
-    entry = probe(map, key);
+    entry = gw_wordmap_slot(map, key);
     *entry = (struct gw_wordmap_entry){.key = key};
     add_to_count(map, 1);
     return entry;
