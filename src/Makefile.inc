@@ -28,7 +28,8 @@ libtools_a_SOURCES = $(common_sources) \
 	src/archive/convert/convert.c src/archive/convert/converter.h src/archive/convert/definitions.c \
 	src/archive/convert/events.c src/archive/convert/events.h src/archive/convert/gpu.c \
 	src/archive/convert/links.c src/archive/convert/markers.c src/archive/convert/messages.c \
-	src/archive/convert/threads.c src/archive/convert/timeline.c src/archive/convert/tracks.c \
+	src/archive/convert/polls.c src/archive/convert/threads.c src/archive/convert/timeline.c \
+	src/archive/convert/tracks.c \
 	src/archive/encoding.h src/archive/folder.c src/archive/folder.h src/archive/merge.h \
 	src/archive/merge/causality.c src/archive/merge/comms.c src/archive/merge/h5.c \
 	src/archive/merge/h5.h src/archive/merge/hdf5.c src/archive/merge/inputs.c \

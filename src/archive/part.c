@@ -7,7 +7,7 @@
 
 #define MAGIC "gpuwrap part"
 #define TABLES_FILE "%s/tables"
-enum { VERSION = 2, SLICE_BYTES = 1 << 20 };
+enum { VERSION = 3, SLICE_BYTES = 1 << 20 };
 
 #define X(type, name) BLOCK_##name,
 enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };

@@ -214,7 +214,8 @@ enum { GW_BY_PERIOD = 2 }; /* a pause in which messages and collectives go on */
 struct gw_rec_gap {        /* records were dropped from `since` until this record's time */
     uint64_t since, records;
 };
-struct gw_rec_fold {             /* a run of failed polls, with the first */
+enum { GW_FOLD_SITES = 8 };      /* that may take turns in one run of failed polls */
+struct gw_rec_fold {             /* one site's polls in a run, but for the run's first */
     uint64_t calls, inside, end; /* `inside` the calls, and the `end` of the last, in ticks */
 };
 struct gw_rec_peer { /* ranks are always relative to the communicator */
@@ -356,7 +357,8 @@ struct gw_rec_none {
     X(CORRELATION, value, EVENT) /* directly after ENTER */                                        \
     X(AWAIT, peer, EVENT)        /* communicator; directly after ENTER: whom the call waits for */ \
     X(MISS, none, EVENT)         /* site: the LEAVE of a failed poll */                            \
-    X(FOLD, fold, EVENT) /* with the time of the MISS that it extends; the last one holds */       \
+    X(FOLD, fold,                                                                                  \
+      EVENT) /* site; with the time of the MISS that it extends. A site's last holds */            \
     X(BLOB, blob, DEFINE)                                                                          \
     X(MODULE, module, DEFINE)                                                                      \
     X(SITE, site, DEFINE)                                                                          \

@@ -31,8 +31,11 @@ struct gw_ring {
     /* An AWAIT record matters only if its call is still open, so it is kept beside the ring. The
      * recorder takes it if `head` is still at `await_at`. */
     _Atomic uint64_t await_at, await[2];
-    /* Likewise the FOLD record of a run that goes on. It is whole if `fold_calls` is its count. */
-    _Atomic uint64_t fold_at, fold_calls, fold[4];
+    /* Likewise the FOLD records of a run that goes on. One is whole if `calls` is its count. */
+    struct gw_ring_fold {
+        _Atomic uint64_t at, calls, record[4];
+    } folds[GW_FOLD_SITES];
+
     _Alignas(128) _Atomic uint64_t tail;
     _Atomic uint32_t drains;  /* a futex, advanced after `tail` */
     _Atomic uint32_t waiting; /* the producer sleeps on `drains` */
@@ -42,16 +45,15 @@ struct gw_ring {
     _Alignas(4096) unsigned char data[];
 };
 
-static inline void gw_ring_show_fold(struct gw_ring *ring, uint64_t head, uint64_t missed,
-                                     const struct gw_rec_fold *fold)
+static inline void gw_ring_show_fold(struct gw_ring_fold *shown, uint64_t head,
+                                     uint64_t record_head, const struct gw_rec_fold *fold)
 {
-    atomic_store_explicit(&ring->fold[1], fold->calls, memory_order_release);
-    atomic_store_explicit(&ring->fold[0], gw_record_head(GW_REC_FOLD, 0, missed),
-                          memory_order_release);
-    atomic_store_explicit(&ring->fold[2], fold->inside, memory_order_release);
-    atomic_store_explicit(&ring->fold[3], fold->end, memory_order_release);
-    atomic_store_explicit(&ring->fold_calls, fold->calls, memory_order_release);
-    atomic_store_explicit(&ring->fold_at, head, memory_order_release);
+    atomic_store_explicit(&shown->record[1], fold->calls, memory_order_release);
+    atomic_store_explicit(&shown->record[0], record_head, memory_order_release);
+    atomic_store_explicit(&shown->record[2], fold->inside, memory_order_release);
+    atomic_store_explicit(&shown->record[3], fold->end, memory_order_release);
+    atomic_store_explicit(&shown->calls, fold->calls, memory_order_release);
+    atomic_store_explicit(&shown->at, head, memory_order_release);
 }
 
 /* One per recorder, shared with all of its processes. */

@@ -48,11 +48,13 @@ enum { GW_SITE_CACHE_BITS = 8 };
 
 /* Failed polls in a row: see poll.h. */
 struct gw_run {
-    uint64_t head;          /* the ring's, just after the MISS */
-    uint64_t start, missed; /* the times of the poll under way, and of the MISS */
-    struct gw_rec_fold fold;
-    uint32_t site;
-    bool polling; /* in a call whose ENTER has not been written */
+    uint64_t head; /* the ring's, just after the MISS */
+    uint64_t start, missed,
+        end;                 /* the times of the poll under way, the MISS and the last failure */
+    uint32_t count, current; /* of `sites`, and that of the poll under way */
+    bool polling;            /* in a call whose ENTER has not been written */
+    uint32_t sites[GW_FOLD_SITES]; /* that have failed with nothing else in between */
+    struct gw_rec_fold folds[GW_FOLD_SITES];
 };
 
 /* A thread's writing end of its ring. */

@@ -100,12 +100,18 @@ static bool make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
 /* Writes what polls have held back. */
 static void end_run(struct gw_thread *thread)
 {
-    struct gw_run run = thread->run;
-    thread->run = (struct gw_run){0};
-    if (run.fold.calls > 1 && make_room(thread, 8 + GW_SIZE_FOLD, run.missed))
-        gw_put(thread, gw_record_head(GW_REC_FOLD, 0, run.missed), &run.fold, GW_SIZE_FOLD);
-    if (run.polling && make_room(thread, 8, run.start))
-        gw_put(thread, gw_record_head(GW_REC_ENTER, run.site, run.start), &run, 0);
+    struct gw_run *run = &thread->run;
+    bool polling = run->polling;
+    run->polling = false;
+    run->head = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        if (run->folds[i].calls && make_room(thread, 8 + GW_SIZE_FOLD, run->missed))
+            gw_put(thread, gw_record_head(GW_REC_FOLD, run->sites[i], run->missed), &run->folds[i],
+                   GW_SIZE_FOLD);
+        run->folds[i] = (struct gw_rec_fold){0};
+    }
+    if (polling && make_room(thread, 8, run->start))
+        gw_put(thread, gw_record_head(GW_REC_ENTER, run->sites[run->current], run->start), run, 0);
 }
 
 bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)

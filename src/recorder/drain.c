@@ -19,9 +19,9 @@ struct ring {
     struct gw_ring *shared;
     uint32_t id, process;
     enum gw_ring_use use;
-    uint64_t head, tail; /* our own copies: the program can write to the shared ones */
-    uint64_t awaited;    /* where the last AWAIT record was added */
-    uint64_t folded;     /* the end of the last FOLD record that was added */
+    uint64_t head, tail;            /* our own copies: the program can write to the shared ones */
+    uint64_t awaited;               /* where the last AWAIT record was added */
+    uint64_t folded[GW_FOLD_SITES]; /* the ends of the last FOLD records that were added */
 };
 
 struct drain {
@@ -89,7 +89,7 @@ static void take_news(struct drain *d)
             add_process(d, news);
         } else if (news->kind == GW_NEWS_RING) {
             ADD(d, RING, ++d->ring_count, (struct gw_ring_start){news->process, news->use});
-            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, news->use, 0, 0, 0, 0});
+            GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, .use = news->use});
         } else {
             d->ended = true;
             d->status = news->status;
@@ -175,21 +175,21 @@ static void copy_await(struct drain *d, struct ring *ring)
     ring->awaited = ring->head;
 }
 
-static void copy_fold(struct drain *d, struct ring *ring)
+static void copy_fold(struct drain *d, struct ring *ring, size_t index)
 {
     enum { TRIES = 1000 }; /* the thread rewrites it at every poll */
-    struct gw_ring *shared = ring->shared;
-    for (int i = 0; i < TRIES && ring->head && shared->fold_at == ring->head; i++) {
-        uint64_t record[4], calls = shared->fold_calls;
-        record[0] = shared->fold[0];
-        record[2] = shared->fold[2];
-        record[3] = shared->fold[3];
-        record[1] = shared->fold[1];
-        if (shared->head != ring->head || record[3] == ring->folded)
+    const struct gw_ring_fold *shown = &ring->shared->folds[index];
+    for (int i = 0; i < TRIES && ring->head && shown->at == ring->head; i++) {
+        uint64_t record[4], calls = shown->calls;
+        record[0] = shown->record[0];
+        record[2] = shown->record[2];
+        record[3] = shown->record[3];
+        record[1] = shown->record[1];
+        if (ring->shared->head != ring->head || record[3] == ring->folded[index])
             return;
         if (record[1] == calls) {
             gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
-            ring->folded = record[3];
+            ring->folded[index] = record[3];
             return;
         }
     }
@@ -207,7 +207,8 @@ static void copy_out(struct drain *d, struct ring *ring)
     if (ring->tail != ring->head)
         release(ring);
     copy_await(d, ring);
-    copy_fold(d, ring);
+    for (size_t i = 0; i < GW_FOLD_SITES; i++)
+        copy_fold(d, ring, i);
 }
 
 /* Definitions are looked at last and written first, so that no record lacks what it names. */

@@ -24,6 +24,36 @@ EOF
     done
 }
 
+@test "up to eight call sites that take turns fold too, each with its own count and time" {
+    use openmpi
+    build polls
+    for job in 2 8 9 "3 killed"; do
+        # shellcheck disable=SC2086
+        MPI_TIMEOUT=15 run trace 1 ./polls turns $job
+        valid out --allow-truncated
+        py "$job" <<'EOF'
+sites, killed = int(sys.argv[1][0]), "killed" in sys.argv[1]
+visits, profile = collections.defaultdict(list), {row["name"]: row for row in table("out", "profile")}
+own = [e for e in events("out") if e.region in ("MPI_Test", "MPI_Iprobe", "MPI_Testall") and e.kind in ("Enter", "Leave")]
+for enter, leave in zip(own[::2], own[1::2]):
+    visits[enter.region, enter.attributes["call site"]].append((leave.attributes, leave.time - enter.time))
+assert len(visits) == sites + (not killed), visits.keys()
+for (name, _), regions in visits.items():
+    assert sum(a.get("folded calls", 1) for a, _ in regions) == 3000, name
+    assert all(a["folded time"] <= span for a, span in regions if a)
+    if sites == 9 and name != "MPI_Testall":
+        assert not any(a.get("folded sites") for a, _ in regions)
+    else:
+        assert len(regions) < 300, (name, len(regions))
+    if sites < 9 and name != "MPI_Testall":
+        assert max(a.get("folded sites", 1) for a, _ in regions) == sites
+for name in {name for name, _ in visits}:
+    times = [a.get("folded time", span) for key, regions in visits.items() if key[0] == name for a, span in regions]
+    assert sum(times) == profile[name]["total_ns"], name
+EOF
+    done
+}
+
 @test "--no-fold keeps each poll, and so does a pause between them" {
     use openmpi
     build polls

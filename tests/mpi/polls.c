@@ -1,14 +1,16 @@
 /* polls.c - loops of tests and probes; prints how many calls of each it made
  *
- *     polls wait | slow | killed | windows */
+ *     polls wait | slow | killed | windows
+ *     polls turns SITES [killed] */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
-enum { FAILURES = 20000 };
+enum { FAILURES = 20000, ROUNDS = 3000 };
 
 static int value, flag, places[2];
 
@@ -39,6 +41,34 @@ static void probe(int times, useconds_t pause)
     }
 }
 
+#define PROBE(site)                                                                                \
+    if (sites > (site))                                                                            \
+    MPI_Iprobe(0, 1, WORLD, &flag, MPI_STATUS_IGNORE)
+
+/* A loop of one test and `sites` - 1 probes. Then a lone loop, with no gap before it. */
+static void take_turns(int sites, int is_killed)
+{
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, 0, 2, WORLD, &request);
+    for (int i = 0; i < ROUNDS; i++) {
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+        PROBE(1);
+        PROBE(2);
+        PROBE(3);
+        PROBE(4);
+        PROBE(5);
+        PROBE(6);
+        PROBE(7);
+        PROBE(8);
+    }
+    if (is_killed)
+        raise(SIGKILL);
+    for (int i = 0; i < ROUNDS; i++)
+        MPI_Testall(1, &request, &flag, MPI_STATUSES_IGNORE);
+    MPI_Send(places, 1, MPI_INT, 0, 2, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 /* For two ranks: messages and collectives that last across any moment. */
 static void exchange(double seconds)
 {
@@ -65,6 +95,8 @@ int main(int argc, char **argv)
         POLL(Testany, 1, MPI_Testany(2, requests, &value, &flag, MPI_STATUS_IGNORE));
         POLL(Testsome, 1, MPI_Testsome(2, requests, &flag, places, MPI_STATUSES_IGNORE));
         POLL(Iprobe, 0, MPI_Iprobe(0, 1, WORLD, &flag, MPI_STATUS_IGNORE));
+    } else if (!strcmp(argv[1], "turns")) {
+        take_turns(atoi(argv[2]), argc > 3);
     } else if (!strcmp(argv[1], "slow")) {
         probe(20, 5000);
     } else if (!strcmp(argv[1], "killed")) {

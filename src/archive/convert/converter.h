@@ -171,7 +171,17 @@ void gw_timeline_enter(struct gw_timeline *t, const struct gw_frame *frame, bool
 void gw_timeline_leave(struct gw_timeline *t, int64_t time);
 void gw_timeline_close(struct gw_timeline *t);
 
-/* ---- threads.c, messages.c, links.c, markers.c, gpu.c: the events of a ring ---- */
+/* ---- threads.c, polls.c, messages.c, links.c, markers.c, gpu.c: the events of a ring ---- */
+
+/* The Leave of a failed poll waits here for those that are folded into it. */
+struct gw_poll_run {
+    size_t count;         /* of `shares`, whose first is that poll's; 0 if there is no run */
+    uint64_t missed, end; /* ticks */
+    struct gw_poll_share {
+        uint32_t site;
+        struct gw_rec_fold fold;
+    } shares[GW_FOLD_SITES + 1];
+};
 
 struct gw_thread_state {
     struct gw_timeline line;
@@ -186,11 +196,7 @@ struct gw_thread_state {
     uint32_t context;
     uint64_t correlation;
 
-    /* The Leave of a failed poll waits here for those that are folded into it. */
-    bool missing;
-    uint32_t missed_site;
-    struct gw_rec_fold fold;
-
+    struct gw_poll_run run;
     struct gw_rec_memory memory; /* for the Leave of the open call */
     size_t memory_depth;
     size_t open_markers[GW_API_COUNT];
@@ -201,6 +207,12 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
 
 /* Ends the open region at `depth`. Those inside it that cross its end go on after it. */
 void gw_thread_close_region(struct gw_thread_state *t, size_t depth, int64_t time);
+
+void gw_thread_leave_call(struct gw_thread_state *t, uint32_t site, int64_t time);
+
+/* For MISS and FOLD records; and for the end of the run that they make. */
+void gw_convert_poll(struct gw_poll_run *run, const struct gw_record *record);
+void gw_leave_polls(struct gw_thread_state *t);
 
 void gw_convert_communication(struct gw_thread_state *t, const struct gw_record *record,
                               int64_t time);

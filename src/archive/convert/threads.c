@@ -67,28 +67,13 @@ void gw_thread_close_region(struct gw_thread_state *t, size_t depth, int64_t tim
     }
 }
 
-static void leave_call(struct gw_thread_state *t, uint32_t site, int64_t time)
+void gw_thread_leave_call(struct gw_thread_state *t, uint32_t site, int64_t time)
 {
     for (size_t depth = t->line.frames.count; depth--;)
         if (!t->line.frames.at[depth].is_marker && t->line.frames.at[depth].site == site) {
             gw_thread_close_region(t, depth, time);
             return;
         }
-}
-
-static void leave_polls(struct gw_thread_state *t)
-{
-    struct gw_converter *c = t->line.converter;
-    struct gw_frame *frame = t->line.frames.count ? &GW_LAST(t->line.frames) : NULL;
-    int64_t end = gw_local_time(c, t->fold.end);
-    if (t->line.frames.count && !frame->is_marker && frame->site == t->missed_site &&
-        t->fold.calls > 1) {
-        frame->polls = t->fold.calls;
-        c->part.head.records += 2 * (t->fold.calls - 1);
-        frame->polling = GW_MAX(end - gw_local_time(c, t->fold.end - t->fold.inside), 0);
-    }
-    t->missing = false;
-    leave_call(t, t->missed_site, end);
 }
 
 static void close_all(struct gw_thread_state *t, int64_t time)
@@ -204,11 +189,13 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
 {
     struct gw_converter *c = t->line.converter;
     int64_t time = gw_local_time(c, record->ticks);
-    if (t->missing && record->type == GW_REC_FOLD)
-        t->fold = *(const struct gw_rec_fold *)record->payload;
-    else if (t->missing && (record->type != GW_REC_STALL || record->ticks > t->fold.end))
-        leave_polls(t);
-    if (record->type == GW_REC_FOLD || annotate(t, record, time))
+    if (record->type == GW_REC_FOLD) {
+        gw_convert_poll(&t->run, record);
+        return;
+    }
+    if (t->run.count && (record->type != GW_REC_STALL || record->ticks > t->run.end))
+        gw_leave_polls(t);
+    if (annotate(t, record, time))
         return;
     if (t->entering)
         write_entry(t);
@@ -224,12 +211,10 @@ static void convert_record(struct gw_thread_state *t, const struct gw_record *re
         break;
     }
     case GW_REC_LEAVE:
-        leave_call(t, record->argument, time);
+        gw_thread_leave_call(t, record->argument, time);
         break;
     case GW_REC_MISS:
-        t->missing = true;
-        t->missed_site = record->argument;
-        t->fold = (struct gw_rec_fold){.end = record->ticks};
+        gw_convert_poll(&t->run, record);
         break;
     case GW_REC_STALL:
         annotate(t, record, time);
@@ -335,8 +320,8 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
         gw_ordered_free(&records);
         if (t.entering)
             write_entry(&t);
-        if (t.missing)
-            leave_polls(&t);
+        if (t.run.count)
+            gw_leave_polls(&t);
         if (records.cursor.garbled) {
             gw_convert_loss(
                 c, 0, t.line.now,
