@@ -28,24 +28,24 @@ struct description {
 struct tracked {
     struct description is;
     uint64_t key, calls;
-    struct gw_map subgroups; /* how often each has been made from this one */
+    struct gw_wordmap subgroups; /* how often each has been made from this one */
 };
 
 struct gw_comm gw_world_comm;
 static uint32_t self_id;
-static struct gw_map comms;    /* struct tracked, by handle */
-static struct gw_map meetings; /* as `subgroups`, for communicators with no common parent */
+static struct gw_wordmap comms;    /* struct tracked, by handle */
+static struct gw_wordmap meetings; /* as `subgroups`, for communicators with no common parent */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static struct tracked *find(gw_handle handle)
 {
-    return (struct tracked *)gw_map_get(&comms, handle);
+    return (struct tracked *)gw_wordmap_get(&comms, handle);
 }
 
 static void destroy(struct tracked *tracked)
 {
     if (tracked)
-        gw_map_clear(&tracked->subgroups);
+        gw_wordmap_clear(&tracked->subgroups);
     free(tracked);
 }
 
@@ -129,10 +129,9 @@ static uint64_t with_members(uint64_t hash, const struct description *is)
 /* Returns the communicator's id, or 0. */
 static uint32_t track(gw_handle handle, const struct description *is, uint64_t key, uint32_t parent)
 {
-    static atomic_bool noted;
-    if ((is->local.strangers || is->remote.strangers) && !atomic_exchange(&noted, true))
-        gw_note(
-            true, 0,
+    if (is->local.strangers || is->remote.strangers)
+        GW_NOTE_ONCE(
+            true,
             "messages to and from another MPI_COMM_WORLD are not recorded; spawned processes "
             "are untraced if they are not among the ranks here, unless spawned through gpuwrap");
     struct tracked *tracked = gw_allocate(1, sizeof *tracked);
@@ -147,7 +146,7 @@ static uint32_t track(gw_handle handle, const struct description *is, uint64_t k
     if (id)
         GW_DEFINE(COMM, id, .key = key, .kind = self ? GW_COMM_SELF : kind, .parent = parent,
                   .members = is->local.runs, .remote = is->remote.runs);
-    destroy(gw_map_swap(&comms, &mutex, handle, tracked));
+    destroy(gw_swap(&comms, &mutex, handle, tracked));
     return id;
 }
 
@@ -224,10 +223,10 @@ static uint64_t count_among_like(gw_handle parent, uint64_t hash)
 {
     pthread_mutex_t *held = gw_lock(&mutex);
     struct tracked *tracked = find(parent);
-    struct gw_map *counts = tracked ? &tracked->subgroups : &meetings;
+    struct gw_wordmap *counts = tracked ? &tracked->subgroups : &meetings;
     hash = gw_hash_word(hash, tracked ? tracked->key : 0);
-    uint64_t count = gw_map_get(counts, hash) + 1;
-    gw_map_set(counts, hash, count);
+    uint64_t count = gw_wordmap_get(counts, hash) + 1;
+    gw_store(counts, hash, count);
     gw_unlock(held);
     return gw_hash_word(hash, count);
 }
@@ -271,11 +270,11 @@ void gw_mpi_on_comm_dup(struct gw_mpi_call *call)
         parent.is = describe((MPI_Comm)gw_handle_of(call, GW_ARG_comm, GW_Comm));
     uint32_t id = handle ? track_child(handle, &parent.is, &parent) : 0;
     if (gw_has(call, GW_ARG_request))
-        gw_request_add(call, &(struct gw_operation){.kind = GW_OP_COLLECTIVE,
-                                                    .object = parent.is.comm.id,
-                                                    .code = GW_COLL_CREATE_HANDLE,
-                                                    .peer = GW_ROOT_NONE,
-                                                    .made = id});
+        gw_request_add(call, &(struct gw_mpi_operation){.kind = GW_OP_COLLECTIVE,
+                                                        .object = parent.is.comm.id,
+                                                        .code = GW_COLL_CREATE_HANDLE,
+                                                        .peer = GW_ROOT_NONE,
+                                                        .made = id});
     else
         record(call, GW_COLL_CREATE_HANDLE, parent.is.comm.id, id, 0);
 }
@@ -346,7 +345,7 @@ void gw_mpi_on_comm_free(struct gw_mpi_call *call)
     held = gw_lock(&mutex);
     tracked = find(handle);
     if (tracked && tracked->key == key) {
-        gw_map_set(&comms, handle, 0);
+        gw_store(&comms, handle, 0);
         destroy(tracked);
     }
     gw_unlock(held);

@@ -1,9 +1,11 @@
-/* request.c - the table of requests: a hash table whose chains keep the order of arrival */
+/* request.c - the table of requests
+ *
+ * It is no wordmap, since requests share handles: its chains keep their order of arrival. */
 #include "pmpi/request.h"
 
 #include <stdlib.h>
 
-#include "pmpi/map.h"
+#include "pmpi/memory.h"
 
 enum {
     FIRST_BUCKETS = 512,
@@ -18,19 +20,9 @@ static size_t bucket_count = FIRST_BUCKETS, allocated, shared_count;
 static struct gw_request *unused;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-uint64_t gw_request_id(void)
-{
-    static _Atomic uint64_t last;
-    if (GW_UNLIKELY(atomic_load_explicit(&gw_mpi.threaded, memory_order_relaxed)))
-        return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
-    uint64_t id = atomic_load_explicit(&last, memory_order_relaxed) + 1;
-    atomic_store_explicit(&last, id, memory_order_relaxed);
-    return id;
-}
-
 GW_INLINE struct gw_request **bucket_of(gw_handle handle)
 {
-    return &buckets[gw_map_home(handle, bucket_count)];
+    return &buckets[gw_wordmap_home(handle, bucket_count)];
 }
 
 GW_INLINE void link_last(struct gw_request **bucket, struct gw_request *request)
@@ -111,22 +103,22 @@ static GW_SLOW void share(uint64_t now, struct gw_request **bucket, struct gw_re
             return;
         }
         if (stale)
-            gw_operation_lose(&old->operation);
+            gw_mpi_operation_lose(&old->operation);
         else
-            gw_operation_complete(now, &old->operation, NULL);
+            gw_mpi_operation_complete(now, &old->operation, NULL);
         unlink_from(bucket, old);
         recycle(old);
     }
 }
 
-void gw_request_add(const struct gw_mpi_call *call, struct gw_operation *operation)
+void gw_request_add(const struct gw_mpi_call *call, struct gw_mpi_operation *operation)
 {
     bool persistent = gw_flagged(call, GW_MPI_PERSISTENT);
     if (!persistent && !(operation->id | operation->receive_id))
-        gw_operation_start(call, operation);
+        gw_mpi_operation_start(call, operation);
     gw_handle handle = gw_handle_at(call, GW_ARG_request, GW_Request, 0);
     if (GW_UNLIKELY(handle == GW_HANDLE(MPI_REQUEST_NULL) || !handle)) {
-        gw_operation_complete(call->end, operation, NULL);
+        gw_mpi_operation_complete(call->end, operation, NULL);
         return;
     }
 

@@ -3,6 +3,8 @@
 
 #include <fnmatch.h>
 
+#include "cli/ranks.h"
+
 #define X(name, label) label,
 const char *const gw_group_labels[] = {GW_GROUPS(X)}, *const gw_table_stems[] = {GW_TABLES(X)};
 #undef X
@@ -115,13 +117,6 @@ void gw_source_open(struct gw_source *source, const struct gw_trace *trace, stru
         window,
         .pids = gw_zalloc(trace->groups.count, sizeof *source->pids),
         .sites = gw_zalloc(trace->contexts.count, sizeof *source->sites),
-        .attributes = {gw_trace_attribute(trace, "correlation id"),
-                       gw_trace_attribute(trace, "folded calls"),
-                       gw_trace_attribute(trace, "folded time"),
-                       gw_trace_attribute(trace, "continued"),
-                       gw_trace_attribute(trace, "direction"),
-                       gw_trace_attribute(trace, "ProcessId"),
-                       gw_trace_attribute(trace, "ThreadId")},
         .callsite = GW_NONE,
     };
     const char *whole = gw_trace_property(&trace->properties, "OTF2::MPI_COMMUNICATION_COMPLETE");
@@ -130,7 +125,7 @@ void gw_source_open(struct gw_source *source, const struct gw_trace *trace, stru
         if (!strcmp(*name, "callsite id"))
             source->callsite = name - trace->parameters.at;
     GW_EACH (rank, trace->ranks)
-        if (gw_window_has_rank(&window, rank->rank))
+        if (gw_ranks_have(window.ranks, rank->rank))
             GW_PUSH(source->ranks, *rank);
     list_names(source);
 }

@@ -31,6 +31,12 @@
 #define GW_INLINE static inline __attribute__((always_inline))
 #define GW_CALLER __builtin_return_address(0)
 
+/* The cheapest hash of an address or a handle. Only its upper half is well mixed. */
+GW_INLINE uint64_t gw_scatter(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* A function that is wrapped. Must have static storage: its address identifies it. */
 struct gw_region {
     const char *name;
@@ -42,11 +48,13 @@ enum { GW_SITE_CACHE_BITS = 8 };
 
 /* Failed polls in a row: see poll.h. */
 struct gw_run {
-    uint64_t head;          /* the ring's, just after the MISS */
-    uint64_t start, missed; /* the times of the poll under way, and of the MISS */
-    struct gw_rec_fold fold;
-    uint32_t site;
-    bool polling; /* in a call whose ENTER has not been written */
+    uint64_t head; /* the ring's, just after the MISS */
+    uint64_t start, missed,
+        end;                 /* the times of the poll under way, the MISS and the last failure */
+    uint32_t count, current; /* of `sites`, and that of the poll under way */
+    bool polling;            /* in a call whose ENTER has not been written */
+    uint32_t sites[GW_FOLD_SITES]; /* that have failed with nothing else in between */
+    struct gw_rec_fold folds[GW_FOLD_SITES];
 };
 
 /* A thread's writing end of its ring. */
@@ -88,7 +96,7 @@ uint32_t gw_domains(void) GW_PLUGIN_API(domains);
 /* Pauses or resumes the whole process, or only the thread with the given tid. Calls that are open
  * at the time still end. Returns false if no recording thread has that tid. */
 void gw_set_paused(bool paused) GW_PLUGIN_API(set_paused);
-bool gw_set_thread_paused(uint32_t tid, bool paused) GW_PLUGIN_API(set_thread_paused);
+bool gw_set_thread_paused(uint32_t tid, bool paused);
 
 /* ---- Definitions: slow, under a process-wide lock, and recorded even while paused ---- */
 
@@ -105,8 +113,7 @@ uint32_t gw_blob(const void *data, size_t size) GW_PLUGIN_API(blob);
 uint32_t gw_text(const char *text) GW_PLUGIN_API(text);
 
 /* The site id of a region that the program names, such as a marker. Cheap for a recent name. */
-uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role)
-    GW_PLUGIN_API(named_site);
+uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role);
 
 /* Puts a sentence in the job's summary, once however many ranks give it. It says what happened
  * and what to do, in lower case with no full stop. A `count` above 0 is added up and shown after
@@ -272,7 +279,7 @@ struct gw_call {
 GW_INLINE uint32_t gw_site(struct gw_thread *thread, const struct gw_region *region,
                            const void *caller)
 {
-    uint64_t key = ((uintptr_t)caller + (uintptr_t)region) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t key = gw_scatter((uintptr_t)caller + (uintptr_t)region);
     struct gw_site_cache *slot = &thread->sites[key >> (64 - GW_SITE_CACHE_BITS)];
     return GW_LIKELY(slot->region == region && slot->caller == caller)
                ? slot->site

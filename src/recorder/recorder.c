@@ -18,12 +18,7 @@
 #include "util/text.h"
 #include "wrapper/channel.h"
 
-enum {
-    MAX_SIBLINGS = 10000,
-    LATECOMER_MS = 3000,
-    LATECOMER_LOOK_MS = 100,
-    MOST_STACKS_PER_S = 10000
-};
+enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 3000, LATECOMER_LOOK_MS = 100 };
 
 /* The only variables that are stored: the rest may hold secrets. */
 static const char *const kept_variables[] = {
@@ -112,9 +107,7 @@ static void write_preamble(struct recorder *r)
         if (!value)
             continue;
         const char *entry = GW_PATH("%s=%.1000s", kept_variables[i], value);
-        do
-            GW_PUSH(text, *entry);
-        while (*entry++);
+        GW_APPEND(text, entry, strlen(entry) + 1);
     }
     struct gw_moment moment = gw_clock_moment(r->options.clock);
     gw_blocks_add(&r->journal, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
@@ -167,8 +160,7 @@ static struct gw_bytes command_line(char **words)
 {
     GW_VEC(char) text = {0};
     for (; *words; words++)
-        for (size_t i = 0, size = strlen(*words) + 1; i < size; i++)
-            GW_PUSH(text, (*words)[i]);
+        GW_APPEND(text, *words, strlen(*words) + 1);
     return (struct gw_bytes){text.at, text.count};
 }
 
@@ -286,8 +278,6 @@ static struct gw_intervals choose_intervals(const struct gw_options *options)
     if (options->counter_interval &&
         (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
         gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");
-    if (options->sample && (options->sample < 1 || options->sample > MOST_STACKS_PER_S))
-        gw_usage_error("--sample takes from 1 to %d samples a second", MOST_STACKS_PER_S);
     return (struct gw_intervals){counters, options->sample ? GW_NS_PER_S / options->sample : 0};
 }
 

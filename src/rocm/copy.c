@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "gpu/map.h"
+#include "probe/wordmap.h"
 
 struct copy {
     struct copy *previous, *next; /* in the order of submission; NULL once written */
@@ -29,23 +29,23 @@ struct request {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct copy in_flight = {.previous = &in_flight, .next = &in_flight};
-static struct gw_map by_signal; /* the copies that use the program's signal */
+static struct gw_wordmap by_signal; /* the copies that use the program's signal */
 static _Atomic size_t count;
 
 /* ---- With the lock held ---- */
 
 /* Zeros if the signal does not hold this copy's times; conversion repairs and counts those. */
-static struct gw_span read_times(const struct copy *copy)
+static struct gw_hsa_span read_times(const struct copy *copy)
 {
     hsa_amd_profiling_async_copy_time_t time;
     if (GW_HSA(hsa_amd_profiling_get_async_copy_time)(copy->signal, &time) ||
         (int64_t)gw_hsa_ns(time.end) < copy->submitted_ns - GW_NS_PER_MS)
-        return (struct gw_span){0};
-    return (struct gw_span){time.start, time.end};
+        return (struct gw_hsa_span){0};
+    return (struct gw_hsa_span){time.start, time.end};
 }
 
 /* `span` is NULL if the copy was not seen to end. */
-static void conclude(struct copy *copy, const struct gw_span *span)
+static void conclude(struct copy *copy, const struct gw_hsa_span *span)
 {
     if (copy->recorded)
         gw_operation_end(&copy->record, span);
@@ -56,25 +56,24 @@ static void conclude(struct copy *copy, const struct gw_span *span)
     count--;
 }
 
-static void finish(struct copy *copy, const struct gw_span *span)
+static void finish(struct copy *copy, const struct gw_hsa_span *span)
 {
     conclude(copy, span);
     if (!copy->shared.handle) { /* else it is on_shared_done()'s to free */
-        gw_map_remove(&by_signal, gw_map_find(&by_signal, copy->signal.handle));
+        gw_wordmap_remove(&by_signal, gw_wordmap_find(&by_signal, copy->signal.handle));
         free(copy);
     }
 }
 
 static void finish_ended(struct copy *copy)
 {
-    struct gw_span span = read_times(copy);
+    struct gw_hsa_span span = read_times(copy);
     finish(copy, &span);
 }
 
 static struct copy *copy_with(hsa_signal_t signal)
 {
-    const struct gw_map_entry *entry = gw_map_find(&by_signal, signal.handle);
-    return entry ? (struct copy *)entry->values[0] : NULL;
+    return (struct copy *)gw_wordmap_get(&by_signal, signal.handle);
 }
 
 /* ---- Completion ---- */
@@ -96,7 +95,7 @@ static bool on_shared_done(hsa_signal_value_t value, void *data)
 {
     struct copy *copy = data;
     bool submitted = value == 0;
-    struct gw_span span = submitted ? read_times(copy) : (struct gw_span){0};
+    struct gw_hsa_span span = submitted ? read_times(copy) : (struct gw_hsa_span){0};
     pthread_mutex_lock(&lock);
     copy->recorded &= submitted;
     if (copy->next)
@@ -166,7 +165,8 @@ static bool add(struct copy *copy, bool shared)
     if (shared && !give_own_signal(copy))
         return false;
     pthread_mutex_lock(&lock);
-    struct gw_map_entry *entry = shared ? NULL : gw_map_add(&by_signal, copy->signal.handle);
+    struct gw_wordmap_entry *entry =
+        shared ? NULL : gw_wordmap_add(&by_signal, copy->signal.handle);
     bool added = shared || (entry && !entry->values[0]);
     if (added) {
         if (entry)
@@ -224,7 +224,7 @@ static hsa_status_t end(hsa_status_t status, hsa_signal_t theirs, hsa_signal_t u
     struct copy *copy = copy_with(used);
     if (copy) {
         copy->recorded = false;
-        finish(copy, &(struct gw_span){0});
+        finish(copy, &(struct gw_hsa_span){0});
     }
     pthread_mutex_unlock(&lock);
     return status;

@@ -52,7 +52,7 @@ END
     gpuwrap -d out --sample=10000 "$LOAD" fragile 0.5
     valid out
     check <<<'assert sum(row["total_samples"] for row in table("out", "samples") if row["name"] == "fragile") > 200'
-    refused "from 1 to 10000 samples" --sample=100000
+    refused "from 1 to 10000 a second" --sample=10001
 }
 
 @test "PAPI counts each thread's own events" {

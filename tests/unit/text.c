@@ -4,6 +4,7 @@
 #include "cli/ranks.h"
 #include "clock/ticks.h"
 #include "tests/unit/unit.h"
+#include "util/figure.h"
 #include "util/vec.h"
 
 static void assert_owned_text(char *text, const char *expected)

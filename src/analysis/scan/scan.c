@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 
 #include "analysis/scan/scanner.h"
+#include "counters/counters.h"
 
 /* What all ranks together may hold, and the bounds for each. */
 enum {
@@ -16,10 +17,10 @@ enum {
     QUIET_THREAD_EVENTS = 64,
 };
 
-static const char *const metric_names[] = {
-    [GW_SCAN_GPU_CLOCK] = "gpu_clock",
-    [GW_SCAN_CPU] = "cpu_use",
-    [GW_SCAN_RUNNABLE] = "cpu_wait",
+static const enum gw_counter metric_counters[] = {
+    [GW_SCAN_GPU_CLOCK] = GW_COUNTER_GPU_CLOCK,
+    [GW_SCAN_CPU] = GW_COUNTER_CPU_USE,
+    [GW_SCAN_RUNNABLE] = GW_COUNTER_CPU_WAIT,
 };
 
 static struct gw_scan_region describe(const struct gw_trace_region *region, uint32_t first)
@@ -40,14 +41,9 @@ static struct gw_scan_region describe(const struct gw_trace_region *region, uint
 
 struct gw_scanners *gw_scanners_create(struct gw_study *study)
 {
-#define X(id, name) name,
-    static const char *const attribute_names[] = {GW_SCAN_ATTRIBUTES(X)};
-#undef X
     const struct gw_trace *trace = study->trace;
     struct gw_scanners *all = gw_zalloc(1, sizeof *all);
     all->study = study;
-    for (int i = 0; i < GW_SCAN_ATTRIBUTE_COUNT; i++)
-        all->attributes[i] = gw_trace_attribute(trace, attribute_names[i]);
     all->regions = gw_zalloc(trace->regions.count, sizeof *all->regions);
     struct gw_map firsts = {0};
     GW_EACH (region, trace->regions) {
@@ -59,8 +55,8 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     gw_map_free(&firsts);
     all->metrics = gw_zalloc(trace->members.count, sizeof *all->metrics);
     GW_EACH (member, trace->members)
-        for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_names); i++)
-            if (!strcmp(member->name, metric_names[i]))
+        for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_counters); i++)
+            if (!strcmp(member->name, gw_counters[metric_counters[i]].name))
                 all->metrics[member - trace->members.at] = i;
     all->ranks = gw_zalloc(trace->locations.count, sizeof *all->ranks);
     GW_EACH (rank, trace->ranks)
@@ -78,7 +74,7 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
 uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t region,
                        uint32_t site)
 {
-    uint64_t key = gw_pair(region, kind == GW_ENTRY_KERNEL ? GW_NONE - 1 : site);
+    uint64_t key = gw_entry_key(&(struct gw_entry){kind, region, .site = site});
     __typeof__(*s->recent_entries) *recent =
         &s->recent_entries[(region * 5 + site) % GW_LENGTH(s->recent_entries)];
     if (recent->entry && recent->key == key)
@@ -313,14 +309,6 @@ static void take_next(struct gw_scanner *s)
     }
 }
 
-static void append(gw_step_list *list, const struct gw_step *steps, size_t count)
-{
-    if (count)
-        memcpy((struct gw_step *)GW_RESERVE(*list, list->count + count) + list->count, steps,
-               count * sizeof *steps);
-    list->count += count;
-}
-
 void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
 {
     if (!all->of_rank[rank])
@@ -331,7 +319,7 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     s->steps = steps->list;
     s->steps.count = 0;
     GW_RESERVE(s->steps, all->batch + all->batch / 4);
-    append(&s->steps, held.at, held.count);
+    GW_APPEND(s->steps, held.at, held.count);
     size_t ready = 0;
     uint64_t events = 0;
     for (; s->turns.count && ready < all->batch && events < EVENTS_PER_STEP * all->batch;
@@ -346,7 +334,7 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     steps->last = !s->turns.count;
     ready = steps->last ? s->steps.count : ready;
     held.count = 0;
-    append(&held, s->steps.at + ready, s->steps.count - ready);
+    GW_APPEND(held, s->steps.at + ready, s->steps.count - ready);
     steps->list = s->steps;
     steps->list.count = ready;
     s->steps = held;

@@ -1,14 +1,12 @@
 /* trace.c - finding an archive, and reading its anchor */
 #include <dirent.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "analysis/trace/loader.h"
 #include "archive/folder.h"
 #include "archive/merge.h"
-#include "cli/ranks.h"
-#include "clock/ticks.h"
+#include "archive/otf2.h"
 #include "util/text.h"
 
 #define SUFFIX ".otf2"
@@ -64,19 +62,6 @@ static char *find_anchor(const char *operand)
     return anchor;
 }
 
-static OTF2_ErrorCode on_error(void *anchor, const char *file, uint64_t line, const char *function,
-                               OTF2_ErrorCode code, const char *format, va_list arguments)
-{
-    (void)file, (void)line, (void)function;
-    char detail[1024] = "";
-    if (code == OTF2_WARNING || code == OTF2_DEPRECATED)
-        return code;
-    if (format)
-        vsnprintf(detail, sizeof detail, format, arguments);
-    gw_die("%s is cut off, damaged or not OTF2: %s (%s)", (char *)anchor,
-           OTF2_Error_GetDescription(code), detail);
-}
-
 static char *take_text(char *raw)
 {
     char *valid = gw_text_valid(raw ? raw : "", false);
@@ -120,13 +105,21 @@ static void read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
     trace->clock_error = error ? GW_MIN(GW_MAX(strtoll(error, NULL, 10), -1), INT64_MAX / 4) : -1;
 }
 
+static uint32_t attribute_named(const struct gw_trace *trace, const char *name)
+{
+    GW_EACH (attribute, trace->attributes)
+        if (!strcmp(*attribute, name))
+            return attribute - trace->attributes.at;
+    return GW_NONE;
+}
+
 struct gw_trace *gw_trace_open(const char *operand)
 {
     struct gw_trace *trace = gw_zalloc(1, sizeof *trace);
     struct gw_loader loader = {.trace = trace};
     trace->anchor = find_anchor(operand);
     trace->stem = gw_format("%.*s", (int)(strlen(trace->anchor) - strlen(SUFFIX)), trace->anchor);
-    OTF2_Error_RegisterCallback(on_error, trace->anchor);
+    gw_otf2_die_on_error(GW_PATH("%s is cut off, damaged or not OTF2", trace->anchor));
     OTF2_Reader *reader = OTF2_Reader_Open(trace->anchor);
     if (!reader)
         gw_die("%s is not an OTF2 anchor file", trace->anchor);
@@ -139,6 +132,8 @@ struct gw_trace *gw_trace_open(const char *operand)
         gw_die("%s has no locations", trace->anchor);
     gw_loader_place(&loader);
     gw_loader_classify(&loader);
+    for (int i = 0; i < GW_ATTRIBUTE_COUNT; i++)
+        trace->attribute_of[i] = attribute_named(trace, gw_attribute_name(i));
 
     GW_EACH (group, loader.groups)
         free(group->members);
@@ -175,14 +170,6 @@ void gw_trace_close(struct gw_trace *t)
     free(t);
 }
 
-uint32_t gw_trace_attribute(const struct gw_trace *trace, const char *name)
-{
-    GW_EACH (attribute, trace->attributes)
-        if (!strcmp(*attribute, name))
-            return attribute - trace->attributes.at;
-    return GW_NONE;
-}
-
 const char *gw_trace_property(const gw_trace_properties *properties, const char *name)
 {
     GW_EACH (property, *properties)
@@ -197,28 +184,4 @@ char *gw_trace_site(const struct gw_trace *trace, uint32_t context)
     if (site->line)
         return gw_format("%s:%u", basename(site->file), site->line);
     return gw_format("%s", site->region == GW_NONE ? "?" : trace->regions.at[site->region].label);
-}
-
-struct gw_window gw_window_of(const struct gw_trace *trace, double from, double to,
-                              const char *ranks)
-{
-    struct gw_window window = {llround(fmin(from * GW_NS_PER_S, trace->length)), trace->length,
-                               ranks};
-    if (to >= 0)
-        window.to = llround(fmin(to * GW_NS_PER_S, trace->length));
-    if (to >= 0 && to <= from)
-        gw_usage_error("--to must be later than --from");
-    if (from > 0 && window.from >= trace->length)
-        gw_usage_error("--from is past the end of %s, which lasts %s", trace->anchor,
-                       gw_figure_time(trace->length).text);
-    GW_EACH (rank, trace->ranks)
-        if (gw_window_has_rank(&window, rank->rank))
-            return window;
-    gw_usage_error("--ranks names none of the ranks in %s, which go from %d to %d", trace->anchor,
-                   trace->ranks.at->rank, GW_LAST(trace->ranks).rank);
-}
-
-bool gw_window_has_rank(const struct gw_window *window, int32_t rank)
-{
-    return !window->ranks || gw_ranks_count(window->ranks, rank, rank) > 0;
 }
