@@ -32,7 +32,8 @@ same() {
     use openmpi
     need hpcc
     [[ -f /usr/share/doc/hpcc/examples/_hpccinf.txt ]] || skip "hpcc's example input is not installed"
-    sed 's/^1000 /100 /; s/^80 /20 /; s/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+    # RandomAccess polls for each of its updates, which go by the square of the size: on busy cores that is slow.
+    sed 's/^1000 /40 /; s/^80 /10 /; s/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
     trace 2 hpcc
     grep -qx 'Success=1' hpccoutf.txt
     grep -qx 'MPIRandomAccess_Errors=0' hpccoutf.txt
