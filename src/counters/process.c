@@ -125,10 +125,8 @@ static double read_threads(struct gw_process_sampler *s)
 static void set_growth(struct gw_process_sampler *s, struct gw_sample *sample, int value,
                        double total)
 {
-    double growth = fmax(total - s->totals[value], 0), old = fmin(growth, s->inherited[value]);
-    s->totals[value] += growth;
-    s->inherited[value] -= old;
-    sample->values[value] = growth - old;
+    sample->values[value] = fmax(total - s->totals[value], 0);
+    s->totals[value] += sample->values[value];
 }
 
 static void read_stat(struct gw_process_sampler *s, struct gw_sample *sample)
@@ -215,4 +213,14 @@ void gw_process_bequeath(const struct gw_process_sampler *ended, struct gw_proce
 {
     for (int value = VALUE(READ); value <= VALUE(WRITTEN); value++)
         heir->inherited[value] += ended->totals[value] + ended->inherited[value];
+}
+
+void gw_process_discount(struct gw_process_sampler *s, struct gw_sample *sample)
+{
+    for (int value = VALUE(READ); value <= VALUE(WRITTEN); value++) {
+        double old =
+            isnan(sample->values[value]) ? 0 : fmin(sample->values[value], s->inherited[value]);
+        s->inherited[value] -= old;
+        sample->values[value] -= old;
+    }
 }

@@ -23,9 +23,11 @@ void gw_process_sample(struct gw_process_sampler *sampler, int64_t least_ns,
 char *gw_process_affinity(struct gw_process_sampler *sampler, bool only_news);
 
 /* The kernel adds a child's I/O to that of the parent that reaps it. This keeps what was counted
- * for `ended` from being counted again for `heir`. */
+ * for `ended` from being counted again for `heir`. A child may be reaped at any moment, so look for
+ * ends after taking the samples, and then discount these. */
 pid_t gw_process_parent(const struct gw_process_sampler *sampler);
 void gw_process_bequeath(const struct gw_process_sampler *ended, struct gw_process_sampler *heir);
+void gw_process_discount(struct gw_process_sampler *sampler, struct gw_sample *sample);
 
 /* The caller frees `at`. */
 typedef GW_VEC(pid_t) gw_thread_ids;

@@ -12,7 +12,9 @@ struct process {
     pid_t pid;
     struct gw_process_sampler *sampler; /* NULL once its pid has gone on as another process */
     uint32_t id;
-    bool gone; /* this round is its last */
+    bool gone;    /* this round is its last */
+    bool sampled; /* in this round */
+    struct gw_sample sample;
 };
 
 struct ring {
@@ -74,7 +76,7 @@ static void add_process(struct drain *d, const struct gw_news *news)
     ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, news->rank});
     gw_blocks_add(d->is.journal, GW_BLOCK_COMMAND, news->process, command.data, command.size);
     GW_PUSH(d->processes, {news->pid, sampler ? sampler : gw_process_sampler_create(news->pid),
-                           news->process, false});
+                           .id = news->process});
     note_affinity(d, &GW_LAST(d->processes), false);
     if (d->is.stacks)
         gw_stacks_follow(d->is.stacks, news->pid);
@@ -112,17 +114,31 @@ static struct process *heir_of(struct drain *d, const struct process *ended)
     return heir;
 }
 
-static void notice_ends(struct drain *d, uint64_t ticks)
+static void add_sample(struct drain *d, struct process *process)
 {
-    GW_EACH (process, d->processes) {
+    if (!process->sampled)
+        return;
+    gw_process_discount(process->sampler, &process->sample);
+    ADD(d, SAMPLE, process->id, process->sample);
+    process->sampled = false;
+}
+
+/* Notices ends, those of children first, and then adds the samples, which must allow for them. */
+static void settle_processes(struct drain *d, uint64_t ticks)
+{
+    for (size_t i = d->processes.count; i--;) {
+        struct process *process = &d->processes.at[i];
         /* The wrapper has the program's status. */
         if (process->gone || process->pid == d->program || !gw_process_has_ended(process->sampler))
             continue;
+        add_sample(d, process);
         end_process(d, process, ticks, -1);
         const struct process *heir = heir_of(d, process);
         if (heir)
             gw_process_bequeath(process->sampler, heir->sampler);
     }
+    GW_EACH (process, d->processes)
+        add_sample(d, process);
 }
 
 static void read_counters(struct drain *d, uint64_t ticks)
@@ -131,10 +147,10 @@ static void read_counters(struct drain *d, uint64_t ticks)
         if (process->gone)
             continue;
         /* The kernel updates a running thread's time at each of its ticks: too coarse for less. */
-        struct gw_sample sample = gw_sample_empty(GW_SCOPE_RANK, ticks);
+        process->sample = gw_sample_empty(GW_SCOPE_RANK, ticks);
         gw_process_sample(process->sampler, GW_MAX(d->is.schedule.interval / 4, LEAST_MEAN_NS),
-                          &sample);
-        ADD(d, SAMPLE, process->id, sample);
+                          &process->sample);
+        process->sampled = true;
         note_affinity(d, process, true);
     }
     for (size_t i = 0; i < GW_HUB_GPUS && d->is.service->hub->gpus[i]; i++)
@@ -288,10 +304,10 @@ static void run_round(struct drain *d, bool flushes, bool counts)
     take_news(d);
     if (d->stopped)
         return;
-    if (flushes || counts || d->ended)
-        notice_ends(d, moment.ticks);
     if (counts && !d->ended)
         read_counters(d, moment.ticks);
+    if (flushes || counts || d->ended)
+        settle_processes(d, moment.ticks);
     if (flushes || d->ended)
         take_samples(d);
     if (flushes)

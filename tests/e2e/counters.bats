@@ -47,6 +47,11 @@ written = counter("io_written")[0]
 written = written[~np.isnan(written)]
 assert (np.diff(written) >= 0).all() and written[-1] == 2 << 20 and 1 << 20 in written, written
 END
+    # At this rate, some are reaped while the recorder is reading.
+    rm -r out
+    gpuwrap -d out --counter-interval 1ms sh -c 'for _ in $(seq 40); do "$0" -Sc "$1"; done; sleep 0.4' /usr/bin/python3 \
+        'import ctypes, os; ctypes.CDLL(None).roctxMarkA(b"x"); os.write(os.open("/dev/null", os.O_WRONLY), bytes(1 << 20))'
+    check <<<'assert np.nanmax(counter("io_written")[0]) // 2**20 == 40, counter("io_written")[0]'
 }
 
 @test "sysfs values are found by PCI address, in their units, when they changed" {
