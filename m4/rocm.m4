@@ -18,7 +18,6 @@ AS_IF([test "$gw_hsa" = yes],
     [test "$with_rocm" = no], [GW_SUMMARY([ROCm], [calls only: --without-rocm])],
     [test "$with_rocm" = check], [GW_SUMMARY([ROCm], [calls only: hsa/hsa.h is missing])],
     [AC_MSG_ERROR([--with-rocm was given, but hsa/hsa.h is not in $gw_rocm_root/include])])
-AC_DEFINE([HAVE_ROCM_DOCTOR], [1], [Define if the doctor has a ROCm part.])
 AM_CONDITIONAL([HAVE_ROCM], [test "$gw_hsa" = yes])
 
 GW_ROCM_COMPILER

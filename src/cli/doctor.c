@@ -78,11 +78,6 @@ int gw_doctor_command(char **arguments)
 
     print_cuda(folder);
     gw_environment_use_libraries(rocm);
-#ifdef HAVE_ROCM_DOCTOR
     healthy &= gw_doctor_rocm(options.self_test);
-#else
-    puts("ROCm: not built, so it runs untraced; install ROCm's headers and configure again");
-    healthy &= !options.self_test;
-#endif
     return healthy && !obstacle ? 0 : GW_EXIT_FAILURE;
 }

@@ -112,7 +112,9 @@ static void expand_keys(enum gw_command command, const char *source, const char 
     if (command == GW_MERGE && launch.size > 1 && gw_pattern_differs_by_rank(*pattern))
         gw_usage_error("%s: the tasks make one archive, so '%s' must be the same for all", source,
                        *pattern);
-    *pattern = gw_pattern_expand(*pattern, &launch, getpid());
+    char *expanded = gw_pattern_expand(*pattern, &launch, getpid());
+    free((char *)*pattern);
+    *pattern = expanded;
 }
 
 static void finish(struct parser *p)
