@@ -108,10 +108,11 @@ static void rccl_hang(void)
 {
     ncclComm_t comm = new_comm();
     end_after_hang();
-    if (rank == 0)
+    if (faulty && rank == 0)
         pause();
     OK(ncclAllReduce(NULL, NULL, 1024, ncclFloat32, ncclSum, comm, stream));
     OK(hipStreamSynchronize(stream));
+    OK(ncclCommDestroy(comm));
 }
 
 static void rccl(void)

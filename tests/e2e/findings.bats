@@ -91,11 +91,13 @@ EOF
 @test "a late receiver" {
     play 2 late_receiver fault
     finds straggler 1 <<<'assert close(by(found["waits"])["late_receiver"], waited, 0.1) and "MPI_Recv" in text'
+    twin 2 late_receiver
 }
 
 @test "a straggler that the others poll for" {
     play 2 polling fault
     finds straggler 1 <<<'assert by(found["regions"], value="calls")["MPI_Test"] > 100'
+    twin 2 polling
 }
 
 @test "a storm of small messages" {
@@ -194,6 +196,7 @@ EOF
     on_gpus
     play 2 rccl_hang fault || true
     finds hang 0 <<<'assert "rank 1 in ncclAllReduce" in text'
+    twin 2 rccl_hang
 }
 
 lopsided_lammps() {
