@@ -41,8 +41,6 @@ endif
 if HAVE_MPI
 BENCHMARKS += bench-mpi
 endif
-EXTRA_DIST += tests/bench/mpi-cost tests/bench/mpi-cost.c tests/bench/mpi-cost.F90 \
-	tests/bench/mpi-floor.c
 
 .PHONY: bench-mpi
 bench-mpi: all
@@ -52,6 +50,5 @@ bench-mpi: all
 if HAVE_OPENMPI
 BENCHMARKS += bench-run
 endif
-EXTRA_DIST += tests/bench/run-cost tests/bench/run-cost.c
 bench-run: all
 	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/run-cost bin/gpuwrap $(OPENMPI_WRAPPER) $(PEERS)

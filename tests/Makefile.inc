@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/e2e tests/tools tests/fixtures
+EXTRA_DIST += tests/run tests/bench tests/e2e tests/tools tests/fixtures
 
 # `make check ONLY='tests/e2e/a.bats ...'` runs just those files.
 check-local: $(check_PROGRAMS) $(check_DATA)
@@ -88,8 +88,7 @@ endif
 
 # The tests' own environment, for what runs outside bats.
 IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment
-EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds \
-	tests/bench/clock-error
+EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds
 
 BENCHMARKS += bench-clock
 EXTRA_PROGRAMS = tests/bench/clock-scale

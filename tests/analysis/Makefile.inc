@@ -30,7 +30,6 @@ tests_analysis_merge_sampled_LDADD = $(SANITIZED_LINK)
 EXTRA_tests_analysis_merge_sampled_DEPENDENCIES = tests/sanitized/libtools.a
 
 BENCHMARKS += bench-report bench-scale
-EXTRA_DIST += tests/bench/report-speed tests/bench/scale
 analysis_subjects = $(filter tests/analysis/make-journals tests/analysis/planted% \
 	tests/simgpu/libsimgpu.so,$(check_PROGRAMS) $(check_DATA))
 bench-report: all

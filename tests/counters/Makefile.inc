@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/counters tests/bench/counters-cost
+EXTRA_DIST += tests/counters
 COUNTER_TESTS = tests/counters/load tests/counters/reporter
 check_DATA += $(COUNTER_TESTS)
 CLEANFILES += $(COUNTER_TESTS) tests/counters/waves.o

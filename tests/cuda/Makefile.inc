@@ -1,5 +1,5 @@
 .PHONY: check-gpu bench-cuda
-EXTRA_DIST += tests/cuda tests/bench/cuda-cost tests/bench/cuda_cost_torch.py
+EXTRA_DIST += tests/cuda
 
 if HAVE_CUDA
 CUDA_TEST_BUILD = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) $(CUDA_CFLAGS) \

@@ -1,5 +1,5 @@
-EXTRA_DIST += package.json package-lock.json tsconfig.json $(addprefix tests/export/,bench.js \
-	browser.js exported.py fixtures.bash foreign.py names.c scenes.js)
+EXTRA_DIST += package.json package-lock.json tsconfig.json $(addprefix tests/export/,browser.js \
+	exported.py fixtures.bash foreign.py names.c scenes.js)
 
 check_PROGRAMS += tests/export/large-job
 tests_export_large_job_SOURCES = tests/export/large-job.c
@@ -14,4 +14,4 @@ tests/export/names: tests/export/names.c lib/libgpuwrap-roctx.so
 
 BENCHMARKS += bench-view
 bench-view: all tests/export/large-job
-	$(IN_TEST_ENVIRONMENT) node $(abs_srcdir)/tests/export/bench.js
+	$(IN_TEST_ENVIRONMENT) node $(abs_srcdir)/tests/bench/view-speed.js

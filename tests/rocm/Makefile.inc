@@ -72,7 +72,6 @@ tests_unit_rocm_LDADD = $(CMOCKA_LIBS)
 endif
 
 # `make bench-hip PEER=LIBRARY` compares with another tracer.
-EXTRA_DIST += tests/bench/hip_launch.hip tests/bench/hip_launch.py
 if HAVE_HIPCC
 if HAVE_SIMGPU
 BENCHMARKS += bench-hip

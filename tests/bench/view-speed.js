@@ -1,9 +1,9 @@
-// usage: node bench.js [RANKS EVENTS]. Makes the page of a large job, and times it in Chromium.
+// usage: node view-speed.js [RANKS EVENTS]. Makes the page of a large job, and times it in Chromium.
 // With PAGE set, it only times that page.
 import {mkdtempSync, rmSync, statSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 
-import {launch, run, Viewer} from './browser.js';
+import {launch, run, Viewer} from '../export/browser.js';
 
 const [ranks = 4096, events = 100e6] = process.argv.slice(2).map(Number);
 const RUNS = 5, FRAMES = 120;
