@@ -1,5 +1,5 @@
-// usage: node view-speed.js [RANKS EVENTS]. Makes the page of a large job, and times it in Chromium.
-// With PAGE set, it only times that page.
+// usage: node view-speed.js [RANKS EVENTS]. Makes the page of a large job, and times it in
+// Chromium. With PAGE set, it only times that page.
 import {mkdtempSync, rmSync, statSync} from 'node:fs';
 import {tmpdir} from 'node:os';
 

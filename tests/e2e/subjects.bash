@@ -75,12 +75,14 @@ job_is_gone() {
     [[ -z $(job_processes) ]]
 }
 
-# Stopping all first keeps any from seeing another die.
+# Stopping all first keeps any from seeing another die. But the kernel continues a stopped group
+# whose parent has died, so the recorders go ahead of the rest.
 kill_job() {
     local pids
     mapfile -t pids < <(job_processes)
     ((${#pids[@]})) || return 0
     kill -STOP "${pids[@]}" 2>/dev/null || true
+    pkill -KILL -s "$job" -x gpuwrap-recorde || true
     kill -KILL "${pids[@]}" 2>/dev/null || true
 }
 
