@@ -9,7 +9,8 @@ common_sources = \
 	src/util/text.h src/util/vec.h src/wrapper/channel.c src/wrapper/channel.h src/wrapper/witness.c \
 	src/wrapper/witness.h
 
-EXTRA_DIST += src/cli/options
+# Named as a folder, make would try to link it from options.c.
+EXTRA_DIST += $(wildcard $(srcdir)/src/cli/options/*.table)
 
 bin_PROGRAMS += bin/gpuwrap
 bin_gpuwrap_SOURCES = $(common_sources) \

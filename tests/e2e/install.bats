@@ -18,6 +18,16 @@ completions() {
     echo "${COMPREPLY[*]}"
 }
 
+@test "the tarball holds every file of the repository" {
+    [[ -e $TESTS/../.git ]] || skip "not a git checkout"
+    MAKEFLAGS='' make -s -C "$BUILD" distdir distdir="$PWD/packed"
+    git -C "$TESTS/.." ls-files ':!.gitignore' | sort >tracked
+    find packed -type f -printf '%P\n' | sort >found
+    [[ -s tracked ]]
+    run -0 comm -23 tracked found
+    [[ -z $output ]]
+}
+
 @test "an installation that has been moved traces a job" {
     need_open_mpi
     "$MPIRUN" -n 2 "$PREFIX/bin/gpuwrap" -d out "$TALKER" 5
