@@ -22,7 +22,7 @@ completions() {
     [[ -e $TESTS/../.git ]] || skip "not a git checkout"
     MAKEFLAGS='' make -s -C "$BUILD" distdir distdir="$PWD/packed"
     git -C "$TESTS/.." ls-files ':!.gitignore' | sort >tracked
-    find packed -type f -printf '%P\n' | sort >found
+    find packed ! -type d -printf '%P\n' | sort >found
     [[ -s tracked ]]
     run -0 comm -23 tracked found
     [[ -z $output ]]
