@@ -98,7 +98,7 @@ static void on_message(void *self, const struct gw_message_end *end)
     struct writer *w = self;
     struct gw_field fields[GW_MESSAGE_FIELDS];
     struct gw_slice instant = {end->location, .start = end->time, .end = end->time,
-                               .link = end->link, .fields = {fields, GW_MESSAGE_FIELDS}};
+                               .link = end->link, .fields = {fields, .count = GW_MESSAGE_FIELDS}};
     write_slice(w, &instant, gw_message_describe(w->source, end, fields), GW_GROUP_MPI, end->sends);
 }
 

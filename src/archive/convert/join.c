@@ -46,8 +46,9 @@ void gw_join_value(struct gw_converter *c, uint64_t dispatch, struct gw_dispatch
 void gw_join_times(struct gw_converter *c, uint64_t dispatch, struct gw_dispatch_proof proof,
                    uint64_t start, uint64_t end)
 {
-    gw_spool_add(&c->join,
-                 &(struct gw_row){.track = dispatch, TIMES, .learnt = {proof, start, end}});
+    gw_spool_add(
+        &c->join,
+        &(struct gw_row){.track = dispatch, TIMES, .learnt = {proof, .start = start, .end = end}});
 }
 
 static void pass_on(struct joiner *j)
