@@ -21,7 +21,7 @@ check_PROGRAMS =
 check_DATA =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap LICENSE docs debian share/spack .ci .clang-format .clang-tidy ruff.toml
+EXTRA_DIST = bootstrap LICENSE NEWS docs debian share/spack .ci .clang-format .clang-tidy ruff.toml
 UNIT_TESTS =
 BENCHMARKS =
 # What clang-tidy needs, beyond AM_CPPFLAGS, to read any C file of the tree.
@@ -36,10 +36,12 @@ include pmpi/Makefile.inc
 include src/gpu/Makefile.inc
 include src/rocm/Makefile.inc
 include src/cuda/Makefile.inc
+include src/kokkos/Makefile.inc
 include src/counters/Makefile.inc
 include share/manual/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
+include tests/kokkos/Makefile.inc
 include tests/counters/Makefile.inc
 
 if HAVE_JANSSON

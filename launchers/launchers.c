@@ -7,9 +7,42 @@
 #include <unistd.h>
 
 #include "clock/ticks.h"
+#include "launchers/pals.h"
 #include "util/file.h"
 #include "util/hash.h"
 #include "util/vec.h"
+
+static const char *variable(const char *name)
+{
+    const char *value = name ? getenv(name) : NULL;
+    return value ? value : "";
+}
+
+/* Every job that runs on one node has the same default address and port. Each attempt of an agent
+ * has a folder, with one in it for each worker. */
+static uint64_t torchrun_agent(void)
+{
+    const char *master = variable("MASTER_ADDR"), *file = variable("TORCHELASTIC_ERROR_FILE");
+    const char *workers = variable("LOCAL_WORLD_SIZE"), *attempt = strstr(file, "/attempt_");
+    bool all_here = *workers && !strcmp(workers, variable("WORLD_SIZE"));
+    char host[HOST_NAME_MAX + 1] = "";
+    if (all_here || !strncmp(master, "127.", 4) || !strcmp(master, "localhost") ||
+        !strcmp(master, "::1"))
+        gethostname(host, sizeof host - 1);
+    const char *end = all_here && attempt ? strchrnul(attempt + 1, '/') : file;
+    return gw_hash(gw_hash_text(0, host), file, end - file);
+}
+
+/* Instances that know nothing of each other can give out the same job id. */
+static uint64_t flux_broker(void)
+{
+    return strcmp(variable("FLUX_JOB_NNODES"), "1") ? 0 : gw_hash_text(0, variable("FLUX_URI"));
+}
+
+#define HYDRA                                                                                      \
+    .name = "hydra", .commands = " mpiexec.hydra mpirun.mpich mpiexec.mpich ",                     \
+    .proof = "MPI_LOCALRANKID", .local_rank = "MPI_LOCALRANKID", .id = {"I_MPI_HYDRA_UUID"},       \
+    .proxy = "hydra_pmi_proxy", .proxy_option = "--control-port", .minds_output = true
 
 /* The first that proves itself wins. A launcher comes before those that it usually runs inside,
  * whose variables then describe its daemons and not its ranks. */
@@ -20,8 +53,11 @@ static const struct gw_launcher launchers[] = {
      .rank = "RANK",
      .size = "WORLD_SIZE",
      .local_rank = "LOCAL_RANK",
-     .id = {"TORCHELASTIC_RUN_ID", "MASTER_PORT", "TORCHELASTIC_RESTART_COUNT"},
-     .secret = {"MASTER_ADDR", "SLURM_JOB_ID"}},
+     .attempt = "TORCHELASTIC_RESTART_COUNT",
+     .id = {"TORCHELASTIC_RUN_ID", "MASTER_PORT"},
+     .secret = {"MASTER_ADDR", "SLURM_JOB_ID", "SLURM_RESTART_COUNT"},
+     .local_secret = torchrun_agent,
+     .in_step = true},
     {.name = "Open MPI",
      .commands = " mpirun mpiexec orterun prterun mpirun.openmpi mpiexec.openmpi ",
      .proof = "OMPI_COMM_WORLD_RANK",
@@ -45,15 +81,10 @@ static const struct gw_launcher launchers[] = {
      .local_rank = "FLUX_TASK_LOCAL_ID",
      .id = {"FLUX_JOB_ID"},
      .secret = {"FLUX_JOB_ID_PATH"},
+     .local_secret = flux_broker,
      .linger_s = 30},
-    {.name = "hydra",
-     .commands = " mpiexec.hydra mpirun.mpich mpiexec.mpich ",
-     .proof = "MPI_LOCALRANKID",
-     .rank = "PMI_RANK",
-     .size = "PMI_SIZE",
-     .local_rank = "MPI_LOCALRANKID",
-     .proxy = "hydra_pmi_proxy",
-     .proxy_option = "--control-port"},
+    {HYDRA, .rank = "PMI_ID"}, /* with -pmi-port, only PMI itself tells the size */
+    {HYDRA, .rank = "PMI_RANK", .size = "PMI_SIZE"},
     {.name = "Slurm",
      .commands = " srun ",
      .proof = "SLURM_STEP_NUM_TASKS",
@@ -68,6 +99,7 @@ static const struct gw_launcher launchers[] = {
      .rank = "PALS_RANKID",
      .size = "PMI_SIZE",
      .local_rank = "PALS_LOCAL_RANKID",
+     .find_size = gw_pals_size,
      .id = {"PALS_APID"}},
 };
 
@@ -83,7 +115,7 @@ static int32_t number(const char *text)
 
 static void extend_id(struct gw_launch *launch, const char *text)
 {
-    if (!text || !*text)
+    if (!*text)
         return;
     launch->key = gw_hash_text(launch->key, text);
     char *out = launch->id + strlen(launch->id), *end = launch->id + sizeof launch->id - 2;
@@ -133,27 +165,34 @@ static struct gw_launch lone_launch(void)
     return launch;
 }
 
+static struct gw_launch launch_by(const struct gw_launcher *l)
+{
+    struct gw_launch launch = {.launcher = l,
+                               .rank = number(variable(l->rank)),
+                               .local_rank = number(variable(l->local_rank)),
+                               .size = GW_MAX(number(variable(l->size)), 0)};
+    if (launch.size <= launch.rank && l->find_size)
+        launch.size = l->find_size();
+    if (launch.size <= launch.rank)
+        launch.size = 0;
+    for (size_t i = 0; i < GW_LENGTH(l->id); i++)
+        extend_id(&launch, variable(l->id[i]));
+    if (!*launch.id && l->proxy)
+        extend_id_from_proxy(&launch);
+    if (!*launch.id)
+        extend_id(&launch, l->name);
+    for (size_t i = 0; i < GW_LENGTH(l->secret); i++)
+        launch.key = gw_hash_text(launch.key, variable(l->secret[i]));
+    launch.key = gw_hash_word(gw_hash_word(launch.key, launch.size),
+                              l->local_secret ? l->local_secret() : 0);
+    return launch;
+}
+
 struct gw_launch gw_launch_detect(void)
 {
-    for (const struct gw_launcher *l = launchers; l < launchers + GW_LENGTH(launchers); l++) {
-        if (!getenv(l->proof) || number(getenv(l->rank)) < 0)
-            continue;
-        struct gw_launch launch = {.launcher = l,
-                                   .rank = number(getenv(l->rank)),
-                                   .local_rank = number(getenv(l->local_rank)),
-                                   .size = GW_MAX(number(getenv(l->size)), 0)};
-        for (size_t i = 0; i < GW_LENGTH(l->id) && l->id[i]; i++)
-            extend_id(&launch, getenv(l->id[i]));
-        if (l->proxy)
-            extend_id_from_proxy(&launch);
-        if (!*launch.id)
-            extend_id(&launch, l->name);
-        for (size_t i = 0; i < GW_LENGTH(l->secret) && l->secret[i]; i++) {
-            const char *secret = getenv(l->secret[i]);
-            launch.key = gw_hash_text(launch.key, secret ? secret : "");
-        }
-        return launch;
-    }
+    for (const struct gw_launcher *l = launchers; l < launchers + GW_LENGTH(launchers); l++)
+        if (getenv(l->proof) && number(variable(l->rank)) >= 0)
+            return launch_by(l);
     return lone_launch();
 }
 
@@ -166,12 +205,18 @@ static const char *variable_in(const char *environment, size_t size, const char 
     return NULL;
 }
 
-int32_t gw_launch_inner_rank(const char *environment, size_t size)
+struct gw_inner_rank gw_launch_inner_rank(const char *environment, size_t size)
 {
-    for (const struct gw_launcher *l = launchers; l < launchers + GW_LENGTH(launchers); l++)
-        if (variable_in(environment, size, l->proof))
-            return getenv(l->proof) ? -1 : number(variable_in(environment, size, l->rank));
-    return -1;
+    for (const struct gw_launcher *l = launchers; l < launchers + GW_LENGTH(launchers); l++) {
+        int32_t rank = number(variable_in(environment, size, l->rank));
+        if (!variable_in(environment, size, l->proof) || rank < 0)
+            continue;
+        if (getenv(l->proof))
+            break;
+        int32_t attempt = l->attempt ? number(variable_in(environment, size, l->attempt)) : 0;
+        return (struct gw_inner_rank){rank, GW_MAX(attempt, 0)};
+    }
+    return (struct gw_inner_rank){.rank = -1};
 }
 
 const struct gw_launcher *gw_launcher_of_command(const char *program)

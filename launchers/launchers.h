@@ -2,6 +2,7 @@
 #ifndef GW_LAUNCHERS_H
 #define GW_LAUNCHERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,10 +11,16 @@ struct gw_launcher {
     const char *commands; /* the programs that launch, each between spaces */
     const char *proof;    /* set only in a rank of this launcher */
     const char *rank, *size, *local_rank;
-    const char *id[3];     /* those that are set, joined by dots, name the launch */
-    const char *secret[2]; /* these tell apart launches of one name; only their hash is kept */
-    const char *proxy, *proxy_option; /* or: an ancestor, and its option that names the launch */
+    int32_t (*find_size)(void); /* if `size` is not set */
+    const char *attempt;        /* how often the launcher has restarted this node's ranks */
+    const char *id[3];          /* those that are set, joined by dots, name the launch */
+    const char *secret[3];      /* these tell apart launches of one name; only their hash is kept */
+    uint64_t (*local_secret)(void);   /* another, which only launches on a single node can have */
+    const char *proxy, *proxy_option; /* with no id: an ancestor, and its option that gives one */
     int linger_s;                     /* how long a rank may outlive the others; 0 for no limit */
+    bool in_step;                     /* it starts all ranks at once, and ends all if one dies */
+    /* If a rank that it has killed leaves its stderr open, it reports that rank as the failure. */
+    bool minds_output;
 };
 
 struct gw_launch {
@@ -21,15 +28,19 @@ struct gw_launch {
     int32_t rank, local_rank; /* the local rank is -1 if unknown */
     int32_t size;             /* 0 if unknown */
     char id[96];              /* fit for a file name */
-    uint64_t key;             /* equal on all ranks of a launch, and on no other */
+    uint64_t key; /* equal on all ranks of a launch; on others' too if nothing tells them apart */
 };
 
 /* From the environment. With no launcher, this is rank 0 of 1 of a launch of its own. */
 struct gw_launch gw_launch_detect(void);
 
-/* The rank that a launcher started below us gave to a process, or -1. `environment` is that
- * process's, with a NUL after each entry. */
-int32_t gw_launch_inner_rank(const char *environment, size_t size);
+/* What a launcher started below us told a process. `environment` is that process's, with a NUL
+ * after each entry. */
+struct gw_inner_rank {
+    int32_t rank; /* -1 if there is no such launcher */
+    uint32_t attempt;
+};
+struct gw_inner_rank gw_launch_inner_rank(const char *environment, size_t size);
 
 /* The launcher that `program` is a command of, or NULL. */
 const struct gw_launcher *gw_launcher_of_command(const char *program);

@@ -2,8 +2,10 @@
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "launchers/plugin.h"
 
@@ -28,11 +30,32 @@ int slurm_spank_init(spank_t spank, int count, char **arguments)
     return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
 }
 
-static bool wrap(spank_t spank, char *wrapper)
+/* With `srun --bcast=DIR/`, Slurm adds its copy's name to the command's first word only after
+ * plugins have run, and by then that word is gpuwrap. */
+static bool name_broadcast_copy(spank_t spank, uint32_t step, char **program)
+{
+    uint32_t job;
+    char node[256], *copy;
+    if (!**program || (*program)[strlen(*program) - 1] != '/')
+        return true;
+    if (spank_get_item(spank, S_JOB_ID, &job) != ESPANK_SUCCESS ||
+        spank_getenv(spank, "SLURMD_NODENAME", node, sizeof node) != ESPANK_SUCCESS ||
+        asprintf(&copy, "%sslurm_bcast_%u.%u_%s", *program, job, step, node) < 0)
+        return false;
+    if (access(copy, X_OK)) {
+        free(copy);
+        return false;
+    }
+    *program = copy;
+    return true;
+}
+
+static bool wrap(spank_t spank, uint32_t step, char *wrapper)
 {
     int count;
     char **words;
     if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || !count ||
+        !name_broadcast_copy(spank, step, words) ||
         spank_setenv(spank, GW_PLUGIN_OPTIONS, options, 1) != ESPANK_SUCCESS)
         return false;
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
@@ -56,7 +79,7 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
         step > SLURM_MAX_NORMAL_STEP_ID)
         return 0;
     char *wrapper = gw_plugin_wrapper();
-    if (!wrapper || !wrap(spank, wrapper))
+    if (!wrapper || !wrap(spank, step, wrapper))
         slurm_error("gpuwrap: running untraced: %s",
                     wrapper ? "can't change the task's command" : "bin/gpuwrap is missing");
     return 0;

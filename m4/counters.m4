@@ -1,8 +1,10 @@
 # GW_COUNTERS: the libraries for counters and samples.
 AC_DEFUN([GW_COUNTERS], [
-AC_CHECK_LIB([hdf5_hl], [H5DSattach_scale],
-    [AC_SUBST([HDF5_SCALES_LIBS], ["-lhdf5_hl $HDF5_LIBS"])],
-    [AC_MSG_ERROR([HDF5's high-level library, libhdf5_hl, is needed])], [$HDF5_LIBS])
+# The high-level library is named after the main one, which Debian calls hdf5_serial.
+gw_hdf5_hl=$(printf '%s\n' $HDF5_LIBS -lhdf5 | sed -n 's/^-l\(hdf5\(_serial\)*\)$/\1_hl/p' | sed 1q)
+AC_CHECK_LIB([$gw_hdf5_hl], [H5DSattach_scale],
+    [AC_SUBST([HDF5_SCALES_LIBS], ["-l$gw_hdf5_hl $HDF5_LIBS"])],
+    [AC_MSG_ERROR([HDF5's high-level library, lib$gw_hdf5_hl, is needed])], [$HDF5_LIBS])
 
 AM_CONDITIONAL([HAVE_LIBDW], [test -n "$LIBDW_LIBS"])
 AS_IF([test -n "$LIBDW_LIBS"], [GW_SUMMARY([stack sampling], [yes])],

@@ -30,13 +30,13 @@ AS_IF([test "$with_cuda" != no], [
         [AC_COMPUTE_INT([gw_cuda_major], [CUDA_VERSION / 1000], [#include <cuda.h>])])
     CPPFLAGS=$gw_saved_cppflags])
 AC_SUBST([CUDA_CFLAGS])
-AC_SUBST([CUDA_MAJOR], [$gw_cuda_major])
+AC_SUBST([CUPTI_DIR], [$gw_cupti_dir])
 
 AS_IF([test "$gw_cupti" = yes],
-    [AC_DEFINE_UNQUOTED([GW_CUDA_MAJOR], ["$gw_cuda_major"], [The CUDA release that the plugin is for.])
-     AC_DEFINE_UNQUOTED([GW_CUPTI_DIR], ["$gw_cupti_dir"], [Where CUPTI is, if the loader does not find it.])
+    [AC_DEFINE_UNQUOTED([GW_CUPTI_DIR], ["$gw_cupti_dir"], [Where CUPTI is, if the loader does not find it.])
+     AC_DEFINE([HAVE_CUDA], [1], [Whether the CUDA plugin is built.])
      AC_PATH_PROG([NVCC], [nvcc], [], [$gw_cuda_root/bin:$PATH])
-     GW_SUMMARY([CUDA], [calls, kernels, copies and counters, with CUDA $gw_cuda_major's CUPTI])],
+     GW_SUMMARY([CUDA], [calls, kernels, copies and counters, built with CUDA $gw_cuda_major's CUPTI])],
     [test "$with_cuda" = no], [GW_SUMMARY([CUDA], [no: --without-cuda])],
     [test "$with_cuda" = check], [GW_SUMMARY([CUDA], [no: CUPTI and NVTX of CUDA 12.6 or later are missing])],
     [AC_MSG_ERROR([--with-cuda was given, but $gw_cuda_root lacks CUPTI and NVTX of CUDA 12.6 or later])])

@@ -78,12 +78,19 @@ AC_PATH_PROGS([TEST_CXX], [c++ g++ clang++])
 AM_CONDITIONAL([HAVE_TEST_CXX], [test -n "$TEST_CXX"])
 
 AS_IF([test -z "$KOKKOS_LIBS" && test -f /usr/include/trilinos/Kokkos_Core.hpp],
-    [KOKKOS_CFLAGS="-isystem /usr/include/trilinos" KOKKOS_LIBS=-ltrilinos_kokkoscore])
+    [KOKKOS_CFLAGS="-isystem /usr/include/trilinos" KOKKOS_LIBS=-ltrilinos_kokkoscore],
+    [test -z "$KOKKOS_LIBS" && test -f /usr/include/kokkos/Kokkos_Core.hpp],
+    [KOKKOS_CFLAGS="-isystem /usr/include/kokkos -std=c++20 -fopenmp" KOKKOS_LIBS=-lkokkoscore])
 AM_CONDITIONAL([HAVE_KOKKOS], [test -n "$TEST_CXX" && test -n "$KOKKOS_LIBS"])
 
-gw_rocrand=no gw_saved_ldflags=$LDFLAGS
+gw_rocrand=no gw_rccl=no gw_rocblas=no gw_saved_ldflags=$LDFLAGS
 LDFLAGS="$LDFLAGS $ROCM_LDFLAGS"
-AS_IF([test -n "$HIPCC"], [AC_CHECK_LIB([rocrand], [rocrand_create_generator], [gw_rocrand=yes])])
+AS_IF([test -n "$HIPCC"], [
+    AC_CHECK_LIB([rocrand], [rocrand_create_generator], [gw_rocrand=yes])
+    AC_CHECK_LIB([rccl], [ncclCommSplit], [gw_rccl=yes])
+    AC_CHECK_LIB([rocblas], [rocblas_create_handle], [gw_rocblas=yes])])
 LDFLAGS=$gw_saved_ldflags
 AM_CONDITIONAL([HAVE_ROCRAND], [test "$gw_rocrand" = yes])
+AM_CONDITIONAL([HAVE_RCCL], [test "$gw_rccl" = yes])
+AM_CONDITIONAL([HAVE_ROCBLAS], [test "$gw_rocblas" = yes])
 ])

@@ -1,7 +1,8 @@
 EXTRA_DIST += pmpi/functions.txt pmpi/generate.py tests/mpi
 
 if HAVE_MPI
-lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h src/probe/mpi.c
+lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h src/probe/mpi.c src/probe/mpi_probe.h \
+	src/probe/mpi_callers.c src/probe/mpi_inner_tool.c src/probe/mpi_libraries.c src/probe/mpi_plain.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entries.c
 BUILT_SOURCES += pmpi/hot.h
 CLEANFILES += pmpi/entries.c pmpi/hot.h
@@ -37,6 +38,15 @@ lib_gpuwrap_gpuwrap_mpich_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_mpich_so_LDADD = -ldl
 endif
 
+if HAVE_STANDARD
+private_PROGRAMS += lib/gpuwrap/gpuwrap-mpi-abi.so
+lib_gpuwrap_gpuwrap_mpi_abi_so_SOURCES = $(mpi_plugin_sources)
+lib_gpuwrap_gpuwrap_mpi_abi_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(MPI_LTO) -DMPI_ABI \
+	-isystem $(STANDARD_INCLUDE)
+lib_gpuwrap_gpuwrap_mpi_abi_so_LDFLAGS = $(IN_PROGRAM_LINK)
+lib_gpuwrap_gpuwrap_mpi_abi_so_LDADD = -ldl
+endif
+
 # `make bench-mpi PEERS="--peer 'NAME=COMMAND'"` measures other tracers too.
 if HAVE_MPI
 BENCHMARKS += bench-mpi
@@ -47,8 +57,19 @@ bench-mpi: all
 	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/mpi-cost bin/gpuwrap \
 		$(if $(OPENMPI_WRAPPER),openmpi $(OPENMPI_WRAPPER),mpich $(MPICH_WRAPPER)) $(PEERS)
 
-if HAVE_OPENMPI
-BENCHMARKS += bench-run
+if HAVE_MPI
+BENCHMARKS += bench-requests
 endif
+.PHONY: bench-requests bench-share
+bench-requests: all
+	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/request-cost bin/gpuwrap \
+		openmpi=$(OPENMPI_WRAPPER) mpich=$(MPICH_WRAPPER)
+
+if HAVE_OPENMPI
+BENCHMARKS += bench-run bench-share
+endif
+bench-share: all
+	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/own-share bin/gpuwrap $(OPENMPI_WRAPPER)
+
 bench-run: all
 	$(IN_TEST_ENVIRONMENT) $(srcdir)/tests/bench/run-cost bin/gpuwrap $(OPENMPI_WRAPPER) $(PEERS)

@@ -56,7 +56,7 @@ GW_INLINE void *gw_pointer(const struct gw_mpi_call *call, enum gw_mpi_argument 
 GW_INLINE int gw_int(const struct gw_mpi_call *call, enum gw_mpi_argument name)
 {
     uintptr_t word = *gw_argument(call, name);
-    return call->fortran ? *(const MPI_Fint *)word : (int)word;
+    return call->fortran ? *(const int *)word : (int)word;
 }
 
 GW_INLINE int64_t gw_int64(const struct gw_mpi_call *call, enum gw_mpi_argument name)
@@ -106,7 +106,7 @@ GW_INLINE gw_handle gw_handle_at(const struct gw_mpi_call *call, enum gw_mpi_arg
     if (!call->fortran)
         return *(const gw_handle *)place;
     bool running = atomic_load_explicit(&gw_mpi.running, memory_order_relaxed);
-    return GW_LIKELY(running) ? gw_mpi.f2c[kind](*(const MPI_Fint *)place) : 0;
+    return GW_LIKELY(running) ? gw_mpi.f2c[kind](*(const int *)place) : 0;
 }
 
 /* A handle that C passes by value. */
@@ -128,23 +128,6 @@ GW_INLINE uint64_t gw_bytes_of(const struct gw_mpi_call *call, enum gw_mpi_argum
 
 /* ---- Passing the call on ---- */
 
-GW_INLINE int gw_call_next(const void *next, unsigned words, const uintptr_t *a)
-{
-    typedef uintptr_t w;
-    if (GW_LIKELY(words <= GW_MPI_FEW_WORDS))
-        return ((int (*)(w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5]);
-    if (words <= GW_MPI_MORE_WORDS)
-        return ((int (*)(w, w, w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6],
-                                                       a[7]);
-    return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w, w, w))next)(
-        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
-}
-
-GW_INLINE int gw_pass_on(const struct gw_mpi_entry *entry, unsigned words, const uintptr_t *args)
-{
-    return gw_call_next(atomic_load_explicit(&entry->next, memory_order_relaxed), words, args);
-}
-
 /* Makes the call and takes its end time. `receives` says that it may get data from another
  * process. Returns whether it succeeded. */
 GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
@@ -152,8 +135,9 @@ GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
     if (GW_HIDES_ERRORS)
         gw_mpi_thread.raised = false;
     int result = gw_pass_on(call->entry, call->words, call->args);
-    call->end = receives ? gw_now_ordered() : gw_now();
-    call->result = call->fortran ? *(const MPI_Fint *)gw_pointer(call, GW_ARG_ierror) : result;
+    call->result = call->fortran ? *(const int *)gw_pointer(call, GW_ARG_ierror) : result;
+    /* An ordered reading waits for the program's cache misses, which a failed poll need not. */
+    call->end = receives && !gw_missed(call) ? gw_now_ordered() : gw_now();
     if (GW_LIKELY(call->result == MPI_SUCCESS && !(GW_HIDES_ERRORS && gw_mpi_thread.raised)))
         return true;
     gw_mpi_thread.raised = false; /* a call that this one is nested in has not failed */

@@ -1,11 +1,9 @@
 /* completion.c - starting, waiting for, testing and freeing requests */
-#include <stdlib.h>
-
 #include "pmpi/fortran.h"
-#include "pmpi/memory.h"
 #include "pmpi/request.h"
 
-enum { STATUSES_ON_STACK = 128 };
+/* A call with more requests than these watches them: see request.h. */
+enum { FEW_REQUESTS = 32 };
 
 /* ---- Waiting and testing ---- */
 
@@ -20,10 +18,10 @@ GW_INLINE bool is_test(const struct gw_mpi_call *call)
 }
 
 /* Says whom a wait for a single message waits for. */
-GW_INLINE void record_await(const struct gw_mpi_call *call, const struct gw_request *claimed)
+GW_INLINE void record_await(const struct gw_mpi_call *call,
+                            const struct gw_mpi_operation *operation)
 {
-    const struct gw_mpi_operation *operation = &claimed->operation;
-    if (claimed->next || !call->probe.thread || is_test(call))
+    if (!call->probe.thread || is_test(call))
         return;
     if (operation->receive_id)
         gw_await(&call->probe, operation->object, operation->source, operation->recvtag);
@@ -56,22 +54,15 @@ static bool errors_in_statuses(const struct gw_mpi_call *call)
     return class == MPI_ERR_IN_STATUS;
 }
 
-/* `place` is that of the request's status. */
-GW_INLINE void finish(const struct gw_mpi_call *call, struct gw_request *request, int place)
+/* `place` is that of the request's status. Returns whether its handle is gone. */
+GW_INLINE bool finish(const struct gw_mpi_call *call, struct gw_request *request, int place)
 {
-    if (GW_UNLIKELY(gw_ignores_status(call))) { /* there was no memory for statuses */
-        if (call->result != MPI_SUCCESS)
-            return;
-        gw_mpi_operation_complete(call->end, &request->operation, NULL);
-    } else {
-        MPI_Status copy;
-        const MPI_Status *status = gw_status_at(call, place, &copy);
-        if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status->MPI_ERROR != MPI_SUCCESS)
-            return;
-        gw_mpi_operation_complete(call->end, &request->operation, status);
-    }
-    if (!request->persistent)
-        request->handle = 0;
+    MPI_Status copy;
+    const MPI_Status *status = gw_status_at(call, place, &copy);
+    if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status->MPI_ERROR != MPI_SUCCESS)
+        return false;
+    gw_mpi_operation_complete(call->end, &request->operation, status);
+    return !request->persistent;
 }
 
 static void forget_failed(const struct gw_mpi_call *call, struct gw_request *claimed)
@@ -87,7 +78,8 @@ static void forget_failed(const struct gw_mpi_call *call, struct gw_request *cla
 GW_INLINE void finish_all(const struct gw_mpi_call *call, struct gw_request *claimed)
 {
     for (struct gw_request *each = claimed; each; each = each->next)
-        finish(call, each, each->index);
+        if (finish(call, each, each->index))
+            each->handle = 0;
 }
 
 GW_INLINE void finish_some(const struct gw_mpi_call *call, struct gw_request *claimed)
@@ -101,25 +93,113 @@ GW_INLINE void finish_some(const struct gw_mpi_call *call, struct gw_request *cl
             at = claimed;
         while (at->index < index && at->next)
             at = at->next;
-        if (at->index == index)
-            finish(call, at, place);
+        if (at->index == index && finish(call, at, place))
+            at->handle = 0;
     }
+}
+
+static void record_lone_await(const struct gw_mpi_call *call, struct gw_watch *watch, int count)
+{
+    int index = gw_watch_lone(watch, count);
+    if (index < 0)
+        return;
+    gw_watch_lock(watch);
+    const struct gw_request *lone = gw_watch_find(watch, call, index);
+    if (lone)
+        record_await(call, &lone->operation);
+    gw_watch_unlock(watch);
+}
+
+GW_INLINE void finish_watched(const struct gw_mpi_call *call, struct gw_watch *watch, int count,
+                              bool all)
+{
+    const int *indices = all ? NULL : gw_pointer(call, GW_ARG_indices);
+    int done = all                         ? count
+               : gw_has(call, GW_ARG_done) ? *(const int *)gw_pointer(call, GW_ARG_done)
+                                           : 1;
+    for (int place = 0; place < done; place++) {
+        int index = all ? place : indices[place] - call->entry->first_index;
+        struct gw_request *request =
+            index >= 0 && index < count ? gw_watch_find(watch, call, index) : NULL;
+        if (request && finish(call, request, place))
+            gw_watch_forget(request);
+    }
+}
+
+static void forget_watched(const struct gw_mpi_call *call, struct gw_watch *watch, int count)
+{
+    for (int index = 0; index < count; index++) {
+        struct gw_request *request =
+            gw_watch_differs(watch, call, index) ? gw_watch_find(watch, call, index) : NULL;
+        if (request) {
+            gw_mpi_operation_lose(&request->operation);
+            gw_watch_forget(request);
+        }
+    }
+}
+
+/* With --no-fold, a test says of each request that it has not completed. */
+static void record_watched_tests(const struct gw_mpi_call *call, int count)
+{
+    struct gw_request *left = gw_requests_claim(call, count);
+    record_failed_tests(call, left);
+    if (left)
+        gw_requests_release(left);
+}
+
+/* Such a function takes a copy of the call, and returns it as it has ended. */
+#define GW_FOR_MANY static GW_SLOW __attribute__((flatten)) struct gw_mpi_call
+
+GW_FOR_MANY wait_for_many(struct gw_mpi_call call, bool all)
+{
+    int count = request_count(&call);
+    uint64_t began = gw_now();
+    struct gw_watch *watch = gw_watch_begin(&call, count);
+    if (!watch) {
+        gw_forward(&call, true);
+        return call;
+    }
+    if (!is_test(&call) && call.probe.thread)
+        record_lone_await(&call, watch, count);
+    gw_keep_status(&call, watch->statuses);
+    uint64_t spent = gw_now() - began;
+    bool succeeded = gw_forward(&call, true);
+    bool finishes = succeeded ? gw_found(&call) : errors_in_statuses(&call);
+    gw_watch_lock(watch);
+    if (finishes)
+        finish_watched(&call, watch, count, all);
+    if (!succeeded)
+        forget_watched(&call, watch, count);
+    gw_watch_unlock(watch);
+    gw_watch_end(watch);
+    if (succeeded && is_test(&call) && !call.bare && gw_probe.modes & GW_MODE_NO_FOLD)
+        record_watched_tests(&call, count);
+    gw_spend(spent);
+    return call;
+}
+
+GW_INLINE void take_outcome(struct gw_mpi_call *call, struct gw_mpi_call ended)
+{
+    call->end = ended.end;
+    call->result = ended.result;
 }
 
 GW_INLINE void wait_for(struct gw_mpi_call *call, bool all)
 {
     int count = request_count(call);
+    if (GW_UNLIKELY(count > FEW_REQUESTS)) {
+        take_outcome(call, wait_for_many(*call, all));
+        return;
+    }
     struct gw_request *claimed = gw_requests_claim(call, count);
     if (!claimed) {
         gw_forward(call, true);
         return;
     }
-    record_await(call, claimed);
-    MPI_Status few[STATUSES_ON_STACK], *many = NULL;
-    if (GW_LIKELY(count <= STATUSES_ON_STACK || !(all || gw_has(call, GW_ARG_done))))
-        gw_keep_status(call, few);
-    else if (gw_ignores_status(call) && (many = gw_allocate(count, sizeof *many)))
-        gw_keep_status(call, many);
+    if (!claimed->next)
+        record_await(call, &claimed->operation);
+    MPI_Status statuses[FEW_REQUESTS];
+    gw_keep_status(call, statuses);
 
     bool succeeded = gw_forward(call, true);
     if (succeeded ? gw_found(call) : errors_in_statuses(call))
@@ -129,8 +209,6 @@ GW_INLINE void wait_for(struct gw_mpi_call *call, bool all)
     else if (is_test(call) && !call->bare && !(gw_poll_is_silent(&call->probe) && gw_missed(call)))
         record_failed_tests(call, claimed);
     gw_requests_release(claimed);
-    if (GW_UNLIKELY(many))
-        free(many);
 }
 
 void gw_mpi_on_wait_all(struct gw_mpi_call *call)
@@ -145,16 +223,47 @@ void gw_mpi_on_wait_some(struct gw_mpi_call *call)
 
 /* ---- Starting, cancelling and freeing ---- */
 
+GW_INLINE void restart(const struct gw_mpi_call *call, struct gw_mpi_operation *operation)
+{
+    gw_mpi_operation_lose(operation); /* a round that failed */
+    operation->id = operation->receive_id = 0;
+    gw_mpi_operation_start(call, operation);
+}
+
+GW_FOR_MANY start_many(struct gw_mpi_call call)
+{
+    int count = request_count(&call);
+    struct gw_watch *watch = gw_watch_begin(&call, count);
+    bool succeeded = gw_forward(&call, false);
+    if (!watch)
+        return call;
+    gw_watch_lock(watch);
+    for (int index = 0; index < count && succeeded; index++) {
+        struct gw_request *request = gw_watch_find(watch, &call, index);
+        if (request && GW_UNLIKELY(gw_watch_differs(watch, &call, index)))
+            gw_watch_rename(request, &call, index);
+        if (request)
+            restart(&call, &request->operation);
+    }
+    gw_watch_unlock(watch);
+    gw_watch_end(watch);
+    return call;
+}
+
 void gw_mpi_on_start(struct gw_mpi_call *call)
 {
+    if (GW_UNLIKELY(request_count(call) > FEW_REQUESTS)) {
+        take_outcome(call, start_many(*call));
+        return;
+    }
     struct gw_request *claimed = gw_requests_claim(call, request_count(call));
     bool succeeded = gw_forward(call, false);
     for (struct gw_request *each = claimed; each && succeeded; each = each->next) {
         /* Open MPI may replace the handle. */
-        each->handle = gw_handle_at(call, GW_ARG_requests, GW_Request, each->index);
-        gw_mpi_operation_lose(&each->operation); /* a round that failed */
-        each->operation.id = each->operation.receive_id = 0;
-        gw_mpi_operation_start(call, &each->operation);
+        if (GW_UNLIKELY(each->handle !=
+                        gw_handle_at(call, GW_ARG_requests, GW_Request, each->index)))
+            gw_request_rename(each, call);
+        restart(call, &each->operation);
     }
     if (claimed)
         gw_requests_release(claimed);

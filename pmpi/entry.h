@@ -1,11 +1,12 @@
 /* entry.h - what the probe's MPI entry points share with the plugins
  *
- * A call goes from an exported stub to a generated entry point, which puts the arguments in an
- * array and hands it to the plugin for the MPI in use. Nothing here depends on an mpi.h. */
+ * A call goes from a stub to code that puts the arguments in an array, and from there to a runner:
+ * the probe's for a plain call, and else one of the plugin for the MPI in use. Nothing here depends
+ * on an mpi.h. */
 #ifndef GW_PMPI_ENTRY_H
 #define GW_PMPI_ENTRY_H
 
-#include "probe/stub.h"
+#include "probe/library.h"
 
 /* clang-format off */
 
@@ -67,55 +68,79 @@ enum gw_mpi_language {
     GW_MPI_F08TS, /* the same, with buffers passed as descriptors */
 };
 
-/* An entry point pads its array of arguments to the first of these sizes that fits. */
+/* The array of arguments is padded to the first of these sizes that fits. */
 enum { GW_MPI_FEW_WORDS = 6, GW_MPI_MORE_WORDS = 8, GW_MPI_MOST_WORDS = 14 };
 
 struct gw_mpi_entry;
 typedef int gw_mpi_runner(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller);
 
-/* One function in one language. Filled in at its first call. */
+/* What lies behind one stub. Filled in at its first call. */
 struct gw_mpi_entry {
     gw_mpi_runner *_Atomic run;
-    void *_Atomic next; /* where the call goes on to: MPI itself, or another tool */
+    gw_mpi_runner *_Atomic recorded; /* the same, unless `run` first asks whose call it is */
+    void *_Atomic next;              /* where the call goes on to */
     const struct gw_mpi_function *function;
     uint8_t language, words;
     uint8_t first_index; /* what this binding calls the first of an array of requests */
+    bool layered;        /* `next` is in a layer: a Fortran binding, a PMPI tool or MPI-IO */
 };
 
-/* What a plugin exports. Returns where the stub is to lead: to `entry_code`, having set the entry's
- * runner, or to code of the plugin's own. NULL leaves the function unwrapped. */
-typedef void *gw_mpi_adopter(struct gw_mpi_entry *entry, void *entry_code, const char *symbol);
+struct gw_mpi_wrapper {
+    gw_mpi_runner *run; /* NULL if the arguments can't be read */
+    void *direct;       /* optional: faster code, for the stub to jump to */
+};
+
+/* What a plugin exports. `module` defines `symbol`, and `mpi` is the MPI beneath it. */
+typedef struct gw_mpi_wrapper gw_mpi_adopter(struct gw_mpi_entry *entry, const char *symbol,
+                                             const struct gw_module *module,
+                                             const struct gw_module *mpi);
 #define GW_MPI_ADOPTER "gpuwrap_mpi_adopt"
 
 /* Kept in the probe, since a plugin's thread-local storage may not fit or may be slow. */
 struct gw_mpi_thread {
-    unsigned fortran_calls;   /* open on this thread */
+    unsigned layered_calls;   /* open on this thread */
     bool raised;              /* an error handler has run during the current call */
     uint64_t last_collective; /* when its latest blocking collective ended */
 };
 extern GW_TLS struct gw_mpi_thread gw_mpi_thread GW_PLUGIN_API(mpi_thread);
 
-/* ---- Within the probe ---- */
+/* Whether the code at `caller`, which this thread is now running, is working for a layer. */
+bool gw_mpi_is_layer(const void *caller) GW_PLUGIN_API(mpi_is_layer);
 
-struct gw_mpi_symbol {
-    char name[50];
-    uint16_t function, entry;
-    uint8_t language, words;
-};
-
-#pragma GCC visibility push(hidden)
-extern struct gw_mpi_entry gw_mpi_entries[];
-extern void *const gw_mpi_entry_code[];
-extern const struct gw_mpi_function gw_mpi_functions[];
-extern const struct gw_mpi_symbol gw_mpi_symbols[]; /* sorted by name */
-extern const size_t gw_mpi_symbol_count;
-
-gw_binder gw_mpi_bind;
-#pragma GCC visibility pop
-
-GW_INLINE int gw_mpi_enter(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
+/* What a layer calls while it serves a call must not count as the program's. Calls from anywhere
+ * else at that time are the program's, made in callbacks. */
+GW_INLINE bool gw_mpi_is_reentry(const void *caller)
 {
-    return atomic_load_explicit(&entry->run, memory_order_acquire)(entry, args, caller);
+    return GW_UNLIKELY(gw_mpi_thread.layered_calls) && gw_mpi_is_layer(caller);
+}
+
+enum { GW_MPI_NAME_BYTES = 50, GW_MPI_TWIN_BYTES = GW_MPI_NAME_BYTES + 2 };
+
+/* Writes a function's profiling name to `twin`, and returns that. */
+static inline const char *gw_mpi_twin(char twin[GW_MPI_TWIN_BYTES], const char *name)
+{
+    *twin = *name == 'm' ? 'p' : 'P';
+    memcpy(twin + 1, name, strlen(name) + 1);
+    return twin;
+}
+
+/* ---- Passing a call on ---- */
+
+GW_INLINE int gw_call_next(const void *next, unsigned words, const uintptr_t *a)
+{
+    typedef uintptr_t w;
+    if (GW_LIKELY(words <= GW_MPI_FEW_WORDS))
+        return ((int (*)(w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (words <= GW_MPI_MORE_WORDS)
+        return ((int (*)(w, w, w, w, w, w, w, w))next)(a[0], a[1], a[2], a[3], a[4], a[5], a[6],
+                                                       a[7]);
+    return ((int (*)(w, w, w, w, w, w, w, w, w, w, w, w, w, w))next)(
+        a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
+}
+
+GW_INLINE int gw_pass_on(const struct gw_mpi_entry *entry, unsigned words, const uintptr_t *args)
+{
+    return gw_call_next(atomic_load_explicit(&entry->next, memory_order_relaxed), words, args);
 }
 
 #endif

@@ -124,17 +124,24 @@ static uint64_t byte_offset(const struct gw_mpi_call *call, const struct file *f
     return offset < 0 ? GW_NO_OFFSET : (uint64_t)offset;
 }
 
+static uint32_t origin_of(int whence)
+{
+    enum { DRAFT_SEEK_SET = 401, DRAFT_SEEK_CUR = 402 };
+    if (whence == (gw_mpi.has_draft_abi ? DRAFT_SEEK_SET : MPI_SEEK_SET))
+        return GW_IO_FROM_START;
+    bool is_current = whence == (gw_mpi.has_draft_abi ? DRAFT_SEEK_CUR : MPI_SEEK_CUR);
+    return is_current ? GW_IO_FROM_CURRENT : GW_IO_FROM_END;
+}
+
 void gw_mpi_on_file_seek(struct gw_mpi_call *call)
 {
     const struct file *file = file_of(call);
     if (!gw_forward(call, false) || !file || !call->probe.thread)
         return;
-    int whence = gw_int(call, GW_ARG_mode);
-    uint32_t from = whence == MPI_SEEK_CUR ? GW_IO_FROM_CURRENT : GW_IO_FROM_END;
     GW_EMIT(call->probe.thread, IO_SEEK, file->id, call->end,
             .offset = gw_int64(call, GW_ARG_offset),
             .result = byte_offset(call, file, own_position(call, file)),
-            .whence = whence == MPI_SEEK_SET ? GW_IO_FROM_START : from);
+            .whence = origin_of(gw_int(call, GW_ARG_mode)));
 }
 
 /* ---- Reading and writing ---- */

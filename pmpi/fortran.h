@@ -1,4 +1,4 @@
-/* fortran.h - what differs when a call comes from Fortran: sentinels, strings and re-entry */
+/* fortran.h - what differs when a call comes from Fortran: sentinels, strings and indices */
 #ifndef GW_PMPI_FORTRAN_H
 #define GW_PMPI_FORTRAN_H
 
@@ -7,10 +7,8 @@
 #pragma GCC visibility push(hidden)
 
 /* Gets ready for calls through an entry. Returns false, with a note, if they can't be read. */
-bool gw_fortran_adopt(struct gw_mpi_entry *entry, const char *symbol);
-
-/* Whether a C call was made by code that implements a Fortran binding. */
-bool gw_fortran_is_binding(const void *caller);
+bool gw_fortran_adopt(struct gw_mpi_entry *entry, const char *symbol,
+                      const struct gw_module *binding);
 
 bool gw_fortran_ignores_status(const void *status);
 bool gw_fortran_in_place(const struct gw_mpi_call *call);
@@ -39,8 +37,8 @@ GW_INLINE void gw_keep_status(struct gw_mpi_call *call, MPI_Status *spare)
         *gw_argument(call, GW_ARG_status) = (uintptr_t)spare;
 }
 
-/* Both ABIs lay a status out alike in C and Fortran, but Fortran's may be too little aligned. It is
- * then copied to `spare`. */
+/* Open MPI and MPICH lay a status out alike in C and Fortran, but Fortran's may be too little
+ * aligned. It is then copied to `spare`. */
 GW_INLINE const MPI_Status *gw_status_at(const struct gw_mpi_call *call, size_t index,
                                          MPI_Status *spare)
 {

@@ -1,6 +1,6 @@
-"""Writes the probe's MPI entry points, from functions.txt and the prototypes in each mpi.h.
+"""Writes the probe's tables of MPI functions, from functions.txt and the prototypes in each mpi.h.
 
-Every MPI argument is an integer or a pointer, so an entry point needs to know only how many
+Every MPI argument is an integer or a pointer, so the probe needs to know only how many
 there are. The result therefore serves every ABI.
 """
 
@@ -134,7 +134,7 @@ def entries(name: str, parameters: list[str]) -> Iterator[Entry]:
         yield Entry("MPIF", words, manglings(name))
     if name in WITH_C_POINTER:
         yield Entry("MPIF", words, manglings(name + "_cptr"))
-    patterns = ["{}_c_{}_", "{}_{}_large_"] if name.endswith("_c") else ["{}_{}_"]
+    patterns = ["{}_c_{}_", "{}_{}_c_", "{}_{}_large_"] if name.endswith("_c") else ["{}_{}_"]
     yield Entry("F08", words, [pattern.format(stem, "f08") for pattern in patterns])
     if any(re.search(r"\bvoid\b", each) for each in parameters):
         yield Entry("F08TS", words, [pattern.format(stem, "f08ts") for pattern in patterns])
@@ -159,37 +159,23 @@ def frame(words: int) -> tuple[str, str]:
     return f"({', '.join('uintptr_t ' + each for each in names)})", f"uintptr_t args[{size}] = {{{', '.join(names)}}}"
 
 
-def entry_source(number: int, words: int) -> str:
-    parameters, array = frame(words)
-    return (
-        f"static int enter_{number}{parameters}\n{{\n    {array};\n"
-        f"    return gw_mpi_enter(&gw_mpi_entries[{number}], args, GW_CALLER);\n}}"
-    )
-
-
 def source(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
     functions: list[str] = []
-    code: list[str] = []
     symbols: dict[str, str] = {}
     for name, parameters in sorted(prototypes.items()):
         if row := table.find(name):
             for entry in entries(name, parameters):
                 for symbol in entry.symbols:
-                    symbols[symbol] = f"{len(functions)}, {len(code)}, GW_MPI_{entry.language}, {entry.words}"
-                code.append(entry_source(len(code), entry.words))
+                    symbols[symbol] = f"{len(functions)}, GW_MPI_{entry.language}, {entry.words}"
             functions.append(function_source(name, row, parameters))
 
-    yield '/* Written by pmpi/generate.py. */\n#include "pmpi/entry.h"\n'
-    yield f"struct gw_mpi_entry gw_mpi_entries[{len(code)}];"
-    yield from code
-    yield "void *const gw_mpi_entry_code[] = {"
-    yield from (f"    (void *)enter_{number}," for number in range(len(code)))
-    yield "};\nconst struct gw_mpi_function gw_mpi_functions[] = {"
+    yield '/* Written by pmpi/generate.py. */\n#include "probe/mpi_probe.h"\n'
+    yield "const struct gw_mpi_function gw_mpi_functions[] = {"
     yield from (f"    {function}," for function in functions)
     yield "};\nconst struct gw_mpi_symbol gw_mpi_symbols[] = {"
     yield from (f'    {{"{symbol}", {fields}}},' for symbol, fields in sorted(symbols.items()))
-    yield f"}};\nconst size_t gw_mpi_symbol_count = {len(symbols)};"
-    yield from (f"GW_STUB({symbol}, gw_mpi_bind)" for symbol in symbols)
+    yield f"}};\nconst size_t gw_mpi_function_count = {len(functions)}, gw_mpi_symbol_count = {len(symbols)};"
+    yield f"bool gw_mpi_has_inner_tool[{len(functions)}];"
 
 
 def hot_source(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
@@ -205,11 +191,11 @@ static struct gw_mpi_entry c_entry_{name};
 static __attribute__((flatten)) int c_{name}{parameters}
 {{
     {array};
-    return run(&c_entry_{name}, args, GW_CALLER, {constants}, {words}, false);
+    return run(&c_entry_{name}, args, GW_CALLER, {constants}, {words}, false, false);
 }}
 static __attribute__((flatten)) int fortran_{name}(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
 {{
-    return run(entry, args, caller, {constants}, {words + 1}, true);
+    return run(entry, args, caller, {constants}, {words + 1}, true, true);
 }}"""
     yield "static const struct hot hot_functions[] = {"
     yield from (f'    {{"{name}", (void *)c_{name}, &c_entry_{name}, fortran_{name}}},' for name in table.hot)

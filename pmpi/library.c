@@ -1,16 +1,21 @@
 /* library.c - finding MPI's functions and objects by name */
 #include "pmpi/library.h"
 
-#include <dlfcn.h>
-
-struct gw_library gw_mpi;
+struct gw_mpi_library gw_mpi;
 _Atomic uint64_t gw_recent_types[1 << GW_TYPE_SLOT_BITS];
 
-void *gw_library_variable(const char *name)
+static void *find(const char *function)
+{
+    return gw_symbol_in(&gw_mpi.module, function);
+}
+
+void *gw_mpi_variable(const char *name)
 {
     /* The program comes first: it may have a copy of the variable, which MPI then uses too. */
-    void *address = dlsym(RTLD_DEFAULT, name);
-    return address ? address : gw_symbol_next(name);
+    void *address = gw_symbol_in_program(name);
+    if (!address)
+        address = gw_symbol_in(&gw_mpi.module, name);
+    return address ? address : gw_symbol_next(name); /* Open MPI 6 has them in another file */
 }
 
 static void *needed(void *address, const char *name, const char **missing)
@@ -20,28 +25,42 @@ static void *needed(void *address, const char *name, const char **missing)
     return address;
 }
 
-bool gw_library_open(void)
+static void identify(void)
 {
+#if defined(OPEN_MPI)
+    gw_mpi.is_open_mpi = true;
+#elif MPI_ABI_VERSION > 0
+    gw_mpi.is_open_mpi = gw_module_imports_prefix(&gw_mpi.module, "ompi_");
+    /* The draft calls itself version 1.0 too, but lacks this. */
+    gw_mpi.has_draft_abi = !find("PMPI_Abi_get_fortran_booleans");
+#endif
+}
+
+bool gw_mpi_open(const struct gw_module *mpi)
+{
+    gw_mpi.module = *mpi;
     const char *missing = NULL;
-#define X(name) gw_mpi.name = needed(gw_symbol_next("PMPI_" #name), "PMPI_" #name, &missing);
+#define X(name) gw_mpi.name = needed(find("PMPI_" #name), "PMPI_" #name, &missing);
     GW_QUERIES(X)
 #undef X
-#define X(name) gw_mpi.name = needed(gw_library_variable(#name), #name, &missing);
+#define X(name) gw_mpi.name = needed(gw_mpi_variable(#name), #name, &missing);
     GW_OBJECTS(X)
 #undef X
-#define X(name) gw_mpi.name = gw_symbol_next("PMPI_" #name);
+#define X(name) gw_mpi.name = find("PMPI_" #name);
     GW_FILE_QUERIES(X)
     X(Group_from_session_pset)
     X(Type_get_envelope_c)
 #undef X
 #define X(name)                                                                                    \
     if (gw_handle_is_pointer(GW_##name))                                                           \
-        gw_mpi.f2c[GW_##name] = gw_symbol_next("PMPI_" #name "_f2c");
+        gw_mpi.f2c[GW_##name] = find("PMPI_" #name "_f2c");
     GW_HANDLE_KINDS(X)
 #undef X
     if (missing)
-        gw_note(true, 0, "MPI calls are not recorded: this MPI lacks %s; use one of MPI 3 or later",
+        gw_note(true, 0,
+                "MPI messages are not recorded: this MPI lacks %s; use one of MPI 3 or later",
                 missing);
+    identify();
     return !missing;
 }
 

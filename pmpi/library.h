@@ -6,6 +6,10 @@
 #ifndef GW_PMPI_LIBRARY_H
 #define GW_PMPI_LIBRARY_H
 
+/* The queries that end in _x are deprecated, but their successors are not in every MPI of an ABI.
+ */
+#define OMPI_WANT_MPI_INTERFACE_WARNING 0
+
 #include <mpi.h>
 #include <pthread.h>
 
@@ -55,9 +59,12 @@ typedef uintptr_t gw_handle;
 #define GW_HANDLE(handle)                                                                          \
     (sizeof(handle) == sizeof(gw_handle) ? (gw_handle)(handle) : (uint32_t)(gw_handle)(handle))
 
-struct gw_library {
+struct gw_mpi_library {
+    struct gw_module module;
     atomic_bool running;  /* initialised, or in a session */
     atomic_bool threaded; /* threads may call MPI at once */
+    bool is_open_mpi;     /* with its own ABI or the standard one */
+    bool has_draft_abi;   /* it follows a draft of the standard one, as Intel MPI 2021.17 does */
 #define X(name) __typeof__(PMPI_##name) *name;
     GW_QUERIES(X)
     GW_FILE_QUERIES(X)
@@ -69,15 +76,15 @@ struct gw_library {
     int (*Group_from_session_pset)(MPI_Comm session, const char *name, MPI_Group *group);
     int (*Type_get_envelope_c)(MPI_Datatype type, MPI_Count *, MPI_Count *, MPI_Count *,
                                MPI_Count *, int *combiner);
-    gw_handle (*f2c[GW_HANDLE_KIND_COUNT])(MPI_Fint handle);
+    gw_handle (*f2c[GW_HANDLE_KIND_COUNT])(int handle);
 };
-extern struct gw_library gw_mpi;
+extern struct gw_mpi_library gw_mpi;
 
 /* Fills in gw_mpi. Returns false, with a note, if the library lacks something that is needed. */
-bool gw_library_open(void);
+bool gw_mpi_open(const struct gw_module *mpi);
 
 /* The address that MPI itself uses for a variable, which the program may hold; NULL if none. */
-void *gw_library_variable(const char *name);
+void *gw_mpi_variable(const char *name);
 
 GW_INLINE bool gw_handle_is_pointer(enum gw_handle_kind kind)
 {
@@ -104,7 +111,7 @@ GW_INLINE uint64_t gw_status_bytes(const MPI_Status *status)
 {
 #ifdef OPEN_MPI
     return status->_ucount;
-#else /* MPICH's derivatives need not encode it alike */
+#else /* the MPIs of the other ABIs need not encode it alike */
     MPI_Count bytes = 0;
     gw_mpi.Get_elements_x(status, MPI_BYTE, &bytes);
     return bytes > 0 ? bytes : 0;

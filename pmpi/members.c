@@ -38,7 +38,10 @@ struct gw_members gw_members_of(MPI_Group group)
         int count = size - first < BATCH ? size - first : BATCH;
         for (int i = 0; i < count; i++)
             own[i] = first + i;
-        gw_mpi.Group_translate_ranks(group, count, own, world, ranks);
+        if (group == world) /* Open MPI would search the world for each of them */
+            memcpy(ranks, own, count * sizeof *ranks);
+        else
+            gw_mpi.Group_translate_ranks(group, count, own, world, ranks);
         members.hash = gw_hash(members.hash, ranks, count * sizeof *ranks);
         for (int i = 0; i < count; i++) {
             members.strangers |= ranks[i] == MPI_UNDEFINED;

@@ -66,15 +66,13 @@ static uint64_t posted_bytes(const struct gw_mpi_call *call, bool receive)
  * unset, so there the posted size is the best that can be had. */
 static bool is_taken_as_posted(const struct gw_mpi_call *call)
 {
-#ifndef OPEN_MPI
-    if (gw_has(call, GW_ARG_dest)) {
+    if (gw_has(call, GW_ARG_dest) && !gw_mpi.is_open_mpi) {
         if (call->probe.thread)
             GW_NOTE_ONCE(false,
                          "receives of MPI_Isendrecv show the size posted, since this MPI does not "
                          "report the size received");
         return true;
     }
-#endif
     return gw_has(call, GW_ARG_partitions);
 }
 

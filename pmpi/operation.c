@@ -48,6 +48,29 @@ void gw_mpi_operation_lose(const struct gw_mpi_operation *operation)
         note_loss();
 }
 
+#if defined(OPEN_MPI) || MPI_ABI_VERSION > 0
+#define bytes_in gw_status_bytes
+#else
+/* Asking MPI costs more than all else that we do for a request, so we read the status if this MPI
+ * of MPICH's ABI encodes it as MPICH does. */
+static uint64_t decoded(const MPI_Status *status)
+{
+    return (uint32_t)status->count_lo | (uint64_t)((uint32_t)status->count_hi_and_cancelled >> 1)
+                                            << 32;
+}
+
+GW_INLINE uint64_t bytes_in(const MPI_Status *status)
+{
+    static const MPI_Status sample = {.count_lo = -5, .count_hi_and_cancelled = 6};
+    static _Atomic enum { UNKNOWN, ALIKE, UNLIKE } encoding;
+    if (GW_LIKELY(atomic_load_explicit(&encoding, memory_order_relaxed) == ALIKE))
+        return decoded(status);
+    if (encoding == UNKNOWN)
+        encoding = gw_status_bytes(&sample) == decoded(&sample) ? ALIKE : UNLIKE;
+    return gw_status_bytes(status);
+}
+#endif
+
 GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
                                 const struct gw_mpi_operation *operation, const MPI_Status *status)
 {
@@ -65,7 +88,7 @@ GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
         GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->receive_id);
     else if (GW_LIKELY(status && !operation->as_posted))
         GW_EMIT(thread, IRECV, comm, end, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG,
-                .bytes = gw_status_bytes(status), .request = operation->receive_id);
+                .bytes = bytes_in(status), .request = operation->receive_id);
     else if (status && operation->source != GW_ANY && operation->recvtag != GW_ANY)
         GW_EMIT(thread, IRECV, comm, end, .peer = operation->source, .tag = operation->recvtag,
                 .bytes = operation->received, .request = operation->receive_id);

@@ -72,6 +72,7 @@ GW_SLOW void gw_world_start(void)
     gw_mpi.Comm_get_parent(&parent);
     define_world(parent != MPI_COMM_NULL);
     gw_comms_start(parent);
+    gw_set_in_mpi(true);
 }
 
 void gw_mpi_on_init(struct gw_mpi_call *call)
@@ -93,6 +94,7 @@ static void set_session(gw_handle session, bool open)
 
 void gw_mpi_on_finalize(struct gw_mpi_call *call)
 {
+    gw_set_in_mpi(false);
     if (!gw_forward(call, true))
         return;
     gw_comms_record_predefined(call, GW_COLL_DESTROY_HANDLE);

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/bench tests/e2e tests/tools tests/fixtures
+EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fixtures
 
 # `make check ONLY='tests/e2e/a.bats ...'` runs just those files.
 check-local: $(check_PROGRAMS) $(check_DATA)
@@ -30,8 +30,9 @@ tests_programs_libskew_so_LDADD = -ldl -lm
 tests_programs_libfault_so_SOURCES = tests/programs/fault.c
 tests_programs_libfault_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_programs_libfault_so_LDFLAGS = -shared
+tests_programs_libfault_so_LDADD = -ldl
 
-EXTRA_DIST += tests/programs/talker.c
+EXTRA_DIST += tests/programs/confined.c tests/programs/talker.c
 CLEANFILES += tests/programs/talker
 if HAVE_OPENMPI
 check_DATA += tests/programs/talker
@@ -88,7 +89,7 @@ endif
 
 # The tests' own environment, for what runs outside bats.
 IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment
-EXTRA_DIST += tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds
+EXTRA_DIST += tests/in-sid tests/with-environment tests/environment.bash tests/lint tests/fuzz/record-seeds
 
 BENCHMARKS += bench-clock
 EXTRA_PROGRAMS = tests/bench/clock-scale

@@ -24,6 +24,13 @@ void slab_download(struct slab *slab);
 void slab_fetch_edges(struct slab *slab);
 void slab_step(struct slab *slab); /* returns before the GPU has finished */
 
+#ifdef WITH_RCCL
+/* `broadcast` must give all ranks the bytes of rank 0. */
+void slab_connect(struct slab *slab, int rank, int ranks, void (*broadcast)(void *data, int bytes));
+void slab_swap_halos(struct slab *slab, int above,
+                     int below); /* from GPU to GPU, without `halos` */
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -7,6 +7,10 @@
 #include <cstdlib>
 #include <utility>
 
+#ifdef WITH_RCCL
+#include <rccl/rccl.h>
+#endif
+
 #define CHECK(call) check(call, #call)
 
 constexpr size_t ROW_BYTES = COLUMNS * sizeof(double);
@@ -16,6 +20,9 @@ constexpr int BLOCK = 256;
 struct device_part {
     double *now, *next;
     hipStream_t stream;
+#ifdef WITH_RCCL
+    ncclComm_t comm;
+#endif
 };
 
 static void check(hipError_t error, const char *call)
@@ -25,6 +32,16 @@ static void check(hipError_t error, const char *call)
     fprintf(stderr, "stencil: %s: %s\n", call, hipGetErrorString(error));
     exit(1);
 }
+
+#ifdef WITH_RCCL
+static void check(ncclResult_t error, const char *call)
+{
+    if (error == ncclSuccess)
+        return;
+    fprintf(stderr, "stencil: %s: %s\n", call, ncclGetErrorString(error));
+    exit(1);
+}
+#endif
 
 __global__ void diffuse(const double *now, double *next)
 {
@@ -65,6 +82,9 @@ void slab_create(slab *slab, int local_rank, int rows)
 
 void slab_destroy(slab *slab)
 {
+#ifdef WITH_RCCL
+    CHECK(ncclCommDestroy(slab->device->comm));
+#endif
     for (side side : {TOP, BOTTOM}) {
         CHECK(hipHostFree(slab->edges[side]));
         CHECK(hipHostFree(slab->halos[side]));
@@ -98,10 +118,36 @@ void slab_fetch_edges(slab *slab)
 void slab_step(slab *slab)
 {
     device_part *device = slab->device;
+#ifndef WITH_RCCL
     copy(slab, row(slab, 0), slab->halos[TOP], 1);
     copy(slab, row(slab, slab->rows + 1), slab->halos[BOTTOM], 1);
+#endif
     dim3 blocks(COLUMNS / BLOCK, slab->rows);
     diffuse<<<blocks, BLOCK, 0, device->stream>>>(device->now, device->next);
     CHECK(hipGetLastError());
     std::swap(device->now, device->next);
 }
+
+#ifdef WITH_RCCL
+void slab_connect(slab *slab, int rank, int ranks, void (*broadcast)(void *, int))
+{
+    ncclUniqueId id;
+    if (rank == 0)
+        CHECK(ncclGetUniqueId(&id));
+    broadcast(&id, sizeof id);
+    CHECK(ncclCommInitRank(&slab->device->comm, ranks, id, rank));
+}
+
+// Messages have no tags, so where both neighbours are one rank, the order pairs them.
+void slab_swap_halos(slab *slab, int above, int below)
+{
+    ncclComm_t comm = slab->device->comm;
+    hipStream_t stream = slab->device->stream;
+    CHECK(ncclGroupStart());
+    CHECK(ncclSend(row(slab, 1), COLUMNS, ncclDouble, above, comm, stream));
+    CHECK(ncclSend(row(slab, slab->rows), COLUMNS, ncclDouble, below, comm, stream));
+    CHECK(ncclRecv(row(slab, slab->rows + 1), COLUMNS, ncclDouble, below, comm, stream));
+    CHECK(ncclRecv(row(slab, 0), COLUMNS, ncclDouble, above, comm, stream));
+    CHECK(ncclGroupEnd());
+}
+#endif

@@ -32,6 +32,17 @@ static int rank_on_node(void)
     return rank;
 }
 
+#ifdef WITH_RCCL
+static void broadcast(void *data, int bytes)
+{
+    MPI_Bcast(data, bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+static void exchange_halos(struct slab *slab, int above, int below)
+{
+    slab_swap_halos(slab, above, below);
+}
+#else
 /* A message's tag is the side on which it leaves its sender. */
 static void exchange_halos(struct slab *slab, int above, int below)
 {
@@ -43,6 +54,7 @@ static void exchange_halos(struct slab *slab, int above, int below)
     MPI_Isend(slab->edges[BOTTOM], COLUMNS, MPI_DOUBLE, below, BOTTOM, world, &requests[3]);
     MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
 }
+#endif
 
 static double sum_over_ranks(const double *cells, size_t count)
 {
@@ -70,6 +82,9 @@ int main(int argc, char **argv)
         slab.cells[i] = i < COLUMNS ? HOT : 0;
     double heat_before = sum_over_ranks(slab.cells, cells), top = HOT;
     slab_upload(&slab);
+#ifdef WITH_RCCL
+    slab_connect(&slab, rank, ranks, broadcast);
+#endif
 
     for (int step = 1; step <= steps; step++) {
         slab_fetch_edges(&slab);

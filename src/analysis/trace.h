@@ -125,6 +125,7 @@ struct gw_trace {
     char *creator, *description;
     gw_trace_properties properties; /* the anchor's */
     bool ours, complete;
+    bool raw_commands; /* nothing was hidden of them, though nobody asked to keep them */
     int64_t length;
     int64_t realtime;    /* of the start, in ns since 1970; -1 if unknown */
     int64_t clock_error; /* of each node; -1 if unknown */

@@ -11,14 +11,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/parallel.h"
+#include "archive/admission.h"
+#include "archive/part.h"
+#include "clock/tree.h"
+#include "journal/rocprofv3.h"
+#include "util/own.h"
 
-#define LAUNCH_FILE "%s/.launch"
 #define LEFT_FILE "%s/" GW_JOURNAL_FOLDER "/left"
 #define MERGED_FILE "%s/" GW_JOURNAL_FOLDER "/merged"
-#define ACTIVE_FOLDER "%s/" GW_JOURNAL_FOLDER "/active"
+#define SPENT_FILE "%s/" GW_JOURNAL_FOLDER "/.gpuwrap-spent"
 
-static const char unfinished[] =
+const char gw_unfinished_summary[] =
     "This job is still running, or was killed before it could write its results.\n"
     "To get them from what it has recorded, run 'gpuwrap merge' on this directory.\n";
 
@@ -35,28 +38,45 @@ static bool in_the_way(const char *directory, const char *name)
     for (size_t i = 0; i < GW_LENGTH(suffixes); i++)
         if (gw_exists(GW_PATH("%s/%s%s", directory, name, suffixes[i])))
             return true;
-    return gw_exists(GW_PATH("%s/" GW_SUMMARY_FILE, directory)) ||
+    glob_t counted = gw_glob(directory, GW_ROCPROFV3_RANKS "/rank-*");
+    bool any = counted.gl_pathc;
+    globfree(&counted);
+    return any || gw_exists(GW_PATH("%s/" GW_SUMMARY_FILE, directory)) ||
            gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory));
 }
 
-enum gw_claim gw_folder_claim(const char *directory, const struct gw_identity *identity)
+static void write_unfinished_summary(const char *directory)
 {
-    const char *path = GW_PATH(LAUNCH_FILE, directory);
+    const char *path = GW_PATH("%s/" GW_SUMMARY_FILE, directory);
+    if (gw_write_file(path, gw_unfinished_summary, strlen(gw_unfinished_summary)))
+        gw_result_record(&GW_SUMMARY_IN(directory), 1, path);
+}
+
+enum gw_claim gw_folder_claim(const char *directory, uint64_t launch_key)
+{
+    const char *path = GW_PATH(GW_LAUNCH_FILE, directory);
     char own[18], found[sizeof own];
-    snprintf(own, sizeof own, "%016" PRIx64 "\n", identity->launch_key);
+    snprintf(own, sizeof own, "%016" PRIx64 "\n", launch_key);
     memcpy(found, own, sizeof own);
     if (!gw_make_folders(directory))
         return GW_CLAIM_FAILED;
-    /* Our own launch's files come after its claim, so look for the claim last. */
-    if (in_the_way(directory, identity->name) && !gw_exists(path))
+    if (gw_exists(path) && gw_own_size(path) < 0)
         return GW_CLAIM_LOST;
     enum gw_claim claim = gw_claim_file(path, 0666, found, sizeof own - 1);
     if (claim == GW_CLAIM_WON)
-        gw_write_file(GW_PATH("%s/" GW_SUMMARY_FILE, directory), unfinished, sizeof unfinished - 1);
+        write_unfinished_summary(directory);
     if (claim == GW_CLAIM_FAILED)
         return errno == ENODATA ? GW_CLAIM_LOST : claim;
     return strcmp(own, found) ? GW_CLAIM_LOST : GW_CLAIM_WON;
 }
+
+static bool is_presence(const char *path)
+{
+    int64_t size = gw_own_size(path); /* a full disk leaves it empty */
+    return !size || size == sizeof(struct gw_presence);
+}
+
+const struct gw_layout gw_roll_layout[] = {{GW_NUMBER_PATTERN, .proof = is_presence}, {0}};
 
 enum gw_claim gw_roll_join(const char *folder, int32_t rank)
 {
@@ -67,6 +87,8 @@ enum gw_claim gw_roll_join(const char *folder, int32_t rank)
         int fd =
             open(GW_PATH("%s/%d", folder, rank), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (fd >= 0) {
+            struct gw_presence own = gw_own_presence();
+            gw_write_all(fd, &own, sizeof own);
             close(fd);
             return GW_CLAIM_WON;
         }
@@ -79,15 +101,20 @@ enum gw_claim gw_roll_join(const char *folder, int32_t rank)
 enum gw_claim gw_folder_register(const char *directory, const struct gw_identity *identity,
                                  struct gw_block_writer *journal)
 {
-    enum gw_claim claim = gw_folder_claim(directory, identity);
+    /* Our own launch's files come after its claim, so look for the claim last. */
+    if (in_the_way(directory, identity->name) && !gw_folder_is_claimed(directory))
+        return GW_CLAIM_LOST;
+    enum gw_claim claim = gw_folder_claim(directory, identity->launch_key);
     if (claim != GW_CLAIM_WON)
         return claim;
     /* Journals go only after the archive has come, so look in that order. */
     const char *path = GW_RANK_PATH(directory, identity->rank, GW_JOURNAL_SUFFIX);
-    if (gw_exists(path) || (!gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory)) &&
-                            gw_exists(GW_PATH("%s/%s.otf2", directory, identity->name))))
+    if (!gw_admits(directory, identity->rank) ||
+        (!gw_folder_has_journals(directory) &&
+         (gw_exists(GW_PATH("%s/%s.otf2", directory, identity->name)) ||
+          gw_folder_has_results(directory))))
         return GW_CLAIM_LOST;
-    claim = gw_roll_join(GW_PATH(ACTIVE_FOLDER, directory), identity->rank);
+    claim = gw_roll_join(GW_PATH(GW_ACTIVE_FOLDER, directory), identity->rank);
     if (claim != GW_CLAIM_WON ||
         gw_blocks_create(journal, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION))
         return claim;
@@ -97,14 +124,31 @@ enum gw_claim gw_folder_register(const char *directory, const struct gw_identity
     return cause == EEXIST ? GW_CLAIM_LOST : GW_CLAIM_FAILED;
 }
 
+/* Somebody else's file keeps a list of ranks from being removed, but is no rank. */
+static bool holds_only_strangers(const char *roll)
+{
+    DIR *folder = opendir(roll);
+    if (!folder)
+        return false;
+    bool stranger = false, rank = false;
+    for (struct dirent *entry; !rank && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        rank = !name[strspn(name, "0123456789")];
+        stranger |= strcmp(name, ".") && strcmp(name, "..") && strncmp(name, ".nfs", 4);
+    }
+    closedir(folder);
+    return stranger && !rank;
+}
+
 bool gw_folder_leave(const char *directory, int32_t rank)
 {
-    return gw_roll_leave(GW_PATH(ACTIVE_FOLDER, directory), rank);
+    return gw_roll_leave(GW_PATH(GW_ACTIVE_FOLDER, directory), rank) ||
+           holds_only_strangers(GW_PATH(GW_ACTIVE_FOLDER, directory));
 }
 
 bool gw_roll_leave(const char *folder, int32_t rank)
 {
-    unlink(GW_PATH("%s/%d", folder, rank));
+    gw_own_unlink(GW_PATH("%s/%d", folder, rank), is_presence);
     return !rmdir(folder);
 }
 
@@ -123,19 +167,41 @@ int gw_folder_seconds_since_first_left(const char *directory)
 
 bool gw_folder_has_active(const char *directory)
 {
-    return gw_exists(GW_PATH(ACTIVE_FOLDER, directory));
+    const char *roll = GW_PATH(GW_ACTIVE_FOLDER, directory);
+    return gw_exists(roll) && !holds_only_strangers(roll);
+}
+
+bool gw_folder_has_journals(const char *directory)
+{
+    return !gw_exists(GW_PATH(SPENT_FILE, directory)) &&
+           gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory));
+}
+
+bool gw_folder_take_lot(const char *directory, uint64_t lot)
+{
+    const char *folder = GW_PATH("%s/" GW_JOURNAL_FOLDER "/lots", directory);
+    const char *path = GW_PATH("%s/%" PRIu64, folder, lot);
+    return gw_write_file(path, "", 0) ||
+           (errno == ENOENT && (!mkdir(folder, 0777) || errno == EEXIST) &&
+            gw_write_file(path, "", 0));
 }
 
 bool gw_folder_is_claimed(const char *directory)
 {
-    return gw_exists(GW_PATH(LAUNCH_FILE, directory));
+    return gw_exists(GW_PATH(GW_LAUNCH_FILE, directory));
 }
 
 bool gw_folder_has_results(const char *directory)
 {
-    char text[sizeof unfinished];
-    return gw_read_text(GW_PATH("%s/" GW_SUMMARY_FILE, directory), text, sizeof text) > 0 &&
-           strcmp(text, unfinished);
+    const struct gw_result *summary = &GW_SUMMARY_IN(directory);
+    int last = gw_result_last_number(summary);
+    for (int number = GW_MAX(last, 1); number; number--) {
+        char text[sizeof gw_unfinished_summary];
+        size_t length = gw_own_head(GW_RESULT_PATH(summary, number), text, sizeof text);
+        if (length && memcmp(text, gw_unfinished_summary, length))
+            return true;
+    }
+    return false;
 }
 
 gw_rank_list gw_folder_ranks(const char *directory)
@@ -152,8 +218,25 @@ gw_rank_list gw_folder_ranks(const char *directory)
             GW_PUSH(ranks, rank);
     }
     closedir(folder);
+    if (!gw_folder_has_journals(directory))
+        ranks.count = 0;
     GW_SORT(ranks, gw_compare_int32);
     return ranks;
+}
+
+static bool is_journal(const char *path)
+{
+    return gw_own_starts_with(path, GW_JOURNAL_MAGIC);
+}
+
+bool gw_folder_has_records(const char *directory)
+{
+    gw_rank_list ranks = gw_folder_ranks(directory);
+    bool found = false;
+    GW_EACH (rank, ranks)
+        found = found || is_journal(GW_RANK_PATH(directory, *rank, GW_JOURNAL_SUFFIX));
+    free(ranks.at);
+    return found;
 }
 
 uint64_t gw_folder_journal_bytes(const char *directory)
@@ -168,14 +251,23 @@ uint64_t gw_folder_journal_bytes(const char *directory)
     return bytes;
 }
 
+/* A size or a time. Its highest byte is 0, as in no text. */
+static bool is_number(const char *path)
+{
+    uint64_t number;
+    return gw_own_size(path) == sizeof number &&
+           gw_own_head(path, &number, sizeof number) == sizeof number && !(number >> 56);
+}
+
 void gw_folder_note_merged(const char *directory, uint64_t journal_bytes)
 {
-    gw_write_file(GW_PATH(MERGED_FILE, directory), &journal_bytes, sizeof journal_bytes);
+    if (journal_bytes)
+        gw_write_file(GW_PATH(MERGED_FILE, directory), &journal_bytes, sizeof journal_bytes);
 }
 
 void gw_folder_forget_merge(const char *directory)
 {
-    unlink(GW_PATH(MERGED_FILE, directory));
+    gw_own_unlink(GW_PATH(MERGED_FILE, directory), is_number);
 }
 
 bool gw_folder_is_merged(const char *directory)
@@ -187,18 +279,50 @@ bool gw_folder_is_merged(const char *directory)
 
 int gw_folder_lock(const char *directory)
 {
-    int fd = open(GW_PATH(LAUNCH_FILE, directory), O_RDWR | O_CLOEXEC);
+    int fd = open(GW_PATH(GW_LAUNCH_FILE, directory), O_RDWR | O_CLOEXEC);
     /* Where the file system has no locks, as Lustre may not, merges must not overlap. */
     if (fd >= 0)
         (void)TEMP_FAILURE_RETRY(flock(fd, LOCK_EX));
     return fd;
 }
 
+static bool is_link_to_rank(const char *path)
+{
+    char rank[16] = "";
+    return readlink(path, rank, sizeof rank - 1) > 0 && !rank[strspn(rank, "0123456789")];
+}
+
+static const struct gw_layout lots_layout[] = {{GW_NUMBER_PATTERN, .proof = gw_own_is_empty}, {0}};
+static const struct gw_layout journals_layout[] = {
+    {GW_NUMBER_PATTERN GW_JOURNAL_SUFFIX, .proof = is_journal},
+    {GW_NUMBER_PATTERN GW_PART_SUFFIX, gw_is_part, gw_part_layout},
+    {"active", .inside = gw_roll_layout},
+    {"lots", .inside = lots_layout},
+    {"clock", .inside = gw_tree_layout},
+    {"@(closed|closing)", .proof = gw_own_is_empty},
+    {"@(left|merged)", .proof = is_number},
+    {"gpu-" GW_HEX_PATTERN, .proof = is_link_to_rank},
+    {0},
+};
+
+void gw_folder_drop_journal(const char *directory, int32_t rank)
+{
+    const char *path = GW_RANK_PATH(directory, rank, GW_JOURNAL_SUFFIX);
+    gw_own_unlink(path, gw_own_is_empty(path) ? gw_own_is_empty : is_journal);
+    gw_folder_leave(directory, rank);
+}
+
 void gw_folder_remove_journals(const char *directory)
 {
-    /* All go at once, so that a later merge never takes what is left for the whole. */
-    const char *trash = GW_PATH("%s/.removed", directory);
-    gw_remove_tree(trash);
-    if (!rename(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory), trash))
-        gw_remove_wide_tree(trash);
+    /* The mark ends all at once, so that a later merge never takes what is left for the whole. */
+    const char *folder = GW_PATH("%s/" GW_JOURNAL_FOLDER, directory);
+    const char *mark = GW_PATH(SPENT_FILE, directory);
+    if (!gw_own_is_folder(folder) || (!gw_write_file(mark, "", 0) && !gw_own_is_empty(mark)))
+        return;
+    gw_own_clear(folder, journals_layout);
+    /* If files of the user's keep the folder, it must not pass for that of a job with no records.
+     */
+    gw_own_unlink(mark, gw_own_is_empty);
+    if (rmdir(folder))
+        gw_write_file(mark, "", 0);
 }

@@ -1,17 +1,57 @@
 /* part.c - saving and loading a part's tables */
 #include "archive/part.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/file.h"
 
 #define MAGIC "gpuwrap part"
 #define TABLES_FILE "%s/tables"
-enum { VERSION = 3, SLICE_BYTES = 1 << 20 };
+enum { VERSION = 6, SLICE_BYTES = 1 << 20 };
 
 #define X(type, name) BLOCK_##name,
 enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };
 #undef X
+
+static const struct gw_layout events_layout[] = {{.pattern = GW_NUMBER_PATTERN ".evt"}, {0}};
+const struct gw_layout gw_part_layout[] = {
+    {GW_PART_EVENTS, .inside = events_layout},
+    {.pattern = "@(" GW_PART_ROWS "|" GW_PART_LINKS "|" GW_PART_SERIES "|" GW_PART_KERNEL_VALUES
+                "|" GW_PART_SPOOL "|" GW_PART_JOIN ")"},
+    {.pattern = "tables"},
+    {0},
+};
+
+bool gw_is_part(const char *folder)
+{
+    return gw_own_starts_with(GW_PATH(TABLES_FILE, folder), MAGIC);
+}
+
+void gw_part_remove(const char *folder)
+{
+    if (gw_is_part(folder))
+        gw_own_remove(folder, gw_part_layout);
+}
+
+bool gw_part_create(const char *folder)
+{
+    const struct gw_file_head head = {MAGIC, VERSION, 0};
+    gw_part_remove(folder);
+    if (mkdir(folder, 0777)) {
+        if (errno == EEXIST)
+            return false;
+        gw_die("can't create %s: %m", folder);
+    }
+    if (!gw_write_file(GW_PATH(TABLES_FILE, folder), &head, sizeof head)) {
+        int cause = errno;
+        rmdir(folder);
+        gw_die("can't write in %s: %s", folder, strerror(cause));
+    }
+    return true;
+}
 
 static void save_table(struct gw_block_writer *file, uint32_t kind, const void *at, size_t count,
                        size_t size)
@@ -25,9 +65,9 @@ static void save_table(struct gw_block_writer *file, uint32_t kind, const void *
 void gw_part_save(const struct gw_part *part, const char *folder)
 {
     const char *path = GW_PATH(TABLES_FILE, folder);
-    struct gw_block_writer file;
-    if (!gw_blocks_create(&file, path, MAGIC, VERSION))
-        gw_die("can't create %s: %m", path);
+    struct gw_block_writer file = {.fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC)};
+    if (file.fd < 0)
+        gw_die("can't write %s: %m", path);
     GW_EACH (string, part->strings.items)
         gw_blocks_add(&file, BLOCK_strings, 0, string->data, string->size);
 #define X(type, name)                                                                              \

@@ -5,7 +5,7 @@
  *     series          the rows of each struct gw_part_series: a time, and its values as doubles
  *     kernel-values   struct gw_kernel_value
  *     links           struct gw_link, if the job has several clock domains
- *     tables          written last, so it marks the part as whole
+ *     tables          begun first, which marks the folder as a part, and ended last
  *
  * Times are local nanoseconds. Text is an index into `strings`. A part is only a cache: one of
  * another version, or of a journal that has since grown, is made again. */
@@ -17,12 +17,15 @@
 #include "journal/journal.h"
 #include "journal/record.h"
 #include "util/map.h"
+#include "util/own.h"
 
 #define GW_PART_EVENTS "events"
 #define GW_PART_ROWS "rows"
 #define GW_PART_LINKS "links"
 #define GW_PART_SERIES "series"
 #define GW_PART_KERNEL_VALUES "kernel-values"
+#define GW_PART_SPOOL "spool" /* this and the next are gone once the part is whole */
+#define GW_PART_JOIN "join"
 #define GW_NO_TIME INT64_MIN
 
 enum { GW_MOST_RANKS = 1 << 20 };
@@ -38,6 +41,8 @@ struct gw_part_process {
     int64_t unbroken_until; /* the first pause or loss */
     int32_t own_rank;       /* from a launcher inside gpuwrap, or -1 */
     uint32_t affinity;      /* text */
+    uint32_t attempt;       /* how often that launcher had restarted the rank */
+    uint32_t command_id;    /* equal for equal commands, whatever was hidden of them */
 };
 
 enum gw_location_kind {
@@ -92,7 +97,9 @@ struct gw_part_group {
 
 struct gw_part_device {
     uint32_t process, name;
-    struct gw_rec_device is;
+    struct gw_rec_device is;  /* `on_node` is 0 if unknown */
+    uint32_t package, unused; /* enum gw_package_scope */
+    uint64_t card;            /* of a partition, as from gw_pci_key(); or 0 */
 };
 
 struct gw_part_kernel {
@@ -186,8 +193,8 @@ struct gw_part {
         int64_t counter_step, stack_interval; /* 0 for none */
         uint64_t journal_bytes;
         uint64_t copies, copied_bytes, links;
-        uint64_t records,
-            stalled_ns; /* what the threads wrote, and how long they waited for room */
+        /* What held the program up: records, and time besides, such as waiting for room. */
+        uint64_t records, stalled_ns;
         uint32_t has_links, unused;
         uint32_t environment;
         uint32_t sound; /* the journal was closed, and is undamaged */
@@ -217,7 +224,7 @@ struct gw_kernel_value {
 /* What another tool says of a dispatch is taken only if its name and grid are ours. */
 struct gw_dispatch_proof {
     uint32_t name;  /* from gw_kernel_name_hash() */
-    uint64_t items; /* 0 if no proof is needed */
+    uint64_t items; /* both are 0 if no proof is needed */
 };
 
 /* Something that is too numerous for a table in memory. Devices and kernels in it are indices into
@@ -289,7 +296,13 @@ static inline const char *gw_part_text(const struct gw_part *part, uint32_t stri
 void gw_part_kernel_values(int fd, const struct gw_row *row,
                            struct gw_kernel_value values[GW_MOST_COUNTERS]);
 
-/* Ends the process if it can't write. */
+extern const struct gw_layout gw_part_layout[];
+bool gw_is_part(const char *folder);
+void gw_part_remove(const char *folder);
+
+/* Begins a part, in place of an earlier one. Returns false if something else is in the way. This
+ * and the next end the process if they can't write. */
+bool gw_part_create(const char *folder);
 void gw_part_save(const struct gw_part *part, const char *folder);
 
 /* Returns false if there is no whole part of this version. Either way it must be freed. */

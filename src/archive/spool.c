@@ -26,7 +26,7 @@ static int compare_rows(const void *first, const void *second)
 static void spill(struct gw_spool *spool)
 {
     if (!spool->spilled)
-        spool->fd = open(spool->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+        spool->fd = open(spool->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     GW_SORT(spool->rows, compare_rows);
     if (spool->fd < 0 ||
         !gw_write_all(spool->fd, spool->rows.at, spool->rows.count * sizeof(struct gw_row)))

@@ -23,6 +23,8 @@ static const struct part {
      "configure --with-mpi=MPICC"},
     {"MPICH", "gpuwrap-mpich.so", "MPICH, Cray MPICH, Intel MPI and MVAPICH",
      "configure --with-mpi=MPICC"},
+    {"MPI ABI", "gpuwrap-mpi-abi.so", "every MPI's libmpi_abi, the standard ABI of MPI 5",
+     "configure --with-mpi=MPICC, of an MPI 5"},
 };
 
 static bool recorder_starts(const char *folder)
@@ -68,7 +70,8 @@ int gw_doctor_command(char **arguments)
     const char *obstacle = gw_environment_obstacle();
     printf("probe: %s\n", obstacle ? obstacle : "ready");
     struct gw_launch launch = gw_launch_detect();
-    printf("launcher: %s, rank %d of %d\n", launch.launcher->name, launch.rank, launch.size);
+    printf("launcher: %s, rank %d of %s\n", launch.launcher->name, launch.rank,
+           launch.size ? GW_PATH("%d", launch.size) : "an unknown number");
     printf("clock source: %s\n", gw_clock_source_name(options.clock));
     for (const struct part *p = parts; p < parts + GW_LENGTH(parts); p++)
         if (gw_exists(GW_PATH("%s/%s", folder, p->file)))

@@ -9,6 +9,7 @@
 #include "cli/install.h"
 #include "launchers/plugin.h"
 #include "util/file.h"
+#include "util/stack.h"
 #include "util/vec.h"
 #include "wrapper/wrapper.h"
 
@@ -34,7 +35,7 @@ static _Noreturn void run_for_plugin(char **argv)
     gw_wrapper_run(line.count - 1, line.at);
 }
 
-int main(int argc, char **argv)
+static __attribute__((noinline)) int run(int argc, char **argv)
 {
     if (argc && getenv(GW_PLUGIN_PROGRAM))
         run_for_plugin(argv);
@@ -51,4 +52,9 @@ int main(int argc, char **argv)
     }
 #undef X
     gw_wrapper_run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    return gw_run_with_stack(run, argc, argv);
 }

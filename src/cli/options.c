@@ -10,6 +10,7 @@
 #include "config.h"
 #include "journal/journal.h"
 #include "journal/ring.h"
+#include "util/command.h"
 
 struct parser {
     enum gw_command command;
@@ -128,6 +129,7 @@ static void finish(struct parser *p)
         options->domains |= GW_DOMAIN_HIP_QUERY;
 
     gw_log_set_level(options->log_level);
+    gw_keep_commands = options->keep_commands;
     if (options->periods.count > GW_MAX_PERIODS)
         gw_usage_error("--collection-period takes at most %d periods", GW_MAX_PERIODS);
     if (options->mangled_kernels && options->truncate_kernels)

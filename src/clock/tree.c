@@ -20,7 +20,7 @@ uint64_t gw_tree_descend(uint64_t slot, uint64_t domain)
 
 static void write_at(const char *path, const void *data, size_t size, off_t offset)
 {
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0)
         return;
     if (lseek(fd, offset, SEEK_SET) == offset)
@@ -31,6 +31,23 @@ static void write_at(const char *path, const void *data, size_t size, off_t offs
 /* A child of the root marks a file that exists already. NFS may cache that a name is missing
  * for a minute, but it checks a file's content at each open. */
 #define MARK_PATH(folder) GW_PATH("%s/children", folder)
+
+static bool is_mark(const char *path)
+{
+    return gw_own_is_empty(path) || (gw_own_size(path) == 1 && gw_own_starts_with(path, "+"));
+}
+
+static bool is_slot(const char *path)
+{
+    return gw_own_size(path) == sizeof(struct gw_tree_slot);
+}
+
+const struct gw_layout gw_tree_layout[] = {
+    {"domain-" GW_HEX_PATTERN, .proof = gw_own_is_empty},
+    {"children", .proof = is_mark},
+    {GW_HEX_PATTERN, .proof = is_slot},
+    {0},
+};
 
 bool gw_tree_join(struct gw_tree *tree, const char *folder, uint64_t domain)
 {
@@ -46,7 +63,7 @@ bool gw_tree_join(struct gw_tree *tree, const char *folder, uint64_t domain)
     for (tree->own = 1; tree->own >> (64 - GW_TREE_BRANCH_BITS) == 0;) {
         struct gw_tree_slot slot = tree->slot;
         enum gw_claim claim = gw_claim_file(SLOT_PATH(tree, tree->own), 0600, &slot, sizeof slot);
-        if (claim == GW_CLAIM_WON && tree->parent == 1)
+        if (claim == GW_CLAIM_WON && tree->parent == 1 && gw_own_is_empty(MARK_PATH(folder)))
             write_at(MARK_PATH(folder), "+", 1, 0);
         if (claim != GW_CLAIM_LOST)
             return claim == GW_CLAIM_WON;

@@ -6,6 +6,7 @@
 #ifndef GW_TREE_H
 #define GW_TREE_H
 
+#include "util/own.h"
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -40,5 +41,8 @@ bool gw_tree_read_parent(const struct gw_tree *tree, struct gw_tree_slot *parent
 
 /* The slot below `slot` on a domain's path. */
 uint64_t gw_tree_descend(uint64_t slot, uint64_t domain);
+
+/* What the folder holds. */
+extern const struct gw_layout gw_tree_layout[];
 
 #endif

@@ -36,10 +36,16 @@
       "Bytes that the node's InfiniBand ports received")                                           \
     X(IB_SENT, "infiniband_sent", NODE, CUMULATIVE, "bytes",                                       \
       "Bytes that the node's InfiniBand ports sent")                                               \
+    X(CXI_RECEIVED, "slingshot_received", NODE, CUMULATIVE, "bytes",                               \
+      "Bytes that the node's Slingshot ports received")                                            \
+    X(CXI_SENT, "slingshot_sent", NODE, CUMULATIVE, "bytes",                                       \
+      "Bytes that the node's Slingshot ports sent")                                                \
     X(GPU_BUSY, "gpu_busy", DEVICE, GAUGE, "percent", "How busy the GPU is, as its driver sees it")\
     X(GPU_MEMORY, "gpu_memory", DEVICE, GAUGE, "bytes", "GPU memory in use by all processes")      \
-    X(GPU_POWER, "gpu_power", DEVICE, GAUGE, "W", "Power that the GPU draws")                      \
-    X(GPU_ENERGY, "gpu_energy", DEVICE, CUMULATIVE, "J", "Energy that the GPU has drawn")          \
+    X(GPU_POWER, "gpu_power", DEVICE, GAUGE, "W",                                                  \
+      "Power that the GPU's whole package draws, with any other dies, partitions or CPUs in it")   \
+    X(GPU_ENERGY, "gpu_energy", DEVICE, CUMULATIVE, "J",                                           \
+      "Energy that the GPU's whole package has drawn")                                             \
     X(GPU_CLOCK, "gpu_clock", DEVICE, GAUGE, "Hz", "Clock of the compute units")                   \
     X(GPU_MEMORY_CLOCK, "gpu_memory_clock", DEVICE, GAUGE, "Hz", "Clock of the GPU's memory")      \
     X(GPU_TEMPERATURE, "gpu_temperature", DEVICE, GAUGE, "degC", "Temperature of the GPU")

@@ -1,4 +1,4 @@
-/* node.c - the bytes that pass a node's network and InfiniBand ports */
+/* node.c - the bytes that pass a node's network, InfiniBand and Slingshot ports */
 #include <glob.h>
 #include <math.h>
 
@@ -7,17 +7,18 @@
 #include "util/file.h"
 
 /* Only hardware has a `device`; bridges and bonds would count its bytes again. InfiniBand counts
- * words of four bytes. */
+ * words of four bytes. What MPI sends over Slingshot is not in its interface's statistics. */
+#define PLACE(counter) [GW_COUNTER_##counter - GW_COUNTER_NET_RECEIVED]
 static const struct {
     const char *class, *proof, *file;
     int bytes;
 } places[] = {
-    [0] = {"net", "device", "statistics/rx_bytes", 1},
-    [GW_COUNTER_NET_SENT - GW_COUNTER_NET_RECEIVED] = {"net", "device", "statistics/tx_bytes", 1},
-    [GW_COUNTER_IB_RECEIVED -
-        GW_COUNTER_NET_RECEIVED] = {"infiniband", "ports/*", "counters/port_rcv_data", 4},
-    [GW_COUNTER_IB_SENT -
-        GW_COUNTER_NET_RECEIVED] = {"infiniband", "ports/*", "counters/port_xmit_data", 4},
+    PLACE(NET_RECEIVED) = {"net", "device", "statistics/rx_bytes", 1},
+    PLACE(NET_SENT) = {"net", "device", "statistics/tx_bytes", 1},
+    PLACE(IB_RECEIVED) = {"infiniband", "ports/*", "counters/port_rcv_data", 4},
+    PLACE(IB_SENT) = {"infiniband", "ports/*", "counters/port_xmit_data", 4},
+    PLACE(CXI_RECEIVED) = {"cxi", "device", "device/telemetry/hni_sts_rx_ok_octets", 1},
+    PLACE(CXI_SENT) = {"cxi", "device", "device/telemetry/hni_sts_tx_ok_octets", 1},
 };
 
 struct port {
@@ -67,15 +68,3 @@ static double read_node(void *handle, enum gw_counter counter)
 }
 
 const struct gw_counter_source gw_node_source = {open_node, read_node};
-
-unsigned gw_node_gpus(const char *sysfs)
-{
-    static const char *const drivers[] = {"amdgpu", "nvidia"};
-    unsigned count = 0;
-    for (size_t i = 0; i < GW_LENGTH(drivers); i++) {
-        glob_t found = gw_glob(sysfs, GW_PATH("bus/pci/drivers/%s/*:*", drivers[i]));
-        count += found.gl_pathc;
-        globfree(&found);
-    }
-    return count;
-}

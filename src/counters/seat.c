@@ -1,7 +1,6 @@
 /* seat.c - choosing one of a launch's ranks on a node */
 #include "counters/seat.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -24,20 +23,4 @@ int gw_seat_take(uint64_t launch_key, const char *name)
         return -1;
     }
     return fd;
-}
-
-int gw_gpu_seat = -1;
-
-bool gw_seat_take_gpu(const struct gw_launch *launch, const char *const *gpus, size_t count)
-{
-    size_t place = launch->local_rank >= 0 ? launch->local_rank : launch->rank;
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "profiler of %s", count ? gpus[place % count] : "");
-    int fd = count ? gw_seat_take(launch->key, name) : -1;
-    if (fd < 0)
-        return false;
-    /* The user may have closed a standard descriptor, which the wrapper will replace. */
-    gw_gpu_seat = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return true;
 }

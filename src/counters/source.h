@@ -20,7 +20,4 @@ extern const struct gw_counter_source gw_node_source, gw_amdgpu_source, gw_nvml_
 /* For a GPU, each is tried in turn. */
 #define GW_GPU_SOURCES &gw_amdgpu_source, &gw_nvml_source
 
-/* How many GPUs the drivers have, whether or not this process may use them. */
-unsigned gw_node_gpus(const char *sysfs);
-
 #endif

@@ -137,9 +137,9 @@ void gw_space_read(gw_space *space, struct gw_modules *modules, pid_t pid)
 static struct gw_stack_frame locate(struct gw_modules *modules, const gw_space *space,
                                     uint64_t after)
 {
+    struct gw_mapping wanted = {after - 1, after, 0, 0};
     const struct gw_mapping *mapping =
-        space->count ? bsearch(&(struct gw_mapping){after - 1, after, 0, 0}, space->at,
-                               space->count, sizeof *space->at, compare_mappings)
+        space->count ? bsearch(&wanted, space->at, space->count, sizeof wanted, compare_mappings)
                      : NULL;
     if (!mapping)
         return (struct gw_stack_frame){0};

@@ -5,10 +5,7 @@
 #include "cuda/counters.h"
 #include "cuda/plugin.h"
 
-enum {
-    ISSUES = GW_FUNCTION_ISSUES,
-    CALLBACK_IDS = 2048, /* more than either interface has, in any release */
-};
+enum { ISSUES = GW_FUNCTION_ISSUES };
 
 /* The first pattern that fits a name without its "cuda" or "cu" holds. Any other function only
  * reads or sets state, and is traced when the runtime is asked for by name. */
@@ -43,7 +40,13 @@ static const struct rule {
     {"StreamQuery", GW_ROLE_GPU_CALL, GW_FUNCTION_POLLS},
 };
 
-static struct gw_function *functions[2][CALLBACK_IDS]; /* the driver's, then the runtime's */
+struct function {
+    struct gw_function is;
+    bool shows_ends; /* when it returns, the program may know that work has ended */
+    char name[];
+};
+
+static struct function *functions[2][GW_CALLBACK_IDS]; /* the driver's, then the runtime's */
 
 /* The runtime calls the driver, and only the outermost call is the program's. */
 static __thread struct open_call {
@@ -54,14 +57,15 @@ static __thread struct open_call {
 } current;
 
 /* CUPTI's names have suffixes for versions and for per-thread streams: cudaMalloc_v3020. */
-static struct gw_function *describe(const char *symbol)
+static struct function *describe(const char *symbol)
 {
     symbol += strspn(symbol, "_");
     size_t length = strcspn(symbol, "_");
-    struct gw_function *function = calloc(1, sizeof *function + length + 1);
-    if (!function)
+    struct function *described = calloc(1, sizeof *described + length + 1);
+    if (!described)
         return NULL;
-    char *name = memcpy(function + 1, symbol, length);
+    struct gw_function *function = &described->is;
+    char *name = memcpy(described->name, symbol, length);
     *function =
         (struct gw_function){{name, GW_API_CUDA, GW_ROLE_GPU_CALL}, .domain = GW_DOMAIN_HIP_QUERY};
     const char *stem = name + (!strncmp(name, "cuda", 4) ? 4 : !strncmp(name, "cu", 2) ? 2 : 0);
@@ -73,26 +77,31 @@ static struct gw_function *describe(const char *symbol)
                 function->domain = GW_DOMAIN_HIP_RUNTIME;
             break;
         }
-    return function;
+    described->shows_ends = function->region.role == GW_ROLE_SYNC ||
+                            function->flags & GW_FUNCTION_POLLS ||
+                            (!strncmp(stem, "Memcpy", 6) && !strstr(stem, "Async"));
+    return described;
 }
 
-bool gw_calls_enable(CUpti_SubscriberHandle subscriber)
+bool gw_calls_enable(void)
 {
     for (int runtime = 0; runtime < 2; runtime++) {
         CUpti_CallbackDomain domain =
             runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
         const char *symbol;
-        for (CUpti_CallbackId id = 1; id < CALLBACK_IDS; id++) {
+        for (CUpti_CallbackId id = 1; id < GW_CALLBACK_IDS; id++) {
             if (GW_CUPTI(GetCallbackName, domain, id, &symbol) || !symbol || !strstr(symbol, "cu"))
                 continue;
-            struct gw_function *function = functions[runtime][id] = describe(symbol);
-            if (!function)
+            const struct function *described = functions[runtime][id] = describe(symbol);
+            if (!described)
                 return false;
+            const struct gw_function *function = &described->is;
             /* The runtime asks the driver for much on its own behalf, outside any call. */
             bool chatter = !runtime && function->domain == GW_DOMAIN_HIP_QUERY &&
                            !(function->flags & GW_FUNCTION_POLLS);
-            if (function->flags & ISSUES || (gw_domains() & function->domain && !chatter))
-                GW_CUPTI(EnableCallback, 1, subscriber, domain, id);
+            if (function->flags & ISSUES || (described->shows_ends && !runtime) ||
+                (gw_domains() & function->domain && !chatter))
+                gw_subscriber_enable(domain, id);
         }
     }
     return true;
@@ -132,17 +141,22 @@ static void leave(struct open_call *open, const CUpti_CallbackData *data)
     } else if (open->origin && call->origin.waiter) {
         call->issued++;
     }
+    if (open->origin) {
+        open->origin->is_kernel = launches_one_kernel(call->function);
+        atomic_store_explicit(&open->origin->returned, true, memory_order_release);
+    }
     gw_gpu_end(call);
 }
 
 void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     bool runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
-    const struct gw_function *function = id < CALLBACK_IDS ? functions[runtime][id] : NULL;
+    const struct function *described = id < GW_CALLBACK_IDS ? functions[runtime][id] : NULL;
     struct open_call *open = &current;
     bool entering = data->callbackSite == CUPTI_API_ENTER;
-    if (!function || (!entering && !open->depth)) /* CUDA started within this call */
+    if (!described || (!entering && !open->depth)) /* CUDA started within this call */
         return;
+    const struct gw_function *function = &described->is;
     if (entering && !open->depth++)
         enter(open, function, data);
     if (runtime) {
@@ -157,8 +171,13 @@ void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti
         else
             gw_counters_after_launch(data);
     }
-    if (!entering && !--open->depth)
-        leave(open, data);
+    if (entering || --open->depth)
+        return;
+    leave(open, data);
+    if (described->shows_ends && *(const int *)data->functionReturnValue != GW_NOT_READY)
+        gw_activity_catch_up();
+    else if (open->origin)
+        gw_activity_issued();
 }
 
 void gw_calls_captured(void)

@@ -49,7 +49,7 @@ static CUptiResult list(const struct gw_metrics *metrics)
 int main(int argc, char **argv)
 {
     int count = 0;
-    const char *obstacle = gw_cuda_open();
+    const char *obstacle = gw_cuda_open(NULL);
     if (obstacle)
         return fail(GW_CUDA_ABSENT, obstacle);
     if (GW_DRIVER(cuInit, 0) || GW_DRIVER(cuDeviceGetCount, &count) || !count)

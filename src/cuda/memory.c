@@ -23,13 +23,13 @@
     X(cuMemRelease, p->handle | GW_NO_ADDRESS)                                                     \
     X(cuMemFreeHost, (uintptr_t)p->p)
 
-void gw_memory_enable(CUpti_SubscriberHandle subscriber)
+void gw_memory_enable(void)
 {
 #define X(function, ...) CUPTI_DRIVER_TRACE_CBID_##function,
     static const CUpti_CallbackId ids[] = {ALLOCATORS(X) RELEASERS(X)};
 #undef X
     for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
-        GW_CUPTI(EnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, ids[i]);
+        gw_subscriber_enable(CUPTI_CB_DOMAIN_DRIVER_API, ids[i]);
 }
 
 static void allocated(const CUpti_CallbackData *data, enum gw_memory_kind kind, uint64_t key,

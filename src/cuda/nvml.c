@@ -20,12 +20,22 @@ struct gpu {
 
 static void *library;
 
-/* Each function returns 0 for success. */
+/* Each function returns 0 for success. None is linked: NVML() finds them by name. */
+int nvmlInit_v2(void);
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **device);
+int nvmlDeviceGetFieldValues(void *device, int count, void *fields);
+int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts);
+int nvmlDeviceGetTotalEnergyConsumption(void *device, unsigned long long *millijoules);
+int nvmlDeviceGetUtilizationRates(void *device, unsigned *percents);
+int nvmlDeviceGetMemoryInfo(void *device, unsigned long long *total_free_used);
+int nvmlDeviceGetClockInfo(void *device, int clock, unsigned *megahertz);
+int nvmlDeviceGetTemperature(void *device, int sensor, unsigned *celsius);
+
 #define NVML(name, ...)                                                                            \
     ({                                                                                             \
-        static int (*_Atomic function)();                                                          \
+        static __typeof__(nvml##name) *_Atomic function;                                           \
         if (!function)                                                                             \
-            function = (int (*)())dlsym(library, "nvml" #name);                                    \
+            function = (__typeof__(nvml##name) *)dlsym(library, "nvml" #name);                     \
         function && !function(__VA_ARGS__);                                                        \
     })
 

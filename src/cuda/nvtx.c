@@ -232,6 +232,9 @@ GW_EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
         HOOK(CORE2, DomainRangePushEx, domain_push),
         HOOK(CORE2, DomainRangePop, domain_pop),
     };
+    NvtxInitializeInjectionNvtxFunc_t linked = gw_nvtx_linked_tool((void *)get_table);
+    if (linked)
+        return linked(get_table);
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
     if (!callbacks || !gw_domains())
         return 0;

@@ -1,26 +1,24 @@
-/* operations.c - CUPTI's records of kernels, copies and fills, as gpuwrap's
- *
- * Later versions of these structures only add fields, so the oldest that has ours is read. */
+/* operations.c - CUPTI's records of kernels, copies and fills, as gpuwrap's */
 #include "cuda/plugin.h"
+#include "cuda/records.h"
 #include "gpu/filter.h"
 
-typedef CUpti_ActivityKernel9 kernel_record;
-typedef CUpti_ActivityMemcpy5 copy_record;
-typedef CUpti_ActivityMemcpyPtoP4 peer_record;
-typedef CUpti_ActivityMemset4 fill_record;
+_Atomic uint64_t gw_operations_untimed;
 
 /* What the kinds have in common, each in a place of its own. */
 struct common {
     uint64_t start, end;
-    uint32_t device, stream, correlation, graph;
+    uint32_t device, context, stream, correlation, graph;
 };
 
 static bool read_common(const CUpti_Activity *activity, struct common *common)
 {
+    if (!gw_activity_uses(gw_kind_of(activity)))
+        return false;
 #define READ(KIND, type)                                                                           \
-    if (activity->kind == CUPTI_ACTIVITY_KIND_##KIND) {                                            \
+    if (gw_kind_of(activity) == CUPTI_ACTIVITY_KIND_##KIND) {                                      \
         const type *r = (const type *)activity;                                                    \
-        *common = (struct common){r->start,    r->end,           r->deviceId,                      \
+        *common = (struct common){r->start,    r->end,           r->deviceId, r->contextId,        \
                                   r->streamId, r->correlationId, r->graphId};                      \
         return true;                                                                               \
     }
@@ -36,9 +34,10 @@ static bool read_common(const CUpti_Activity *activity, struct common *common)
 bool gw_operation_has_ended(const CUpti_Activity *activity)
 {
     struct common c;
-    const struct gw_cuda_origin *origin =
-        read_common(activity, &c) ? gw_origin_find(c.correlation) : NULL;
-    return origin && origin->launch <= c.start && c.start <= c.end && c.end <= gw_now();
+    if (!read_common(activity, &c))
+        return false;
+    const struct gw_cuda_origin *origin = gw_origin_find(c.correlation);
+    return (origin ? origin->launch : 1) <= c.start && c.start <= c.end && c.end <= gw_now();
 }
 
 static uint32_t work_items(int32_t blocks, int32_t threads)
@@ -70,18 +69,24 @@ static void describe_copy(struct gw_rec_gpu *record, const copy_record *copy)
                    kind == CUPTI_ACTIVITY_MEMCPY_KIND_ATOH ||
                    kind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH;
     record->bytes = copy->bytes;
+    if (gw_cupti_version >= GW_CUPTI_12_8)
+        record->batched = ((const struct counted_copy *)copy)->copyCount;
     gw_operation_set_ends(record, from_host ? 0 : record->device, to_host ? 0 : record->device,
                           false);
 }
 
-static void describe(struct gw_rec_gpu *record, const CUpti_Activity *activity)
+static void describe(struct gw_rec_gpu *record, const CUpti_Activity *activity,
+                     const struct common *c)
 {
+    record->flags = GW_GPU_IN_TICKS | (c->graph ? GW_GPU_IN_GRAPH : 0);
+    record->device = gw_cuda_device(c->device);
+    record->stream = gw_cuda_stream(c->stream);
     const peer_record *peer = (const peer_record *)activity;
-    if (activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    if (gw_kind_of(activity) == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         describe_kernel(record, (const kernel_record *)activity);
-    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    } else if (gw_kind_of(activity) == CUPTI_ACTIVITY_KIND_MEMCPY) {
         describe_copy(record, (const copy_record *)activity);
-    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) {
+    } else if (gw_kind_of(activity) == CUPTI_ACTIVITY_KIND_MEMCPY2) {
         record->bytes = peer->bytes;
         gw_operation_set_ends(record, gw_cuda_device(peer->srcDeviceId),
                               gw_cuda_device(peer->dstDeviceId), false);
@@ -91,49 +96,104 @@ static void describe(struct gw_rec_gpu *record, const CUpti_Activity *activity)
     }
 }
 
-/* The slot may be given to a new call meanwhile, in which case the issuer is unknown. */
+/* The slot may be given to a new call meanwhile, in which case this returns false. */
+static bool read_origin(const struct gw_cuda_origin *kept, uint32_t id, struct gw_origin *origin,
+                        uint32_t *dispatch)
+{
+    *origin = (struct gw_origin){kept->launch, kept->correlation, .thread = kept->thread,
+                                 .label = kept->label, .muted = kept->muted};
+    *dispatch = kept->dispatch;
+    atomic_thread_fence(memory_order_acquire);
+    return kept->id == id;
+}
+
 static struct gw_origin take_origin(const struct common *c, uint32_t *dispatch)
 {
     struct gw_cuda_origin *kept = gw_origin_find(c->correlation);
-    if (kept) {
-        struct gw_origin origin = {kept->launch, kept->correlation, .thread = kept->thread,
-                                   .label = kept->label, .muted = kept->muted};
-        *dispatch = kept->dispatch;
-        atomic_thread_fence(memory_order_acquire);
-        if (kept->id == c->correlation) {
-            origin.waiter = kept->waiter ? atomic_exchange(&kept->waiter, NULL) : NULL;
-            atomic_store_explicit(&kept->used, !c->graph, memory_order_relaxed);
-            return origin;
-        }
+    struct gw_origin origin;
+    if (kept && read_origin(kept, c->correlation, &origin, dispatch)) {
+        origin.waiter = kept->waiter ? atomic_exchange(&kept->waiter, NULL) : NULL;
+        atomic_store_explicit(&kept->used, !c->graph, memory_order_relaxed);
+        return origin;
     }
     *dispatch = 0;
     return (struct gw_origin){.launch = c->start ? c->start : gw_now(), .muted = gw_is_off()};
 }
 
-void gw_operation_take(const CUpti_Activity *activity)
+bool gw_operation_issued(const CUpti_Activity *activity, uint64_t *time, uint32_t *context)
+{
+    struct common c;
+    struct gw_origin origin;
+    uint32_t dispatch;
+    if (!read_common(activity, &c))
+        return false;
+    const struct gw_cuda_origin *kept = gw_origin_find(c.correlation);
+    bool known = kept && read_origin(kept, c.correlation, &origin, &dispatch);
+    *time = known ? origin.launch : c.start ? c.start : gw_now();
+    *context = c.context;
+    return true;
+}
+
+static bool is_kernel(const CUpti_Activity *activity)
+{
+    return gw_kind_of(activity) == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+}
+
+/* CUPTI adds a kernel of its own to each that it counts. */
+static bool is_wanted(const CUpti_Activity *activity, const struct gw_origin *origin,
+                      uint32_t dispatch)
+{
+    const char *name = is_kernel(activity) ? ((const kernel_record *)activity)->name : NULL;
+    return !origin->muted && !(dispatch && name && !strcmp(name, "WaitNs"));
+}
+
+bool gw_operation_post(const CUpti_Activity *activity, struct gw_board_slot **posted)
+{
+    struct common c;
+    struct gw_origin origin;
+    uint32_t dispatch;
+    if (!read_common(activity, &c) || !c.correlation)
+        return false;
+    const struct gw_cuda_origin *kept = gw_origin_find(c.correlation);
+    if (!kept) /* nothing tells when such a record is whole */
+        return true;
+    /* What was read before the call returned may have been half written. */
+    if (!kept->returned || !read_common(activity, &c) ||
+        !read_origin(kept, c.correlation, &origin, &dispatch))
+        return false;
+    /* The filters count kernels as they end, so they can't be asked yet. */
+    if (!is_wanted(activity, &origin, dispatch) ||
+        (is_kernel(activity) && gw_filter_is_for_trace()) || !(*posted = gw_board_take()))
+        return true;
+    struct gw_rec_gpu *record = &(*posted)->operation;
+    *record = gw_operation(&origin);
+    record->dispatch = dispatch;
+    describe(record, activity, &c);
+    record->flags |= GW_GPU_IN_LINE;
+    gw_board_post(*posted);
+    return true;
+}
+
+void gw_operation_take(const CUpti_Activity *activity, struct gw_board_slot *posted)
 {
     struct common c;
     uint32_t dispatch = 0;
     if (!read_common(activity, &c))
         return;
     struct gw_origin origin = take_origin(&c, &dispatch);
-    bool is_kernel = activity->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-    const char *name = is_kernel ? ((const kernel_record *)activity)->name : NULL;
-    /* CUPTI adds a kernel of its own to each that it counts. */
-    if (!origin.muted && !(dispatch && name && !strcmp(name, "WaitNs"))) {
+    if (is_wanted(activity, &origin, dispatch)) {
         struct gw_rec_gpu record = gw_operation(&origin);
-        record.flags = GW_GPU_IN_TICKS | (c.graph ? GW_GPU_IN_GRAPH : 0);
+        describe(&record, activity, &c);
         if (c.start && c.end) {
             record.start = c.start;
             record.end = c.end;
         } else {
             record.flags |= GW_GPU_UNFINISHED;
+            gw_operations_untimed++;
         }
         record.dispatch = dispatch;
-        record.device = gw_cuda_device(c.device);
-        record.stream = gw_cuda_stream(c.stream);
-        describe(&record, activity);
-        if (!is_kernel || gw_filter_traces(record.kernel))
+        record.ticket = posted ? posted->operation.ticket : 0;
+        if (!is_kernel(activity) || gw_filter_traces(record.kernel))
             gw_operation_write(&record);
     }
     if (origin.waiter && c.end > origin.waiter->ended)

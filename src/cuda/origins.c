@@ -63,6 +63,8 @@ struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origi
         gw_waiter_release(atomic_exchange(&slot->waiter, NULL), false);
     atomic_store_explicit(&slot->used, false, memory_order_relaxed);
     atomic_store_explicit(&slot->waiter, origin->waiter, memory_order_relaxed);
+    atomic_store_explicit(&slot->returned, false, memory_order_relaxed);
+    slot->is_kernel = false;
     slot->muted = origin->muted;
     slot->dispatch = 0;
     slot->thread = origin->thread;
@@ -79,4 +81,13 @@ struct gw_cuda_origin *gw_origin_find(uint32_t id)
         if (atomic_load_explicit(&slot_at(level, id)->id, memory_order_acquire) == id)
             return slot_at(level, id);
     return NULL;
+}
+
+/* Such a launch keeps its slot, so if there are any, some are in the first level. */
+bool gw_origins_lack_kernel(void)
+{
+    for (const struct gw_cuda_origin *slot = levels[0]; slot < levels[0] + level_slots[0]; slot++)
+        if (slot->returned && slot->is_kernel && !slot->used)
+            return true;
+    return false;
 }

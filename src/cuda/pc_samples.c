@@ -52,6 +52,8 @@ static CUptiResult choose_reasons(CUcontext context, struct session *s)
 
 static CUptiResult start(struct gw_counted_gpu *gpu)
 {
+    if (gw_cupti_version < GW_CUPTI_12_4) /* its samples may be shorter than ours */
+        return CUPTI_ERROR_NOT_SUPPORTED;
     struct session *s = calloc(1, sizeof *s);
     CUptiResult result =
         !s ? CUPTI_ERROR_OUT_OF_MEMORY

@@ -6,6 +6,7 @@
 #define GW_CUDA_PLUGIN_H
 
 #include "cuda/library.h"
+#include "gpu/board.h"
 #include "gpu/collector.h"
 #include "gpu/operation.h"
 
@@ -24,12 +25,25 @@ static inline void gw_prefetch_to_write(const void *address)
 /* False before CUDA starts, and in a forked child, which must touch nothing of its parent's. */
 extern _Atomic bool gw_cuda_running;
 
+extern uint32_t gw_cupti_version; /* of the library in use */
+
 /* Set while the plugin itself calls CUDA, which must then go unseen. */
 extern __thread bool gw_cuda_inside;
 
+/* Starts to use the CUPTI that has `function`, unless one is in use. Returns whether one is. */
+bool gw_cuda_attach(void *function);
+
+/* Ends the tracing for good, and says what the program's profiler does that makes us. */
+void gw_cuda_detach(const char *cause);
+
+/* ---- subscriber.c ---- */
+
+enum { GW_CALLBACK_IDS = 2048 }; /* more than any domain has, in any release */
+void gw_subscriber_enable(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
 /* ---- calls.c: the runtime's and the driver's calls ---- */
 
-bool gw_calls_enable(CUpti_SubscriberHandle subscriber);
+bool gw_calls_enable(void);
 void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                    const CUpti_CallbackData *data);
 void gw_calls_captured(void); /* the open call adds to a graph, and runs nothing */
@@ -38,8 +52,9 @@ void gw_calls_captured(void); /* the open call adds to a graph, and runs nothing
 
 struct gw_cuda_origin {
     _Alignas(64) _Atomic uint32_t id;
-    _Atomic uint8_t used; /* its operations have been seen, so it is the first to be replaced */
-    bool muted;
+    _Atomic uint8_t used;  /* its operations have been seen, so it is the first to be replaced */
+    _Atomic bool returned; /* the call has, so its records are whole but for their times */
+    bool muted, is_kernel;
     uint32_t thread, label;
     uint32_t dispatch; /* 0 unless the kernel has counters */
     uint64_t launch, correlation;
@@ -50,15 +65,35 @@ bool gw_origins_start(void);
 struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origin);
 struct gw_cuda_origin *gw_origin_find(uint32_t id); /* NULL if it is unknown */
 
+/* Whether there is a launch of one kernel whose record has not come. */
+bool gw_origins_lack_kernel(void);
+
 /* ---- activity.c: buffers of kernels, copies and fills; operations.c: their records ---- */
 
 CUptiResult gw_activity_start(void);
+void gw_activity_stop(void);
+bool gw_activity_uses(CUpti_ActivityKind kind);
+bool gw_activity_has_buffers(void);            /* some are with CUPTI */
+CUptiResult gw_activity_flush(uint32_t flags); /* for a guest */
 bool gw_activity_collect(enum gw_collect how);
 void gw_activity_expect(bool is_kernel); /* this thread is about to cause a record */
 
-/* Both are called by one thread at a time. */
+/* The first follows a call that has issued work, and the second one that has seen work end. They
+ * bring the board and the trace up to date, unless that has taken too much time of late. */
+void gw_activity_issued(void);
+void gw_activity_catch_up(void);
+
+/* These are called by one thread at a time. `posted` is the operation's slot, or NULL. */
 bool gw_operation_has_ended(const CUpti_Activity *activity);
-void gw_operation_take(const CUpti_Activity *activity);
+void gw_operation_take(const CUpti_Activity *activity, struct gw_board_slot *posted);
+
+extern _Atomic uint64_t gw_operations_untimed; /* that were taken before they had ended */
+
+/* When and where the operation was issued. Returns false if the record is not an operation's. */
+bool gw_operation_issued(const CUpti_Activity *activity, uint64_t *time, uint32_t *context);
+
+/* Posts an operation in flight, if it is wanted. Returns false if its record is not yet whole. */
+bool gw_operation_post(const CUpti_Activity *activity, struct gw_board_slot **posted);
 
 /* ---- objects.c: gpuwrap's ids for CUPTI's ---- */
 
@@ -71,9 +106,17 @@ void gw_cuda_name_stream(CUstream stream, const char *name);
 /* `registers` is per thread, or -1. */
 uint32_t gw_cuda_kernel(const char *symbol, int32_t registers);
 
+/* ---- rivals.c ---- */
+
+bool gw_cupti_is_linked_in(void);
+void gw_nvtx_note_rival(void);
+
+/* The entry point of the tool that this function's copy of NVTX would have used, or NULL. */
+void *gw_nvtx_linked_tool(const void *nvtx_function);
+
 /* ---- memory.c ---- */
 
-void gw_memory_enable(CUpti_SubscriberHandle subscriber);
+void gw_memory_enable(void);
 void gw_memory_take(CUpti_CallbackId id, const CUpti_CallbackData *data);
 
 #endif

@@ -1,9 +1,12 @@
 /* export.c - choosing the exports, and where they go */
 #include "export/export.h"
 
+#include <ctype.h>
+
 #include "export/formats.h"
 #include "export/page/page.h"
 #include "util/file.h"
+#include "util/text.h"
 
 static const struct format {
     const char *name;
@@ -21,7 +24,29 @@ static void open_beside(struct export *export, const char *anchor)
 {
     export->trace = gw_trace_open(anchor);
     gw_source_open(&export->source, export->trace, gw_window_of(export->trace, 0, -1, NULL));
-    gw_outputs_open(&export->outputs, export->trace->stem);
+    gw_outputs_open(&export->outputs, export->trace->stem, "");
+}
+
+/* As "_ranks-0-3_from-1.5s"; empty for the whole trace. The caller owns it. */
+static char *part_name(const struct gw_options *options)
+{
+    enum { LONGEST_LIST = 40 };
+    char *name = gw_format("%s", "");
+    struct gw_path list;
+    const char *ranks = options->ranks;
+    if (ranks && strlen(ranks) > LONGEST_LIST)
+        ranks = gw_path_format(&list, "%.*s-etc-%08x", (int)strcspn(ranks, ",") % LONGEST_LIST,
+                               ranks, (uint32_t)gw_hash_text(0, ranks));
+    if (ranks)
+        gw_text_append(&name, GW_PATH("_ranks-%s", ranks));
+    if (options->from > 0)
+        gw_text_append(&name, GW_PATH("_from-%.13gs", options->from));
+    if (options->to >= 0)
+        gw_text_append(&name, GW_PATH("_to-%.13gs", options->to));
+    for (char *c = name; *c; c++)
+        if (isspace((unsigned char)*c))
+            *c = '_';
+    return name;
 }
 
 static void open_as_asked(struct export *export, const struct gw_options *options)
@@ -35,10 +60,15 @@ static void open_as_asked(struct export *export, const struct gw_options *option
     const char *directory = options->directory;
     if (directory && !gw_make_folders(directory))
         gw_die("can't make %s: %m", directory);
-    char *stem = directory ? gw_format("%s/%s", directory, name)
-                           : gw_format("%.*s%s", (int)(own - trace->stem), trace->stem, name);
-    gw_outputs_open(&export->outputs, stem);
+    /* A part must not pass for the whole, or replace it. With -o, the name is the user's affair. */
+    char *part = options->name ? gw_format("%s", "") : part_name(options);
+    const char *home = GW_PATH("%.*s", (int)(own - trace->stem), trace->stem);
+    bool beside = !directory || gw_same_file(directory, *home ? home : ".");
+    char *stem = gw_format("%s%s%s%s", directory ? directory : home, directory ? "/" : "", name,
+                           beside ? part : "");
+    gw_outputs_open(&export->outputs, stem, beside ? "" : part);
     free(stem);
+    free(part);
 }
 
 static void close_export(struct export *export)

@@ -3,24 +3,29 @@
 
 #include <signal.h>
 #include <stdio_ext.h>
-#include <unistd.h>
 
-#include "util/file.h"
+#include "util/ledger.h"
 
-void gw_outputs_open(struct gw_outputs *outputs, const char *stem)
+#define RESULT(outputs, suffix)                                                                    \
+    (&(struct gw_result){(outputs)->directory, basename((outputs)->stem), suffix,                  \
+                         (outputs)->variant})
+
+void gw_outputs_open(struct gw_outputs *outputs, const char *stem, const char *variant)
 {
-    *outputs =
-        (struct gw_outputs){gw_format("%s", stem), .scratch = gw_format("%s.partial-XXXXXX", stem)};
+    *outputs = (struct gw_outputs){
+        gw_format("%s", stem), gw_format("%.*s", (int)(basename(stem) - stem), stem),
+        gw_format("%s", variant), .scratch = gw_format("%s.partial-XXXXXX", stem)};
     if (!mkdtemp(outputs->scratch))
         gw_die("can't write beside %s: %m; -d names another directory", stem);
-    gw_on_death(NULL, outputs->scratch);
+    gw_on_death(NULL);
+    gw_tidy_on_death(gw_remove_tree, outputs->scratch);
     /* Passing `ulimit -f` is then an error like any other. */
     signal(SIGXFSZ, SIG_IGN);
 }
 
 FILE *gw_outputs_create(struct gw_outputs *outputs, const char *suffix)
 {
-    FILE *file = fopen(GW_PATH("%s/%s", outputs->scratch, suffix), "we");
+    FILE *file = fopen(GW_PATH("%s/%s", outputs->scratch, suffix), "wxe");
     if (!file)
         gw_die("can't write %s%s: %m", outputs->stem, suffix);
     __fsetlocking(file, FSETLOCKING_BYCALLER);
@@ -29,25 +34,28 @@ FILE *gw_outputs_create(struct gw_outputs *outputs, const char *suffix)
 
 void gw_outputs_finish(struct gw_outputs *outputs, FILE *file, const char *suffix)
 {
-    char *path = gw_format("%s%s", outputs->stem, suffix);
-    bool failed = ferror(file);
-    if (fclose(file) || failed || rename(GW_PATH("%s/%s", outputs->scratch, suffix), path))
-        gw_die("can't write %s: %m", path);
-    GW_PUSH(outputs->written, path);
+    if (ferror(file) | fclose(file))
+        gw_die("can't write %s%s: %m", outputs->stem, suffix);
+    const struct gw_result *result = RESULT(outputs, suffix);
+    int number = gw_result_publish(result, GW_PATH("%s/%s", outputs->scratch, suffix));
+    gw_result_explain(result, number);
+    GW_PUSH(outputs->written, gw_format("%s", GW_RESULT_PATH(result, number)));
 }
 
 void gw_outputs_omit(const struct gw_outputs *outputs, const char *suffix)
 {
-    unlink(GW_PATH("%s%s", outputs->stem, suffix));
+    gw_result_withdraw(RESULT(outputs, suffix));
 }
 
 void gw_outputs_close(struct gw_outputs *outputs)
 {
-    gw_on_death(NULL, NULL);
+    gw_tidy_on_death(NULL, NULL);
     gw_remove_tree(outputs->scratch);
     GW_EACH (path, outputs->written)
         free(*path);
     free(outputs->written.at);
     free(outputs->scratch);
+    free(outputs->variant);
+    free(outputs->directory);
     free(outputs->stem);
 }

@@ -8,12 +8,13 @@
 
 /* Files whose names start with `stem`. They are written in a folder beside their places. */
 struct gw_outputs {
-    char *stem, *scratch;
+    char *stem, *directory, *variant, *scratch;
     GW_VEC(char *) written;
 };
 
-/* All of these end the process if they can't write. */
-void gw_outputs_open(struct gw_outputs *outputs, const char *stem);
+/* All of these end the process if they can't write. A file replaces only an earlier export of the
+ * same `variant`; otherwise it gets another name. */
+void gw_outputs_open(struct gw_outputs *outputs, const char *stem, const char *variant);
 FILE *gw_outputs_create(struct gw_outputs *outputs, const char *suffix);
 void gw_outputs_finish(struct gw_outputs *outputs, FILE *file, const char *suffix);
 

@@ -5,8 +5,9 @@
 #include "gpu/collector.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
-#include "probe/probe.h"
+#include "probe/gpu.h"
 
 #define PERIOD_NS (100 * GW_NS_PER_MS)
 #define AWAIT_NS GW_NS_PER_S /* how long work in flight is awaited at exit */
@@ -17,6 +18,7 @@ enum order { TICK, AWAIT, FINISH };
 static _Atomic bool started, running;
 static _Atomic uint32_t order; /* a futex */
 static pthread_t thread;
+static pid_t process; /* that has the thread */
 
 static void *run(void *unused)
 {
@@ -30,10 +32,20 @@ static void *run(void *unused)
     return unused;
 }
 
+/* A child has its parent's variables, but not the thread. */
+static void before_sudden_exit(void)
+{
+    if (process == getpid())
+        gw_collector_await();
+}
+
 void gw_collector_start(void)
 {
     if (started || atomic_exchange(&started, true))
         return;
+    process = getpid();
+    if (atomic_exchange(&gw_gpu.before_exit, before_sudden_exit) != before_sudden_exit)
+        at_quick_exit(before_sudden_exit);
     sigset_t all, before;
     sigfillset(&all);
     order = TICK;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "probe/wordmap.h"
+#include "util/demangle.h"
 #include "util/hash.h"
 
 enum { MATCHES, LAUNCHES }; /* the values of a name's entry */
@@ -38,8 +39,7 @@ static void read_settings(void)
 
 static bool matches(const char *symbol)
 {
-    char *readable =
-        demangle && !strncmp(symbol, "_Z", 2) ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    char *readable = demangle ? gw_demangle_with(demangle, symbol) : NULL;
     const char *name = readable ? readable : symbol;
     bool result = (!include.given || !regexec(&include.regex, name, 0, NULL, 0)) &&
                   (!exclude.given || regexec(&exclude.regex, name, 0, NULL, 0));

@@ -57,6 +57,16 @@ void gw_blocks_flush(struct gw_block_writer *writer)
     writer->held.count = 0;
 }
 
+bool gw_blocks_rewind(struct gw_block_writer *writer, uint64_t bytes)
+{
+    gw_blocks_flush(writer);
+    if (lseek(writer->fd, 0, SEEK_CUR) < (off_t)bytes || ftruncate(writer->fd, bytes))
+        return false;
+    writer->error = lseek(writer->fd, bytes, SEEK_SET) < 0 ? errno : 0;
+    writer->bytes = bytes;
+    return true;
+}
+
 bool gw_blocks_close(struct gw_block_writer *writer)
 {
     gw_blocks_flush(writer);

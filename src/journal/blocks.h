@@ -36,6 +36,10 @@ void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, c
                    size_t size);
 void gw_blocks_flush(struct gw_block_writer *writer);
 
+/* Ends the file at an earlier value of `bytes` that it has reached, and forgets any failure since.
+ */
+bool gw_blocks_rewind(struct gw_block_writer *writer, uint64_t bytes);
+
 /* Returns false, with errno set, if any write failed. */
 bool gw_blocks_close(struct gw_block_writer *writer);
 

@@ -66,6 +66,13 @@ struct gw_sample {
     double values[GW_SAMPLE_VALUES]; /* NaN: not read */
 };
 
+/* Which of a GPU's counters are those of a package that holds more than this GPU. */
+enum gw_package_scope { GW_PACKAGE_NONE, GW_PACKAGE_POWER, GW_PACKAGE_ALL };
+struct gw_node_gpu {
+    uint64_t address; /* as from gw_pci_key() */
+    uint32_t api, package;
+};
+
 struct gw_intervals { /* nanoseconds; 0 for never */
     int64_t counters, stacks;
 };
@@ -96,7 +103,7 @@ enum gw_block_kind {
     GW_BLOCK_ENVIRONMENT,  /* NAME=value, each ending in a NUL */
     GW_BLOCK_MOMENT,       /* struct gw_moment: every record up to then is in earlier blocks */
     GW_BLOCK_PROCESS,      /* id: process, from 1; struct gw_process_start */
-    GW_BLOCK_COMMAND,      /* id: process; its arguments, each ending in a NUL */
+    GW_BLOCK_COMMAND,      /* id: process; all its arguments, each ending in a NUL; from 0.1.0 */
     GW_BLOCK_PROCESS_END,  /* id: process; struct gw_process_end */
     GW_BLOCK_RING,         /* id: ring, from 1; struct gw_ring_start */
     GW_BLOCK_RECORDS,      /* id: ring; whole records */
@@ -112,6 +119,15 @@ enum gw_block_kind {
     GW_BLOCK_STACK_FRAMES, /* id: the first, from 1; struct gw_stack_frame... */
     GW_BLOCK_STACK_THREAD, /* id: sampled thread, from 1; struct gw_stack_thread */
     GW_BLOCK_STACKS,       /* id: sampled thread; struct gw_stack_sample... */
+    /* id: process; struct gw_rec_gpu..., from its boards. It replaces the process's earlier one,
+     * and an operation in it counts only if no ring has its record. */
+    GW_BLOCK_IN_FLIGHT,
+    GW_BLOCK_ATTEMPT,   /* id: process; uint32_t: how often its launcher had restarted its rank */
+    GW_BLOCK_NODE_GPUS, /* struct gw_node_gpu..., by rising address */
+    /* id: process; a uint32_t that is equal for equal commands, whatever was hidden of them; then
+     * the arguments as they are to be shown, each ending in a NUL. */
+    GW_BLOCK_ARGUMENTS,
+    GW_BLOCK_SPENT, /* uint64_t: the ticks that calls have cost beyond their records */
 };
 
 #endif

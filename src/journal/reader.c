@@ -5,6 +5,7 @@
 
 #include "clock/fit.h"
 #include "counters/counters.h"
+#include "util/command.h"
 
 /* Enough moments to follow a slewed BOOTTIME, and few enough to hold for a long run. */
 #define MOMENT_SPACING_NS (50 * GW_NS_PER_MS)
@@ -32,7 +33,9 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_EXCHANGE] = sizeof(struct gw_exchange),
     [GW_BLOCK_INTERVALS] = sizeof(struct gw_intervals),
     [GW_BLOCK_STACK_THREAD] = sizeof(struct gw_stack_thread),
-    [GW_BLOCK_STACKS] = 0,
+    [GW_BLOCK_SPENT] = sizeof(uint64_t),
+    [GW_BLOCK_ATTEMPT] = sizeof(uint32_t),
+    [GW_BLOCK_ARGUMENTS] = 0,
 };
 
 size_t gw_record_size(enum gw_record_type type)
@@ -49,6 +52,28 @@ static void keep_bytes(struct gw_bytes *bytes, const struct gw_block_reader *fil
 {
     bytes->size = file->head.size;
     bytes->data = memcpy(gw_realloc(bytes->data, bytes->size + 1, 1), file->data, bytes->size + 1);
+}
+
+/* What is hidden now must not depend on the release that recorded it. */
+static bool take_command(struct gw_journal_process *process, const struct gw_block_reader *file)
+{
+    free(process->command.data);
+    process->command =
+        gw_command_screen((struct gw_bytes){file->data, file->head.size}, NULL, NULL);
+    process->command_id = gw_hash(0, file->data, file->head.size);
+    return true;
+}
+
+static bool take_arguments(struct gw_journal_process *process, const struct gw_block_reader *file)
+{
+    struct gw_block_reader words = *file;
+    if (words.head.size < sizeof process->command_id)
+        return false;
+    process->command_id = *(const uint32_t *)words.data;
+    words.data += sizeof process->command_id;
+    words.head.size -= sizeof process->command_id;
+    keep_bytes(&process->command, &words);
+    return true;
 }
 
 static bool take_identity(struct gw_journal *journal)
@@ -149,9 +174,9 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
                 {.start = *(const struct gw_process_start *)data, .end.status = -1});
         return true;
     case GW_BLOCK_COMMAND:
-        if (process)
-            keep_bytes(&process->command, file);
-        return process;
+        return process && take_command(process, file);
+    case GW_BLOCK_ARGUMENTS:
+        return process && take_arguments(process, file);
     case GW_BLOCK_PROCESS_END:
         if (process)
             process->end = *(const struct gw_process_end *)data;
@@ -192,6 +217,20 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
     case GW_BLOCK_AFFINITY:
         if (process)
             keep_bytes(&process->affinity, file);
+        return process;
+    case GW_BLOCK_IN_FLIGHT:
+        if (process)
+            keep_bytes(&process->in_flight, file);
+        return process;
+    case GW_BLOCK_NODE_GPUS:
+        GW_APPEND(journal->node_gpus, data, file->head.size / sizeof(struct gw_node_gpu));
+        return true;
+    case GW_BLOCK_SPENT:
+        memcpy(&journal->spent, data, sizeof journal->spent);
+        return true;
+    case GW_BLOCK_ATTEMPT:
+        if (process)
+            process->attempt = *(const uint32_t *)data;
         return process;
     case GW_BLOCK_STACK_MODULE:
         if (index != journal->modules.count || file->head.size < sizeof(struct gw_stack_module))
@@ -263,6 +302,7 @@ void gw_journal_close(struct gw_journal *journal)
     GW_EACH (process, journal->processes) {
         free(process->command.data);
         free(process->affinity.data);
+        free(process->in_flight.data);
         free(process->rings.at);
     }
     GW_EACH (ring, journal->rings)
@@ -281,6 +321,7 @@ void gw_journal_close(struct gw_journal *journal)
     free(journal->processes.at);
     free(journal->rings.at);
     free(journal->exchanges.at);
+    free(journal->node_gpus.at);
     free(journal->notes.at);
     free(journal->stopped);
     gw_blocks_release(&journal->file);

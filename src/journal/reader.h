@@ -10,7 +10,10 @@ struct gw_journal_process {
     struct gw_process_start start;
     struct gw_process_end end; /* ticks are 0 if it was not seen to end */
     struct gw_bytes command, affinity;
-    GW_VEC(uint32_t) rings; /* indices */
+    struct gw_bytes in_flight; /* the last GW_BLOCK_IN_FLIGHT */
+    GW_VEC(uint32_t) rings;    /* indices */
+    uint32_t attempt;
+    uint32_t command_id; /* equal for equal commands */
 };
 
 struct gw_journal_ring {
@@ -43,8 +46,10 @@ struct gw_journal {
     GW_VEC(struct gw_journal_process) processes;
     GW_VEC(struct gw_journal_ring) rings;
     GW_VEC(struct gw_exchange) exchanges;
+    GW_VEC(struct gw_node_gpu) node_gpus;
     GW_VEC(struct gw_journal_note) notes;
     struct gw_intervals intervals;
+    uint64_t spent;
     GW_VEC(struct gw_journal_module) modules;
     GW_VEC(struct gw_stack_frame) frames; /* a caller comes before those that it calls */
     GW_VEC(struct gw_journal_stacks) stacks;

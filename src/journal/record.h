@@ -7,6 +7,7 @@
 #ifndef GW_RECORD_H
 #define GW_RECORD_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define GW_ID_MAX 0xffffffu
@@ -158,7 +159,8 @@ struct gw_rec_device {
     uint32_t model, uuid;         /* text */
     uint32_t pci_domain, pci_bdf; /* bus << 8 | device << 3 | function */
     uint32_t driver_node;         /* tells partitions of one card apart */
-    uint32_t api, unused;         /* GW_API_HIP or GW_API_CUDA */
+    uint32_t api;                 /* GW_API_HIP or GW_API_CUDA */
+    uint32_t on_node; /* 1 + its index among all of the node's; 0 to go by the order of addresses */
 };
 
 /* A GPU's place, as one number that is never 0, and as the arguments that print it. */
@@ -289,10 +291,11 @@ static inline const char *gw_direction_label(enum gw_direction direction)
 enum gw_gpu_flags {
     GW_GPU_KERNEL = 1,     /* a dispatch; with a direction too, a copy or fill done by a kernel */
     GW_GPU_BY_CPU = 2,     /* a copy or fill that the CPU did; start and end are probe ticks */
-    GW_GPU_UNFINISHED = 4, /* still in flight at exit; start and end are 0 */
+    GW_GPU_UNFINISHED = 4, /* not seen to end; start and end are 0 */
     GW_GPU_IN_GRAPH = 8,   /* one of a graph's operations, which may truly overlap */
     GW_GPU_UNTIMED = 16,   /* written when it is issued; rocprofv3 has its times */
     GW_GPU_IN_TICKS = 32,  /* start and end are probe ticks */
+    GW_GPU_IN_LINE = 64,   /* is seen to end only after its whole device's earlier operations */
 };
 
 /* A kernel, copy or fill. Any thread may write it, in any order, once it has ended. */
@@ -308,12 +311,40 @@ struct gw_rec_gpu {
     int32_t queue;        /* hardware queue, from 0; -1 for none */
     uint32_t kernel;
     uint32_t grid[3]; /* work-items */
-    uint32_t lds_bytes, scratch_bytes;
+    union {
+        uint32_t lds_bytes;
+        uint32_t batched; /* without GW_GPU_KERNEL: how many copies these are; 0 means 1 */
+    };
+    uint32_t scratch_bytes;
     uint32_t source, destination; /* device ids; 0 is the host */
-    uint32_t label, unused;       /* the site of a marker that renames a kernel, or 0 */
+    uint32_t label;               /* the site of a marker that renames a kernel, or 0 */
+    uint32_t ticket;              /* under which it was posted on a board, or 0 */
     uint16_t workgroup[3];
     uint8_t direction, flags;
 };
+
+/* The copies or fills that an operation stands for. */
+static inline uint32_t gw_gpu_copies(const struct gw_rec_gpu *gpu)
+{
+    return !gpu->direction ? 0 : gpu->flags & GW_GPU_KERNEL || !gpu->batched ? 1 : gpu->batched;
+}
+
+/* Equal for operations that wait in one line: a hardware queue, or a stream if that is unknown. */
+static inline uint64_t gw_gpu_queue_key(const struct gw_rec_gpu *gpu)
+{
+    if (gpu->flags & GW_GPU_IN_LINE)
+        return (uint64_t)gpu->device << 33 | UINT32_MAX;
+    return (uint64_t)gpu->device << 33 | (uint64_t)(gpu->queue >= 0) << 32 |
+           (uint32_t)(gpu->queue >= 0 ? gpu->queue : gpu->stream);
+}
+
+/* Which of two operations in one line was issued first. */
+static inline bool gw_gpu_precedes(const struct gw_rec_gpu *a, const struct gw_rec_gpu *b)
+{
+    if (a->dispatch && b->dispatch)
+        return a->dispatch < b->dispatch;
+    return a->launch != b->launch ? a->launch < b->launch : (int32_t)(a->ticket - b->ticket) < 0;
+}
 
 #define GW_MEMORY_LABELS "device", "host", "managed", "scratch"
 enum gw_memory_kind { GW_MEMORY_DEVICE, GW_MEMORY_HOST, GW_MEMORY_MANAGED, GW_MEMORY_SCRATCH };

@@ -22,7 +22,7 @@
 #include "journal/settings.h"
 
 #define GW_SOCKET_NAME_BYTES 64
-#define GW_RING_PROTOCOL 1
+#define GW_RING_PROTOCOL 2
 #define GW_RING_MIN_BYTES 32768
 #define GW_HUB_GPUS 128
 
@@ -61,20 +61,25 @@ struct gw_hub {
     pthread_mutex_t alive;              /* robust; held by the recorder for as long as it lives */
     _Atomic uint32_t closed;            /* the recorder takes no more records */
     _Atomic uint32_t saw_mpi;           /* a process has initialised MPI */
+    _Atomic uint32_t shut_out;          /* forked processes that could not reach the recorder */
+    _Atomic int32_t in_mpi;             /* the pid of one that has yet to finalise it */
+    _Atomic uint64_t spent;             /* see gw_spend() */
     _Atomic uint32_t doorbell;          /* a futex: 1 asks for a drain now */
     _Atomic uint64_t gpus[GW_HUB_GPUS]; /* that its processes see, as from gw_pci_key(); then 0 */
 };
 
 /* A thread connects to the recorder's socket, sends this, and gets a grant with two descriptors:
- * the new ring and the hub. */
+ * the new ring or board, and the hub. But with GW_WANTS_HOLD it sends a descriptor, and gets
+ * nothing. */
+enum gw_wanted { GW_WANTS_RING, GW_WANTS_MAIN_THREADS_RING, GW_WANTS_BOARD, GW_WANTS_HOLD };
 struct gw_ring_request {
     uint32_t protocol;
     uint32_t process; /* from an earlier grant; 0 asks for a new process's ring of definitions */
-    uint32_t is_main; /* the asking thread is the process's first */
+    uint32_t wanted;  /* enum gw_wanted */
 };
 struct gw_ring_grant {
     uint32_t process;
-    uint32_t bytes; /* of `data`: a power of two */
+    uint32_t bytes; /* of a ring's `data`: a power of two */
 };
 
 static inline socklen_t gw_socket_address(struct sockaddr_un *address, const char *name)

@@ -2,12 +2,22 @@
 #ifndef GW_ROCPROFV3_H
 #define GW_ROCPROFV3_H
 
-/* In the output directory: a chosen rank's folder, and in that the counters that were asked for.
+/* In the output directory: a rank's folder, and in that the counters that were asked for.
  * rocprofv3's files start with their process's pid. */
-#define GW_ROCPROFV3_FOLDER "rocprofv3/rank-%d"
+#define GW_ROCPROFV3_RANKS "rocprofv3"
+#define GW_ROCPROFV3_FOLDER GW_ROCPROFV3_RANKS "/rank-%d"
 #define GW_ROCPROFV3_INPUT "counters.txt"
 
-/* Set in a chosen rank. */
+/* Empty files there: the rank has won a GPU for its rocprofv3, or has lost one to another rank. */
+#define GW_ROCPROFV3_WON ".won"
+#define GW_ROCPROFV3_LOST ".lost"
+
+/* What rocprofv3 had written there before the program started: "SIZE NAME", each ending in a NUL.
+ */
+#define GW_ROCPROFV3_PREPARED ".prepared"
+
+/* Set under rocprofv3: the launch's key, the rank and the output directory's absolute path, with a
+ * space between them. */
 #define GW_ROCPROFV3_VARIABLE "GPUWRAP_PROBE_ROCPROFV3"
 
 /* The program that rocprofv3 is given to run. Its one argument is a descriptor, from which it reads

@@ -10,6 +10,9 @@ enum gw_mode {
     GW_MODE_FILTER_TRACE = 4, /* the kernel filters apply to the trace */
 };
 
+/* The pids "<program> <wrapper> <the wrapper's parent>" */
+#define GW_PARENT_VARIABLE "GPUWRAP_PROBE_PARENT"
+
 /* Nanoseconds: "<CLOCK_MONOTONIC at the start>", then " <delay> <length> <repeat>" for each. */
 #define GW_PERIODS_VARIABLE "GPUWRAP_PROBE_PERIODS"
 enum { GW_MAX_PERIODS = 64 };

@@ -46,8 +46,10 @@ void gw_define(enum gw_record_type type, uint32_t id, const void *payload, size_
     if (!writer)
         return;
     gw_emit(writer, type, id, gw_now(), payload, size);
-    if (type == GW_REC_WORLD)
+    if (type == GW_REC_WORLD) {
         atomic_store(&gw_hub->saw_mpi, 1);
+        gw_launcher_keep_connection();
+    }
     if (type == GW_REC_DEVICE)
         announce_gpu(gw_pci_key(payload));
     gw_process_unlock();

@@ -29,6 +29,7 @@ static void become_issuer(struct gw_gpu_call *call, bool traced, int32_t stream)
     call->managed_bytes = 0;
     call->unsure = false;
     call->issued = 0;
+    call->by_cpu.to = 0;
     call->reserved.queue = NULL;
     call->issuer = call;
 }
@@ -46,6 +47,8 @@ void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, 
     /* HSA and rocDecode call the program back, so calls within their calls are real. */
     call->internal = apis & 1u << api && api != GW_API_HSA && api != GW_API_ROCDECODE;
     call->missed = false;
+    if (GW_UNLIKELY(function->flags & GW_FUNCTION_CALLS_BACK))
+        gw_gpu.calls_back = true;
 
     bool traced = !call->internal && gw_domains() & function->domain;
     call->call = !traced                               ? (struct gw_call){0}
@@ -78,7 +81,8 @@ void gw_gpu_end(struct gw_gpu_call *call)
 
     /* What the program knows to have ended is then in the trace, even if it dies at once. */
     enum gw_role role = call->function->region.role;
-    if (!call->outer && (role == GW_ROLE_SYNC || role == GW_ROLE_COPY)) {
+    bool polled = call->function->flags & GW_FUNCTION_POLLS && !call->missed;
+    if (!call->outer && (role == GW_ROLE_SYNC || role == GW_ROLE_COPY || polled)) {
         const struct gw_gpu_backend *backend = gw_gpu.backend;
         if (backend)
             backend->collect();

@@ -5,7 +5,7 @@
 #ifndef GW_PROBE_GPU_H
 #define GW_PROBE_GPU_H
 
-#include "probe/stub.h"
+#include "probe/library.h"
 
 #define GW_UNKNOWN UINT64_MAX /* an address */
 enum { GW_NOT_READY = 600 };  /* what a poll of HIP or CUDA fails with */
@@ -18,19 +18,26 @@ typedef uintptr_t gw_word; /* any integer or pointer */
 enum gw_function_flags {
     GW_FUNCTION_ISSUES = 1 << 0,     /* may put work on a GPU */
     GW_FUNCTION_GRAPH = 1 << 1,      /* that work is a graph's */
-    GW_FUNCTION_FILLS = 1 << 2,      /* has the role of a copy, but no source */
+    GW_FUNCTION_WATCHED = 1 << 2,    /* its arguments alone can't tell what the CPU copied for it */
     GW_FUNCTION_PER_THREAD = 1 << 3, /* stream 0 means the thread's own */
-    GW_FUNCTION_TEXT = 1 << 4,       /* returns a string */
-    GW_FUNCTION_COUNTS = 1 << 5,     /* stores a count through its first argument */
-    GW_FUNCTION_POLLS = 1 << 6,      /* asks whether work has ended */
+    GW_FUNCTION_POLLS = 1 << 4,      /* asks whether work has ended */
+    GW_FUNCTION_CALLS_BACK = 1 << 5, /* has a stream run a function of the program's */
 };
 
 struct gw_function {
     struct gw_region region;
     uint32_t domain, flags;
     void *wrapper;
-    void *_Atomic real;
-    uintptr_t place; /* its stub, or its slot in HSA's tables */
+    union {
+        struct { /* a function that gets stubs */
+            const char *symbol;
+            const struct gw_stub *_Atomic latest;
+        };
+        struct { /* one in HSA's tables */
+            uintptr_t place;
+            void *_Atomic real;
+        };
+    };
 };
 
 /* ---- Open calls ---- */
@@ -56,6 +63,7 @@ struct gw_origin {
 struct gw_gpu_call {
     struct gw_call call;
     const struct gw_function *function;
+    const struct gw_library *library; /* set only if the call came through a stub */
     struct gw_gpu_call *outer;
     struct gw_gpu_call *issuer; /* the call that work is credited to: this, an outer one, or NULL */
     uint32_t apis;              /* a bit for each enum gw_api in the chain */
@@ -68,7 +76,10 @@ struct gw_gpu_call {
     bool counting;          /* the next two are wanted; they are final after gw_gpu_issued() */
     bool unsure;            /* some work may have gone where it can't be seen */
     uint32_t issued;        /* kernels and copies */
-    struct {                /* the plugin's: packets reserved and not yet counted */
+    struct {                /* where a copy or fill goes, and when the CPU began to write there */
+        uint64_t to, start;
+    } by_cpu;
+    struct { /* the plugin's: packets reserved and not yet counted */
         void *queue;
         uint64_t index, count;
     } reserved;
@@ -80,6 +91,12 @@ extern GW_TLS struct gw_gpu_call *gw_gpu_current GW_PLUGIN_API(gpu_current);
 GW_INLINE struct gw_gpu_call *gw_gpu_issuer(void)
 {
     return gw_gpu_current ? gw_gpu_current->issuer : NULL;
+}
+
+/* Another function of the library that this thread's innermost call went to, or NULL. */
+GW_INLINE void *gw_gpu_sibling(const char *name)
+{
+    return gw_symbol_in(&gw_gpu_current->library->module, name);
 }
 
 /* `call` lives on the wrapper's stack. */
@@ -127,10 +144,21 @@ struct gw_transfer {
     uint64_t to, from, bytes;
 };
 
+/* A transfer that HIP may do with the CPU, at a moment that no call shows. */
+struct gw_announcement {
+    struct gw_transfer transfer;
+    uint64_t span; /* a bound on the bytes that it covers at either end; 0 if it is one piece */
+    bool lasting;  /* it is a graph's, and so may be done at any later time */
+    bool first;    /* of its call's */
+};
+
 struct gw_gpu_backend {
     void (*collect)(void); /* records the operations that have ended; cheap if there are none */
     void (*count)(struct gw_gpu_call *issuer);
-    void (*cpu_transfer)(const struct gw_origin *origin, const struct gw_transfer *transfer);
+    void (*watch)(void); /* from now on, sets the start in issuers' by_cpu */
+    void (*cpu_transfer)(const struct gw_origin *origin, const struct gw_transfer *transfer,
+                         uint64_t start, uint64_t end);
+    void (*announce)(const struct gw_announcement *announcement);
     void (*managed_allocated)(uint64_t address, uint64_t bytes);
     void (*managed_freeing)(uint64_t address);
     uint32_t (*device_of_agent)(uint64_t agent); /* a device id, or 0 */
@@ -143,6 +171,8 @@ struct gw_gpu {
     bool direct;             /* HIP submits work on the thread that called it */
     bool calls_count;        /* with no back end, each call counts the kernels that it launches */
     _Atomic bool dispatched; /* a kernel has been seen */
+    _Atomic bool calls_back; /* the program has given a stream a function to run */
+    void (*_Atomic before_exit)(void); /* for _exit(); must be safe in a signal handler */
 };
 extern struct gw_gpu gw_gpu GW_PLUGIN_API(gpu);
 

@@ -1,34 +1,48 @@
-/* gpu_library.h - exporting the generated wrappers of a GPU library from the probe
+/* gpu_library.h - leading a GPU library's stubs to its generated wrappers
  *
- * A file includes this, then its wrappers, and defines the binder bind_function(). */
+ * A file includes this, then its wrappers, and defines its struct gw_family. */
 #ifndef GW_GPU_LIBRARY_H
 #define GW_GPU_LIBRARY_H
 
+#include <stdlib.h>
+
 #include "probe/gpu.h"
 
-static gw_binder bind_function;
 GW_GPU_PERSONALITY()
-#define GW_ENTRY(symbol) GW_STUB(symbol, bind_function)
-#define GW_PLACE(symbol) .place = (uintptr_t)&gw_stub_##symbol
+#define GW_PLACE(name) .symbol = #name
+#define GW_REAL(call, function) gw_function_real(call, function)
 
-/* The entry of `functions` that has this stub. */
-static inline struct gw_function *gw_function_of(const struct gw_stub *stub,
-                                                 struct gw_function *functions)
+/* A process may have several copies of a library, and all share the wrappers. */
+GW_INLINE void *gw_function_real(struct gw_gpu_call *call, const struct gw_function *function)
 {
-    while (functions->place != (uintptr_t)stub)
-        functions++;
-    return functions;
+    const struct gw_stub *stub = gw_stub_called;
+    if (GW_UNLIKELY(stub->row != function)) /* a signal handler has just made another call */
+        stub = function->latest;
+    call->library = stub->library;
+    return stub->real;
 }
 
-/* Binds the stub to the wrapper or, at no further cost, straight to the library. Returns that
- * target, or NULL if no loaded library has the function. */
-static inline void *gw_function_bind(struct gw_stub *stub, struct gw_function *function, bool wrap)
+static inline int gw_function_compare(const void *symbol, const void *function)
 {
-    void *real = gw_symbol_next(stub->name);
-    if (!real)
-        return NULL;
-    function->real = real;
-    return gw_stub_set(stub, wrap ? function->wrapper : real);
+    return strcmp(symbol, ((const struct gw_function *)function)->symbol);
+}
+
+/* Defines a family's `row`. The generated table is sorted by symbol. */
+#define GW_FUNCTION_FINDER(finder)                                                                 \
+    static const void *finder(struct gw_library *library, const char *name)                        \
+    {                                                                                              \
+        (void)library;                                                                             \
+        return bsearch(name, functions, sizeof functions / sizeof *functions, sizeof *functions,   \
+                       gw_function_compare);                                                       \
+    }
+
+/* Binds the stub to its wrapper or, at no further cost, straight to the library. */
+static inline void *gw_function_bind(struct gw_stub *stub, bool wrap)
+{
+    struct gw_function *function = (struct gw_function *)stub->row;
+    function->latest = stub;
+    stub->data = function->wrapper;
+    return gw_stub_set(stub, wrap ? (void *)gw_stub_announce : stub->real);
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* hip.c - streams, and what only a HIP call's arguments can tell
  *
- * This file calls HIP itself only after a call of the program's has succeeded, when a second
- * success leaves hipGetLastError() as it is. */
+ * The probe calls HIP itself only after a call of the program's has succeeded, or just before one
+ * that must fail if the probe's does. Both leave hipGetLastError() as it would be. */
 #include "probe/hip.h"
 
 #include "probe/handles.h"
@@ -12,16 +12,6 @@ enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 }; /* values of hipStream_t */
 struct launch_config {
     uint32_t geometry[8];
     gw_word stream;
-};
-
-/* The start of hipMemcpy3DParms. */
-struct copy_3d {
-    struct {
-        gw_word array;
-        size_t position[3];
-        gw_pitched memory;
-    } from, to;
-    gw_extent extent;
 };
 
 static struct gw_handles streams;
@@ -55,68 +45,63 @@ static gw_word stream_of(const struct gw_function *function,
     return !stream && function->flags & GW_FUNCTION_PER_THREAD ? STREAM_PER_THREAD : stream;
 }
 
-/* Calls the HIP function `name`, which takes two words. Returns false if it fails. */
-static bool ask_hip(void *_Atomic *cache, const char *name, gw_word first, gw_word second)
+bool gw_hip_ask(const char *name, gw_word first, gw_word second)
 {
-    if (!*cache)
-        *cache = gw_symbol_next(name);
-    int (*function)(gw_word, gw_word) = *cache;
+    int (*function)(gw_word, gw_word) = gw_gpu_sibling(name);
     return function && !function(first, second);
 }
 
 /* Calls on a capturing stream only add to a graph. */
 static bool maybe_capturing(gw_word stream)
 {
-    static void *_Atomic function;
     int status = 0;
     return stream > STREAM_LEGACY &&
-           (!ask_hip(&function, "hipStreamIsCapturing", stream, (gw_word)&status) || status);
+           (!gw_hip_ask("hipStreamIsCapturing", stream, (gw_word)&status) || status);
 }
 
-static gw_word symbol_address(gw_word symbol)
+/* Otherwise what the CPU copies for a call is all that the call asked for, or nothing. */
+static bool is_watched(const struct gw_function *function)
 {
-    static void *_Atomic function;
-    gw_word address = 0;
-    return ask_hip(&function, "hipGetSymbolAddress", (gw_word)&address, symbol) ? address : 0;
+    return !gw_gpu.direct || function->flags & GW_FUNCTION_WATCHED;
 }
 
-static uint64_t volume(const gw_extent *extent)
+/* A worker may do the transfer before the call returns, so it is announced first. */
+static void before_transfer(struct gw_gpu_call *call, const struct gw_hip_arguments *arguments)
 {
-    return extent->width * extent->height * extent->depth;
-}
-
-/* An address is 0 if it is unknown. */
-static struct gw_transfer describe(const struct gw_hip_arguments *a)
-{
-    const struct copy_3d *copy = (const void *)a->from;
-    switch (a->form) {
-    case GW_HIP_TO_SYMBOL:
-        return (struct gw_transfer){symbol_address(a->to), a->from, a->width};
-    case GW_HIP_FROM_SYMBOL:
-        return (struct gw_transfer){a->to, symbol_address(a->from), a->width};
-    case GW_HIP_2D:
-        return (struct gw_transfer){a->to, a->from, a->width * a->height};
-    case GW_HIP_COPY_3D:
-        return (struct gw_transfer){copy->to.memory.pointer, copy->from.memory.pointer,
-                                    volume(&copy->extent)};
-    case GW_HIP_FILL_3D:
-        return (struct gw_transfer){a->pitched.pointer, 0, volume(&a->extent)};
-    default:
-        return (struct gw_transfer){a->to, a->from, a->width << a->log2};
+    static _Atomic bool started;
+    call->by_cpu.start = 0;
+    if (!(gw_domains() & GW_DOMAIN_COPY))
+        return;
+    /* If this call is the first, it would bring the plugin up too late. */
+    if (!gw_gpu.backend && !atomic_exchange(&started, true))
+        gw_hip_ask("hipInit", 0, 0);
+    const struct gw_gpu_backend *backend = gw_gpu.backend;
+    if (is_watched(call->function)) {
+        gw_hip_announce(arguments, false);
+    } else if (backend) {
+        /* The call may first wait for its stream, or set the device up, which is not copying. */
+        call->by_cpu.to = gw_hip_transfer(arguments).to;
+        backend->watch();
     }
 }
 
-/* A copy or fill that succeeded without any work for a GPU was done by the CPU. */
+/* A copy or fill that succeeded without any work for a GPU was captured, or done by the CPU. */
 static void after_transfer(struct gw_gpu_call *call, const struct gw_hip_arguments *arguments,
                            const struct gw_gpu_backend *backend)
 {
-    if (call->origin.muted || !(gw_domains() & GW_DOMAIN_COPY) || gw_gpu_issued(call) != 0 ||
-        maybe_capturing(stream_of(call->function, arguments)))
+    int64_t issued = gw_domains() & GW_DOMAIN_COPY ? gw_gpu_issued(call) : 1;
+    if (issued > 0)
         return;
-    struct gw_transfer transfer = describe(arguments);
-    bool has_source = transfer.from || call->function->flags & GW_FUNCTION_FILLS;
-    if (transfer.bytes && transfer.to && has_source && transfer.to != transfer.from)
-        backend->cpu_transfer(&call->origin, &transfer);
+    if (maybe_capturing(stream_of(call->function, arguments))) {
+        gw_hip_announce(arguments, true);
+        return;
+    }
+    if (issued || call->origin.muted || is_watched(call->function))
+        return;
+    struct gw_transfer transfer = gw_hip_transfer(arguments);
+    uint64_t start = call->by_cpu.start ? call->by_cpu.start : call->origin.launch;
+    if (transfer.bytes)
+        backend->cpu_transfer(&call->origin, &transfer, start, gw_now());
     else if (arguments->form == GW_HIP_UNREAD)
         GW_NOTE_ONCE(true, "copies or fills that the CPU did for %s are traced as calls only",
                      call->function->region.name);
@@ -153,8 +138,10 @@ void gw_hip_begin(struct gw_gpu_call *call, const struct gw_function *function, 
                      (role == GW_ROLE_GPU_CALL && !arguments->created && !arguments->destroyed);
     gw_gpu_begin(call, function, caller,
                  on_stream ? gw_hip_stream(stream_of(function, arguments)) : GW_STREAM_UNKNOWN);
-    if (role == GW_ROLE_COPY && !call->internal)
+    if (role == GW_ROLE_COPY && !call->internal) {
         call->counting = true;
+        before_transfer(call, arguments);
+    }
     if (arguments->managed && !call->internal)
         call->managed_bytes = arguments->width;
 
@@ -175,6 +162,8 @@ void gw_hip_end(struct gw_gpu_call *call, const struct gw_hip_arguments *argumen
             after_launch(call, arguments);
         else if (role == GW_ROLE_COPY && backend)
             after_transfer(call, arguments, backend);
+        else if (call->function->flags & GW_FUNCTION_WATCHED && gw_domains() & GW_DOMAIN_COPY)
+            gw_hip_announce(arguments, true); /* a graph's node */
         else if (arguments->created)
             gw_handles_put(&streams, *(const gw_word *)arguments->created, new_stream_id());
         else if (arguments->managed && backend)

@@ -13,8 +13,22 @@ extern struct gw_hub *gw_hub;
 struct gw_thread *gw_process_lock(void);
 void gw_process_unlock(void);
 
+/* While this is set, a failure to join is not reported: the process may have nothing to record. */
+extern GW_TLS bool gw_taking_precautions;
+
 /* With the lock held: a writer with a new ring, or NULL. */
 struct gw_thread *gw_process_new_writer(bool is_main);
+
+/* With the lock held: has the wrapper keep a descriptor's file open until it ends. */
+void gw_process_have_held(int fd);
+
+/* launcher.c, with the lock held, once MPI has started. A launcher kills the job as soon as a
+ * rank's connection closes, so that must last until the wrapper has given the rank's status. */
+void gw_launcher_keep_connection(void);
+
+/* Ahead of a sandbox: each takes now what later threads and call sites will need. */
+void gw_threads_reserve(void);
+void gw_sites_reserve(void);
 
 /* Stops recording for good. */
 void gw_process_detach(void);

@@ -2,11 +2,26 @@
  *
  * A call goes on to the library if there is one, so that other tools see it too, and the program
  * gets that library's answer. */
+#include <dlfcn.h>
+#include <errno.h>
+
 #include "probe/hip.h"
 #include "probe/marker.h"
 
 #define GPUWRAP_ROCTX_API GW_EXPORT
 #include "rocm/include/gpuwrap/roctx.h"
+
+/* The library then stays loaded, since its function is not looked for again. */
+static void *find_and_keep(const char *name)
+{
+    int saved = errno;
+    struct gw_module library;
+    void *function = gw_symbol_next(name);
+    if (function && gw_libc_suffices() && gw_module_at(function, &library))
+        dlopen(library.path, RTLD_LAZY | RTLD_NOLOAD);
+    errno = saved;
+    return function;
+}
 
 /* The library's own `function`, or NULL. It is looked for once. */
 #define NEXT(function)                                                                             \
@@ -14,7 +29,7 @@
         static void *_Atomic next;                                                                 \
         static _Atomic bool known;                                                                 \
         if (!known) {                                                                              \
-            next = gw_symbol_next(#function);                                                      \
+            next = find_and_keep(#function);                                                       \
             known = true;                                                                          \
         }                                                                                          \
         (__typeof__(function) *)next;                                                              \

@@ -1,197 +1,179 @@
-/* mpi.c - finding out which MPI a process has loaded, and binding the entry stubs to its plugin
+/* mpi.c - binding an MPI function's stub at its first call, and choosing the plugin for its ABI
  *
  * No lock is taken, since the loader's may be held: threads that race all store the same values. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
-#include <stdlib.h>
 
-#include "pmpi/entry.h"
-
-/* What a function that no library defines returns. Any value but 0 is an error in every MPI. */
-enum { NO_LIBRARY_ERROR = 16 };
+#include "probe/mpi_probe.h"
 
 /* File names say little: Cray MPICH, Intel MPI and MVAPICH all have their own. */
 static const struct abi {
-    const char *mark; /* a symbol that programs built for the ABI refer to */
+    const char *mark; /* a symbol that only libraries of this ABI define */
     const char *plugin;
 } abis[] = {
     {"ompi_mpi_comm_world", "gpuwrap-openmpi.so"},
+    {"ompi_mpiext_init", "gpuwrap-openmpi.so"}, /* release 6 has its objects in another file */
     {"MPIR_Dup_fn", "gpuwrap-mpich.so"},
 };
+static const struct abi standard_abi = {NULL, "gpuwrap-mpi-abi.so"};
+enum { STANDARD_ABI_MAJOR = 1 };
 
 GW_TLS struct gw_mpi_thread gw_mpi_thread;
-static atomic_bool reached; /* a call has come through a stub to some library */
+static struct gw_mpi_entry entries[GW_STUB_COUNT];
+static struct gw_module plugin_module;
 
-static void *base_of(const void *address)
+bool gw_mpi_is_ours(const void *address)
 {
-    Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
+    return gw_is_in_probe(address) || gw_module_contains(&plugin_module, address);
 }
 
-/* The mark must be in the very library that has the functions, which rules out a layer that
+/* Only a symbol of the very library that has the functions counts, which rules out a layer that
  * translates another ABI to a known one. */
-static const struct abi *abi_of(const Dl_info *library)
+static const struct abi *abi_by_mark(const struct gw_module *module)
 {
-    const struct abi *found = NULL;
-    void *handle = dlopen(library->dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    for (size_t i = 0; handle && !found && i < sizeof abis / sizeof *abis; i++)
-        if (base_of(dlsym(handle, abis[i].mark)) == library->dli_fbase)
-            found = &abis[i];
-    if (handle)
-        dlclose(handle);
-    return found;
+    for (size_t i = 0; i < sizeof abis / sizeof *abis; i++)
+        if (gw_module_find(module, abis[i].mark))
+            return &abis[i];
+    return NULL;
 }
 
-/* The file that defines `name` ahead of the probe in the search order; NULL if none does. */
-static const char *shadowing_file(const char *name)
+bool gw_mpi_has_known_mark(const struct gw_module *module)
 {
-    Dl_info by;
-    const ElfW(Sym) *symbol = NULL;
-    void *address = dlsym(RTLD_DEFAULT, name);
-    bool found = !gw_is_in_probe(address) &&
-                 dladdr1(address, &by, (void **)&symbol, RTLD_DL_SYMENT) && symbol;
-    /* A program that takes a function's address may have a mere jump under its name. */
-    return found && symbol->st_shndx != SHN_UNDEF ? by.dli_fname : NULL;
+    return abi_by_mark(module) || gw_module_find(module, "PMPI_Abi_get_version");
 }
 
-static void note_shadowing(void)
+static const struct abi *abi_of(const struct gw_library *mpi)
 {
-    for (size_t i = 0; i < gw_mpi_symbol_count; i++) {
-        const struct gw_mpi_symbol *symbol = &gw_mpi_symbols[i];
-        bool matters = symbol->language == GW_MPI_C &&
-                       gw_mpi_functions[symbol->function].handler != GW_HANDLER_plain;
-        const char *file = matters ? shadowing_file(symbol->name) : NULL;
-        if (file) {
-            gw_note(true, 0,
-                    "%s defines %s itself, so calls of it are not recorded; link the program "
-                    "without that PMPI tool, or put the tool in LD_PRELOAD",
-                    file, symbol->name);
+    /* This may be asked at any time. A library with an ABI of its own answers -1. */
+    int (*get_version)(int *, int *) = gw_symbol_in(&mpi->module, "PMPI_Abi_get_version");
+    int major = -1, minor;
+    if (get_version && !get_version(&major, &minor) && major > 0)
+        return major == STANDARD_ABI_MAJOR ? &standard_abi : NULL;
+    return abi_by_mark(&mpi->module);
+}
+
+/* If it only translates for a known one, that one's calls are recorded. */
+static void note_unknown_abi(const struct gw_library *unknown)
+{
+    GW_EACH_LIBRARY (mpi, &gw_mpi_family)
+        if (abi_of(mpi))
             return;
-        }
-    }
+    GW_NOTE_ONCE(true,
+                 "MPI calls are not recorded: %s has neither Open MPI's nor MPICH's ABI, "
+                 "nor version 1 of the standard one; run with an MPI that has one of them",
+                 unknown->module.path);
 }
 
-static gw_mpi_adopter *find_adopter(const void *next)
+/* A trace has one world for each process: that of the first MPI to be used for more than queries.
+ */
+static bool claim(struct gw_library *mpi)
+{
+    static struct gw_library *_Atomic first;
+    static atomic_bool marked;
+    struct gw_library *before = NULL;
+    atomic_compare_exchange_strong(&first, &before, mpi);
+    if (first == mpi && !marked) { /* its place may later go to another library */
+        mpi->flags |= GW_MPI_TRACED;
+        marked = true;
+    }
+    if (mpi->flags & GW_MPI_TRACED)
+        return true;
+    GW_NOTE_ONCE(true,
+                 "the calls of %s are recorded without their messages: it is the second MPI that "
+                 "its process uses, or was loaded a second time",
+                 mpi->module.path);
+    return false;
+}
+
+static gw_mpi_adopter *find_adopter(const struct abi *abi)
 {
     static gw_mpi_adopter *_Atomic adopter;
     static atomic_bool failed;
     if (adopter || failed)
         return adopter;
-
-    Dl_info library;
-    void *init = gw_symbol_next("PMPI_Init");
-    if (!dladdr(init ? init : next, &library))
-        return NULL;
-    const struct abi *abi = init ? abi_of(&library) : NULL;
-    if (!abi) {
-        GW_NOTE_ONCE(true,
-                     "MPI calls are not recorded: %s has neither Open MPI's nor MPICH's ABI; "
-                     "run with an MPI that has one of them",
-                     library.dli_fname);
-        return NULL;
-    }
     void *plugin = gw_plugin_open(abi->plugin);
     gw_mpi_adopter *found = plugin ? (gw_mpi_adopter *)dlsym(plugin, GW_MPI_ADOPTER) : NULL;
-    if (!found)
-        failed = true;
-    else if (!atomic_exchange(&adopter, found))
-        note_shadowing();
+    struct gw_module module;
+    if (found && gw_module_at((void *)found, &module))
+        plugin_module = module;
+    failed = !found;
+    adopter = found;
     return found;
 }
 
-static int run_without_library(struct gw_mpi_entry *entry, uintptr_t *args, const void *caller)
+static void *gatherer(unsigned words)
 {
-    (void)caller;
-    const struct gw_mpi_function *function = entry->function;
-    int result = NO_LIBRARY_ERROR;
-    if (!strcmp(function->region.name, "MPI_Initialized") ||
-        !strcmp(function->region.name, "MPI_Finalized"))
-        *(int *)args[0] = result = 0;
-    unsigned ierror = entry->language == GW_MPI_C ? 0 : function->place[GW_ARG_ierror];
-    if (ierror && args[ierror - 1])
-        *(int *)args[ierror - 1] = result;
-    return result;
+    return words <= GW_MPI_FEW_WORDS    ? (void *)gw_stub_gather_6
+           : words <= GW_MPI_MORE_WORDS ? (void *)gw_stub_gather_8
+                                        : (void *)gw_stub_gather_14;
 }
 
-static int no_library(void)
+static void *wrap(struct gw_stub *stub, struct gw_library *mpi, const struct abi *abi)
 {
-    return NO_LIBRARY_ERROR;
-}
+    const struct gw_mpi_symbol *symbol = stub->row;
+    struct gw_mpi_entry *entry = &entries[stub - gw_stubs];
+    entry->next = stub->real;
+    entry->function = &gw_mpi_functions[symbol->function];
+    entry->language = symbol->language;
+    entry->words = symbol->words;
+    enum gw_role role = entry->function->region.role;
+    entry->layered = symbol->language != GW_MPI_C || stub->library != mpi ||
+                     role == GW_ROLE_FILE_IO || role == GW_ROLE_FILE_METADATA;
 
-/* Big-number libraries, among others, have functions with names like mpi_init. */
-static bool could_be_foreign(const char *name)
-{
-    return name[0] == 'm' && name[strlen(name) - 1] != '_';
-}
-
-static bool has_profiling_twin(const char *name, const void *next)
-{
-    char twin[1 + sizeof gw_mpi_symbols->name] = "p";
-    memcpy(twin + 1, name, strlen(name) + 1);
-    return base_of(gw_symbol_next(twin)) == base_of(next);
-}
-
-static int compare_names(const void *name, const void *symbol)
-{
-    return strcmp(name, ((const struct gw_mpi_symbol *)symbol)->name);
-}
-
-static const struct gw_mpi_symbol *find_symbol(const char *name)
-{
-    return bsearch(name, gw_mpi_symbols, gw_mpi_symbol_count, sizeof *gw_mpi_symbols,
-                   compare_names);
-}
-
-/* Returns the wrapper, or NULL. */
-static void *wrap(const struct gw_mpi_symbol *symbol, void *next)
-{
-    struct gw_mpi_entry *entry = &gw_mpi_entries[symbol->entry];
-    gw_mpi_adopter *adopt = find_adopter(next);
-    void *before = NULL;
-    /* Manglings share an entry. One that leads elsewhere is another tool calling on. */
-    if (!adopt || (!atomic_compare_exchange_strong(&entry->next, &before, next) && before != next))
-        return NULL;
-    return adopt(entry, gw_mpi_entry_code[symbol->entry], symbol->name);
+    struct gw_mpi_wrapper wrapper = {0};
+    enum gw_mpi_handler handler = entry->function->handler;
+    if (handler != GW_HANDLER_plain && handler != GW_HANDLER_pcontrol && claim(mpi)) {
+        gw_mpi_adopter *adopt = find_adopter(abi);
+        if (adopt)
+            wrapper = adopt(entry, symbol->name, &stub->library->module, &mpi->module);
+    }
+    bool is_profiling_name = strcmp(gw_stub_name(stub), symbol->name);
+    if (wrapper.direct && !is_profiling_name)
+        return wrapper.direct;
+    entry->recorded = wrapper.run ? wrapper.run : gw_mpi_plain_runner(entry);
+    entry->run = is_profiling_name ? gw_mpi_run_if_forwarded : entry->recorded;
+    stub->data = entry;
+    return gatherer(entry->words);
 }
 
 void *gw_mpi_bind(struct gw_stub *stub)
 {
-    gw_restore_weak_references();
-    void *next = gw_symbol_next(stub->name);
-    if (could_be_foreign(stub->name) && !(next && has_profiling_twin(stub->name, next)))
-        return next ? gw_stub_set(stub, next) : (void *)no_library;
+    const struct gw_mpi_symbol *symbol = stub->row;
+    struct gw_library *mpi = gw_domains() & GW_DOMAIN_MPI ? gw_mpi_beneath(stub->library) : NULL;
+    if (!mpi)
+        return gw_stub_set(stub, stub->real);
+    const struct abi *abi = abi_of(mpi);
+    if (!abi)
+        note_unknown_abi(mpi);
+    /* The standard ABI is C's alone. A Fortran binding for it has sentinels of its own, so it is
+     * the C calls that it makes that are recorded. */
+    if (!abi || (abi == &standard_abi && symbol->language != GW_MPI_C))
+        return gw_stub_set(stub, stub->real);
+    mpi->flags |= GW_MPI_REACHED;
+    return gw_stub_set(stub, wrap(stub, mpi, abi));
+}
 
-    const struct gw_mpi_symbol *symbol = find_symbol(stub->name);
-    struct gw_mpi_entry *entry = &gw_mpi_entries[symbol->entry];
-    entry->function = &gw_mpi_functions[symbol->function];
-    entry->language = symbol->language;
-    entry->words = symbol->words;
-    if (!next) { /* one may yet be loaded, so nothing is settled */
-        gw_mpi_runner *none = NULL;
-        atomic_compare_exchange_strong(&entry->run, &none, run_without_library);
-        return gw_mpi_entry_code[symbol->entry];
-    }
-    reached = true;
-    void *wrapper = gw_domains() & GW_DOMAIN_MPI ? wrap(symbol, next) : NULL;
-    void *target = wrapper ? wrapper : next;
-    dlerror();
-    /* A library that is loaded late asks for the version before it trusts its weak references, so
-     * this one always comes back here. */
-    return strcmp(stub->name, "MPI_Get_version") ? gw_stub_set(stub, target) : target;
+static bool is_loaded(const struct gw_library *library)
+{
+    struct gw_module module;
+    return gw_module_at(library->module.symbols, &module) && module.path == library->module.path;
 }
 
 /* A program whose calls all go round the stubs would otherwise leave an empty trace unexplained. */
 __attribute__((destructor)) static void note_bypass(void)
 {
-    if (reached || !(gw_domains() & GW_DOMAIN_MPI))
-        return;
-    int saved = errno, used = 0;
-    int (*initialized)(int *) = (int (*)(int *))dlsym(RTLD_NEXT, "PMPI_Initialized");
-    dlerror();
-    if (initialized && !initialized(&used) && used)
-        gw_note(true, 0,
-                "MPI calls are not recorded: the program calls PMPI directly, as with a linked-in "
-                "PMPI tool; link it without the tool, or put the tool in LD_PRELOAD");
-    errno = saved;
+    GW_EACH_LIBRARY (mpi, &gw_mpi_family)
+        if (mpi->flags & GW_MPI_REACHED)
+            return;
+    GW_EACH_LIBRARY (mpi, &gw_mpi_family) {
+        if (!(gw_domains() & GW_DOMAIN_MPI) || !is_loaded(mpi) || !abi_of(mpi))
+            continue;
+        int saved = errno, used = 0;
+        int (*initialized)(int *) = gw_symbol_in(&mpi->module, "PMPI_Initialized");
+        if (initialized && !initialized(&used) && used)
+            gw_note(true, 0,
+                    "MPI calls are not recorded: the program calls PMPI directly, as it does with "
+                    "a tool that was linked by --wrap; use that tool's shared library");
+        errno = saved;
+    }
 }

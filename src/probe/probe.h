@@ -121,6 +121,16 @@ uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role);
 void gw_note(bool lost, uint64_t count, const char *format, ...) GW_PLUGIN_API(note)
     __attribute__((format(printf, 3, 4)));
 
+/* A zeroed board (journal/board.h), which is never freed. It is private memory if the recorder has
+ * none to give, and NULL if there is none of that either. */
+struct gw_board *gw_board_new(void) GW_PLUGIN_API(board_new);
+
+/* Adds to gpuwrap's own share what a call has cost beyond its records. */
+void gw_spend(uint64_t ticks) GW_PLUGIN_API(spend);
+
+/* Says whether the process is between MPI_Init and MPI_Finalize. */
+void gw_set_in_mpi(bool inside) GW_PLUGIN_API(set_in_mpi);
+
 /* Gives a note the first time that this place is reached. */
 #define GW_NOTE_ONCE(lost, ...)                                                                    \
     do {                                                                                           \

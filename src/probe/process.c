@@ -6,10 +6,16 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "journal/board.h"
+#include "journal/passing.h"
+#include "probe/library.h"
+#include "probe/sandbox.h"
+
 enum { RECORDER_TIMEOUT_S = 5 };
 
 struct gw_probe gw_probe;
 struct gw_hub *gw_hub;
+GW_TLS bool gw_taking_precautions;
 
 static char socket_name[GW_SOCKET_NAME_BYTES];
 static uint32_t domains;
@@ -50,6 +56,8 @@ static void read_settings(void)
     if (comma && (size_t)(comma - text) < sizeof socket_name) {
         char *rest;
         memcpy(socket_name, text, comma - text);
+        if (*text == GW_SANDBOX_MARK)
+            gw_sandbox_inherit();
         gw_probe.clock = strtoul(comma + 1, &rest, 10);
         domains = *rest ? strtoul(rest + 1, &rest, 10) : 0;
         gw_probe.modes = *rest ? strtoul(rest + 1, NULL, 10) : 0;
@@ -64,7 +72,14 @@ static void read_settings(void)
 uint32_t gw_domains(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_settings);
+    static _Atomic bool known;
+    if (GW_LIKELY(atomic_load_explicit(&known, memory_order_acquire)))
+        return domains;
+    if (gw_libc_suffices())
+        pthread_once(&once, read_settings);
+    else
+        gw_process_detach();
+    known = true;
     return domains;
 }
 
@@ -72,6 +87,19 @@ uint32_t gw_domains(void)
 __attribute__((constructor)) static void on_load(void)
 {
     gw_domains();
+}
+
+void gw_spend(uint64_t ticks)
+{
+    if (gw_hub)
+        atomic_fetch_add_explicit(&gw_hub->spent, ticks, memory_order_relaxed);
+}
+
+void gw_set_in_mpi(bool inside)
+{
+    if (gw_hub)
+        atomic_store(&gw_hub->in_mpi,
+                     inside && gw_sandbox_allows(GW_NEED_RECORDING) ? getpid() : 0);
 }
 
 void gw_process_detach(void)
@@ -89,43 +117,34 @@ static bool same_user(int fd)
     return peer.uid == geteuid();
 }
 
-/* On success the caller owns both descriptors. */
-static bool exchange(int fd, bool is_main, struct gw_ring_grant *grant, int received[2])
+/* `passed` goes along with GW_WANTS_HOLD. On success the caller owns both descriptors. */
+static bool exchange(int fd, enum gw_wanted wanted, int passed, struct gw_ring_grant *grant,
+                     int received[GW_MOST_PASSED])
 {
     struct sockaddr_un address;
     socklen_t length = gw_socket_address(&address, socket_name);
     struct timeval timeout = {.tv_sec = RECORDER_TIMEOUT_S};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-    struct gw_ring_request request = {GW_RING_PROTOCOL, process_id, is_main};
+    struct gw_ring_request request = {GW_RING_PROTOCOL, process_id, wanted};
     if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, length)) || !same_user(fd) ||
-        TEMP_FAILURE_RETRY(send(fd, &request, sizeof request, MSG_NOSIGNAL)) < 0)
+        gw_send_with(fd, &request, sizeof request, &passed, wanted == GW_WANTS_HOLD) < 0)
         return false;
 
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
-    struct iovec part = {grant, sizeof *grant};
-    struct msghdr message = {.msg_iov = &part,
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
     /* A timer of the program's restarts the socket's timeout, so keep a deadline too. */
     int64_t deadline = gw_clock_ns(CLOCK_MONOTONIC) + RECORDER_TIMEOUT_S * GW_NS_PER_S;
     ssize_t size;
     do
-        size = recvmsg(fd, &message, MSG_CMSG_CLOEXEC);
+        size = gw_receive_with(fd, grant, sizeof *grant, received);
     while (size < 0 && errno == EINTR && gw_clock_ns(CLOCK_MONOTONIC) < deadline);
     if (size != sizeof *grant) {
         errno = size < 0 ? ETIMEDOUT : ECONNRESET;
         return false;
     }
-    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    size_t count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-    if (count)
-        memcpy(received, CMSG_DATA(header), count * sizeof(int));
-    if (count == 1)
+    if (received[0] >= 0 && received[1] < 0)
         close(received[0]);
     errno = EMFILE;
-    return count == 2;
+    return received[1] >= 0;
 }
 
 static void *map_and_close(int fd, size_t bytes)
@@ -137,25 +156,59 @@ static void *map_and_close(int fd, size_t bytes)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-struct gw_thread *gw_process_new_writer(bool is_main)
+/* Returns the descriptor of what was wanted, or -1. */
+static int ask_recorder(enum gw_wanted wanted, int passed, struct gw_ring_grant *grant)
 {
-    struct gw_ring_grant grant;
-    int received[2];
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    int received[GW_MOST_PASSED];
+    errno = EPERM;
+    int fd = gw_sandbox_allows(GW_NEED_RECORDER) ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)
+                                                 : -1;
     if (fd < 0)
-        return NULL;
-    bool granted = exchange(fd, is_main, &grant, received);
+        return -1;
+    bool granted = exchange(fd, wanted, passed, grant, received);
     int cause = errno;
     close(fd);
     errno = cause;
     if (!granted)
-        return NULL;
+        return -1;
 
     if (gw_hub)
         close(received[1]);
     else
         gw_hub = map_and_close(received[1], sizeof *gw_hub);
-    struct gw_ring *ring = map_and_close(received[0], sizeof *ring + grant.bytes);
+    return received[0];
+}
+
+void gw_process_have_held(int fd)
+{
+    ask_recorder(GW_WANTS_HOLD, fd, &(struct gw_ring_grant){0});
+}
+
+struct gw_board *gw_board_new(void)
+{
+    static bool refused; /* asking again might wait for a recorder that is stuck, each time */
+    int saved = errno;
+    struct gw_board *board = NULL;
+    if (gw_process_lock()) {
+        struct gw_ring_grant grant;
+        int fd = refused ? -1 : ask_recorder(GW_WANTS_BOARD, -1, &grant);
+        board = fd < 0 ? NULL : map_and_close(fd, GW_BOARD_BYTES);
+        refused = !board;
+        gw_process_unlock();
+    }
+    if (!board)
+        board = new_pages(GW_BOARD_BYTES);
+    errno = saved;
+    return board;
+}
+
+struct gw_thread *gw_process_new_writer(bool is_main)
+{
+    struct gw_ring_grant grant;
+    int fd = ask_recorder(is_main ? GW_WANTS_MAIN_THREADS_RING : GW_WANTS_RING, -1, &grant);
+    if (fd < 0)
+        return NULL;
+    struct gw_ring *ring = map_and_close(fd, sizeof *ring + grant.bytes);
     struct gw_thread *writer = gw_hub && ring ? new_pages(sizeof *writer) : NULL;
     if (!writer) {
         if (ring)
@@ -173,14 +226,20 @@ struct gw_thread *gw_process_new_writer(bool is_main)
 static void join_recorder(void)
 {
     definitions = gw_process_new_writer(false);
-    if (definitions)
+    if (definitions || gw_taking_precautions)
         return;
     gw_process_detach();
+    if (gw_hub) { /* from its parent */
+        atomic_fetch_add(&gw_hub->shut_out, 1);
+        return;
+    }
     /* With no recorder to carry a note, this is the one thing that the probe prints. */
     dprintf(STDERR_FILENO,
-            "gpuwrap: %s (pid %d) is not recorded: it can't reach its recorder (%m); "
-            "start gpuwrap in the same container, and as the same user, as the program\n",
-            program_invocation_short_name, getpid());
+            "gpuwrap: %s (pid %d) is not recorded: it can't reach its recorder (%m); %s\n",
+            program_invocation_short_name, getpid(),
+            gw_sandbox_allows(GW_NEED_RECORDER)
+                ? "start gpuwrap in the same container, and as the same user, as the program"
+                : "the sandbox that it was started in forbids that");
 }
 
 struct gw_thread *gw_process_lock(void)

@@ -3,7 +3,6 @@
  * A call only enqueues work, so each operation is recorded as a request. It starts in the call that
  * launches its kernels, which for a group is ncclGroupEnd, and completes when they are seen to have
  * ended. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -12,7 +11,7 @@
 #include "probe/hip.h"
 #include "util/hash.h"
 
-enum { SUCCESS = 0, SYSTEM_ERROR = 2, IN_PROGRESS = 7, NO_COLOR = -1 };
+enum { SUCCESS = 0, IN_PROGRESS = 7, NO_COLOR = -1 };
 #define REQUEST_BASE (UINT64_C(1) << 63) /* apart from MPI's */
 
 typedef struct {
@@ -67,23 +66,26 @@ static void gw_rccl_end(struct gw_gpu_call *call, const struct gw_rccl_arguments
 
 #include "src/probe/rccl.wrappers.h"
 
-static int absent(void)
+static bool includes(const struct gw_module *module)
 {
-    return SYSTEM_ERROR;
+    return !gw_module_is_program(module) && gw_module_find(module, "ncclAllReduce") &&
+           gw_module_find(module, "ncclCommInitRank");
 }
+
+GW_FUNCTION_FINDER(find_function)
 
 static void *bind_function(struct gw_stub *stub)
 {
-    struct gw_function *function = gw_function_of(stub, functions);
+    struct gw_function *function = (struct gw_function *)stub->row;
     /* The two libraries have the same functions, so only the file's name tells them apart. */
-    Dl_info library;
-    void *real = gw_symbol_next(stub->name);
-    if (real && dladdr(real, &library) && !strstr(library.dli_fname, "rccl") &&
-        (strstr(library.dli_fname, "nccl") || strstr(library.dli_fname, "cuda")))
+    const char *path = stub->library->module.path;
+    if (!strstr(path, "rccl") && (strstr(path, "nccl") || strstr(path, "cuda")))
         function->region.api = GW_API_NCCL;
-    void *target = gw_function_bind(stub, function, gw_domains() & function->domain);
-    return target ? target : (void *)absent;
+    return gw_function_bind(stub, gw_domains() & function->domain);
 }
+
+const struct gw_family gw_rccl_family = {"RCCL or NCCL", includes, find_function, bind_function,
+                                         NULL};
 
 /* Each reason is given once, since it may hold for every call. */
 enum loss { NO_MEMORY, UNKNOWN_COMM, NO_KERNELS };
@@ -104,7 +106,7 @@ static void note_loss(enum loss loss)
 
 static bool ask_rccl(const char *name, gw_word handle, int *answer)
 {
-    int (*function)(gw_word, int *) = gw_symbol_next(name);
+    int (*function)(gw_word, int *) = gw_gpu_sibling(name);
     return function && function(handle, answer) == SUCCESS;
 }
 

@@ -3,21 +3,18 @@
 
 #include "src/probe/rocm_decode.wrappers.h"
 
-static int absent(void)
+static bool includes(const struct gw_module *module)
 {
-    return -3; /* ROCDEC_RUNTIME_ERROR */
+    return !gw_module_is_program(module) && gw_module_find(module, "rocDecDecodeFrame");
 }
 
-static const char *absent_text(void)
-{
-    return "rocDecode is not loaded";
-}
+GW_FUNCTION_FINDER(find_function)
 
 static void *bind_function(struct gw_stub *stub)
 {
-    struct gw_function *function = gw_function_of(stub, functions);
-    void *target = gw_function_bind(stub, function, gw_domains() & function->domain);
-    if (target)
-        return target;
-    return function->flags & GW_FUNCTION_TEXT ? (void *)absent_text : (void *)absent;
+    const struct gw_function *function = stub->row;
+    return gw_function_bind(stub, gw_domains() & function->domain);
 }
+
+const struct gw_family gw_rocdecode_family = {"rocDecode", includes, find_function, bind_function,
+                                              NULL};

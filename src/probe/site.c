@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "probe/sandbox.h"
 #include "util/hash.h"
 
 enum { SITE_SLOTS = 16384, MODULE_SLOTS = 256, PROBES = 4 };
@@ -48,6 +49,11 @@ struct place {
     const char *path;
 };
 
+static const char *path_of(const struct dl_phdr_info *module)
+{
+    return *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
+}
+
 static int match_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size;
@@ -55,7 +61,7 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *data)
     for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++)
         if (p->p_type == PT_LOAD && place->address - module->dlpi_addr - p->p_vaddr < p->p_memsz) {
             place->base = module->dlpi_addr;
-            place->path = *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
+            place->path = path_of(module);
             return 1;
         }
     return 0;
@@ -68,13 +74,31 @@ static uint32_t module_id(struct gw_thread *writer, const struct place *place)
     if (!place->path)
         return 0;
     struct entry *entry = find(modules, MODULE_SLOTS, gw_hash_text(place->base, place->path));
-    if (!entry->id && realpath(place->path, path) && !stat(place->path, &file)) {
+    if (!entry->id && gw_sandbox_allows(GW_NEED_PATHS) && realpath(place->path, path) &&
+        !stat(place->path, &file)) {
         uint32_t id = gw_new_id(GW_REC_MODULE), text = gw_blob_locked(writer, path, strlen(path));
         if (GW_EMIT(writer, MODULE, id, gw_now(), .path = text, .size = file.st_size,
                     .modified = file.st_mtime))
             entry->id = id;
     }
     return entry->id;
+}
+
+static int reserve_module(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)size, (void)data;
+    struct gw_thread *writer = gw_process_lock();
+    if (!writer)
+        return 1;
+    module_id(writer, &(struct place){.base = module->dlpi_addr, .path = path_of(module)});
+    gw_process_unlock();
+    return 0;
+}
+
+void gw_sites_reserve(void)
+{
+    if (gw_hub)
+        dl_iterate_phdr(reserve_module, NULL);
 }
 
 /* Returns the site with this hash. If there is none and `place` is given, defines it. */

@@ -1,23 +1,27 @@
-/* stub.h - entry points that suit any signature, and finding what lies behind them
+/* stub.h - entry points that suit any signature
  *
- * A stub is an exported function that jumps through a pointer, leaving arguments, stack and return
- * address as they are. Until that pointer is set, each call asks the stub's binder where to go. */
+ * A stub is a piece of code that jumps through a pointer, leaving arguments, stack and return
+ * address as they are. The probe has a stock of them, and library.h gives one to each function that
+ * is wrapped. Until the pointer is set, each call asks the function's binder where to go. */
 #ifndef GW_STUB_H
 #define GW_STUB_H
 
-#include "probe/probe.h"
+#include "probe/module.h"
 
-struct gw_stub;
+#define GW_STUB_COUNT 32768 /* an MPI and its Fortran bindings take up to 5,000 */
+
+struct gw_stub {
+    void *_Atomic target;
+    void *_Atomic data;         /* for a target that asks for it, below */
+    void *real;                 /* the library's own function */
+    const void *row;            /* what its family's table says of that */
+    const gw_symbol *symbol;    /* in the library */
+    struct gw_library *library; /* NULL while the stub is free */
+};
 
 /* Returns the function that this call goes to, never NULL. To settle it for all later calls, it
  * also passes it to gw_stub_set(). errno is restored afterwards. */
 typedef void *gw_binder(struct gw_stub *stub);
-
-struct gw_stub {
-    void *_Atomic target;
-    const char *name;
-    gw_binder *bind;
-};
 
 static inline void *gw_stub_set(struct gw_stub *stub, void *target)
 {
@@ -25,40 +29,40 @@ static inline void *gw_stub_set(struct gw_stub *stub, void *target)
     return target;
 }
 
-void gw_stub_unbound(void);
+#pragma GCC visibility push(hidden)
 
-#if defined(__x86_64__)
-#define GW_STUB_CODE(data) "endbr64\nlea " data "(%rip), %r11\njmp *(%r11)\n"
-#elif defined(__aarch64__)
-#define GW_STUB_CODE(data)                                                                         \
-    "hint 34\nadrp x16, " data "\nadd x16, x16, :lo12:" data "\nldar x17, [x16]\nbr x17\n"
-#else
-#error "entry stubs exist for x86-64 and AArch64 only"
-#endif
+extern struct gw_stub gw_stubs[GW_STUB_COUNT];
+extern size_t gw_stubs_used; /* those from here on are free */
 
-/* Exports the function `name`, and defines the struct gw_stub gw_stub_<name>. For use in the
- * probe itself, not in plugins. */
-#define GW_STUB(name, binder)                                                                      \
-    __attribute__((used)) struct gw_stub gw_stub_##name = {(void *)gw_stub_unbound, #name,         \
-                                                           binder};                                \
-    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n.p2align 4\n" #name \
-            ":\n.cfi_startproc\n" GW_STUB_CODE("gw_stub_" #name) ".cfi_endproc\n.size " #name      \
-                                                                 ", . - " #name                    \
-                                                                 "\n.popsection\n");
+/* An unbound stub of the library's; NULL if none is left. Only one thread may call these two. */
+struct gw_stub *gw_stub_new(struct gw_library *library);
+void gw_stubs_free(const struct gw_library *library);
 
-/* The definition of `name` that the program would have reached without the probe: the next in the
- * global order, or else one in a library opened with RTLD_LOCAL. That library then stays loaded.
- * NULL if there is none. Leaves dlerror() with nothing to report. */
-void *gw_symbol_next(const char *name) GW_PLUGIN_API(symbol_next);
+void *gw_stub_code(const struct gw_stub *stub);
 
-/* Whether `address` is in the probe's code. */
-bool gw_is_in_probe(const void *address);
+/* The stub whose code starts at `address`, or NULL. */
+struct gw_stub *gw_stub_at(const void *address);
 
-/* weak.c: undoes the binding of weak references to stubs that have no function behind them. Cheap
- * unless a library has been loaded since the last time. */
-void gw_restore_weak_references(void);
+/* The function behind `address` if that is a stub, and else `address`. */
+static inline void *gw_behind_stub(void *address)
+{
+    const struct gw_stub *stub = gw_stub_at(address);
+    return stub ? stub->real : address;
+}
 
-/* Opens a plugin that is installed beside the probe. On failure, notes why and returns NULL. */
-void *gw_plugin_open(const char *file);
+/* ---- Targets that tell shared code which stub was called ---- */
+
+/* Goes on to the function in `data`, having set gw_stub_called. */
+void gw_stub_announce(void);
+extern GW_TLS const struct gw_stub *gw_stub_called;
+
+/* Each puts that many integer arguments in an array. `data` points to a structure that starts with
+ * a pointer to a function, which is called with that structure, the array and the return address.
+ */
+void gw_stub_gather_6(void);
+void gw_stub_gather_8(void);
+void gw_stub_gather_14(void);
+
+#pragma GCC visibility pop
 
 #endif

@@ -1,13 +1,14 @@
 /* thread.c - giving each thread a writer, and passing it on when the thread ends */
 #include "probe/internal.h"
+#include "probe/sandbox.h"
 
-enum { MAX_WRITERS = 4096 };
+enum { MAX_WRITERS = 4096, RESERVED_WRITERS = 64 };
 
 GW_TLS struct gw_thread *gw_self;
 static GW_TLS bool refused;
 
 /* All guarded by the process lock. */
-static struct gw_thread *writers[MAX_WRITERS], *free_writers;
+static struct gw_thread *writers[MAX_WRITERS], *free_writers, *main_writer;
 static size_t writer_count;
 static pthread_key_t exit_key;
 static bool have_exit_key;
@@ -28,17 +29,36 @@ static void on_thread_exit(void *value)
     }
 }
 
-static struct gw_thread *take_writer(bool is_main)
+static struct gw_thread *new_writer(bool is_main)
 {
-    struct gw_thread *thread = free_writers;
-    if (thread && !is_main) {
-        free_writers = thread->next_free;
-        return thread;
-    }
-    thread = writer_count < MAX_WRITERS ? gw_process_new_writer(is_main) : NULL;
+    struct gw_thread *thread = writer_count < MAX_WRITERS ? gw_process_new_writer(is_main) : NULL;
     if (thread)
         writers[writer_count++] = thread;
     return thread;
+}
+
+static struct gw_thread *take_writer(bool is_main)
+{
+    if (is_main)
+        return main_writer = main_writer ? main_writer : new_writer(true);
+    struct gw_thread *thread = free_writers;
+    if (!thread)
+        return new_writer(false);
+    free_writers = thread->next_free;
+    return thread;
+}
+
+void gw_threads_reserve(void)
+{
+    if (!gw_process_lock())
+        return;
+    take_writer(true);
+    struct gw_thread *thread;
+    for (int i = 0; i < RESERVED_WRITERS && (thread = new_writer(false)); i++) {
+        thread->next_free = free_writers;
+        free_writers = thread;
+    }
+    gw_process_unlock();
 }
 
 struct gw_thread *gw_thread_start(void)
@@ -59,10 +79,14 @@ struct gw_thread *gw_thread_start(void)
 
     if (!thread) {
         refused = true;
-        gw_note(true, 1,
-                "threads not recorded, for want of memory or descriptors (see ulimit -v "
-                "and -n, and --buffer-size) or beyond %d at once",
-                MAX_WRITERS);
+        if (gw_sandbox_allows(GW_NEED_RECORDER))
+            gw_note(true, 1,
+                    "threads not recorded, for want of memory or descriptors (see ulimit -v "
+                    "and -n, and --buffer-size) or beyond %d at once",
+                    MAX_WRITERS);
+        else
+            gw_note(true, 1, "threads not recorded: a sandbox leaves room for %d new ones at once",
+                    RESERVED_WRITERS);
         if (atomic_load(&gw_hub->closed))
             gw_process_detach();
         return NULL;
@@ -79,7 +103,7 @@ void gw_threads_reset(void)
         writers[i]->limit = 0;
     }
     writer_count = 0;
-    free_writers = NULL;
+    free_writers = main_writer = NULL;
     gw_self = NULL;
     refused = false;
 }

@@ -1,12 +1,18 @@
 /* drain.c - moving records from the rings to the journal while the program runs */
 #include "recorder/drain.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
+#include "archive/footprint.h"
 #include "counters/process.h"
+#include "recorder/in_flight.h"
+#include "util/command.h"
 
 #define FLUSH_INTERVAL_NS (100 * GW_NS_PER_MS)
 #define LEAST_MEAN_NS (8 * GW_NS_PER_MS)
+
+enum { FIRST_MARK_BYTES = 64 << 10 };
 
 struct process {
     pid_t pid;
@@ -15,6 +21,7 @@ struct process {
     bool gone;    /* this round is its last */
     bool sampled; /* in this round */
     struct gw_sample sample;
+    struct gw_in_flight in_flight;
 };
 
 struct ring {
@@ -31,11 +38,15 @@ struct drain {
     GW_VEC(struct process) processes; /* living ones */
     GW_VEC(struct ring) rings;
     uint32_t ring_count;
+    struct gw_map command_ids; /* by the hash of the whole command */
     pid_t program;
     uint64_t program_start;
     bool ended;
     int status;
     const char *stopped;
+    struct gw_block_writer *file; /* the journal; `is.journal` too, until that has been rewound */
+    struct gw_block_writer sink;  /* then takes what would name things that the file has lost */
+    GW_VEC(uint64_t) marks;       /* some of the journal's sizes at the end of a round, rising */
 };
 
 #define ADD(drain, kind, id, ...)                                                                  \
@@ -56,6 +67,23 @@ static void note_affinity(struct drain *d, const struct process *process, bool o
     free(cpus);
 }
 
+static void add_command(struct drain *d, const struct gw_news *news)
+{
+    struct gw_bytes whole = news->process == 1 ? d->is.command : news->command;
+    /* A hash on disk would let a short password be guessed. */
+    uint64_t hash = gw_hash(0, whole.data, whole.size);
+    if (gw_map_get(&d->command_ids, hash) == GW_NONE)
+        gw_map_set(&d->command_ids, hash, news->process);
+    uint32_t id = gw_map_get(&d->command_ids, hash);
+    struct gw_bytes words = gw_command_screen(whole, news->folder, news->program);
+    GW_VEC(char) block = {0};
+    GW_APPEND(block, &id, sizeof id);
+    GW_APPEND(block, words.data, words.size);
+    gw_blocks_add(d->is.journal, GW_BLOCK_ARGUMENTS, news->process, block.at, block.count);
+    free(block.at);
+    free(words.data);
+}
+
 static void add_process(struct drain *d, const struct gw_news *news)
 {
     uint64_t start = news->ticks;
@@ -72,15 +100,28 @@ static void add_process(struct drain *d, const struct gw_news *news)
             start = old->id == 1 ? d->program_start : start;
             end_process(d, old, news->ticks, -1);
         }
-    struct gw_bytes command = news->process == 1 ? d->is.command : news->command;
-    ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, news->rank});
-    gw_blocks_add(d->is.journal, GW_BLOCK_COMMAND, news->process, command.data, command.size);
+    ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, news->inner.rank});
+    if (news->inner.attempt)
+        ADD(d, ATTEMPT, news->process, news->inner.attempt);
+    add_command(d, news);
     GW_PUSH(d->processes, {news->pid, sampler ? sampler : gw_process_sampler_create(news->pid),
                            .id = news->process});
     note_affinity(d, &GW_LAST(d->processes), false);
     if (d->is.stacks)
         gw_stacks_follow(d->is.stacks, news->pid);
     free(news->command.data);
+    free(news->folder);
+    free(news->program);
+}
+
+static void add_board(struct drain *d, const struct gw_news *news)
+{
+    GW_EACH (process, d->processes)
+        if (process->id == news->process) {
+            GW_PUSH(process->in_flight.boards, news->board);
+            return;
+        }
+    munmap((void *)news->board, GW_BOARD_BYTES);
 }
 
 static void take_news(struct drain *d)
@@ -92,6 +133,8 @@ static void take_news(struct drain *d)
         } else if (news->kind == GW_NEWS_RING) {
             ADD(d, RING, ++d->ring_count, (struct gw_ring_start){news->process, news->use});
             GW_PUSH(d->rings, {news->ring, d->ring_count, news->process, .use = news->use});
+        } else if (news->kind == GW_NEWS_BOARD) {
+            add_board(d, news);
         } else {
             d->ended = true;
             d->status = news->status;
@@ -227,10 +270,22 @@ static void copy_out(struct drain *d, struct ring *ring)
         copy_fold(d, ring, i);
 }
 
+static void weigh(const struct drain *d, const struct ring *ring, struct gw_load *load)
+{
+    uint64_t size = d->is.service->ring_bytes, offset = ring->tail % size;
+    uint64_t bytes = ring->head - ring->tail;
+    load->bytes += bytes;
+    load->footprint +=
+        gw_events_footprint(ring->shared->data + offset, GW_MIN(bytes, size - offset), bytes);
+    if (bytes && !ring->tail)
+        load->footprint += GW_RING_FOOTPRINT;
+}
+
 /* Definitions are looked at last and written first, so that no record lacks what it names. */
 static void drain_rings(struct drain *d)
 {
-    uint64_t bytes = 0;
+    struct gw_load events = {0};
+    uint64_t other = 0;
     for (int definitions = 0; definitions < 2; definitions++)
         GW_EACH (ring, d->rings) {
             if ((ring->use == GW_RING_DEFINITIONS) != definitions)
@@ -239,9 +294,12 @@ static void drain_rings(struct drain *d)
             /* A program that overwrites the ring's head costs only that ring. */
             if (head - ring->tail <= d->is.service->ring_bytes && head % 8 == 0)
                 ring->head = head;
-            bytes += ring->head - ring->tail;
+            if (definitions)
+                other += ring->head - ring->tail;
+            else
+                weigh(d, ring, &events);
         }
-    d->stopped = gw_room_obstacle(&d->is.room, d->is.journal, bytes);
+    d->stopped = gw_room_take(d->is.room, events, other);
     for (int definitions = 1; definitions >= 0 && !d->stopped; definitions--)
         GW_EACH (ring, d->rings)
             if ((ring->use == GW_RING_DEFINITIONS) == definitions)
@@ -271,6 +329,7 @@ static void forget_processes(struct drain *d, bool all)
         if (process->gone || all) {
             close_rings(d, process->id);
             gw_process_sampler_destroy(process->sampler);
+            gw_in_flight_free(&process->in_flight);
         } else {
             d->processes.at[kept++] = *process;
         }
@@ -296,14 +355,43 @@ static void stop_recording(struct drain *d)
     gw_blocks_flush(d->is.journal);
 }
 
+static void mark_round(struct drain *d)
+{
+    uint64_t last = d->marks.count ? GW_LAST(d->marks) : 0;
+    if (d->program && d->file->bytes >= GW_MAX(last + last / 4, FIRST_MARK_BYTES))
+        GW_PUSH(d->marks, d->file->bytes);
+}
+
+/* Where the disk is running out, the journal gives its later rounds back. */
+static void give_way(struct drain *d)
+{
+    static const char reason[] =
+        "the disk was nearly full, so the rest of the trace gave way to the "
+        "program; choose a larger one with -d";
+    uint64_t size = gw_room_bearable_size(d->is.room);
+    if (size >= d->file->bytes || !d->marks.count)
+        return;
+    while (d->marks.count > 1 && GW_LAST(d->marks) > size)
+        d->marks.count--;
+    if (GW_LAST(d->marks) + FIRST_MARK_BYTES > d->file->bytes ||
+        !gw_blocks_rewind(d->file, GW_LAST(d->marks)))
+        return;
+    d->is.journal = &d->sink;
+    gw_blocks_add(d->file, GW_BLOCK_STOP, 0, reason, strlen(reason));
+    gw_blocks_flush(d->file);
+}
+
 static void run_round(struct drain *d, bool flushes, bool counts)
 {
     /* The moment is taken first, so that the round holds all that happened before it. But the last
      * round's must also come after the news of the end. */
     struct gw_moment moment = gw_clock_moment(d->is.service->source);
     take_news(d);
-    if (d->stopped)
+    if (d->stopped) {
+        if (!d->ended)
+            give_way(d);
         return;
+    }
     if (counts && !d->ended)
         read_counters(d, moment.ticks);
     if (flushes || counts || d->ended)
@@ -314,9 +402,16 @@ static void run_round(struct drain *d, bool flushes, bool counts)
         take_exchanges(d);
     if (d->ended)
         moment = gw_clock_moment(d->is.service->source);
+    GW_EACH (process, d->processes)
+        if (flushes || process->gone || d->ended)
+            gw_in_flight_read(&process->in_flight, process->gone || d->ended);
     drain_rings(d);
-    if (!d->stopped)
+    if (!d->stopped) {
+        GW_EACH (process, d->processes)
+            gw_in_flight_write(&process->in_flight, d->is.journal, process->id);
         ADD(d, MOMENT, 0, moment);
+        mark_round(d);
+    }
     forget_processes(d, false);
     if (flushes)
         gw_blocks_flush(d->is.journal);
@@ -350,7 +445,7 @@ static bool pass_tick(struct ticker *ticker, int64_t now, int64_t step)
 
 int gw_drain_run(const struct gw_drain_setup *setup)
 {
-    struct drain d = {.is = *setup};
+    struct drain d = {.is = *setup, .file = setup->journal, .sink = {-1, .error = ENOSPC}};
     struct gw_hub *hub = setup->service->hub;
     int64_t now = gw_clock_ns(CLOCK_REALTIME);
     struct ticker flush = {1, 0}, count = {1, 0};
@@ -375,7 +470,14 @@ int gw_drain_run(const struct gw_drain_setup *setup)
         gw_exchanger_hurry(setup->exchanger);
         take_exchanges(&d);
     }
+    if (d.is.journal != d.file) {
+        struct gw_process_end end = {gw_clock_moment(setup->service->source).ticks, d.status, 0};
+        gw_blocks_add(d.file, GW_BLOCK_PROCESS_END, 1, &end, sizeof end);
+    }
+    free(d.sink.held.at);
+    free(d.marks.at);
     free(d.processes.at);
     free(d.rings.at);
+    gw_map_free(&d.command_ids);
     return d.status;
 }

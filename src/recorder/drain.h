@@ -12,7 +12,7 @@ struct gw_drain_setup {
     struct gw_service *service;
     struct gw_exchanger *exchanger; /* may be NULL */
     struct gw_block_writer *journal;
-    struct gw_room room;
+    struct gw_room *room;
     struct gw_bytes command; /* the program's */
     struct gw_schedule schedule;
     struct gw_shared *shared; /* may be NULL */

@@ -4,10 +4,12 @@
 #include <otf2/OTF2_GeneralDefinitions.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "cli/input.h"
 #include "cli/options.h"
 #include "recorder/recorder.h"
+#include "util/stack.h"
 #include "util/vec.h"
 
 static int print_libraries(void)
@@ -18,7 +20,7 @@ static int print_libraries(void)
     return 0;
 }
 
-int main(int argc, char **argv)
+static __attribute__((noinline)) int run(int argc, char **argv)
 {
     /* A write past `ulimit -f` must fail, not kill. */
     signal(SIGXFSZ, SIG_IGN);
@@ -30,8 +32,9 @@ int main(int argc, char **argv)
     setrlimit(RLIMIT_NOFILE, &files);
 
     const char *command = argc > 1 ? argv[1] : "";
+    /* A tool that the job has preloaded must not write its results, or fail, as this ends. */
     if (!strcmp(command, "record"))
-        return gw_recorder_run(argv + 2);
+        _exit(gw_recorder_run(argv + 2));
 #define X(constant, name, operands, help)                                                          \
     if (!strcmp(command, #name))                                                                   \
         return gw_##name##_command(argv + 2);
@@ -42,4 +45,9 @@ int main(int argc, char **argv)
     if (!strcmp(command, "libraries"))
         return print_libraries();
     gw_usage_error("this program is started by gpuwrap; run that instead");
+}
+
+int main(int argc, char **argv)
+{
+    return gw_run_with_stack(run, argc, argv);
 }

@@ -3,22 +3,26 @@
 
 #include <errno.h>
 #include <math.h>
+#include <sys/wait.h>
 
+#include "archive/admission.h"
 #include "archive/convert.h"
 #include "archive/folder.h"
+#include "archive/part.h"
 #include "cli/pattern.h"
 #include "cli/ranks.h"
 #include "cli/results.h"
+#include "counters/inventory.h"
 #include "counters/papi.h"
-#include "counters/source.h"
 #include "cuda/advice.h"
 #include "journal/domains.h"
 #include "pmpi/static.h"
 #include "recorder/drain.h"
+#include "util/hash.h"
 #include "util/text.h"
 #include "wrapper/channel.h"
 
-enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 3000, LATECOMER_LOOK_MS = 100 };
+enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 1000 * GW_LATECOMER_S, LATECOMER_LOOK_MS = 100 };
 
 /* The only variables that are stored: the rest may hold secrets. */
 static const char *const kept_variables[] = {
@@ -36,8 +40,10 @@ struct recorder {
     struct gw_launch launch;
     struct gw_identity identity;
     struct gw_intervals intervals;
+    gw_inventory gpus;
     struct gw_service service;
     struct gw_block_writer journal;
+    struct gw_room room;
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
     struct gw_shared *shared;
     struct gw_stacks *stacks;
@@ -51,7 +57,7 @@ static void identify(struct recorder *r)
     const char *ranks = r->options.ranks;
     struct gw_identity *id = &r->identity;
     *id = (struct gw_identity){
-        .launch_key = launch->key,
+        .launch_key = ranks ? gw_hash_text(launch->key, ranks) : launch->key,
         .clock_domain = gw_clock_domain(r->options.clock),
         .rank = launch->rank,
         .size = launch->size,
@@ -62,7 +68,7 @@ static void identify(struct recorder *r)
         .intrusive =
             r->options.pmc.count || r->options.att || r->options.papi.count || r->options.sample,
         .node_cpus = GW_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0),
-        .node_gpus = gw_node_gpus(r->options.sysfs_root),
+        .node_gpus = r->gpus.count,
         .kernel_names = r->options.mangled_kernels    ? GW_NAMES_MANGLED
                         : r->options.truncate_kernels ? GW_NAMES_TRUNCATED
                                                       : GW_NAMES_WHOLE,
@@ -113,6 +119,9 @@ static void write_preamble(struct recorder *r)
     gw_blocks_add(&r->journal, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
     gw_blocks_add(&r->journal, GW_BLOCK_ENVIRONMENT, 0, text.at, text.count);
     gw_blocks_add(&r->journal, GW_BLOCK_INTERVALS, 0, &r->intervals, sizeof r->intervals);
+    if (r->gpus.count)
+        gw_blocks_add(&r->journal, GW_BLOCK_NODE_GPUS, 0, r->gpus.at,
+                      r->gpus.count * sizeof *r->gpus.at);
     gw_blocks_add(&r->journal, GW_BLOCK_MOMENT, 0, &moment, sizeof moment);
     gw_blocks_flush(&r->journal);
     free(text.at);
@@ -131,12 +140,32 @@ static bool enrol(struct recorder *r)
         return false;
     write_preamble(r);
     int error = r->journal.error;
-    if (error) {
-        unlink(GW_RANK_PATH(r->directory, r->launch.rank, GW_JOURNAL_SUFFIX));
-        gw_folder_leave(r->directory, r->launch.rank);
-    }
+    if (error)
+        gw_folder_drop_journal(r->directory, r->launch.rank);
     errno = error;
     return !error;
+}
+
+static bool has_own_directory(const struct recorder *r)
+{
+    return r->identity.expected != 1 && r->options.directory &&
+           gw_pattern_differs_by_rank(r->options.directory);
+}
+
+static bool find_room(struct recorder *r)
+{
+    r->room = gw_room_start(&r->journal, r->options.max_size, &r->identity,
+                            has_own_directory(r) ? NULL : r->directory);
+    r->service.ring_bytes = gw_room_fit_ring(&r->room, r->service.ring_bytes);
+    if (!gw_room_is_too_small(&r->room))
+        return true;
+    gw_folder_drop_journal(r->directory, r->launch.rank);
+    if (r->speaks)
+        gw_warn(
+            "running %s untraced: the disk of %s is nearly full; choose a larger one with -d, or "
+            "allow the trace a size with --max-size",
+            *r->options.operands, r->directory);
+    return false;
 }
 
 static bool prepare(struct recorder *r)
@@ -153,7 +182,7 @@ static bool prepare(struct recorder *r)
     if (!enrolled && r->speaks)
         gw_warn("running %s untraced: can't write to %s (%m); choose another directory with -d",
                 program, r->directory);
-    return enrolled;
+    return enrolled && find_room(r);
 }
 
 static struct gw_bytes command_line(char **words)
@@ -180,6 +209,23 @@ static void explain_silence(struct recorder *r)
         gw_blocks_add(&r->journal, GW_BLOCK_NOTE, false, no_calls, strlen(no_calls));
 }
 
+static void note(struct recorder *r, bool lost, const char *text)
+{
+    gw_blocks_add(&r->journal, GW_BLOCK_NOTE, lost, text, strlen(text));
+}
+
+static void explain_end(struct recorder *r, int status)
+{
+    const struct gw_hub *hub = r->service.hub;
+    if (status < 0)
+        note(r, false, "killed, together with gpuwrap");
+    if (!status && hub->in_mpi && hub->in_mpi == r->service.program)
+        note(r, false, "exited without calling MPI_Finalize");
+    if (hub->shut_out)
+        note(r, true,
+             "forked processes are not recorded: a sandbox or a limit kept them from the recorder");
+}
+
 static bool is_hurried(const struct recorder *r)
 {
     return r->launch.launcher->linger_s && r->launch.size != 1;
@@ -191,7 +237,7 @@ static int record(struct recorder *r)
     struct gw_drain_setup setup = {
         .service = &r->service,
         .journal = &r->journal,
-        .room = gw_room_start(&r->journal, r->options.max_size, r->identity.expected),
+        .room = &r->room,
         .command = command_line(r->options.operands),
         .stacks = r->stacks,
         .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
@@ -205,10 +251,14 @@ static int record(struct recorder *r)
         setup.exchanger = r->exchanger = gw_exchanger_start(
             GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory), r->options.clock,
             r->identity.clock_domain, r->options.clock_interface);
-    gw_channel_send(GW_CHANNEL_FD, GW_WORD_READY, 0, 0, r->directory);
+    gw_channel_send(GW_CHANNEL_FD, GW_WORD_READY, 0, r->directory);
 
     int status = gw_drain_run(&setup);
     explain_silence(r);
+    explain_end(r, status);
+    uint64_t spent = r->service.hub->spent;
+    if (spent)
+        gw_blocks_add(&r->journal, GW_BLOCK_SPENT, 0, &spent, sizeof spent);
     gw_blocks_add(&r->journal, GW_BLOCK_END, 0, NULL, 0);
     if (!gw_blocks_close(&r->journal))
         gw_warn("rank %d's journal is cut short (%m); choose another directory with -d",
@@ -238,36 +288,62 @@ static bool nobody_follows(const struct recorder *r, bool may_wait)
     return !gw_folder_has_active(r->directory);
 }
 
+/* A later launch may have this one's id, and must not pass for its latecomers. */
+static void limit_admission(const struct recorder *r, int status)
+{
+    if (status < 0 || (WIFSIGNALED(status) && r->launch.launcher->in_step))
+        gw_admission_close(r->directory);
+    else if (status || r->service.hub->saw_mpi)
+        gw_admission_shorten(r->directory);
+}
+
 static void finish(struct recorder *r, int status)
 {
     int32_t rank = r->launch.rank;
+    limit_admission(r, status);
     char *quoted = gw_text_quoted(r->directory);
     char *remedy =
         gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
     struct gw_path part;
-    gw_on_death(remedy, gw_folder_rank_path(&part, r->directory, rank, GW_PART_SUFFIX));
-    gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX), part.text,
-               r->exchanger && gw_exchanger_has_company(r->exchanger));
-    gw_on_death(remedy, NULL);
+    gw_on_death(remedy);
+    gw_tidy_on_death(gw_part_remove,
+                     gw_folder_rank_path(&part, r->directory, rank, GW_PART_SUFFIX));
+    gw_rocprofv3_tidy(r->directory, rank);
+    if (!gw_room_is_tight(&r->room)) /* else the merge does it, when all programs have ended */
+        gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX), part.text,
+                   r->exchanger && gw_exchanger_has_company(r->exchanger));
+    gw_tidy_on_death(NULL, NULL);
 
     if (is_hurried(r))
         gw_folder_note_leaving(r->directory);
     bool last = gw_folder_leave(r->directory, rank);
-    if (r->identity.expected != 1 && r->options.directory &&
-        gw_pattern_differs_by_rank(r->options.directory)) {
+    if (has_own_directory(r)) {
         if (r->speaks)
             gw_warn(
                 "the ranks are in directories of their own, such as %s; to get the results, run "
                 "'gpuwrap merge' on all of them at once",
                 quoted);
     } else if (last && nobody_follows(r, !r->service.hub->saw_mpi && status == 0)) {
+        if (r->launch.launcher->in_step && status == 0)
+            gw_admission_close(r->directory);
+        /* The launcher must hear of a failure, so this can't wait to see whether they come. */
+        bool early =
+            status && !r->service.hub->saw_mpi && count_journals(r) < (size_t)r->identity.expected;
         gw_results_make(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
                                            .keep_journals = r->options.keep_journals,
                                            .in_job = true,
+                                           .quiet = early,
                                            .remedy = remedy},
                         &r->options);
+        if (early)
+            gw_warn("rank %d has failed before all ranks had started; the results so far are in %s",
+                    rank, quoted);
+    } else if (status > 0 && r->launch.launcher->minds_output && r->service.hub->in_mpi) {
+        /* The launcher will kill the others, and then pass on nothing that their recorders say. */
+        gw_warn("rank %d has failed; if %s has no results in a moment, run: gpuwrap merge %s", rank,
+                quoted, quoted);
     }
-    gw_on_death(NULL, NULL);
+    gw_on_death(NULL);
     free(remedy);
     free(quoted);
 }
@@ -287,6 +363,7 @@ int gw_recorder_run(char **arguments)
     static struct recorder r;
     r.options = gw_options_parse(GW_RECORD, arguments);
     r.launch = gw_launch_detect();
+    r.gpus = gw_inventory_take(r.options.sysfs_root);
     identify(&r);
     r.intervals = choose_intervals(&r.options);
     if (r.options.papi.count)
@@ -294,7 +371,7 @@ int gw_recorder_run(char **arguments)
     if (r.intervals.stacks)
         r.stacks = gw_stacks_create(r.intervals.stacks, r.options.clock);
     if (!prepare(&r)) {
-        gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, 0, NULL);
+        gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, NULL);
         return GW_EXIT_FAILURE;
     }
     finish(&r, record(&r));

@@ -8,10 +8,10 @@
 #include <sys/resource.h>
 
 #include "archive/folder.h"
-#include "launchers/launchers.h"
+#include "journal/passing.h"
 #include "util/file.h"
 #include "util/thread.h"
-#include "wrapper/witness.h"
+#include "wrapper/channel.h"
 
 enum { TICK_MS = 250, ORPHAN_MS = 5000, COMMAND_BYTES = 1 << 20 };
 
@@ -67,14 +67,24 @@ gw_news_list gw_service_news(struct gw_service *service)
     return news;
 }
 
-static uint32_t announce_process(struct gw_service *service, pid_t pid, int32_t rank,
+/* NULL if the link can't be read. */
+static char *link_of(pid_t pid, const char *name)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlink(GW_PATH("/proc/%d/%s", pid, name), target, sizeof target);
+    return length > 0 ? gw_format("%.*s", (int)length, target) : NULL;
+}
+
+static uint32_t announce_process(struct gw_service *service, pid_t pid, struct gw_inner_rank inner,
                                  struct gw_bytes command)
 {
     announce(service, (struct gw_news){.kind = GW_NEWS_PROCESS,
                                        .process = ++service->processes,
                                        .pid = pid,
-                                       .rank = rank,
-                                       .command = command});
+                                       .inner = inner,
+                                       .command = command,
+                                       .folder = command.size ? link_of(pid, "cwd") : NULL,
+                                       .program = command.size ? link_of(pid, "exe") : NULL});
     gw_hub_ring(service->hub); /* its counters start now */
     return service->processes;
 }
@@ -87,52 +97,72 @@ static struct gw_bytes words_of(pid_t pid, const char *file)
     return (struct gw_bytes){gw_realloc(text, size + 1, 1), size};
 }
 
-static int32_t inner_rank_of(pid_t pid)
+static struct gw_inner_rank inner_rank_of(pid_t pid)
 {
     struct gw_bytes environment = words_of(pid, "environ");
-    int32_t rank = gw_launch_inner_rank(environment.data, environment.size);
+    struct gw_inner_rank rank = gw_launch_inner_rank(environment.data, environment.size);
     free(environment.data);
     return rank;
 }
 
 static void send_grant(int connection, struct gw_ring_grant grant, int ring_fd)
 {
-    int descriptors[] = {ring_fd, hub_fd};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptors)] = {0};
-    struct iovec part = {&grant, sizeof grant};
-    struct msghdr message = {NULL, 0, &part, 1, control, sizeof control, 0};
-    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    *header = (struct cmsghdr){CMSG_LEN(sizeof descriptors), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), descriptors, sizeof descriptors);
-    sendmsg(connection, &message, MSG_NOSIGNAL);
+    gw_send_with(connection, &grant, sizeof grant, (int[]){ring_fd, hub_fd}, 2);
 }
 
-static void grant_ring(struct gw_service *service, int connection)
+static void grant_board(struct gw_service *service, int connection, uint32_t process)
 {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    struct gw_ring_request request;
-    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid() ||
-        poll(&(struct pollfd){connection, POLLIN, 0}, 1, 1000) <= 0 ||
-        recv(connection, &request, sizeof request, 0) != sizeof request ||
-        request.protocol != GW_RING_PROTOCOL || request.process > service->processes)
-        return;
+    int fd;
+    struct gw_news news = {.kind = GW_NEWS_BOARD, .process = process};
+    news.board = share(GW_BOARD_BYTES, &fd);
+    if (news.board) {
+        announce(service, news);
+        send_grant(connection, (struct gw_ring_grant){process, 0}, fd);
+    }
+    if (fd >= 0)
+        close(fd);
+}
 
+static void grant_ring(struct gw_service *service, int connection, struct gw_ring_request request,
+                       pid_t pid)
+{
     int fd;
     struct gw_news news = {.kind = GW_NEWS_RING, .process = request.process};
     news.ring = share(sizeof *news.ring + service->ring_bytes, &fd);
     if (news.ring) {
-        news.use = !request.process  ? GW_RING_DEFINITIONS
-                   : request.is_main ? GW_RING_MAIN_THREAD
-                                     : GW_RING_THREAD;
+        news.use = !request.process                               ? GW_RING_DEFINITIONS
+                   : request.wanted == GW_WANTS_MAIN_THREADS_RING ? GW_RING_MAIN_THREAD
+                                                                  : GW_RING_THREAD;
         if (!request.process)
-            news.process = announce_process(service, peer.pid, inner_rank_of(peer.pid),
-                                            words_of(peer.pid, "cmdline"));
+            news.process =
+                announce_process(service, pid, inner_rank_of(pid), words_of(pid, "cmdline"));
         announce(service, news);
         send_grant(connection, (struct gw_ring_grant){news.process, service->ring_bytes}, fd);
     }
     if (fd >= 0)
         close(fd);
+}
+
+static void answer(struct gw_service *service, int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    struct gw_ring_request request;
+    int passed[GW_MOST_PASSED];
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid() ||
+        poll(&(struct pollfd){connection, POLLIN, 0}, 1, 1000) <= 0)
+        return;
+    if (gw_receive_with(connection, &request, sizeof request, passed) == sizeof request &&
+        request.protocol == GW_RING_PROTOCOL && request.process <= service->processes) {
+        if (request.wanted == GW_WANTS_BOARD)
+            grant_board(service, connection, request.process);
+        else if (request.wanted != GW_WANTS_HOLD)
+            grant_ring(service, connection, request, peer.pid);
+        else if (peer.pid == service->program && *passed >= 0)
+            gw_channel_send_hold(GW_CHANNEL_FD, *passed);
+    }
+    for (size_t i = 0; i < GW_MOST_PASSED && passed[i] >= 0; i++)
+        close(passed[i]);
 }
 
 static void announce_end(struct gw_service *service, int status)
@@ -148,13 +178,13 @@ static _Noreturn void watch_finishing(struct gw_service *service, bool orphan)
     struct gw_message message;
     if (service->hurried_in)
         gw_channel_send(GW_CHANNEL_FD, GW_WORD_LATE,
-                        gw_folder_seconds_since_first_left(service->hurried_in), 0, NULL);
+                        gw_folder_seconds_since_first_left(service->hurried_in), NULL);
     for (int64_t last = 0; !orphan;) {
         if (poll(&(struct pollfd){GW_CHANNEL_FD, POLLIN, 0}, 1, TICK_MS) > 0)
             orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);
         int64_t used = gw_clock_ns(service->main_clock);
         if (used != last)
-            gw_channel_send(GW_CHANNEL_FD, GW_WORD_WORKING, 0, 0, NULL);
+            gw_channel_send(GW_CHANNEL_FD, GW_WORD_WORKING, 0, NULL);
         last = used;
     }
     gw_sleep_ms(ORPHAN_MS);
@@ -164,13 +194,11 @@ static _Noreturn void watch_finishing(struct gw_service *service, bool orphan)
 static void *run(void *argument)
 {
     struct gw_service *service = argument;
-    struct gw_witness witness = gw_witness_start(GW_CHANNEL_FD, 0);
     for (;;) {
         struct pollfd waits[] = {{GW_CHANNEL_FD, POLLIN, 0},
-                                 {witness.signals, POLLIN, 0},
-                                 {witness.program ? GW_LISTENER_FD : -1, POLLIN, 0}};
+                                 {service->program ? GW_LISTENER_FD : -1, POLLIN, 0}};
         struct gw_message message;
-        poll(waits, GW_LENGTH(waits), TICK_MS);
+        poll(waits, GW_LENGTH(waits), -1);
         if (waits[0].revents) {
             bool orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);
             if (orphan || message.word == GW_WORD_ENDED) {
@@ -178,18 +206,15 @@ static void *run(void *argument)
                 announce_end(service, orphan ? -1 : message.value);
                 watch_finishing(service, orphan);
             }
-            if (message.word == GW_WORD_PING)
-                gw_witness_answer(&witness, &message);
             if (message.word == GW_WORD_STARTED)
-                announce_process(service, witness.program = message.value, -1,
-                                 (struct gw_bytes){0});
+                announce_process(service, service->program = message.value,
+                                 (struct gw_inner_rank){.rank = -1}, (struct gw_bytes){0});
         }
-        gw_witness_report(&witness);
-        int connection = waits[2].revents ? accept4(GW_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC) : -1;
+        int connection = waits[1].revents ? accept4(GW_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC) : -1;
         if (connection >= 0) {
-            grant_ring(service, connection);
+            answer(service, connection);
             close(connection);
-        } else if (waits[2].revents) {
+        } else if (waits[1].revents) {
             gw_sleep_ms(10); /* out of descriptors: do not spin */
         }
     }

@@ -1,24 +1,28 @@
 /* service.h - the recorder's thread that leaves the disk alone while the program runs
  *
- * It hands rings to the program's threads, and is the wrapper's witness. A file system that hangs
+ * It hands rings to the program's threads, and talks with the wrapper. A file system that hangs
  * therefore delays neither. */
 #ifndef GW_SERVICE_H
 #define GW_SERVICE_H
 
+#include "journal/board.h"
 #include "journal/journal.h"
 #include "journal/ring.h"
+#include "launchers/launchers.h"
 #include "util/map.h"
 
-/* What the service has seen happen. The receiver owns `command` and the mapping of `ring`. */
+/* What the service has seen happen. The receiver owns the texts and the mappings. */
 struct gw_news {
-    enum { GW_NEWS_PROCESS, GW_NEWS_RING, GW_NEWS_ENDED } kind;
+    enum { GW_NEWS_PROCESS, GW_NEWS_RING, GW_NEWS_BOARD, GW_NEWS_ENDED } kind;
     uint64_t ticks;
     uint32_t process; /* from 1; the first is the program as the wrapper started it */
     pid_t pid;
-    int32_t rank; /* as in struct gw_process_start */
+    struct gw_inner_rank inner;
     struct gw_bytes command;
+    char *folder, *program; /* where and what the command runs; may be NULL */
     struct gw_ring *ring;
     enum gw_ring_use use;
+    const struct gw_board *board;
     int status; /* the program's; -1 if the wrapper is gone */
 };
 typedef GW_VEC(struct gw_news) gw_news_list;
@@ -29,6 +33,7 @@ struct gw_service {
     enum gw_clock_source source;
     clockid_t main_clock;   /* the CPU time of the thread that finishes */
     const char *hurried_in; /* the output directory, if the launcher minds a rank that lingers */
+    pid_t program;
     uint32_t processes;
     pthread_mutex_t lock;
     gw_news_list news;

@@ -14,11 +14,6 @@ GENERATE_ROCM = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(PYTHON) $(srcdir)/src/rocm/gene
 
 # ---- What needs no ROCm to build ----
 
-private_PROGRAMS += lib/gpuwrap/gpuwrap-kokkos.so
-lib_gpuwrap_gpuwrap_kokkos_so_SOURCES = src/rocm/kokkos.c
-lib_gpuwrap_gpuwrap_kokkos_so_CFLAGS = $(IN_PROGRAM_COMPILE)
-lib_gpuwrap_gpuwrap_kokkos_so_LDFLAGS = $(IN_PROGRAM_LINK)
-
 markerdir = $(libdir)
 marker_PROGRAMS = lib/libgpuwrap-roctx.so
 pkginclude_HEADERS = src/rocm/include/gpuwrap/roctx.h
@@ -26,7 +21,7 @@ lib_libgpuwrap_roctx_so_SOURCES = src/rocm/roctx_library.c
 lib_libgpuwrap_roctx_so_CFLAGS = $(IN_PROGRAM_COMPILE)
 lib_libgpuwrap_roctx_so_LDFLAGS = -shared -Wl,-soname,libgpuwrap-roctx.so
 
-# ---- The plugin ----
+# ---- The plugins for HSA and for rocprofiler-sdk ----
 
 if HAVE_ROCM
 private_PROGRAMS += lib/gpuwrap/gpuwrap-rocm.so
@@ -35,11 +30,21 @@ lib_gpuwrap_gpuwrap_rocm_so_SOURCES = $(gpu_plugin_sources) \
 	src/rocm/copy.c src/rocm/descriptor.c src/rocm/descriptor.h src/rocm/device.c \
 	src/rocm/dispatch.c src/rocm/kernel.c src/rocm/load.c \
 	src/rocm/memory.c src/rocm/operation.c src/rocm/plugin.h src/rocm/queue.c src/rocm/queue.h \
-	src/rocm/signal.c src/rocm/table.c src/rocm/table.h
+	src/rocm/announced.c src/rocm/announced.h src/rocm/watch.c \
+	src/rocm/batch.c src/rocm/bridge.h src/rocm/create.c src/rocm/doorbell.c src/rocm/later.h \
+	src/rocm/idle_sdk.c src/rocm/launch.c src/rocm/packet.h src/rocm/reported.c src/rocm/rocprofv3.c \
+	src/rocm/signal.c src/rocm/table.c src/rocm/table.h src/rocm/timer.c src/rocm/timer.h \
+	src/rocm/topology.c src/rocm/topology.h src/counters/seat.c
 lib_gpuwrap_gpuwrap_rocm_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(HSA_CFLAGS)
 lib_gpuwrap_gpuwrap_rocm_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_rocm_so_LDADD = -ldl
 TIDY_FLAGS += $(HSA_CFLAGS)
+
+private_PROGRAMS += lib/gpuwrap/gpuwrap-rocm-sdk.so
+lib_gpuwrap_gpuwrap_rocm_sdk_so_SOURCES = src/rocm/sdk/client.c src/rocm/sdk/interface.h
+lib_gpuwrap_gpuwrap_rocm_sdk_so_CFLAGS = $(IN_PROGRAM_COMPILE)
+lib_gpuwrap_gpuwrap_rocm_sdk_so_LDFLAGS = $(IN_PROGRAM_LINK)
+lib_gpuwrap_gpuwrap_rocm_sdk_so_LDADD = -ldl
 endif
 
 # ---- HIP programs ----

@@ -7,7 +7,7 @@ typedef struct {
 } gw_directives;
 
 GW_GPU_PERSONALITY()
-#define GW_ENTRY(symbol)
+#define GW_REAL(call, function) (function)->real
 #define GW_PLACE(symbol) .place = GW_SLOT_##symbol
 #include "src/rocm/hsa.wrappers.h"
 

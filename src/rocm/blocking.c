@@ -1,4 +1,4 @@
-/* blocking.c - copies and fills that have no device times, and are given those of their call */
+/* blocking.c - copies and fills that have no device times, and are timed on the host */
 #include "rocm/plugin.h"
 
 #include <errno.h>
@@ -15,14 +15,14 @@ static struct gw_rec_gpu describe(const struct gw_origin *origin,
     return record;
 }
 
-void gw_copy_by_cpu(const struct gw_origin *origin, const struct gw_transfer *transfer)
+void gw_copy_by_cpu(const struct gw_origin *origin, const struct gw_transfer *transfer,
+                    uint64_t start, uint64_t end)
 {
     if (!gw_copy_wanted(origin))
         return;
-    uint64_t end = gw_now();
     struct gw_rec_gpu record = describe(origin, transfer);
     record.flags |= GW_GPU_BY_CPU;
-    record.start = origin->launch;
+    record.start = start;
     record.end = end;
     gw_operation_write(&record);
 }
@@ -39,7 +39,7 @@ static hsa_status_t after(hsa_status_t status, const struct gw_origin *origin, i
         return status;
     struct gw_rec_gpu record = describe(origin, transfer);
     if (!record.device) { /* the runtime does these with the CPU */
-        gw_copy_by_cpu(origin, transfer);
+        gw_copy_by_cpu(origin, transfer, origin->launch, gw_now());
         return status;
     }
     record.start = start_ns;

@@ -19,16 +19,24 @@ static void claim(struct gw_queue *queue, uint64_t index, const struct gw_origin
     *slot = (struct gw_packet_claim){index + 1, *origin};
 }
 
-bool gw_queue_take_claim(struct gw_queue *queue, uint64_t index, struct gw_origin *origin)
+struct gw_origin gw_queue_take_claim(struct gw_queue *queue, uint64_t index)
 {
     const struct gw_packet_claim *slot = &queue->near[index % GW_NEAR_CLAIMS];
     if (slot->number != index + 1)
         slot = &queue->far[index % gw_far_claims(queue)];
-    bool found = slot->number == index + 1;
-    if (found)
-        *origin = slot->origin;
+    struct gw_origin origin = GW_LIKELY(slot->number == index + 1)
+                                  ? slot->origin
+                                  : (struct gw_origin){.launch = gw_now(),
+                                                       .stream = GW_STREAM_UNKNOWN,
+                                                       .muted = gw_is_off()};
     atomic_store_explicit(&queue->handled, index + 1, memory_order_release);
-    return found;
+    return origin;
+}
+
+void gw_queue_pass_over(struct gw_queue *queue, uint64_t end)
+{
+    while (queue->handled < end)
+        gw_waiter_release(gw_queue_take_claim(queue, queue->handled).waiter, true);
 }
 
 /* The handler may not have seen the issuer's packets yet, or have erased their headers. The rest of
@@ -57,10 +65,12 @@ static void on_reserved(const hsa_queue_t *hsa, uint64_t index, uint64_t count)
         if (issuer)
             issuer->unsure = true;
         if (issuer && issuer->function->region.role == GW_ROLE_LAUNCH)
-            GW_NOTE_ONCE(true, "some kernels are missing: they ran on a queue that can't be "
-                               "intercepted, such as that for cooperative launches");
+            GW_NOTE_ONCE(true, "some kernels are missing: they ran on a queue that gpuwrap could "
+                               "not intercept");
         return;
     }
+    if (GW_UNLIKELY(queue->owner == GW_SDK) && index - queue->handled > queue->size)
+        gw_reported_catch_up(queue);
     struct gw_origin origin = issuer ? issuer->origin : gw_origin_now();
     for (uint64_t i = 0; i < count && i < gw_far_claims(queue); i++)
         claim(queue, index + i, &origin);
@@ -70,6 +80,8 @@ static void on_reserved(const hsa_queue_t *hsa, uint64_t index, uint64_t count)
         issuer->reserved.index = index;
         issuer->reserved.count = count;
     }
+    if (GW_UNLIKELY(index + count > atomic_load_explicit(&queue->free_below, memory_order_relaxed)))
+        gw_doorbell_await_lap(queue, index, index + count - 1);
 }
 
 #define ORDERS(X) X(scacq_screl) X(scacquire) X(relaxed) X(screlease)
@@ -90,8 +102,23 @@ static void on_reserved(const hsa_queue_t *hsa, uint64_t index, uint64_t count)
 ORDERS(X)
 #undef X
 
+/* A queue's only producer may simply set the index. */
+#define X(order)                                                                                   \
+    static void store_##order(const hsa_queue_t *queue, uint64_t value)                            \
+    {                                                                                              \
+        uint64_t index = GW_HSA(hsa_queue_load_write_index_relaxed)(queue);                        \
+        if (value > index)                                                                         \
+            on_reserved(queue, index, value - index);                                              \
+        GW_HSA(hsa_queue_store_write_index_##order)(queue, value);                                 \
+    }
+X(relaxed)
+X(screlease)
+#undef X
+
 void gw_claims_install(void)
 {
+    GW_HOOK(hsa_queue_store_write_index_relaxed, store_relaxed);
+    GW_HOOK(hsa_queue_store_write_index_screlease, store_screlease);
 #define X(order)                                                                                   \
     GW_HOOK(hsa_queue_add_write_index_##order, add_##order);                                       \
     GW_HOOK(hsa_queue_cas_write_index_##order, cas_##order);

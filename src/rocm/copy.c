@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "gpu/board.h"
 #include "probe/wordmap.h"
 
 struct copy {
@@ -17,14 +18,7 @@ struct copy {
     hsa_signal_t shared;          /* the program's, if that is another */
     struct gw_waiter *waiter;
     int64_t submitted_ns;
-    bool recorded;
-    struct gw_rec_gpu record;
-};
-
-/* What the program asked for. */
-struct request {
-    uint64_t to, from, bytes;
-    hsa_agent_t to_agent, from_agent;
+    struct gw_board_slot *records; /* one for each pair of ends; NULL if it is not recorded */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -32,23 +26,36 @@ static struct copy in_flight = {.previous = &in_flight, .next = &in_flight};
 static struct gw_wordmap by_signal; /* the copies that use the program's signal */
 static _Atomic size_t count;
 
+static _Atomic bool times_missed;  /* as when the SDK has taken a signal for another client */
+static GW_TLS uint64_t submitting; /* the signal of the copy that is being passed on */
+
+static void drop_records(struct copy *copy)
+{
+    for (struct gw_board_slot *slot; (slot = copy->records); gw_board_give_back(slot))
+        copy->records = slot->next;
+}
+
 /* ---- With the lock held ---- */
 
 /* Zeros if the signal does not hold this copy's times; conversion repairs and counts those. */
 static struct gw_hsa_span read_times(const struct copy *copy)
 {
     hsa_amd_profiling_async_copy_time_t time;
-    if (GW_HSA(hsa_amd_profiling_get_async_copy_time)(copy->signal, &time) ||
-        (int64_t)gw_hsa_ns(time.end) < copy->submitted_ns - GW_NS_PER_MS)
+    if ((!gw_signal_times(copy->signal, &time.start, &time.end) &&
+         GW_HSA(hsa_amd_profiling_get_async_copy_time)(copy->signal, &time)) ||
+        (int64_t)gw_hsa_ns(time.end) < copy->submitted_ns - GW_NS_PER_MS) {
+        times_missed = true;
         return (struct gw_hsa_span){0};
+    }
     return (struct gw_hsa_span){time.start, time.end};
 }
 
 /* `span` is NULL if the copy was not seen to end. */
 static void conclude(struct copy *copy, const struct gw_hsa_span *span)
 {
-    if (copy->recorded)
-        gw_operation_end(&copy->record, span);
+    for (struct gw_board_slot *slot = copy->records; slot; slot = slot->next)
+        gw_operation_end(&slot->operation, span);
+    drop_records(copy);
     gw_waiter_release(copy->waiter, span);
     copy->previous->next = copy->next;
     copy->next->previous = copy->previous;
@@ -97,7 +104,8 @@ static bool on_shared_done(hsa_signal_value_t value, void *data)
     bool submitted = value == 0;
     struct gw_hsa_span span = submitted ? read_times(copy) : (struct gw_hsa_span){0};
     pthread_mutex_lock(&lock);
-    copy->recorded &= submitted;
+    if (!submitted)
+        drop_records(copy);
     if (copy->next)
         conclude(copy, &span);
     pthread_mutex_unlock(&lock);
@@ -106,6 +114,7 @@ static bool on_shared_done(hsa_signal_value_t value, void *data)
         gw_signal_set_times(copy->shared, copy, span);
         GW_HSA(hsa_signal_subtract_screlease)(copy->shared, 1);
     }
+    gw_signal_reuse(copy->signal);
     GW_HSA(hsa_signal_destroy)(copy->signal);
     free(copy);
     return false;
@@ -133,10 +142,25 @@ bool gw_copies_collect(enum gw_collect how)
     return count;
 }
 
+/* ---- Times that rocprofiler-sdk has taken; they come before it completes the signal ---- */
+
+uint64_t gw_copy_submitted(void)
+{
+    return submitting;
+}
+
+void gw_copy_reported(uint64_t copy, uint64_t start_ns, uint64_t end_ns)
+{
+    struct gw_hsa_span span = {gw_hsa_time(start_ns), gw_hsa_time(end_ns)};
+    gw_signal_expect((hsa_signal_t){copy}, &span);
+    gw_signal_set_times((hsa_signal_t){copy}, &span, span);
+}
+
 /* ---- Submission ---- */
 
 /* HIP sometimes names other agents than the memory's owners, to choose an engine. */
-static struct gw_rec_gpu describe(const struct gw_origin *origin, const struct request *request)
+static struct gw_rec_gpu describe(const struct gw_origin *origin,
+                                  const struct gw_copy_request *request)
 {
     struct gw_rec_gpu record = gw_operation(origin);
     uint32_t from_agent = gw_device_id_of_agent(request->from_agent.handle);
@@ -146,6 +170,25 @@ static struct gw_rec_gpu describe(const struct gw_origin *origin, const struct r
     gw_operation_set_ends(&record, gw_device_id_at(request->from, from_agent),
                           gw_device_id_at(request->to, to_agent), false);
     return record;
+}
+
+/* The parts of one operation have no times of their own, so those with the same ends are one copy.
+ * Returns false if memory has run out. */
+static bool add_record(struct copy *copy, const struct gw_rec_gpu *record)
+{
+    struct gw_board_slot *slot = copy->records;
+    while (slot && (slot->operation.source != record->source ||
+                    slot->operation.destination != record->destination))
+        slot = slot->next;
+    if (slot) {
+        slot->operation.bytes += record->bytes;
+    } else if ((slot = gw_board_take())) {
+        slot->operation = *record;
+        slot->next = copy->records;
+        copy->records = slot;
+        gw_board_post(slot);
+    }
+    return slot;
 }
 
 static bool give_own_signal(struct copy *copy)
@@ -181,39 +224,62 @@ static bool add(struct copy *copy, bool shared)
     return added;
 }
 
-/* Returns the signal to submit the copy with. An empty copy never completes its signal. */
-static hsa_signal_t begin(const struct request *request, hsa_signal_t signal)
+/* May replace the signal. Returns false if memory has run out. */
+static bool start_timing(const struct gw_origin *origin, const struct gw_copy_request *requests,
+                         size_t request_count, hsa_signal_t *signal)
 {
-    if (!signal.handle || !request->bytes || !request->to || !request->from)
+    struct copy *copy = malloc(sizeof *copy);
+    if (!copy)
+        return false;
+    *copy = (struct copy){
+        .signal = *signal, .waiter = origin->waiter, .submitted_ns = gw_clock_ns(CLOCK_BOOTTIME)};
+    bool whole = true, shared = gw_signal_value(*signal) != 1;
+    for (size_t i = 0; whole && i < request_count && gw_copy_wanted(origin); i++) {
+        struct gw_rec_gpu record = describe(origin, &requests[i]);
+        whole = add_record(copy, &record);
+    }
+    if (whole && add(copy, shared)) {
+        *signal = shared ? copy->signal : *signal;
+        return true;
+    }
+    drop_records(copy);
+    free(copy);
+    return false;
+}
+
+hsa_signal_t gw_copy_begin(const struct gw_copy_request *requests, size_t request_count,
+                           hsa_signal_t signal)
+{
+    if (!signal.handle)
         return signal;
     int saved = errno;
     gw_operation_count();
     gw_signal_reuse(signal);
     struct gw_origin origin = gw_origin_now();
-    struct copy *copy = NULL;
     if (gw_copy_wanted(&origin) || origin.waiter) {
         gw_collector_start();
-        if ((copy = malloc(sizeof *copy)))
-            *copy = (struct copy){.signal = signal,
-                                  .waiter = origin.waiter,
-                                  .submitted_ns = gw_clock_ns(CLOCK_BOOTTIME),
-                                  .recorded = gw_copy_wanted(&origin),
-                                  .record = describe(&origin, request)};
-        bool shared = gw_signal_value(signal) != 1;
-        if (copy && add(copy, shared)) {
-            signal = shared ? copy->signal : signal;
-        } else {
+        if (gw_sdk && !gw_sdk->reports(GW_COPIES) && atomic_exchange(&times_missed, false))
+            gw_sdk->insist(GW_COPIES);
+        if (!start_timing(&origin, requests, request_count, &signal))
             GW_NOTE_ONCE(true, "some copies are missing: there was no memory to time them");
-            free(copy);
-        }
     }
     errno = saved;
     return signal;
 }
 
-/* `used` is what begin() returned. */
-static hsa_status_t end(hsa_status_t status, hsa_signal_t theirs, hsa_signal_t used)
+/* For one copy alone. An empty one never completes its signal. */
+static hsa_signal_t begin(const struct gw_copy_request *request, hsa_signal_t signal)
 {
+    if (request->bytes && request->to && request->from) {
+        signal = gw_copy_begin(request, 1, signal);
+        submitting = signal.handle;
+    }
+    return signal;
+}
+
+hsa_status_t gw_copy_end(hsa_status_t status, hsa_signal_t theirs, hsa_signal_t used)
+{
+    submitting = 0;
     if (status == HSA_STATUS_SUCCESS)
         return status;
     if (used.handle != theirs.handle) {
@@ -223,7 +289,7 @@ static hsa_status_t end(hsa_status_t status, hsa_signal_t theirs, hsa_signal_t u
     pthread_mutex_lock(&lock);
     struct copy *copy = copy_with(used);
     if (copy) {
-        copy->recorded = false;
+        drop_records(copy);
         finish(copy, &(struct gw_hsa_span){0});
     }
     pthread_mutex_unlock(&lock);
@@ -234,11 +300,12 @@ static hsa_status_t copy_linear(void *to, hsa_agent_t to_agent, const void *from
                                 hsa_agent_t from_agent, size_t bytes, uint32_t wait_count,
                                 const hsa_signal_t *waits, hsa_signal_t done)
 {
-    hsa_signal_t used =
-        begin(&(struct request){(uintptr_t)to, (uintptr_t)from, bytes, to_agent, from_agent}, done);
-    return end(GW_HSA(hsa_amd_memory_async_copy)(to, to_agent, from, from_agent, bytes, wait_count,
-                                                 waits, used),
-               done, used);
+    hsa_signal_t used = begin(
+        &(struct gw_copy_request){(uintptr_t)to, (uintptr_t)from, bytes, to_agent, from_agent},
+        done);
+    return gw_copy_end(GW_HSA(hsa_amd_memory_async_copy)(to, to_agent, from, from_agent, bytes,
+                                                         wait_count, waits, used),
+                       done, used);
 }
 
 static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *from,
@@ -246,11 +313,13 @@ static hsa_status_t copy_on_engine(void *to, hsa_agent_t to_agent, const void *f
                                    const hsa_signal_t *waits, hsa_signal_t done, int engine,
                                    bool force)
 {
-    hsa_signal_t used =
-        begin(&(struct request){(uintptr_t)to, (uintptr_t)from, bytes, to_agent, from_agent}, done);
-    return end(GW_HSA_LIKE(copy_on_engine, hsa_amd_memory_async_copy_on_engine)(
-                   to, to_agent, from, from_agent, bytes, wait_count, waits, used, engine, force),
-               done, used);
+    hsa_signal_t used = begin(
+        &(struct gw_copy_request){(uintptr_t)to, (uintptr_t)from, bytes, to_agent, from_agent},
+        done);
+    return gw_copy_end(
+        GW_HSA_LIKE(copy_on_engine, hsa_amd_memory_async_copy_on_engine)(
+            to, to_agent, from, from_agent, bytes, wait_count, waits, used, engine, force),
+        done, used);
 }
 
 static hsa_status_t copy_rect(const hsa_pitched_ptr_t *to, const hsa_dim3_t *to_offset,
@@ -259,9 +328,9 @@ static hsa_status_t copy_rect(const hsa_pitched_ptr_t *to, const hsa_dim3_t *to_
                               hsa_amd_copy_direction_t direction, uint32_t wait_count,
                               const hsa_signal_t *waits, hsa_signal_t done)
 {
-    struct request request = {0};
+    struct gw_copy_request request = {0};
     if (to && from && range)
-        request = (struct request){
+        request = (struct gw_copy_request){
             .to = (uintptr_t)to->base,
             .from = (uintptr_t)from->base,
             .bytes = (uint64_t)range->x * range->y * range->z,
@@ -269,19 +338,10 @@ static hsa_status_t copy_rect(const hsa_pitched_ptr_t *to, const hsa_dim3_t *to_
             .from_agent = direction == hsaHostToDevice ? (hsa_agent_t){0} : agent,
         };
     hsa_signal_t used = begin(&request, done);
-    return end(GW_HSA(hsa_amd_memory_async_copy_rect)(to, to_offset, from, from_offset, range,
-                                                      agent, direction, wait_count, waits, used),
-               done, used);
-}
-
-static hsa_status_t copy_batch(const void *operations, uint32_t operation_count,
-                               uint32_t wait_count, const hsa_signal_t *waits)
-{
-    gw_operation_count();
-    GW_NOTE_ONCE(true, "some copies are missing: those of hsa_amd_memory_async_batch_copy can't "
-                       "be traced");
-    return GW_HSA_LIKE(copy_batch, hsa_amd_memory_async_batch_copy)(operations, operation_count,
-                                                                    wait_count, waits);
+    return gw_copy_end(GW_HSA(hsa_amd_memory_async_copy_rect)(to, to_offset, from, from_offset,
+                                                              range, agent, direction, wait_count,
+                                                              waits, used),
+                       done, used);
 }
 
 /* The switch is for the whole process. */
@@ -298,5 +358,5 @@ void gw_copies_install(void)
     GW_HOOK(hsa_amd_memory_async_copy, copy_linear);
     GW_HOOK(hsa_amd_memory_async_copy_on_engine, copy_on_engine);
     GW_HOOK(hsa_amd_memory_async_copy_rect, copy_rect);
-    GW_HOOK(hsa_amd_memory_async_batch_copy, copy_batch);
+    gw_batches_install();
 }

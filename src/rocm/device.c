@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+#include "rocm/topology.h"
+#include "util/hash.h"
+
 enum { MAX_DEVICES = 128, MAX_POOLS = 8 };
 
 /* Written only while the runtime starts. */
@@ -47,14 +50,21 @@ static hsa_status_t add_device(hsa_agent_t agent, void *unused)
     bool has_uuid = *device->uuid && strcmp(device->uuid, "GPU-XX");
     if (before.id && has_uuid && !strcmp(before.uuid, device->uuid)) {
         device->id = before.id;
+        device->place = before.place;
     } else {
         device->id = gw_new_id(GW_REC_DEVICE);
-        GW_DEFINE(DEVICE, device->id, .api = GW_API_HIP, .index = device_count,
-                  .model = gw_text(*model ? model : device->target),
-                  .uuid = has_uuid ? gw_text(device->uuid) : 0,
-                  .pci_domain = number(agent, HSA_AMD_AGENT_INFO_DOMAIN),
-                  .pci_bdf = number(agent, HSA_AMD_AGENT_INFO_BDFID),
-                  .driver_node = number(agent, HSA_AMD_AGENT_INFO_DRIVER_NODE_ID));
+        struct gw_rec_device record = {
+            .api = GW_API_HIP,
+            .index = device_count,
+            .model = gw_text(*model ? model : device->target),
+            .uuid = has_uuid ? gw_text(device->uuid) : 0,
+            .pci_domain = number(agent, HSA_AMD_AGENT_INFO_DOMAIN),
+            .pci_bdf = number(agent, HSA_AMD_AGENT_INFO_BDFID),
+            .driver_node = number(agent, HSA_AMD_AGENT_INFO_DRIVER_NODE_ID),
+        };
+        record.on_node = gw_kfd_place_on_node(GW_KFD_NODES, &record);
+        device->place = gw_hash_word(gw_pci_key(&record), record.on_node);
+        gw_define(GW_REC_DEVICE, device->id, &record, sizeof record);
     }
     device_count++;
     return HSA_STATUS_SUCCESS;

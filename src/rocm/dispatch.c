@@ -5,7 +5,7 @@
  * signals: they are read at the queue's next dispatch, when the program has synchronised, and by
  * the collector. Other packets pass untouched.
  *
- * Beside rocprofv3, kernels keep their signals: they are recorded as they pass, and conversion
+ * On rocprofv3's queues, kernels keep their signals: they are recorded as they pass, and conversion
  * takes their times from its files. */
 #include "rocm/queue.h"
 
@@ -13,39 +13,35 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "gpu/filter.h"
-#include "rocm/blit.h"
-#include "util/hash.h"
+#include "rocm/timer.h"
 
 enum { BARRIER_BIT = 1 << HSA_PACKET_HEADER_BARRIER };
 
-/* A packet in flight that has a signal of ours. It keeps the signal while it is spare. */
+/* A packet in flight that has a signal of ours. It keeps its timer while it is spare. */
 struct gw_dispatch {
     struct gw_dispatch *next;
-    hsa_signal_t signal, theirs;
+    struct gw_timer timer;
+    hsa_signal_t theirs;
     struct gw_waiter *waiter;
     uint64_t position;
     bool recorded;
-    bool in_order; /* starts only when all before it have ended */
-    struct gw_rec_gpu record;
+    bool distrusted; /* its signal has been moved to another packet */
+    bool in_order;   /* starts only when all before it have ended */
 };
-
-static _Atomic uint64_t dispatches; /* of the process, recorded or not */
 
 /* ---- With the queue's lock held ---- */
 
 static void finish(struct gw_queue *queue, struct gw_dispatch *dispatch, bool ended)
 {
-    hsa_amd_profiling_dispatch_time_t time = {0};
-    /* The runtime would translate a missing stamp into a time that looks real. */
-    const amd_signal_t *stamps = (const amd_signal_t *)dispatch->signal.handle;
-    if (ended && stamps->start_ts && stamps->end_ts)
-        GW_HSA(hsa_amd_profiling_get_dispatch_time)(queue->device->agent, dispatch->signal, &time);
-    struct gw_hsa_span span = {time.start, time.end};
+    struct gw_hsa_span span = {0};
+    if (ended && !dispatch->distrusted && (dispatch->recorded || dispatch->theirs.handle))
+        span = gw_timer_read(&dispatch->timer, queue->device);
     if (dispatch->theirs.handle)
         gw_signal_set_times(dispatch->theirs, dispatch, span);
-    if (dispatch->recorded)
-        gw_operation_end(&dispatch->record, ended ? &span : NULL);
+    if (dispatch->recorded) {
+        gw_operation_end(&dispatch->timer.slot->operation, ended ? &span : NULL);
+        gw_board_clear(dispatch->timer.slot);
+    }
     gw_waiter_release(dispatch->waiter, ended);
     if (ended) {
         if (dispatch->position > queue->retired)
@@ -53,7 +49,7 @@ static void finish(struct gw_queue *queue, struct gw_dispatch *dispatch, bool en
         dispatch->next = queue->spare;
         queue->spare = dispatch;
     } else {
-        free(dispatch); /* but not its signal, which the GPU may yet write */
+        free(dispatch); /* but not its timer, which the GPU may yet write */
     }
 }
 
@@ -62,7 +58,11 @@ static void collect(struct gw_queue *queue, enum gw_collect how)
     struct gw_dispatch *kept = NULL, *next;
     for (struct gw_dispatch *dispatch = queue->oldest; dispatch; dispatch = next) {
         next = dispatch->next;
-        bool ended = gw_signal_value(dispatch->signal) == 0;
+        bool ended = gw_timer_has_ended(&dispatch->timer);
+        if (ended && next && next->next) {
+            gw_timer_prefetch(&next->next->timer);
+            __builtin_prefetch(next->next->next);
+        }
         if (!ended && how != GW_COLLECT_ALL) {
             if (how == GW_COLLECT_OLDEST || (kept && dispatch->in_order))
                 return;
@@ -79,29 +79,30 @@ static void collect(struct gw_queue *queue, enum gw_collect how)
     }
 }
 
-/* Starts to watch the packet that is written next. NULL if memory has run out. */
+/* Makes sure that the queue has a spare dispatch. NULL if memory has run out. */
+static struct gw_dispatch *next_spare(struct gw_queue *queue)
+{
+    if (GW_LIKELY(queue->spare))
+        return queue->spare;
+    struct gw_dispatch *dispatch = calloc(1, sizeof *dispatch);
+    if (dispatch && gw_timer_take(&dispatch->timer, queue->device, queue->owner == GW_ROCPROFV3))
+        return queue->spare = dispatch;
+    free(dispatch);
+    return NULL;
+}
+
+/* Starts to watch the packet that is written next, with the first spare dispatch. */
 static struct gw_dispatch *watch(struct gw_queue *queue)
 {
     struct gw_dispatch *dispatch = queue->spare;
-    if (GW_LIKELY(dispatch)) {
-        queue->spare = dispatch->next;
-        amd_signal_t *signal = (amd_signal_t *)dispatch->signal.handle;
-        signal->start_ts = signal->end_ts = 0;
-        signal->value = 1;
-    } else {
-        /* Such a signal raises no interrupt, and uses none of the process's 4096 events. */
-        dispatch = malloc(sizeof *dispatch);
-        if (!dispatch || GW_HSA(hsa_amd_signal_create)(1, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY,
-                                                       &dispatch->signal)) {
-            free(dispatch);
-            return NULL;
-        }
+    queue->spare = dispatch->next;
+    if (queue->spare) {
+        gw_timer_prefetch(&queue->spare->timer);
+        __builtin_prefetch(queue->spare->next);
     }
-    dispatch->next = NULL;
-    dispatch->theirs.handle = 0;
-    dispatch->waiter = NULL;
-    dispatch->recorded = dispatch->in_order = false;
-    dispatch->position = queue->last_watched = queue->written + 1;
+    queue->last_watched = queue->written + 1;
+    *dispatch = (struct gw_dispatch){.timer = dispatch->timer, .position = queue->last_watched};
+    gw_timer_arm(&dispatch->timer);
     if (queue->newest)
         queue->newest->next = dispatch;
     else
@@ -109,91 +110,33 @@ static struct gw_dispatch *watch(struct gw_queue *queue)
     return queue->newest = dispatch;
 }
 
-static struct gw_kernel kernel_at(struct gw_queue *queue, uint64_t object)
-{
-    uint32_t epoch = gw_kernel_epoch;
-    if (GW_UNLIKELY(queue->kernel_epoch != epoch)) {
-        memset(queue->kernels, 0, sizeof queue->kernels);
-        queue->kernel_epoch = epoch;
-    }
-    __auto_type slot = &queue->kernels[gw_hash_word(0, object) >> (64 - GW_KERNEL_CACHE_BITS)];
-    if (GW_UNLIKELY(slot->object != object)) {
-        slot->kernel = gw_kernel_at(queue->device, object);
-        slot->object = object;
-    }
-    return slot->kernel;
-}
-
-static void describe_blit(struct gw_rec_gpu *record, struct gw_kernel kernel, const void *arguments)
-{
-    struct gw_transfer transfer;
-    bool fills = kernel.blit >= GW_BLIT_FILL;
-    if (arguments &&
-        gw_blit_read(kernel.blit, arguments, kernel.argument_bytes, record->grid, &transfer)) {
-        record->bytes = transfer.bytes;
-        gw_operation_set_ends(record, fills ? 0 : gw_device_id_at(transfer.from, 0),
-                              gw_device_id_at(transfer.to, 0), fills);
-    } else {
-        GW_NOTE_ONCE(true, "some copies or fills appear only as __amd_rocclr kernels, without "
-                           "direction and size: the arguments of those kernels are unknown");
-    }
-}
-
-static void describe(struct gw_rec_gpu *record, const struct gw_queue *queue,
-                     const hsa_kernel_dispatch_packet_t *packet, struct gw_kernel kernel)
-{
-    record->flags |= GW_GPU_KERNEL;
-    record->device = queue->device->id;
-    record->queue = queue->number;
-    record->kernel = kernel.id;
-    record->grid[0] = packet->grid_size_x;
-    record->grid[1] = packet->grid_size_y;
-    record->grid[2] = packet->grid_size_z;
-    record->workgroup[0] = packet->workgroup_size_x;
-    record->workgroup[1] = packet->workgroup_size_y;
-    record->workgroup[2] = packet->workgroup_size_z;
-    record->lds_bytes = packet->group_segment_size;
-    record->scratch_bytes = packet->private_segment_size;
-    if (kernel.blit && gw_domains() & GW_DOMAIN_COPY)
-        describe_blit(record, kernel, packet->kernarg_address);
-}
-
 /* Returns NULL if the kernel is to run as it is. */
-static struct gw_dispatch *watch_kernel(struct gw_queue *queue,
-                                        const hsa_kernel_dispatch_packet_t *packet,
+static struct gw_dispatch *watch_kernel(struct gw_queue *queue, const union gw_aql_packet *packet,
                                         const struct gw_origin *origin)
 {
-    if (GW_UNLIKELY(!gw_gpu.dispatched))
-        gw_gpu.dispatched = true;
-    uint64_t number = atomic_fetch_add_explicit(&dispatches, 1, memory_order_relaxed) + 1;
-    struct gw_kernel kernel = kernel_at(queue, packet->kernel_object);
-    bool recorded =
-        !origin->muted &&
-        (kernel.blit || (gw_domains() & GW_DOMAIN_KERNEL && gw_filter_traces(kernel.id)));
-    if (gw_beside_rocprofv3 && recorded) {
-        struct gw_rec_gpu record = gw_operation(origin);
-        record.dispatch = number;
-        record.flags |= GW_GPU_UNTIMED;
-        describe(&record, queue, packet, kernel);
-        gw_operation_write(&record);
+    struct gw_dispatch *dispatch = next_spare(queue);
+    struct gw_rec_gpu unkept, *record = dispatch ? &dispatch->timer.slot->operation : &unkept;
+    bool recorded = gw_launch_describe(queue, packet, origin, record);
+    if (recorded && queue->owner == GW_ROCPROFV3) {
+        record->flags |= GW_GPU_UNTIMED;
+        gw_operation_write(record);
         recorded = false;
     }
     if (!recorded && !origin->waiter)
         return NULL;
-    struct gw_dispatch *dispatch = watch(queue);
     if (!dispatch) {
         GW_NOTE_ONCE(true, "some kernels are missing: there was no memory to time them");
         gw_waiter_release(origin->waiter, false);
         return NULL;
     }
-    if (!gw_beside_rocprofv3)
-        dispatch->theirs = packet->completion_signal;
+    watch(queue);
+    if (queue->owner != GW_ROCPROFV3)
+        dispatch->theirs = packet->kernel.completion_signal;
     dispatch->waiter = origin->waiter;
+    dispatch->in_order = packet->kernel.header & BARRIER_BIT;
     dispatch->recorded = recorded;
-    dispatch->in_order = packet->header & BARRIER_BIT;
-    dispatch->record = gw_operation(origin);
-    dispatch->record.dispatch = number;
-    describe(&dispatch->record, queue, packet, kernel);
+    if (recorded)
+        gw_board_post(dispatch->timer.slot);
     return dispatch;
 }
 
@@ -210,79 +153,110 @@ static union gw_aql_packet *put_barrier(struct gw_queue *queue, union gw_aql_pac
 static union gw_aql_packet *rewrite(struct gw_queue *queue, const union gw_aql_packet *packet,
                                     uint64_t index, union gw_aql_packet *out)
 {
-    struct gw_origin origin;
-    if (!gw_queue_take_claim(queue, index, &origin))
-        origin = (struct gw_origin){
-            .launch = gw_now(), .stream = GW_STREAM_UNKNOWN, .muted = gw_is_off()};
-    hsa_signal_t theirs = packet->kernel.completion_signal;
+    struct gw_origin origin = gw_queue_take_claim(queue, index);
     struct gw_dispatch *dispatch = NULL;
-    if ((packet->kernel.header & 0xff) == HSA_PACKET_TYPE_KERNEL_DISPATCH)
-        dispatch = watch_kernel(queue, &packet->kernel, &origin);
+    if (gw_packet_is_kernel(packet))
+        dispatch = watch_kernel(queue, packet, &origin);
     else
         gw_waiter_release(origin.waiter, true);
 
     *out = *packet;
-    if (dispatch && !gw_beside_rocprofv3)
-        out->kernel.completion_signal = dispatch->signal;
+    if (dispatch && queue->owner != GW_ROCPROFV3)
+        out->kernel.completion_signal = dispatch->timer.signal;
     out++;
     queue->written++;
-    if (dispatch && gw_beside_rocprofv3) {
-        out = put_barrier(queue, out, BARRIER_BIT, dispatch->signal);
-    } else if (dispatch && theirs.handle) {
-        gw_signal_expect(theirs, dispatch);
-        out = put_barrier(queue, out, BARRIER_BIT, theirs);
+    if (dispatch && queue->owner == GW_ROCPROFV3) {
+        out = put_barrier(queue, out, BARRIER_BIT, dispatch->timer.signal);
+    } else if (dispatch && dispatch->theirs.handle) {
+        gw_signal_expect(dispatch->theirs, dispatch);
+        out = put_barrier(queue, out, BARRIER_BIT, dispatch->theirs);
     }
 
     /* The hardware's progress shows only in our signals, so no long stretch may lack one. This
      * barrier waits for nothing. */
-    if (!queue->may_overflow && queue->written - queue->last_watched >= queue->size / 4 &&
-        (dispatch = watch(queue)))
-        out = put_barrier(queue, out, 0, dispatch->signal);
+    if (queue->written - queue->last_watched >= queue->size / 4 && next_spare(queue))
+        out = put_barrier(queue, out, 0, watch(queue)->timer.signal);
     return out;
 }
 
-/* Before ROCm 6, the runtime aborts or reorders packets when the hardware's ring is full. The
- * producer therefore waits here, as it would have waited for room in the queue itself. */
-static void wait_for_room(struct gw_queue *queue)
+/* When the hardware's ring is full, runtimes before ROCm 6 abort or reorder packets. Later ones
+ * keep them back until the GPU has run dry. The producer therefore waits here, as it would have
+ * waited for room in the queue itself. Returns false if it gave up, and the runtime has to cope. */
+static bool wait_for_room(struct gw_queue *queue, uint64_t packets)
 {
-    enum { MOST_WRITTEN = 3, RUNTIME_RESERVE = 2 };
-    while (queue->oldest &&
-           queue->written - queue->retired + MOST_WRITTEN + RUNTIME_RESERVE > queue->size) {
+    enum { MOST_FOR_EACH = 3, RUNTIME_RESERVE = 2 };
+    uint64_t needed = MOST_FOR_EACH * packets + RUNTIME_RESERVE, seen = UINT64_MAX;
+    for (int64_t moved = 0; queue->oldest && queue->written - queue->retired + needed > queue->size;
+         collect(queue, GW_COLLECT_ENDED)) {
+        int64_t now = gw_clock_ns(CLOCK_MONOTONIC);
+        if (queue->retired != seen)
+            moved = now;
+        seen = queue->retired;
+        if (gw_hsa_habits.keeps_back && now - moved > GW_PATIENCE_NS)
+            queue->full_at = seen + 1;
+        if (queue->full_at == seen + 1)
+            return false;
         pthread_mutex_unlock(&queue->lock);
         sched_yield();
         pthread_mutex_lock(&queue->lock);
-        collect(queue, GW_COLLECT_ENDED);
     }
+    return true;
 }
 
 /* ---- Taking the lock ---- */
 
+/* The packets that a handler is given. */
+struct batch {
+    const union gw_aql_packet *packets;
+    uint64_t offset, mask;
+};
+
+/* ROCm 7.1 points into the ring even if the batch wraps around its end. */
+static struct batch batch_at(const struct gw_queue *queue, const union gw_aql_packet *packets)
+{
+    const hsa_queue_t *hsa = queue->hsa;
+    const union gw_aql_packet *ring = hsa ? hsa->base_address : NULL;
+    uint64_t offset = ((uintptr_t)packets - (uintptr_t)ring) / sizeof *ring;
+    return ring && offset < queue->size ? (struct batch){ring, offset, queue->size - 1}
+                                        : (struct batch){packets, 0, UINT64_MAX};
+}
+
+static const union gw_aql_packet *packet_in(const struct batch *batch, uint64_t i)
+{
+    return &batch->packets[(batch->offset + i) & batch->mask];
+}
+
 void gw_dispatch_packets(const void *packets, uint64_t count, uint64_t index, void *data,
                          gw_packet_writer *write)
 {
-    const union gw_aql_packet *in = packets;
     struct gw_queue *queue = data;
-    union gw_aql_packet *out = queue->out;
+    struct batch batch = batch_at(queue, packets);
     int saved = errno;
     for (uint64_t i = 0; i < count; i++)
-        if (in[i].kernel.completion_signal.handle)
-            gw_signal_reuse(in[i].kernel.completion_signal);
+        if (packet_in(&batch, i)->kernel.completion_signal.handle)
+            gw_signal_reuse(packet_in(&batch, i)->kernel.completion_signal);
 
     /* rocprofv3 numbers the kernels inside `write`, and its numbers must be ours. */
     static pthread_mutex_t numbering = PTHREAD_MUTEX_INITIALIZER;
-    if (GW_UNLIKELY(gw_beside_rocprofv3))
+    if (GW_UNLIKELY(queue->owner == GW_ROCPROFV3))
         pthread_mutex_lock(&numbering);
-    pthread_mutex_lock(&queue->lock);
-    collect(queue, GW_COLLECT_OLDEST);
-    if (!queue->may_overflow)
-        wait_for_room(queue);
-    for (uint64_t i = 0; i < count; i++)
-        out = rewrite(queue, &in[i], index + i, out);
-    pthread_mutex_unlock(&queue->lock);
-
-    errno = saved;
-    write(queue->out, out - queue->out); /* the runtime allows one call */
-    if (GW_UNLIKELY(gw_beside_rocprofv3))
+    /* A batch goes out in pieces that fit. Once packets may be kept back, the rest must go at once,
+     * or it could overtake them; and how much room another tool needs is unknown. */
+    for (uint64_t done = 0; done < count;) {
+        uint64_t end = count - done > queue->size / 8 ? done + queue->size / 8 : count;
+        union gw_aql_packet *out = queue->out;
+        pthread_mutex_lock(&queue->lock);
+        collect(queue, GW_COLLECT_OLDEST);
+        bool has_room = queue->owner != GW_ROCPROFV3 && wait_for_room(queue, end - done);
+        if (!has_room || queue->owner != GW_OURS)
+            end = count;
+        for (; done < end; done++)
+            out = rewrite(queue, packet_in(&batch, done), index + done, out);
+        pthread_mutex_unlock(&queue->lock);
+        errno = saved;
+        write(queue->out, out - queue->out);
+    }
+    if (GW_UNLIKELY(queue->owner == GW_ROCPROFV3))
         pthread_mutex_unlock(&numbering);
 }
 
@@ -298,12 +272,20 @@ bool gw_dispatch_collect(struct gw_queue *queue, enum gw_collect how)
     return queue->oldest;
 }
 
+void gw_dispatch_distrust(struct gw_queue *queue, uint64_t position)
+{
+    pthread_mutex_lock(&queue->lock);
+    for (struct gw_dispatch *dispatch = queue->oldest; dispatch; dispatch = dispatch->next)
+        dispatch->distrusted |= dispatch->position > position;
+    pthread_mutex_unlock(&queue->lock);
+}
+
 void gw_dispatch_free_spares(struct gw_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
     for (struct gw_dispatch *dispatch; (dispatch = queue->spare); free(dispatch)) {
         queue->spare = dispatch->next;
-        GW_HSA(hsa_signal_destroy)(dispatch->signal);
+        gw_timer_give_back(&dispatch->timer);
     }
     pthread_mutex_unlock(&queue->lock);
 }

@@ -9,7 +9,7 @@ A table holds entries, separated by white space, under headings. `#` starts a co
     name                        a function whose arguments are passed on unread, whatever they are
     name(parameter, ...)        one with the given parameters
     name[_spt]                  both `name` and `name_spt`
-    name/symbol                 exported as `symbol`
+    name/symbol                 which the library exports as `symbol`
     -name                       not wrapped
 
 A parameter is `_` or a field of struct gw_TABLE_arguments, which gets its value. It is an integer or a
@@ -80,9 +80,10 @@ def wrapper(stem: str, index: int, function: Function) -> str:
 static gw_word {name}({", ".join(declarations) or "void"})
 {{
     struct gw_gpu_call call;
+    __typeof__({name}) *real = GW_REAL(&call, {entry});
     {begin}
     GW_GPU_UNWINDABLE();
-    gw_word result = ((__typeof__({name}) *)functions[{index}].real)({values});
+    gw_word result = real({values});
     {end}
     return result;
 }}"""
@@ -104,9 +105,8 @@ def main(mode: str, path: str) -> None:
     if mode == "slots":
         print(*(f"GW_SLOT_{function.symbol}," for function in functions), sep="\n")
         return
-    functions = [function for function in functions if function.wrapped]
+    functions = sorted((each for each in functions if each.wrapped), key=lambda function: function.symbol)
     print(f"static struct gw_function functions[{len(functions)}];")
-    print(*(f"GW_ENTRY({function.symbol})" for function in functions), sep="\n")
     print(*(wrapper(table.stem, *numbered) for numbered in enumerate(functions)), sep="\n")
     print(f"static struct gw_function functions[{len(functions)}] = {{", *map(description, functions), "};", sep="\n")
 

@@ -15,6 +15,12 @@ uint64_t gw_hsa_ns(uint64_t time)
                                     : (uint64_t)((unsigned __int128)time * GW_NS_PER_S / frequency);
 }
 
+uint64_t gw_hsa_time(uint64_t ns)
+{
+    return frequency == GW_NS_PER_S ? ns
+                                    : (uint64_t)((unsigned __int128)ns * frequency / GW_NS_PER_S);
+}
+
 struct gw_origin gw_origin_now(void)
 {
     const struct gw_gpu_call *issuer = gw_gpu_issuer();

@@ -1,6 +1,8 @@
 /* signal.c - following the program's signals, so that it reads the times it would have read */
 #include "rocm/plugin.h"
 
+#include <sched.h>
+
 #include "probe/wordmap.h"
 
 enum { OPERATION, START, END }; /* the values of an entry; the first is 0 once the times are in */
@@ -50,18 +52,32 @@ static struct gw_wordmap_entry look_up(hsa_signal_t signal)
     return found;
 }
 
-static bool displaced_times(hsa_signal_t signal, uint64_t *start, uint64_t *end)
+bool gw_signal_times(hsa_signal_t signal, uint64_t *start, uint64_t *end)
 {
     struct gw_wordmap_entry entry = look_up(signal);
-    if (entry.values[OPERATION]) {
-        gw_queues_collect(GW_COLLECT_ENDED);
-        entry = look_up(signal);
-    }
     if (!entry.key || entry.values[OPERATION])
         return false;
     *start = entry.values[START];
     *end = entry.values[END];
     return true;
+}
+
+/* The SDK's report of a kernel may come just after the program has seen the kernel end. */
+static void await_report(hsa_signal_t signal)
+{
+    int64_t deadline = gw_clock_ns(CLOCK_MONOTONIC) + 100 * GW_NS_PER_MS;
+    while (!gw_reports_kernels && look_up(signal).values[OPERATION] &&
+           gw_signal_value(signal) <= 0 && gw_clock_ns(CLOCK_MONOTONIC) < deadline)
+        sched_yield();
+}
+
+static bool displaced_times(hsa_signal_t signal, uint64_t *start, uint64_t *end)
+{
+    if (look_up(signal).values[OPERATION])
+        gw_queues_collect(GW_COLLECT_ENDED);
+    if (gw_sdk)
+        await_report(signal);
+    return gw_signal_times(signal, start, end);
 }
 
 static hsa_status_t get_dispatch_time(hsa_agent_t agent, hsa_signal_t signal,
@@ -86,15 +102,26 @@ static hsa_status_t destroy_signal(hsa_signal_t signal)
 }
 
 /* A signal that is set again no longer shows that its copy has ended. Doorbells, which are stored
- * to as well, are never at 0. */
+ * to as well, are never at 0. On the SDK's queues, this is the only sign that a barrier may come to
+ * use the signal. */
+static void before_store(hsa_signal_t signal)
+{
+    if (!signal.handle || gw_signal_value(signal) != 0)
+        return;
+    if (gw_sdk)
+        gw_signal_reuse(signal);
+    else
+        gw_copy_release_signal(signal);
+}
+
 #define STORES(X)                                                                                  \
     X(store_relaxed) X(store_screlease) X(silent_store_relaxed) X(silent_store_screlease)
 #define X(name)                                                                                    \
     static void name(hsa_signal_t signal, hsa_signal_value_t value)                                \
     {                                                                                              \
-        if (signal.handle && gw_signal_value(signal) == 0)                                         \
-            gw_copy_release_signal(signal);                                                        \
-        GW_HSA(hsa_signal_##name)(signal, value);                                                  \
+        before_store(signal);                                                                      \
+        if (GW_LIKELY(!gw_doorbells_guarded) || !gw_doorbell_ring_guarded(signal))                 \
+            GW_HSA(hsa_signal_##name)(signal, value);                                              \
     }
 STORES(X)
 #undef X

@@ -70,3 +70,14 @@ void **gw_hsa_slot(const struct gw_hsa_root *root, enum gw_hsa_slot slot)
     }
     return has(&table->version, index) ? &table->slots[index] : NULL;
 }
+
+/* No version tells of batches, so the span of releases is taken wide: it starts with a function
+ * that is older than the fault, and ends with one that is newer than its cure. */
+struct gw_hsa_habits gw_hsa_habits_of(const struct gw_hsa_root *root)
+{
+    return (struct gw_hsa_habits){
+        .keeps_back = root->parts[GW_HSA_AMD]->version.major > 1,
+        .mishandles_wraps = gw_hsa_slot(root, GW_SLOT_hsa_amd_signal_wait_all) &&
+                            !gw_hsa_slot(root, GW_SLOT_hsa_amd_queue_create),
+    };
+}

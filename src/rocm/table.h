@@ -31,6 +31,13 @@ enum gw_hsa_slot {
 /* Whether the core and AMD tables have a layout that is known. */
 bool gw_hsa_known(const struct gw_hsa_root *root);
 
+/* How a release's intercepted queues behave. */
+struct gw_hsa_habits {
+    bool keeps_back;       /* packets for which the hardware has no room wait their turn */
+    bool mishandles_wraps; /* a batch of packets that wraps around the ring's end is unsafe */
+};
+struct gw_hsa_habits gw_hsa_habits_of(const struct gw_hsa_root *root);
+
 /* Where this runtime keeps a function; NULL if it has no such slot, or its layout is unknown. */
 void **gw_hsa_slot(const struct gw_hsa_root *root, enum gw_hsa_slot slot);
 

@@ -44,10 +44,20 @@ bool gw_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
+static bool create(const char *path, mode_t mode, const void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0 || close_after(fd, gw_write_all(fd, data, size)))
+        return fd >= 0;
+    int saved = errno;
+    unlink(path);
+    errno = saved;
+    return false;
+}
+
 bool gw_write_file(const char *path, const void *data, size_t size)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return fd >= 0 && close_after(fd, gw_write_all(fd, data, size));
+    return create(path, 0666, data, size);
 }
 
 ssize_t gw_read_file(const char *path, void *data, size_t size)
@@ -73,6 +83,12 @@ bool gw_exists(const char *path)
 {
     struct stat status;
     return !lstat(path, &status);
+}
+
+bool gw_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 glob_t gw_glob(const char *folder, const char *pattern)
@@ -126,15 +142,8 @@ bool gw_link_or_copy(const char *from, const char *to)
 
 enum gw_claim gw_claim_file(const char *path, mode_t mode, void *data, size_t size)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (fd >= 0) {
-        if (close_after(fd, gw_write_all(fd, data, size)))
-            return GW_CLAIM_WON;
-        int saved = errno;
-        unlink(path);
-        errno = saved;
-        return GW_CLAIM_FAILED;
-    }
+    if (create(path, mode, data, size))
+        return GW_CLAIM_WON;
     if (errno != EEXIST)
         return GW_CLAIM_FAILED;
     /* The winner may not have written yet. Opening the file again gets past NFS's cache. */

@@ -20,6 +20,8 @@ const char *gw_path_format(struct gw_path *path, const char *format, ...) GW_PRI
 #define GW_PATH(...) gw_path_format(&(struct gw_path){{0}}, __VA_ARGS__)
 
 bool gw_write_all(int fd, const void *data, size_t size);
+
+/* The file must be new. */
 bool gw_write_file(const char *path, const void *data, size_t size);
 
 /* Reads at most `size` bytes; -1 on failure. The text variant ends them with a NUL. */
@@ -27,11 +29,14 @@ ssize_t gw_read_file(const char *path, void *data, size_t size);
 ssize_t gw_read_text(const char *path, char *text, size_t size);
 
 bool gw_exists(const char *path);
+bool gw_same_file(const char *first, const char *second);
 
 /* The paths below `folder`, which is taken literally, that match. The caller calls globfree(). */
 glob_t gw_glob(const char *folder, const char *pattern);
 
 bool gw_make_folders(const char *path);
+
+/* Only for a folder that this process has made with mkdtemp(). For all others, see own.h. */
 void gw_remove_tree(const char *path);
 
 /* Gives `to` the content of `from`, by a hard link if the file system allows one. */

@@ -6,9 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/file.h"
-
 static const char *death_remedy, *death_scratch;
+static void (*death_tidy)(const char *);
 
 enum gw_log_level gw_log_level = GW_LOG_WARNING;
 
@@ -45,8 +44,10 @@ void gw_warn(const char *format, ...)
 void gw_die(const char *format, ...)
 {
     PRINT_LINE(death_remedy);
-    if (death_scratch)
-        gw_remove_tree(death_scratch);
+    void (*tidy)(const char *) = death_tidy;
+    death_tidy = NULL; /* it may come to die itself */
+    if (tidy)
+        tidy(death_scratch);
     /* OTF2 and HDF5 are not safe to shut down after a failed write. */
     _exit(GW_EXIT_FAILURE);
 }
@@ -57,8 +58,13 @@ void gw_usage_error(const char *format, ...)
     _exit(GW_EXIT_USAGE);
 }
 
-void gw_on_death(const char *remedy, const char *scratch)
+void gw_on_death(const char *remedy)
 {
     death_remedy = remedy;
+}
+
+void gw_tidy_on_death(void (*tidy)(const char *), const char *scratch)
+{
+    death_tidy = tidy;
     death_scratch = scratch;
 }

@@ -19,8 +19,9 @@ void gw_warn(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_die(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_usage_error(const char *format, ...) GW_PRINTF(1);
 
-/* What gw_die() appends to its message, and a folder of half-made files for it to remove. The
- * strings must outlive their use; either may be NULL. */
-void gw_on_death(const char *remedy, const char *scratch);
+/* What gw_die() appends to its message, and how it removes a folder of half-made files. The
+ * strings must outlive their use. NULL stands for nothing. */
+void gw_on_death(const char *remedy);
+void gw_tidy_on_death(void (*tidy)(const char *), const char *scratch);
 
 #endif

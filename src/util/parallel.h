@@ -10,7 +10,4 @@ void gw_in_parallel(size_t count, size_t grain,
                     void (*work)(const void *context, size_t first, size_t end),
                     const void *context);
 
-/* As gw_remove_tree(), for a folder of thousands of entries. */
-void gw_remove_wide_tree(const char *path);
-
 #endif

@@ -5,22 +5,30 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 
-void gw_channel_send(int channel, enum gw_word word, int32_t value, pid_t sender, const char *text)
+#include "journal/passing.h"
+
+void gw_channel_send(int channel, enum gw_word word, int32_t value, const char *text)
 {
-    struct gw_message message = {word, value, sender, ""};
+    struct gw_message message = {word, value, ""};
     snprintf(message.text, sizeof message.text, "%s", text ? text : "");
     send(channel, &message, offsetof(struct gw_message, text) + strlen(message.text) + 1,
          MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void gw_channel_send_hold(int channel, int fd)
+{
+    struct gw_message message = {.word = GW_WORD_HOLD};
+    gw_send_with(channel, &message, offsetof(struct gw_message, text) + 1, &fd, 1);
 }
 
 bool gw_channel_receive(int channel, struct gw_message *message)
 {
     /* A side that left with messages unread is reported once, ahead of what it had sent. */
     ssize_t size;
+    int held[GW_MOST_PASSED];
     do
-        size = recv(channel, message, sizeof *message, 0);
+        size = gw_receive_with(channel, message, sizeof *message, held);
     while (size < 0 && (errno == EINTR || errno == ECONNRESET));
     return size > 0;
 }

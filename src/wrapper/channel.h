@@ -13,12 +13,10 @@ enum gw_word {
     /* To the recorder. */
     GW_WORD_STARTED, /* value: the program's pid */
     GW_WORD_ENDED,   /* value: its wait status */
-    GW_WORD_PING,    /* value: a number for the answer to repeat */
     /* To the wrapper. */
     GW_WORD_READY,   /* registered; the output folder's path follows */
     GW_WORD_REFUSED, /* nothing will be recorded, and the user has been told */
-    GW_WORD_SIGNAL,  /* value: a signal from `sender` that the program got too */
-    GW_WORD_PONG,    /* all signals so far have been reported */
+    GW_WORD_HOLD,    /* comes with a descriptor, which is to stay open until the wrapper ends */
     GW_WORD_WORKING, /* finishing is making progress */
     GW_WORD_LATE,    /* value: the seconds since another rank of the launch left */
 };
@@ -26,14 +24,15 @@ enum gw_word {
 struct gw_message {
     enum gw_word word;
     int32_t value;
-    pid_t sender;
     char text[4096];
 };
 
 /* Never blocks: a side that is stuck must not hold up the other. */
-void gw_channel_send(int channel, enum gw_word word, int32_t value, pid_t sender, const char *text);
+void gw_channel_send(int channel, enum gw_word word, int32_t value, const char *text);
 
-/* Returns false once the other side is gone. */
+void gw_channel_send_hold(int channel, int fd);
+
+/* Returns false once the other side is gone. A descriptor that comes along stays open. */
 bool gw_channel_receive(int channel, struct gw_message *message);
 
 #endif

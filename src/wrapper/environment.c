@@ -86,10 +86,4 @@ void gw_environment_preload(const struct gw_options *options, const char *socket
         if (options->domains & GW_DOMAIN_MARKER)
             setenv("NVTX_INJECTION64_PATH", cuda, 0);
     }
-    const char *kokkos = GW_PATH("%s/gpuwrap-kokkos.so", folder);
-    if (options->domains & GW_DOMAIN_KOKKOS && gw_exists(kokkos) && !getenv("KOKKOS_TOOLS_LIBS") &&
-        !getenv("KOKKOS_PROFILE_LIBRARY")) {
-        setenv("KOKKOS_TOOLS_LIBS", kokkos, 1);
-        setenv("KOKKOS_PROFILE_LIBRARY", kokkos, 1);
-    }
 }

@@ -1,112 +1,203 @@
 /* forward.c - passing on the signals that the program did not get by itself */
+#include <dirent.h>
+#include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/vec.h"
-#include "wrapper/witness.h"
+#include "wrapper/channel.h"
+#include "wrapper/descriptors.h"
 #include "wrapper/wrapper.h"
 
 enum {
     GRACE_MS = 50,     /* for a sender that goes through the job pid by pid */
     PATIENCE_MS = 500, /* for a witness that has not been scheduled */
-    MEMORY_MS = 2000,  /* a report older than this is of a signal that the wrapper never got */
+    MEMORY_MS = 2000,  /* a sighting older than this is of a signal that the wrapper never got */
+    BATCH = 4096,      /* signals taken at a time, so that a flood can't hide the program's end */
 };
 
+struct copy {
+    struct signalfd_siginfo info;
+    int64_t time;
+};
+
+struct tally {
+    struct gw_sighting of;
+    int64_t time; /* of the last; 0 once it has been used up */
+};
+
+/* Each of our copies of a signal waits out the grace. Then we ping the witness, and at its answer
+ * pass on those that it has not seen. */
 struct forwarder {
     struct gw_wrapper *wrapper;
-    struct report {
-        int signal;
-        pid_t sender;
-        int64_t time;
-    } reports[256];
-    size_t next_report;
-    int32_t pings, pongs;
-    int asked_to_stop; /* the job-control signal that came last, if no SIGCONT has followed */
+    GW_VEC(struct copy) copies;
+    GW_VEC(struct tally) tallies;
+    uint32_t pings, answers;
+    int64_t pinged, heard; /* `pinged` is 0 unless a ping is under way */
+    int asked_to_stop;     /* the job-control signal that came last, if no SIGCONT has followed */
     bool program_stopped;
 };
 
-static void replace_witness(struct gw_wrapper *w)
+static void block_on_return(int number, siginfo_t *info, void *context)
 {
-    int pair[2];
+    (void)number, (void)info;
+    sigfillset(&((ucontext_t *)context)->uc_sigmask);
+}
+
+/* A library that the user preloads may have started threads, which would take our signals. Only a
+ * thread itself can change its mask, so each is made to run a handler that does. */
+void gw_wrapper_block_signals(struct gw_wrapper *w)
+{
+    struct sigaction action = {.sa_sigaction = block_on_return,
+                               .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    sigprocmask(SIG_SETMASK, &action.sa_mask, &w->user_mask);
+    sigaction(SIGCHLD, &action, &w->user_sigchld);
+    DIR *threads = opendir("/proc/self/task");
+    if (!threads)
+        return;
+    for (struct dirent *entry; (entry = readdir(threads));) {
+        long thread = strtol(entry->d_name, NULL, 10);
+        if (thread && thread != getpid())
+            syscall(SYS_tgkill, getpid(), thread, SIGCHLD);
+    }
+    closedir(threads);
+}
+
+static void hear_recorder(struct gw_wrapper *w)
+{
+    struct gw_message message;
+    if (gw_channel_receive(w->channel, &message))
+        return;
     close(w->channel);
     w->channel = -1;
-    if (!w->recorder)
-        return;
+    w->recorder = 0;
     gw_warn("rank %d's recorder has died, and its program goes on untraced; afterwards, run: "
             "gpuwrap merge %s",
             w->launch.rank, w->directory);
-    w->recorder = 0;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair))
-        return;
-    if (!fork()) {
-        close(pair[0]);
-        close(STDERR_FILENO);
-        gw_witness_stand_in(pair[1], w->program);
-    }
-    close(pair[1]);
-    w->channel = pair[0];
 }
 
-/* Waits for one message from the witness; false if there was none in time. */
-static bool listen_to_witness(struct forwarder *f, int64_t timeout_ms)
+static struct tally *tally_of(struct forwarder *f, const struct signalfd_siginfo *info)
 {
-    struct gw_wrapper *w = f->wrapper;
-    struct gw_message message;
-    if (w->channel < 0 ||
-        poll(&(struct pollfd){w->channel, POLLIN, 0}, 1, GW_MAX(timeout_ms, 0)) <= 0)
-        return false;
-    if (!gw_channel_receive(w->channel, &message))
-        replace_witness(w);
-    else if (message.word == GW_WORD_PONG)
-        f->pongs = message.value;
-    else if (message.word == GW_WORD_SIGNAL)
-        f->reports[f->next_report++ % GW_LENGTH(f->reports)] =
-            (struct report){message.value, message.sender, gw_clock_ms()};
-    return true;
+    GW_EACH (tally, f->tallies)
+        if (tally->of.count && gw_sighting_is_of(&tally->of, info))
+            return tally;
+    return NULL;
 }
 
-static bool take_report(struct forwarder *f, const struct signalfd_siginfo *info)
+static void hear_witness(struct forwarder *f, int64_t now)
 {
-    for (struct report *r = f->reports; r < f->reports + GW_LENGTH(f->reports); r++)
-        if (r->signal == (int)info->ssi_signo && r->sender == (pid_t)info->ssi_pid &&
-            gw_clock_ms() - r->time < MEMORY_MS) {
-            r->signal = 0;
-            return true;
+    struct gw_witness *witness = &f->wrapper->witness;
+    struct gw_sighting sighting;
+    ssize_t size;
+    while ((size = recv(witness->channel, &sighting, sizeof sighting, MSG_DONTWAIT)) > 0) {
+        struct tally *tally = tally_of(f, &(struct signalfd_siginfo){.ssi_signo = sighting.signal,
+                                                                     .ssi_pid = sighting.sender,
+                                                                     .ssi_code = sighting.code});
+        f->heard = now;
+        if (!sighting.signal) {
+            f->answers = sighting.count;
+        } else if (tally) {
+            tally->of.count += sighting.count;
+            tally->time = now;
+        } else {
+            GW_PUSH(f->tallies, {sighting, now});
         }
-    return false;
+    }
+    if (!size || errno == ECONNRESET) {
+        gw_witness_stop(witness);
+        *witness = gw_witness_start(f->wrapper->program);
+    }
 }
 
-static bool witnessed(struct forwarder *f, const struct signalfd_siginfo *info, int64_t arrival)
+static void take_signals(struct forwarder *f, int64_t now)
 {
-    do {
-        if (take_report(f, info))
-            return true;
-    } while (listen_to_witness(f, arrival + GRACE_MS - gw_clock_ms()));
-    gw_channel_send(f->wrapper->channel, GW_WORD_PING, ++f->pings, 0, NULL);
-    while (f->pongs != f->pings && listen_to_witness(f, arrival + PATIENCE_MS - gw_clock_ms()))
-        ;
-    return take_report(f, info);
+    struct signalfd_siginfo info;
+    for (int i = 0; i < BATCH && read(f->wrapper->signals, &info, sizeof info) > 0; i++) {
+        int signal = info.ssi_signo;
+        pid_t sender = info.ssi_pid;
+        if (signal == SIGCHLD && (gw_wrapper_mourn(f->wrapper, sender) || info.ssi_code > 0))
+            continue;
+        if (sender == getpid())
+            continue;
+        if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGCONT)
+            f->asked_to_stop = signal == SIGCONT ? 0 : signal;
+        GW_PUSH(f->copies, {info, now});
+    }
 }
 
-static void pass_on(struct forwarder *f, const struct signalfd_siginfo *info, int64_t arrival)
+/* Returns false if the receiver's queue is full. */
+static bool pass_on(pid_t program, const struct signalfd_siginfo *info)
 {
-    int signal = info->ssi_signo;
-    pid_t program = f->wrapper->program, sender = info->ssi_pid;
-    if (sender == getpid() || (signal == SIGCHLD && info->ssi_code > 0))
-        return;
-    if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGCONT)
-        f->asked_to_stop = signal == SIGCONT ? 0 : signal;
-    if (witnessed(f, info, arrival))
-        return;
     /* What the program sends to its parent is meant for ours. */
-    pid_t target = sender == program ? getppid() : program;
-    if (info->ssi_code == SI_QUEUE)
-        sigqueue(target, signal, (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
-    else if (target > 0)
-        kill(target, signal);
+    pid_t target = (pid_t)info->ssi_pid == program ? getppid() : program;
+    if (target <= 0)
+        return true;
+    if (info->ssi_code != SI_QUEUE) {
+        kill(target, info->ssi_signo);
+        return true;
+    }
+    siginfo_t whole = {.si_signo = info->ssi_signo, .si_code = SI_QUEUE};
+    whole.si_pid = info->ssi_pid;
+    whole.si_uid = info->ssi_uid;
+    whole.si_value.sival_ptr = (void *)(uintptr_t)info->ssi_ptr;
+    return !syscall(SYS_rt_sigqueueinfo, target, whole.si_signo, &whole) || errno != EAGAIN;
+}
+
+/* Real-time signals queue, so each has a sighting of its own. Others merge while they are pending,
+ * differently in each process, so one sighting stands for all copies, and one copy for all. */
+static void settle(struct forwarder *f, int64_t now)
+{
+    size_t kept = 0;
+    bool full = false;
+    GW_EACH (copy, f->copies) {
+        struct tally *tally = tally_of(f, &copy->info);
+        if (tally && (int)copy->info.ssi_signo >= SIGRTMIN) {
+            tally->of.count--;
+        } else if (tally) {
+            tally->time = 0;
+        } else if (copy->time + GRACE_MS > f->pinged || full) {
+            f->copies.at[kept++] = *copy;
+        } else if (!pass_on(f->wrapper->program, &copy->info)) {
+            full = true;
+            f->copies.at[kept++] = (struct copy){copy->info, now};
+        }
+    }
+    f->copies.count = kept;
+    f->pinged = 0;
+}
+
+static void forget_sightings(struct forwarder *f, int64_t now)
+{
+    int64_t oldest = (f->copies.count ? f->copies.at->time : now) - MEMORY_MS;
+    size_t kept = 0;
+    GW_EACH (tally, f->tallies)
+        if (tally->of.count && tally->time && tally->time > oldest)
+            f->tallies.at[kept++] = *tally;
+    f->tallies.count = kept;
+}
+
+/* Takes the next step for the copies that wait. Returns the milliseconds to the one after, or -1.
+ */
+static int advance(struct forwarder *f, int64_t now)
+{
+    int channel = f->wrapper->witness.channel;
+    if (f->pinged && (f->answers == f->pings || now >= f->heard + PATIENCE_MS || channel < 0))
+        settle(f, now);
+    forget_sightings(f, now);
+    if (!f->copies.count)
+        return -1;
+    if (!f->pinged && now < f->copies.at->time + GRACE_MS)
+        return f->copies.at->time + GRACE_MS - now;
+    if (!f->pinged) {
+        f->pinged = f->heard = now;
+        f->pings++;
+        send(channel, &f->pings, sizeof f->pings, MSG_NOSIGNAL | MSG_DONTWAIT);
+    }
+    return channel < 0 ? 0 : f->heard + PATIENCE_MS - now;
 }
 
 /* Shows the shell a stopped job. A program that was stopped by its own pid may be continued by it
@@ -129,22 +220,29 @@ static void stop_with_program(struct forwarder *f)
 int gw_wrapper_forward(struct gw_wrapper *w)
 {
     struct forwarder f = {.wrapper = w};
-    for (;;) {
+    for (int timeout = -1;;) {
         int status;
         while (waitpid(w->program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
-            if (WIFEXITED(status) || WIFSIGNALED(status))
+            if (WIFEXITED(status) || WIFSIGNALED(status)) {
+                free(f.copies.at);
+                free(f.tallies.at);
                 return status;
+            }
             f.program_stopped = WIFSTOPPED(status);
         }
         stop_with_program(&f);
 
-        struct pollfd waits[] = {{w->signals, POLLIN, 0}, {w->channel, POLLIN, 0}};
-        struct signalfd_siginfo batch[64];
-        poll(waits, 2, -1);
-        ssize_t size = read(w->signals, batch, sizeof batch);
-        int64_t arrival = gw_clock_ms();
-        for (ssize_t i = 0; i < size / (ssize_t)sizeof *batch; i++)
-            pass_on(&f, &batch[i], arrival);
-        listen_to_witness(&f, 0);
+        struct pollfd waits[] = {{w->channel, POLLIN, 0},
+                                 {w->signals, POLLIN, 0},
+                                 {w->witness.channel, POLLIN, 0},
+                                 {w->errors, POLLIN, 0}};
+        poll(waits, GW_LENGTH(waits), timeout);
+        int64_t now = gw_clock_ms();
+        gw_relay(&w->errors);
+        if (waits[0].revents)
+            hear_recorder(w);
+        hear_witness(&f, now);
+        take_signals(&f, now);
+        timeout = advance(&f, now);
     }
 }

@@ -1,14 +1,24 @@
 /* hardware.c - GPU hardware counters, PC sampling and thread trace: who collects them, and how */
 #include "wrapper/hardware.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cli/ranks.h"
-#include "counters/seat.h"
+#include "rocm/topology.h"
 #include "wrapper/nvidia.h"
 
 bool gw_wants_pc_sampling(const struct gw_options *options)
 {
     return options->pc_sampling_beta || options->pc_sampling_method || options->pc_sampling_unit ||
            options->pc_sampling_interval > 0;
+}
+
+/* A container may have the driver's lists and not its device. */
+static bool has_amd_gpu(void)
+{
+    int driver = gw_kfd_has_gpu(GW_KFD_NODES) ? open("/dev/kfd", O_RDWR | O_CLOEXEC) : -1;
+    return driver >= 0 && !close(driver);
 }
 
 void gw_hardware_prepare(struct gw_wrapper *w)
@@ -29,12 +39,10 @@ void gw_hardware_prepare(struct gw_wrapper *w)
     const char *rocprofv3 = gw_rocprofv3_check(w);
     if (!gw_ranks_have(options->ranks, w->launch.rank))
         return;
-    gw_words gpus = gw_amd_gpus();
-    if (!gpus.count && gw_ranks_is_first(options->ranks, w->launch.rank))
-        gw_warn("rank %d sees no AMD GPU, so it runs without rocprofv3", w->launch.rank);
-    if (gw_seat_take_gpu(&w->launch, gpus.at, gpus.count))
+    if (has_amd_gpu())
         w->rocprofv3 = rocprofv3;
-    free(gpus.at);
+    else if (gw_ranks_is_first(options->ranks, w->launch.rank))
+        gw_warn("rank %d sees no AMD GPU, so it runs without rocprofv3", w->launch.rank);
 }
 
 void gw_hardware_launch(const struct gw_wrapper *w, const char *program)

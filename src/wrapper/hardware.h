@@ -6,8 +6,8 @@
 
 bool gw_wants_pc_sampling(const struct gw_options *options);
 
-/* Decides what serves the options, if any ask for these, and whether this rank is a chosen one.
- * Ends the process if they can't be met, and after -L. */
+/* Decides what serves the options, if any ask for these. Which rank collects on a GPU is settled
+ * when the program first uses it. Ends the process if they can't be met, and after -L. */
 void gw_hardware_prepare(struct gw_wrapper *wrapper);
 
 /* In the child that is to become the program, whose file is `program`. Returns only if nothing has
@@ -22,11 +22,5 @@ _Noreturn void gw_rocprofv3_list(const struct gw_wrapper *wrapper);
 
 /* Returns only if it fails, with errno set. */
 void gw_rocprofv3_launch(const struct gw_wrapper *wrapper, const char *program);
-
-/* ---- amd_gpus.c ---- */
-
-/* A name for each AMD GPU that HIP would give the program, in HIP's order. Equal GPUs have equal
- * names in all ranks of a node. */
-gw_words gw_amd_gpus(void);
 
 #endif

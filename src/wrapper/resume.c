@@ -7,11 +7,38 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "journal/rocprofv3.h"
+#include "util/file.h"
 #include "util/vec.h"
 
 static char *next(char *word)
 {
     return word + strlen(word) + 1;
+}
+
+/* So that gpuwrap can later tell these files from any that the program puts there. */
+static void list_prepared_files(void)
+{
+    const char *setting = getenv(GW_ROCPROFV3_VARIABLE),
+               *rank = setting ? strchr(setting, ' ') : NULL;
+    if (!rank)
+        return;
+    char *directory;
+    int number = strtol(rank, &directory, 10);
+    const char *folder = GW_PATH("%s/" GW_ROCPROFV3_FOLDER, directory + !!*directory, number);
+    glob_t found = gw_glob(folder, "*");
+    GW_VEC(char) list = {0};
+    struct stat file;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (!lstat(found.gl_pathv[i], &file)) {
+            const char *entry =
+                GW_PATH("%jd %s", (intmax_t)file.st_size, basename(found.gl_pathv[i]));
+            GW_APPEND(list, entry, strlen(entry) + 1);
+        }
+    if (list.count)
+        gw_write_file(GW_PATH("%s/" GW_ROCPROFV3_PREPARED, folder), list.at, list.count);
+    free(list.at);
+    globfree(&found);
 }
 
 int main(int argc, char **argv)
@@ -36,6 +63,7 @@ int main(int argc, char **argv)
     while ((word = next(word)) < end)
         GW_PUSH(arguments, word);
     GW_PUSH(arguments, NULL);
+    list_prepared_files();
     execvp(program, arguments.at);
     gw_warn("%s: %m", program);
     _exit(GW_EXIT_CANNOT_RUN);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "cli/install.h"
 #include "config.h"
@@ -207,7 +208,9 @@ static int write_handover(const struct gw_wrapper *w, const char *program)
         const char *value = getenv(restored[i]);
         put_word(file, value ? GW_PATH("%s=%.1000s", restored[i], value) : restored[i]);
     }
-    put_word(file, GW_ROCPROFV3_VARIABLE "=1");
+    char output[PATH_MAX];
+    fprintf(file, GW_ROCPROFV3_VARIABLE "=%" PRIu64 " %d ", w->launch.key, w->launch.rank);
+    put_word(file, realpath(w->output, output) ? output : w->output);
     put_word(file, "");
     put_word(file, program);
     for (char **word = w->options.operands; *word; word++)
@@ -221,7 +224,10 @@ static int write_handover(const struct gw_wrapper *w, const char *program)
 static const char *make_folder(const struct gw_wrapper *w)
 {
     const char *wanted = GW_PATH("%s/" GW_ROCPROFV3_FOLDER, w->output, w->launch.rank);
-    char *folder = gw_make_folders(wanted) ? realpath(wanted, NULL) : NULL;
+    /* It must be new, since rocprofv3 replaces what it finds. */
+    bool made =
+        gw_make_folders(GW_PATH("%s/" GW_ROCPROFV3_RANKS, w->output)) && !mkdir(wanted, 0777);
+    char *folder = made ? realpath(wanted, NULL) : NULL;
     const char *odd = folder;
     while (odd && *odd && (isalnum((unsigned char)*odd) || strchr("/._-+", *odd)))
         odd++;
@@ -235,7 +241,7 @@ static const char *make_folder(const struct gw_wrapper *w)
 
 static bool write_input(const char *path, const gw_words *counters)
 {
-    FILE *file = fopen(path, "we");
+    FILE *file = fopen(path, "wxe");
     if (!file)
         return false;
     fputs("pmc:", file);

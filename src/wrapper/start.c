@@ -13,22 +13,30 @@
 
 #include "cli/install.h"
 #include "cli/ranks.h"
-#include "counters/seat.h"
 #include "journal/ring.h"
+#include "util/command.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"
+#include "wrapper/descriptors.h"
 #include "wrapper/environment.h"
 #include "wrapper/hardware.h"
 #include "wrapper/wrapper.h"
 
-enum { READY_TIMEOUT_MS = 30000 };
+enum {
+    READY_TIMEOUT_MS = 30000,
+    LEAST_TASKS = 64, /* of ulimit -u, for our processes and threads to be a small share */
+};
 
 static _Noreturn void cannot_run(const char *program, int cause)
 {
     bool unknown = cause == ENOENT && !strchr(program, '/');
-    gw_warn("%s: %s", program, unknown ? "command not found" : strerror(cause));
+    /* A whole command in quotes, or a variable's setting, may hold a secret. */
+    size_t shown =
+        gw_keep_commands || gw_exists(program) ? strlen(program) : strcspn(program, " \t\n=:");
+    gw_warn("%.*s%s: %s", (int)shown + !!program[shown], program, program[shown] ? GW_HIDDEN : "",
+            unknown ? "command not found" : strerror(cause));
     _exit(cause == ENOENT ? GW_EXIT_NOT_FOUND : GW_EXIT_CANNOT_RUN);
 }
 
@@ -36,7 +44,8 @@ static void show_variables(const struct gw_wrapper *w)
 {
     for (char **entry = environ; *entry; entry++)
         if (strcasestr(*entry, "gpuwrap") &&
-            (!strncmp(*entry, "GPUWRAP_", 8) || strstr(*entry, gw_install_private())))
+            (!strncmp(*entry, GW_PROBE_VARIABLE, strlen(GW_PROBE_VARIABLE)) ||
+             strstr(*entry, gw_install_private())))
             gw_warn("rank %d: %s", w->launch.rank, *entry);
 }
 
@@ -46,6 +55,11 @@ static _Noreturn void become_program(const struct gw_wrapper *w, const char *pro
     gw_environment_add_preloads(&w->options.preload);
     if (gw_log_level >= GW_LOG_TRACE)
         show_variables(w);
+    /* The deaths of our own children are no business of the program's. */
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigtimedwait(&child, NULL, &(struct timespec){0});
     sigaction(SIGCHLD, &w->user_sigchld, NULL);
     sigprocmask(SIG_SETMASK, &w->user_mask, NULL);
     if (w->output && !w->program)
@@ -54,49 +68,36 @@ static _Noreturn void become_program(const struct gw_wrapper *w, const char *pro
     cannot_run(program, errno);
 }
 
-/* Moves a descriptor clear of the standard ones, which the user may have closed, and of those that
- * the recorder expects. */
-static int lifted(int fd)
+/* When this connection closes before MPI_Finalize, hydra kills the rank at once. The program's exit
+ * status and its trace would be lost, so the connection has to last as long as the wrapper. */
+static int launcher_connection(void)
 {
-    int high = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, GW_LISTENER_FD + 1);
-    if (fd >= 0)
-        close(fd);
-    return high;
+    const char *text = getenv("PMI_FD");
+    long fd = text ? strtol(text, NULL, 10) : -1;
+    return fd > STDERR_FILENO && fd < INT_MAX && fcntl(fd, F_GETFD) >= 0 ? fd : -1;
 }
 
-/* Closes what we inherited for the program, so that when it closes a pipe the other end knows. */
-static void close_from(int first, int keep, int keep_too, int seat)
+static _Noreturn void become_recorder(int channel, int listener, int errors, int argc, char **argv)
 {
-    int high = GW_MAX(GW_MAX(keep, keep_too), seat);
-    struct rlimit limit;
-    bool rest_closed = false;
-#ifdef SYS_close_range
-    rest_closed = !syscall(SYS_close_range, high + 1, ~0U, 0);
-#endif
-    getrlimit(RLIMIT_NOFILE, &limit);
-    for (int fd = first; fd < (rest_closed ? high : (int)GW_MIN(limit.rlim_cur, 4096)); fd++)
-        if (fd != keep && fd != keep_too && fd != seat)
-            close(fd);
-}
-
-static void silence(int fd)
-{
-    int null = open("/dev/null", O_RDWR);
-    if (null >= 0 && null != fd) {
-        dup2(null, fd);
-        close(null);
+    /* A launcher ends a failed job by killing each rank's group, and that job's trace is wanted. */
+    setpgid(0, 0);
+    /* Blocked, these would pile up, and count against the program's ulimit -i. */
+    sigset_t queued;
+    sigemptyset(&queued);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
+        signal(number, SIG_IGN);
+        sigaddset(&queued, number);
     }
-}
-
-static _Noreturn void become_recorder(int channel, int listener, int argc, char **argv)
-{
+    sigprocmask(SIG_UNBLOCK, &queued, NULL);
+    if (errors >= 0)
+        dup2(errors, STDERR_FILENO);
     dup2(channel, GW_CHANNEL_FD);
     dup2(listener, GW_LISTENER_FD);
-    close_from(GW_CHANNEL_FD, GW_CHANNEL_FD, GW_LISTENER_FD, -1);
-    silence(STDIN_FILENO);
-    silence(STDOUT_FILENO);
+    gw_close_from(GW_CHANNEL_FD, (int[]){GW_CHANNEL_FD, GW_LISTENER_FD}, 2);
+    gw_silence(STDIN_FILENO);
+    gw_silence(STDOUT_FILENO);
     if (fcntl(STDERR_FILENO, F_GETFD) < 0)
-        silence(STDERR_FILENO);
+        gw_silence(STDERR_FILENO);
     char **arguments = gw_zalloc(argc + 2, sizeof *arguments);
     arguments[0] = GW_RECORDER_FILE;
     arguments[1] = "record";
@@ -113,28 +114,57 @@ static int open_listener(char name[GW_SOCKET_NAME_BYTES])
     snprintf(name, GW_SOCKET_NAME_BYTES, "gpuwrap-%d-%016" PRIx64, getpid(), random);
     struct sockaddr_un address;
     socklen_t length = gw_socket_address(&address, name);
-    int fd = lifted(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0));
+    int fd = gw_lifted(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0));
     return fd < 0 || bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN) ? -1
                                                                                             : fd;
 }
 
+/* A filter of system calls may kill whoever asks, so a child finds out. */
+static bool may_open_sockets(void)
+{
+    int status = 0;
+    pid_t child = prctl(PR_GET_SECCOMP) > 0 ? fork() : -1;
+    if (!child) {
+        int pair[2];
+        prctl(PR_SET_DUMPABLE, 0);
+        open_listener((char[GW_SOCKET_NAME_BYTES]){0});
+        gw_socket_pair(pair);
+        _exit(0);
+    }
+    return child < 0 || waitpid(child, &status, 0) < 0 || !status;
+}
+
+static const char *confinement(bool has_sockets)
+{
+    struct rlimit tasks;
+    getrlimit(RLIMIT_NPROC, &tasks);
+    if (tasks.rlim_cur < LEAST_TASKS && getuid())
+        return "it may need all the processes and threads that ulimit -u allows; raise that to 64";
+    return has_sockets ? NULL : "a sandbox forbids sockets; start gpuwrap outside it";
+}
+
 /* Returns NULL when the recorder is ready; else what to tell the user, which may be nothing. */
-static const char *start_recorder(struct gw_wrapper *w, char *socket_name, int argc, char **argv)
+static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
 {
     sigset_t all;
     sigfillset(&all);
-    int listener = open_listener(socket_name), pair[2];
-    if (listener < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) ||
-        (w->channel = lifted(pair[0])) < 0 || (pair[1] = lifted(pair[1])) < 0 ||
-        (w->signals = lifted(signalfd(-1, &all, SFD_NONBLOCK))) < 0 || (w->recorder = fork()) < 0)
+    int listener = open_listener(w->socket_name), pair[2], errors[2] = {-1, -1};
+    if (listener < 0 || (w->launch.launcher->minds_output && !gw_pipe(errors, O_NONBLOCK)) ||
+        !gw_socket_pair(pair) || (w->signals = gw_lifted(signalfd(-1, &all, SFD_NONBLOCK))) < 0 ||
+        (w->recorder = fork()) < 0)
         return gw_format("can't start the recorder (%m); see ulimit -n and -u");
     if (!w->recorder)
-        become_recorder(pair[1], listener, argc, argv);
+        become_recorder(pair[1], listener, errors[1], argc, argv);
+    w->channel = pair[0];
     close(pair[1]);
     close(listener);
+    w->errors = errors[0];
+    if (errors[1] >= 0)
+        close(errors[1]);
 
-    struct gw_message message = {.word = GW_WORD_PING};
+    struct gw_message message = {.word = GW_WORD_WORKING};
     bool answered = poll(&(struct pollfd){w->channel, POLLIN, 0}, 1, READY_TIMEOUT_MS) > 0;
+    gw_relay(&w->errors);
     if (answered && gw_channel_receive(w->channel, &message) && message.word == GW_WORD_READY) {
         w->directory = gw_text_quoted(message.text);
         w->output = gw_format("%s", message.text);
@@ -151,12 +181,13 @@ static const char *start_recorder(struct gw_wrapper *w, char *socket_name, int a
                     : "the output directory does not respond; choose another with -d";
 }
 
-static void check_options(const struct gw_wrapper *w)
+static void check_options(const struct gw_wrapper *w, bool has_sockets)
 {
     const struct gw_options *options = &w->options;
     if (!*options->operands)
         gw_usage_error("no program to run; try 'gpuwrap ./app', or see 'gpuwrap --help'");
-    if (options->clock_interface && !if_nametoindex(options->clock_interface) && errno == ENODEV)
+    if (options->clock_interface && has_sockets && !if_nametoindex(options->clock_interface) &&
+        errno == ENODEV)
         gw_usage_error("--clock-interface: this node has no '%s'", options->clock_interface);
     GW_EACH (library, options->preload)
         if (strchr(*library, '/') && access(*library, R_OK))
@@ -182,58 +213,57 @@ static void advise(const struct gw_wrapper *w)
         gw_warn("running inside another gpuwrap, which will not see %s; one is enough", command);
 }
 
+static _Noreturn void become_traced(const struct gw_wrapper *w)
+{
+    gw_channel_send(w->channel, GW_WORD_STARTED, getpid(), NULL);
+    gw_environment_preload(&w->options, w->socket_name);
+    become_program(w, w->path);
+}
+
 void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
 {
     w->rocm = gw_environment_find_rocm(w->options.rocm_root);
     gw_hardware_prepare(w);
-    check_options(w);
+    gw_wrapper_block_signals(w);
+    bool has_sockets = may_open_sockets();
+    check_options(w, has_sockets);
     struct gw_path program;
     const char *name = *w->options.operands;
     int cause = gw_find_program(name, &program);
     if (cause)
         cannot_run(name, cause);
 
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &w->user_mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &w->user_sigchld);
     if (!gw_ranks_have(w->options.ranks, w->launch.rank))
         become_program(w, program.text);
     bool speaks = gw_ranks_is_first(w->options.ranks, w->launch.rank);
     if (speaks && gw_log_level >= GW_LOG_WARNING)
         advise(w);
 
-    char socket_name[GW_SOCKET_NAME_BYTES];
     const char *obstacle = gw_environment_obstacle();
     if (!obstacle)
-        obstacle = start_recorder(w, socket_name, argc, argv);
-    pid_t wrapper = getpid();
-    if (!obstacle && (w->program = fork()) < 0) {
-        obstacle = "can't start another process; see ulimit -u";
+        obstacle = confinement(has_sockets);
+    if (!obstacle)
+        obstacle = start_recorder(w, argc, argv);
+    w->path = gw_format("%s", program.text);
+    if (!obstacle && !gw_wrapper_bear(w, become_traced)) {
+        obstacle = "can't start another process; see ulimit -u and -n";
         kill(w->recorder, SIGKILL);
         waitpid(w->recorder, NULL, 0);
     }
     if (obstacle) {
         if (*obstacle && speaks)
             gw_warn("running %s untraced: %s", name, obstacle);
-        /* The recorder's death is no business of the program's. */
-        sigemptyset(&all);
-        sigaddset(&all, SIGCHLD);
-        sigtimedwait(&all, NULL, &(struct timespec){0});
-        become_program(w, program.text);
-    }
-    if (!w->program) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != wrapper)
-            _exit(GW_EXIT_FAILURE);
-        gw_channel_send(w->channel, GW_WORD_STARTED, getpid(), 0, NULL);
-        gw_environment_preload(&w->options, socket_name);
+        w->program = -1;
         become_program(w, program.text);
     }
     if (gw_log_level >= GW_LOG_INFO)
         gw_warn("rank %d (%s) runs as process %d; process %d records it in %s", w->launch.rank,
                 w->launch.launcher->name, w->program, w->recorder, w->directory);
-    silence(STDIN_FILENO);
-    silence(STDOUT_FILENO);
-    close_from(STDERR_FILENO + 1, w->channel, w->signals, gw_gpu_seat);
+    if (w->launch.launcher->minds_output)
+        gw_failure_die_slowly();
+    gw_silence(STDIN_FILENO);
+    gw_silence(STDOUT_FILENO);
+    int kept[] = {w->channel,     w->errors,      w->signals,           w->witness.channel,
+                  w->lifeline[0], w->lifeline[1], launcher_connection()};
+    gw_close_from(STDERR_FILENO + 1, kept, GW_LENGTH(kept));
 }

@@ -6,23 +6,33 @@
 #ifndef GW_WITNESS_H
 #define GW_WITNESS_H
 
-#include "wrapper/channel.h"
+#include <stdbool.h>
+#include <sys/signalfd.h>
+#include <sys/types.h>
 
+/* Some equal signals. With a `signal` of 0, the answer to a ping: all before it has been told. */
+struct gw_sighting {
+    uint32_t signal, sender;
+    int32_t code;
+    uint32_t count; /* in an answer, the ping's number */
+};
+
+static inline bool gw_sighting_is_of(const struct gw_sighting *sighting,
+                                     const struct signalfd_siginfo *info)
+{
+    return sighting->signal == info->ssi_signo && sighting->sender == info->ssi_pid &&
+           sighting->code == info->ssi_code;
+}
+
+/* `channel` is -1 if there is no witness. It takes pings, each a uint32_t, and gives sightings. */
 struct gw_witness {
+    pid_t pid;
     int channel;
-    int signals; /* readable when there is something to report */
-    pid_t program;
 };
 
 /* All signals must be blocked already. */
-struct gw_witness gw_witness_start(int channel, pid_t program);
+struct gw_witness gw_witness_start(pid_t program);
 
-/* Reports pending signals, and follows the program if it has left the group. */
-void gw_witness_report(const struct gw_witness *witness);
-
-void gw_witness_answer(const struct gw_witness *witness, const struct gw_message *ping);
-
-/* The whole life of a process that does nothing else, for when the recorder has died. */
-_Noreturn void gw_witness_stand_in(int channel, pid_t program);
+void gw_witness_stop(struct gw_witness *witness);
 
 #endif

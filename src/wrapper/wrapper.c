@@ -12,6 +12,7 @@
 #include "cli/install.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"
+#include "wrapper/descriptors.h"
 #include "wrapper/helper.h"
 
 enum {
@@ -47,14 +48,17 @@ static bool told_to_end(const struct gw_wrapper *w)
 }
 
 /* Returns NULL if the recorder ended by itself, or else why we stopped waiting. */
-static const char *await_recorder(const struct gw_wrapper *w, int status)
+static const char *await_recorder(struct gw_wrapper *w, int status)
 {
     double start = seconds_now(), heard = start, budget = finishing_budget(w, status, 0);
     told_to_end(w); /* those were for the program */
-    gw_channel_send(w->channel, GW_WORD_ENDED, status, 0, NULL);
+    gw_channel_send(w->channel, GW_WORD_ENDED, status, NULL);
     for (;;) {
         struct gw_message message;
-        if (poll(&(struct pollfd){w->channel, POLLIN, 0}, 1, 100) > 0) {
+        struct pollfd waits[] = {{w->channel, POLLIN, 0}, {w->errors, POLLIN, 0}};
+        poll(waits, GW_LENGTH(waits), 100);
+        gw_relay(&w->errors);
+        if (waits[0].revents) {
             if (!gw_channel_receive(w->channel, &message))
                 break;
             heard = seconds_now();
@@ -71,6 +75,7 @@ static const char *await_recorder(const struct gw_wrapper *w, int status)
             return "makes no progress";
     }
     waitpid(w->recorder, &status, 0);
+    gw_relay(&w->errors);
     return WIFSIGNALED(status) ? "has died" : NULL;
 }
 
@@ -120,6 +125,8 @@ void gw_wrapper_run(int argc, char **argv)
     }
     gw_wrapper_start(&w, argc, argv);
     int status = gw_wrapper_forward(&w);
+    int failure = status && w.launch.size != 1 ? gw_failure_note(&w.launch) : -1;
+    gw_witness_stop(&w.witness);
     const char *trouble = w.recorder ? await_recorder(&w, status) : NULL;
     if (trouble) {
         if (waitpid(w.recorder, NULL, WNOHANG) == 0)
@@ -127,5 +134,6 @@ void gw_wrapper_run(int argc, char **argv)
         gw_warn("rank %d's recorder %s; to get the results, run: gpuwrap merge %s", w.launch.rank,
                 trouble, w.directory);
     }
+    gw_failure_await_turn(failure, FAILED_RANK_S);
     end_like(status);
 }

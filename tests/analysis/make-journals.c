@@ -86,7 +86,8 @@ static void begin(struct rank *r)
     note_moment(r, 0);
     BLOCK(INTERVALS, 0, gw_intervals, GW_NS_PER_S / 10, 0);
     BLOCK(PROCESS, PROCESS, gw_process_start, ticks_on(r->node, 0), 1000 + r->rank, -1);
-    gw_blocks_add(&r->journal, GW_BLOCK_COMMAND, PROCESS, "./ring", sizeof "./ring");
+    static const char command[] = "\0\0\0\0./ring";
+    gw_blocks_add(&r->journal, GW_BLOCK_ARGUMENTS, PROCESS, command, sizeof command);
     BLOCK(RING, DEFINITIONS, gw_ring_start, PROCESS, GW_RING_DEFINITIONS);
     BLOCK(RING, THREAD, gw_ring_start, PROCESS, GW_RING_MAIN_THREAD);
     for (enum site site = IRECV; site < SITES; site++) {

@@ -1,7 +1,8 @@
 // hip_launch.hip - prints the mean nanoseconds that a kernel launch costs the launching thread
 //
 // Launches come in batches that never fill a queue. The wait for the simulated GPU is not timed,
-// but the hipStreamSynchronize after it is, since a tracer may do its work there.
+// but the hipStreamQuery that ends it and a hipStreamSynchronize are, since a tracer may do its
+// work there.
 #include "../rocm/scene.h"
 
 #include <chrono>
@@ -21,9 +22,8 @@ int main()
         for (int i = 0; i < LAUNCHES; i++) // the first keeps the simulator's thread asleep
             sim_sleep<<<1, 64, 0, stream>>>(i ? 0 : 2 * MS);
         total += clock::now() - start;
-        while (hipStreamQuery(stream) == hipErrorNotReady)
+        for (start = clock::now(); hipStreamQuery(stream) == hipErrorNotReady; start = clock::now())
             usleep(200);
-        start = clock::now();
         OK(hipStreamSynchronize(stream));
         total += clock::now() - start;
     }

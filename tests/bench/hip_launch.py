@@ -2,7 +2,8 @@
 
 Prints what tracing adds to a HIP kernel launch on the simulated GPU. PEER is another tracer to compare with:
 a library that works when it is in both LD_PRELOAD and HSA_TOOLS_LIB. ROUNDS sets the number of rounds, and
-GPUWRAP_TEST_ROCM names a second ROCm to measure on.
+GPUWRAP_TEST_ROCM names a second ROCm to measure on. BASELINE names another gpuwrap command to compare with.
+GPUWRAP_TEST_SDK names the folder of a rocprofiler-sdk, which is measured with an idle client in the program.
 """
 
 import os
@@ -23,11 +24,18 @@ def run(build, tracer, peer, root):
         environment |= {"LD_PRELOAD": f"{simulator}:{peer}", "HSA_TOOLS_LIB": peer}
     with tempfile.TemporaryDirectory() as folder:
         command = [f"{build}/tests/bench/hip_launch"]
-        if tracer == "gpuwrap":
-            command = [f"{build}/bin/gpuwrap", "-d", f"{folder}/out", *command]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True, timeout=120)
+        client = f"{build}/tests/rocm/libsdk_client.so"
+        if tracer.endswith("SDK"):
+            environment |= {"LD_LIBRARY_PATH": os.environ["GPUWRAP_TEST_SDK"], "SDK_CLIENT": "idle"}
+        if tracer == "idle SDK":
+            environment["LD_PRELOAD"] += f":{client}"
+        gpuwrap = {"gpuwrap": [f"{build}/bin/gpuwrap"], "baseline": [os.environ.get("BASELINE")],
+                   "gpuwrap through the SDK": [f"{build}/bin/gpuwrap", "--preload", client]}.get(tracer)
+        if gpuwrap:
+            command = [*gpuwrap, "-d", f"{folder}/out", *command]
+        done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, check=True)
         launches, ns = done.stdout.split()
-        if tracer == "gpuwrap":
+        if gpuwrap:
             with h5py.File(f"{folder}/out/trace.h5") as file:
                 linked = set(file["kernels/correlation"][:].tolist()) - {-1}
                 assert len(linked) == int(launches), f"{len(linked)} of {launches} launches are in the trace"
@@ -35,7 +43,9 @@ def run(build, tracer, peer, root):
 
 
 def measure(build, peer, title, root):
-    tracers = ["none", "gpuwrap", *(["peer"] if peer else [])]
+    tracers = ["none", "gpuwrap", *(["peer"] if peer else []), *(["baseline"] if os.environ.get("BASELINE") else [])]
+    if os.environ.get("GPUWRAP_TEST_SDK") and not root:
+        tracers += ["idle SDK", "gpuwrap through the SDK"]
     means = {tracer: [] for tracer in tracers}
     for turn in range(int(os.environ.get("ROUNDS", 9))):
         for tracer in tracers[turn % len(tracers) :] + tracers[: turn % len(tracers)]:

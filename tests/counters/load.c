@@ -16,7 +16,11 @@
 
 #include "tests/rocm/require.h"
 
+#if __has_attribute(noclone)
 #define APART __attribute__((noinline, noclone))
+#else
+#define APART __attribute__((noinline))
+#endif
 
 static double number;
 

@@ -1,6 +1,6 @@
 /* reporter.c - writes the records that a GPU plugin would, with known values
  *
- *     reporter SECONDS BUS...    has a GPU on each PCI bus, and lives that long
+ *     reporter SECONDS BUS...    has a GPU on each BUS[.FUNCTION], and lives that long
  *     reporter counters N        has N kernels with counters, a device's series and PC samples */
 #include <stdlib.h>
 
@@ -8,10 +8,13 @@
 
 enum { READINGS = 300 };
 
-static uint32_t device_on(uint32_t bus, uint32_t index)
+static uint32_t device_on(const char *bus, uint32_t index)
 {
+    char *rest;
+    uint32_t bdf = strtoul(bus, &rest, 16) << 8;
+    bdf |= *rest ? strtoul(rest + 1, NULL, 16) : 0;
     uint32_t id = gw_new_id(GW_REC_DEVICE);
-    GW_DEFINE(DEVICE, id, .index = index, .model = gw_text("test"), .pci_bdf = bus << 8);
+    GW_DEFINE(DEVICE, id, .index = index, .model = gw_text("test"), .pci_bdf = bdf);
     return id;
 }
 
@@ -25,7 +28,7 @@ static uint32_t counter(const char *name, enum gw_counter_scope scope)
 static void report_counters(uint64_t kernels)
 {
     struct gw_thread *thread = gw_thread();
-    uint32_t device = device_on(1, 0), kernel = gw_new_id(GW_REC_KERNEL);
+    uint32_t device = device_on("1", 0), kernel = gw_new_id(GW_REC_KERNEL);
     GW_DEFINE(KERNEL, kernel, gw_text("_Z4stepv"), -1, -1, -1, -1, 0);
     uint32_t early = counter("a/b", GW_SCOPE_KERNEL), late = counter("rank", GW_SCOPE_KERNEL);
     for (uint64_t n = 1; n <= kernels; n++) {
@@ -60,7 +63,7 @@ int main(int argc, char **argv)
     }
     gw_thread();
     for (int i = 2; i < argc; i++)
-        device_on(strtoul(argv[i], NULL, 16), i - 2);
+        device_on(argv[i], i - 2);
     usleep(strtod(argv[1], NULL) * 1e6);
     return 0;
 }

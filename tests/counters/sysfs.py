@@ -1,4 +1,4 @@
-"""A tree like /sys, with the files that the kernel documents for amdgpu, networks and InfiniBand."""
+"""A tree like /sys, with the files that the kernel documents for amdgpu and the networks."""
 
 import os
 import pathlib
@@ -32,3 +32,6 @@ def make(*buses):
         (ROOT / f"class/net/{interface}/device").mkdir()
     for file in ("port_rcv_data", "port_xmit_data"):
         put(f"class/infiniband/mlx5_0/ports/1/counters/{file}", 5000)
+    for card in ("cxi0", "cxi1"):
+        for way in ("rx", "tx"):
+            put(f"class/cxi/{card}/device/telemetry/hni_sts_{way}_ok_octets", "7000@1700000000.123456789")

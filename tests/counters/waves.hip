@@ -1,7 +1,9 @@
 // waves.hip - MPI ranks that each take a GPU and run kernels of many shapes from several threads
 //
 //     waves THREADS KERNELS    that many kernels on each thread's stream
-//     waves busy               two streams' kernels overlap; then a copy and a message
+//     waves on GPUS...         rank N runs kernels on each digit's GPU of the Nth word; - is a
+//     pause waves huge               a kernel of more than 2^32 work-items waves busy two streams'
+//     kernels overlap; then a copy and a message
 #include "../rocm/scene.h"
 
 #include <mpi.h>
@@ -52,15 +54,31 @@ static void busy(int rank)
     usleep(300000);
 }
 
+static void huge()
+{
+    shaped<3><<<dim3(4100, 16384), 64>>>();
+    OK(hipDeviceSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     int rank, devices;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     OK(hipGetDeviceCount(&devices));
+    if (!std::strcmp(argv[1], "on")) {
+        for (const char *gpu = argv[2 + rank]; *gpu; gpu++) {
+            if (*gpu != '-')
+                launch(*gpu - '0', 0, 3);
+            MPI_Barrier(MPI_COMM_WORLD);
+        }
+        return MPI_Finalize();
+    }
     OK(hipSetDevice(rank % devices));
     if (!std::strcmp(argv[1], "busy"))
         busy(rank);
+    else if (!std::strcmp(argv[1], "huge"))
+        huge();
     else
         on_threads(std::atoi(argv[1]),
                    [&](int thread) { launch(rank % devices, thread - 1, std::atoi(argv[2])); });

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # On a real NVIDIA GPU: `make check-gpu`. With KEEP=DIR, the traces of the two-rank jobs are kept there.
 load ../e2e/common
+load profiler
 
 SCENES=$BUILD/tests/cuda/scenes
 export PYTHONPATH=$PYTHONPATH:$TESTS/rocm:$TESTS/cuda
@@ -63,7 +64,68 @@ EOF
     run -137 setsid --wait gpuwrap -d out "$SCENES" killed
     gpuwrap merge out
     valid out --allow-truncated
-    py <<<'from cudatrace import *; assert [k["grid_x"] for k in sound_kernels()] == [1] * 100'
+    py <<<'from cudatrace import *; assert ended_and_not() == ([1] * 100, [2])'
+}
+
+# ends SCENE WAY EXPECTED: the scene ends that way, and ended_and_not() gives what is expected.
+ends() {
+    rm -rf out
+    ulimit -c 0
+    run timeout 60 gpuwrap -d out "$SCENES" "$1" "$2"
+    valid out
+    py <<<"from cudatrace import *; assert ended_and_not() == $3, ('$1 $2', ended_and_not())"
+}
+
+@test "kernels that a poll saw end outlive _exit, abort and a kill, and the running one is named" {
+    for way in _exit abort kill; do
+        ends polled $way '([1] * 100, [])'
+        ends in_flight $way '([1] * 100, [2, 3])'
+        grep 'unfinished.*: kernel stuck' out/summary.txt
+    done
+    ends workers return '([1] * 200, [])'
+}
+
+@test "kernels that overtook the running one have their times at _exit, and are not named after a kill" {
+    ends overtaking _exit '([1] * 10, [2])'
+    ends overtaking kill '([1], [2] + [1] * 9)'
+    [[ $output == *"kernel stuck"* && $output != *"kernel spin"* ]]
+    ends graph_hangs kill '([1] * 100, [1, 2])'
+    has "$output" "kernel stuck"
+}
+
+@test "each copy of a batch is counted" {
+    scene batch
+    [[ -s stdout ]] || skip "the toolkit is older than CUDA 13"
+    py <<'EOF'
+from cudatrace import *
+copies = table("out", "copies")
+print("#", collections.Counter((c["direction"], c["count"]) for c in copies), file=open(3, "w"))
+for direction, size in ("host_to_device", 10000), ("device_to_host", 20000), ("device_to_device", 30000):
+    assert [sum(c[key] for c in copies if c["direction"] == direction) for key in ("count", "bytes")] == [100, size]
+assert {issuers()[c["correlation"]].name for c in copies} == {"cudaMemcpyBatchAsync"}
+EOF
+}
+
+@test "the CUPTI of each other release in OTHER_CUPTI traces the same" {
+    [[ ${OTHER_CUPTI:-} ]] || skip "OTHER_CUPTI names no libraries"
+    for library in $OTHER_CUPTI; do
+        echo "$library"
+        rm -rf out
+        # shellcheck disable=SC2016
+        with=(gpuwrap -d out sh -c 'LD_PRELOAD="$LD_PRELOAD $0" exec "$@"' "$library" "$SCENES")
+        "${with[@]}" everything
+        valid out
+        py <<'EOF'
+from cudatrace import *
+kernels = sound_kernels()
+assert len(kernels) == 16 and (kernels[0]["grid_x"], kernels[0]["lds_bytes"]) == (40, 1536), kernels
+assert sorted((c["bytes"], c["count"]) for c in table("out", "copies")) == [(1000 * i, 1) for i in range(1, 5)]
+assert "nothing lost" in summary("out")
+EOF
+        rm -r out
+        run -137 "${with[@]}" in_flight kill
+        py <<<'from cudatrace import *; assert ended_and_not() == ([1] * 100, [2, 3]), ended_and_not()'
+    done
 }
 
 @test "fork, exit with work in flight and a device reset neither hang nor lose kernels" {
@@ -138,6 +200,77 @@ assert len(table("out", "copies")) == 2 * (4 * 3000 + 2)
 findings = json.load(open("report.json"))["findings"]
 print("#", [(f["kind"], f["rank"], f["seconds"]) for f in findings], file=open(3, "w"))
 assert [f["rank"] for f in findings if f["kind"] == "straggler"] == [1]
+EOF
+}
+
+# shares WAY: profiler.c's program sees what it does untraced, and all kernels are traced.
+shares() {
+    same_profile "$1" "$BUILD/tests/cuda/profiled" "$1"
+    has "$(<out/summary.txt)" "nothing lost"
+    py "$1" <<<'from cudatrace import *; check_profiled(sys.argv[1])'
+}
+
+@test "CUPTI is shared with a client of the program's, whose records fill few buffers or many" {
+    shares ""
+    shares many
+}
+
+@test "CUPTI is shared with a client that starts before CUDA, or has a clock of its own" {
+    shares first
+    shares clock
+}
+
+@test "CUPTI is shared with a client that takes every callback, finalizes, or runs kernels alone" {
+    shares "domain finalize"
+    shares alone
+}
+
+@test "a kernel that a CUPTI client flushes before its end is declared" {
+    same_profile unended "$BUILD/tests/cuda/profiled" unended
+    has "$(<out/summary.txt)" "had CUPTI give them up before they ended (1)"
+}
+
+@test "PyTorch: torch.profiler sees what it does untraced, and all kernels are traced" {
+    need torchrun
+    python3 "$TESTS/cuda/profiling.py" >expected &
+    gpuwrap -d out python3 "$TESTS/cuda/profiling.py" >seen
+    wait $!
+    diff expected seen
+    valid out
+    py <<'EOF'
+import json
+from cudatrace import *
+assert [json.loads(line)["soon after their launch"] for line in open("seen")] == [100, 5000, 3, 6], open("seen").read()
+expected = {"before": 10, "gpu": 100, "after gpu": 20, "both": 5000, "after both": 20, "scheduled 3": 3, "last": 30}
+kernels = sound_kernels()
+assert {name: len(during(name, kernels)) for name in expected} == expected and "nothing lost" in summary("out")
+EOF
+}
+
+@test "PyTorch: torch.profiler with a second copy of CUPTI sees what it does untraced, and all kernels are traced" {
+    need torchrun
+    python3 "$TESTS/cuda/profiling.py" second >expected &
+    gpuwrap -d out python3 "$TESTS/cuda/profiling.py" second >seen
+    wait $!
+    diff expected seen
+    valid out
+    has "$(<out/summary.txt)" "nothing lost"
+    py <<<'from cudatrace import *; assert [len(during(step, sound_kernels())) for step in ("before", "both", "last")] == [10, 5000, 30]'
+}
+
+@test "mpi4py with CuPy on two ranks: exact counts of messages and kernels" {
+    python3 -c 'import importlib.util as u; assert u.find_spec("mpi4py") and u.find_spec("cupy")' ||
+        skip "mpi4py or CuPy is not installed"
+    [[ $("$MPIRUN" -n 2 gpuwrap -d out python3 "$TESTS/cuda/exchange.py") == "2 40000.0" ]]
+    keep cupy
+    valid out
+    py <<'EOF'
+from cudatrace import *
+assert collections.Counter(k["rank"] for k in sound_kernels() if "bump" in k["name"]) == {0: 20, 1: 20}
+assert [calls("out", rank)["MPI_Sendrecv_replace"] for rank in (0, 1)] == [20, 20]
+copies = collections.Counter((c["direction"], c["bytes"]) for c in table("out", "copies"))
+assert copies["device_to_host", 8000] == copies["host_to_device", 8000] == 40, copies
+assert "nothing lost" in summary("out"), summary("out")
 EOF
 }
 

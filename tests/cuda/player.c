@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "profiler.h"
 #include "stand_in.h"
 #include "tests/rocm/require.h"
 
@@ -17,10 +18,7 @@ static __thread CUpti_ActivityKernel9 wanted, *last;
 
 static void place_kernel(void)
 {
-    uint32_t correlation;
-    last = stand_in_record(sizeof *last, &correlation);
-    *last = wanted;
-    last->correlationId = correlation;
+    last = stand_in_place(&wanted, &wanted.correlationId);
 }
 
 static void run(CUpti_ActivityKernel9 *kernel, useconds_t length)
@@ -28,13 +26,13 @@ static void run(CUpti_ActivityKernel9 *kernel, useconds_t length)
     kernel->start = stand_in_now();
     if (length)
         usleep(length);
-    kernel->end = stand_in_now();
-    stand_in_end(kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    __atomic_store_n(&kernel->end, stand_in_now(), __ATOMIC_RELEASE);
 }
 
-static CUpti_ActivityKernel9 *launch(int blocks, uint32_t stream)
+static CUpti_ActivityKernel9 *launch_named(const char *name, int blocks, uint32_t stream)
 {
-    wanted = (CUpti_ActivityKernel9){.name = "_Z4stepIfEvPT_",
+    wanted = (CUpti_ActivityKernel9){CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                     .name = name,
                                      .streamId = stream,
                                      .gridX = blocks,
                                      .gridY = 2,
@@ -50,6 +48,11 @@ static CUpti_ActivityKernel9 *launch(int blocks, uint32_t stream)
     return last;
 }
 
+static CUpti_ActivityKernel9 *launch(int blocks, uint32_t stream)
+{
+    return launch_named("_Z4stepIfEvPT_", blocks, stream);
+}
+
 static void place_graph(void)
 {
     wanted.graphId = 2;
@@ -59,22 +62,32 @@ static void place_graph(void)
     }
 }
 
+#define ENDED(KIND) CUPTI_ACTIVITY_KIND_##KIND, .streamId = 13, .start = now, .end = stand_in_now()
 #define PLACE(type, KIND, ...)                                                                     \
     do {                                                                                           \
-        uint32_t id;                                                                               \
-        type *record = stand_in_record(sizeof *record, &id);                                       \
-        *record =                                                                                  \
-            (type){.correlationId = id, .streamId = 13, .start = stand_in_now(), __VA_ARGS__};     \
-        record->end = stand_in_now();                                                              \
-        stand_in_end(record, CUPTI_ACTIVITY_KIND_##KIND);                                          \
+        uint64_t now = stand_in_now();                                                             \
+        type record = {ENDED(KIND), __VA_ARGS__};                                                  \
+        stand_in_place(&record, &record.correlationId);                                            \
     } while (0)
+
+static void place_copy(uint64_t bytes, CUpti_ActivityMemcpyKind kind, uint64_t count)
+{
+    uint64_t now = stand_in_now();
+    struct counted_copy record = {{ENDED(MEMCPY), .bytes = bytes, .copyKind = kind}, count};
+    stand_in_place(&record, &record.copy.correlationId);
+}
 
 static void place_copies(void)
 {
-    PLACE(CUpti_ActivityMemcpy5, MEMCPY, .bytes = 1, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOA);
-    PLACE(CUpti_ActivityMemcpy5, MEMCPY, .bytes = 2, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
+    place_copy(1, CUPTI_ACTIVITY_MEMCPY_KIND_HTOA, 1);
+    place_copy(2, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, 1);
     PLACE(CUpti_ActivityMemcpyPtoP4, MEMCPY2, .bytes = 3, .dstDeviceId = 1);
     PLACE(CUpti_ActivityMemset4, MEMSET, .bytes = 4);
+}
+
+static void place_batch(void)
+{
+    place_copy(7000, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, 7);
 }
 
 static void everything(void)
@@ -135,12 +148,93 @@ static void killed(void)
     raise(SIGKILL);
 }
 
+static void end_by(const char *way)
+{
+    if (!strcmp(way, "_exit"))
+        _exit(0);
+    if (!strcmp(way, "quick_exit"))
+        quick_exit(0);
+    raise(strcmp(way, "abort") ? SIGKILL : SIGABRT);
+}
+
+/* The program polls until 100 kernels have ended. It dies at once, with two more in flight. */
+static void sudden(const char *way)
+{
+    CALL(RUNTIME(cudaGetDevice_v3020), 0, place_batch); /* CUDA's own, with no known issuer */
+    for (int i = 0; i < 100; i++)
+        run(launch(1, 13), 0);
+    CALL(RUNTIME(cudaStreamQuery_v3020), DRIVER(cuStreamQuery));
+    launch_named("_Z5stuckv", 2, 13);
+    launch(3, 13);
+    end_by(way);
+}
+
+/* The kernel that hangs is a graph's, and too far from any collection for its launch to post it. */
+static void overtaken(const char *way)
+{
+    for (int i = 0; i < 100; i++)
+        run(launch(1, 13), 0);
+    wanted.name = "_Z5stuckv";
+    wanted.gridX = wanted.graphId = 2;
+    CALL(RUNTIME(cudaGraphLaunch_ptsz_v10000), 0, place_kernel);
+    run(launch(3, 14), 0);
+    CALL(0, DRIVER(cuStreamQuery));
+    end_by(way);
+}
+
+/* A launch that CUPTI calls back for, but gives no record of. */
+static void unreported(void)
+{
+    CALL(0, DRIVER(cuLaunchKernel));
+}
+
+static void start_cuda(void)
+{
+    static int started;
+    const char *tool = getenv("CUDA_INJECTION64_PATH");
+    if (started++)
+        return;
+    void *plugin = tool ? dlopen(tool, RTLD_NOW) : NULL;
+    int (*inject)(void) = plugin ? (int (*)(void))dlsym(plugin, "InitializeInjection") : NULL;
+    REQUIRE(!plugin || (inject && inject()));
+    stand_in_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+}
+
+static void place_small_copy(void)
+{
+    place_copy(wanted.gridX, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, 1);
+}
+
+void work(int size, int steps)
+{
+    start_cuda();
+    while (steps--) {
+        run(launch(size, NULL_STREAM), 0);
+        CALL(RUNTIME(cudaMemcpyAsync_v3020), 0, place_small_copy);
+    }
+    CALL(RUNTIME(cudaDeviceSynchronize_v3020));
+}
+
+void start_endless_kernel(void)
+{
+    launch(8, NULL_STREAM);
+}
+
+/* Between two profiles, another client needs CUPTI to itself. */
+static int exclusive(void)
+{
+    CUptiResult (*own_buffers)(void) = dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks_v2");
+    return profile("finalize") || own_buffers() || profile("");
+}
+
 int main(int argc, char **argv)
 {
-    void *plugin = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
-    int (*inject)(void) = plugin ? (int (*)(void))dlsym(plugin, "InitializeInjection") : NULL;
-    REQUIRE(argc == 2 && inject && inject());
-    stand_in_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    REQUIRE(argc == 2);
+    if (!strcmp(argv[1], "profiled"))
+        return profile(getenv("WAY"));
+    if (!strcmp(argv[1], "exclusive"))
+        return exclusive();
+    start_cuda();
     if (!strcmp(argv[1], "everything"))
         everything();
     else if (!strcmp(argv[1], "flood"))
@@ -149,5 +243,13 @@ int main(int argc, char **argv)
         killed();
     else if (!strcmp(argv[1], "one"))
         run(launch(1, NULL_STREAM), 0);
+    else if (!strcmp(argv[1], "batch"))
+        CALL(RUNTIME(cudaMemcpyAsync_v3020), 0, place_batch);
+    else if (!strcmp(argv[1], "overtaken"))
+        overtaken(getenv("WAY"));
+    else if (!strcmp(argv[1], "unreported"))
+        unreported();
+    else if (strcmp(argv[1], "nothing"))
+        sudden(argv[1]);
     return 0;
 }

@@ -14,6 +14,10 @@
 
 int main(void)
 {
+#ifdef ONLY_MARK
+    nvtxMarkA("mark");
+    return 0;
+#endif
     nvtxDomainHandle_t mine = nvtxDomainCreateA("mine"), nccl = nvtxDomainCreateA("NCCL");
     nvtxNameOsThreadA(gettid(), "named");
     REQUIRE(nvtxRangePushA("outer") == 0 && nvtxRangePushW(L"wide") == 1);

@@ -1,4 +1,5 @@
-// scenes.cu - CUDA programs for a real GPU. Each plays the scene that its argument names.
+// scenes.cu - CUDA programs for a real GPU. Each plays the scene that its argument names,
+// and then ends as a second one says: _exit, abort or kill.
 #include <nvtx3/nvToolsExt.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
 #include <sys/wait.h>
@@ -27,6 +28,12 @@ extern "C" __global__ void spin(long ns)
     do
         asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
     while (now - start < ns);
+}
+
+extern "C" __global__ void stuck()
+{
+    for (int i = 0; i < 4000; i++)
+        __nanosleep(MS);
 }
 
 template <typename T> __global__ void shaped(T *out)
@@ -151,6 +158,88 @@ static void killed()
     kill(0, SIGKILL);
 }
 
+// 100 kernels that a poll has seen to end.
+static void polled()
+{
+    cudaEvent_t done;
+    OK(cudaEventCreate(&done));
+    for (int i = 0; i < 100; i++)
+        spin<<<1, 1>>>(50000);
+    OK(cudaEventRecord(done));
+    while (cudaEventQuery(done) == cudaErrorNotReady) {
+    }
+}
+
+// Then one that runs on, with another behind it. Loading a kernel may wait for the GPU.
+static void in_flight()
+{
+    OK(cudaFuncSetCacheConfig(stuck, cudaFuncCachePreferNone));
+    polled();
+    stuck<<<2, 1>>>();
+    spin<<<3, 1>>>(1);
+}
+
+static void workers()
+{
+    for (int i = 0; i < 2; i++) {
+        pid_t child = fork();
+        if (!child) {
+            polled();
+            _exit(0);
+        }
+        REQUIRE(waitpid(child, nullptr, 0) == child);
+    }
+}
+
+// Kernels end on one stream while an earlier one runs on in another.
+static void overtaking()
+{
+    cudaStream_t slow = new_stream(), fast = new_stream();
+    spin<<<1, 1, 0, fast>>>(1);
+    stuck<<<2, 1, 0, slow>>>();
+    for (int i = 0; i < 9; i++)
+        spin<<<1, 1, 0, fast>>>(1);
+    OK(cudaStreamSynchronize(fast));
+}
+
+static void graph_hangs()
+{
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < 100; i++)
+        spin<<<1, 1, 0, stream>>>(1);
+    stuck<<<2, 1, 0, stream>>>();
+    spin<<<1, 1, 0, stream>>>(1);
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&executable, graph, 0));
+    OK(cudaGraphLaunch(executable, stream));
+    usleep(500000);
+}
+
+// 300 copies: 100 bytes to the device, 200 from it and 300 within it, by turns.
+static void batch()
+{
+#if CUDART_VERSION >= 13000
+    char *device, *host;
+    OK(cudaMalloc(&device, MIB));
+    OK(cudaMallocHost(&host, MIB));
+    void *to[300];
+    const void *from[300];
+    size_t sizes[300], first = 0;
+    for (int i = 0; i < 300; i++) {
+        to[i] = (i % 3 == 1 ? host : device) + 1024 * i;
+        from[i] = (i % 3 == 0 ? host : device) + 1024 * i + 512;
+        sizes[i] = 100 * (i % 3 + 1);
+    }
+    cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderStream};
+    OK(cudaMemcpyBatchAsync(to, from, sizes, 300, &attributes, &first, 1, new_stream()));
+    OK(cudaDeviceSynchronize());
+    puts("batched");
+#endif
+}
+
 static void forks()
 {
     for (int i = 0; i < 10; i++) {
@@ -172,29 +261,48 @@ static void reset()
 }
 
 // Prints the nanoseconds per launch of the median batch.
-static void cost()
+static void measure(const char *name, int launches, bool waits)
 {
-    constexpr int BATCHES = 31, LAUNCHES = 1500;
+    constexpr int BATCHES = 31;
     cudaStream_t stream = new_stream();
     std::vector<double> times;
     for (int batch = 0; batch < BATCHES; batch++) {
         auto start = std::chrono::steady_clock::now();
-        for (int i = 0; i < LAUNCHES; i++)
+        for (int i = 0; i < launches; i++) {
             empty<<<1, 1, 0, stream>>>();
+            if (waits)
+                OK(cudaStreamSynchronize(stream));
+        }
         OK(cudaStreamSynchronize(stream));
         std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-        times.push_back(time.count() / LAUNCHES);
+        times.push_back(time.count() / launches);
     }
     std::sort(times.begin(), times.end());
-    printf("cost launch %f\n", times[BATCHES / 2]);
+    printf("cost %s %f\n", name, times[BATCHES / 2]);
+}
+
+static void cost()
+{
+    measure("launch", 1500, false);
+    measure("launch+wait", 300, true);
 }
 
 int main(int argc, char **argv)
 {
     const std::map<std::string, void (*)()> scenes = {
-        {"everything", everything}, {"flood", flood}, {"reading", reading}, {"busy", busy},
-        {"killed", killed},         {"forks", forks}, {"reset", reset},     {"cost", cost}};
-    REQUIRE(argc == 2 && scenes.count(argv[1]));
+        {"everything", everything}, {"flood", flood},
+        {"reading", reading},       {"busy", busy},
+        {"killed", killed},         {"forks", forks},
+        {"reset", reset},           {"cost", cost},
+        {"polled", polled},         {"in_flight", in_flight},
+        {"workers", workers},       {"overtaking", overtaking},
+        {"batch", batch},           {"graph_hangs", graph_hangs}};
+    REQUIRE(argc >= 2 && scenes.count(argv[1]));
     scenes.at(argv[1])();
+    std::string ending = argc > 2 ? argv[2] : "";
+    if (ending == "_exit")
+        _exit(0);
+    if (ending == "abort" || ending == "kill")
+        raise(ending == "abort" ? SIGABRT : SIGKILL);
     return 0;
 }

@@ -5,6 +5,10 @@ bats_require_minimum_version 1.5.0
 # shellcheck source=../environment.bash
 source "$BATS_TEST_DIRNAME/../environment.bash"
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-180}
+# This release forgets its timer when a test fails, and then waits for it. It is the first job.
+if [[ $BATS_VERSION == 1.13.* ]]; then
+    bats_abort_timeout_countdown() { kill "${BATS_killer_pid:-%1}" 2>/dev/null || true; }
+fi
 
 SUBJECT=$BUILD/tests/programs/subject
 TALKER=$BUILD/tests/programs/talker

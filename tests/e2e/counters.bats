@@ -73,7 +73,8 @@ for name, old, new in [("gpu_busy", 0, 97), ("gpu_memory", 10 << 20, 1 << 30), (
 time, energy = counter("time_ns") / 1e9, counter("gpu_energy")[1]
 known = after & ~np.isnan(energy)
 assert abs(np.polyfit(time[known], energy[known], 1)[0] - 560) < 110, energy
-for name, more in ("network_received", 1234), ("network_sent", 0), ("infiniband_received", 0), ("infiniband_sent", 10000):
+for name, more in ("network_received", 1234), ("network_sent", 0), ("infiniband_received", 0), ("infiniband_sent", 10000), \
+        ("slingshot_received", 0), ("slingshot_sent", 321):
     assert (values(name, 0, before), values(name, 0, after)) == ({0}, {more}), name
 END
     otf2-print -G out/trace.otf2 | grep '"GPUs".*Value: 3'

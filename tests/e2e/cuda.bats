@@ -1,24 +1,27 @@
 #!/usr/bin/env bats
 # The CUDA plugin with no GPU: its handling of CUPTI's records, on a stand-in, and what it says when it can't work.
 # tests/cuda/hardware.bats has the tests for a real GPU.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2154,SC2030,SC2031 # bats sets $stderr, and gives each test a subshell
 load common
+load ../cuda/profiler
 
 export PYTHONPATH=$PYTHONPATH:$TESTS/rocm:$TESTS/cuda
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    need_built tests/cuda/player "the CUDA toolkit"
+    ulimit -c 0
+    need_built tests/cuda/ranges "the CUDA toolkit"
 }
 
 no_driver() {
     [[ $(gpuwrap doctor) == *"CUDA: this node has no NVIDIA driver"* ]] || skip "there is an NVIDIA driver"
 }
 
-# play SCENE [OPTION...]
+# play SCENE [OPTION...]: on the stand-in for CUDA 13, or for the release in MAJOR.
 play() {
+    local folder=$BUILD/tests/cuda/stand-in/${MAJOR:-13}
     rm -rf out
-    LD_LIBRARY_PATH=$BUILD/tests/cuda/stand-in gpuwrap -d out "${@:2}" -- "$BUILD/tests/cuda/player" "$1"
+    LD_LIBRARY_PATH=$folder gpuwrap -d out "${@:2}" -- "$folder/player" "$1"
 }
 
 @test "CUPTI's records become kernels, copies and allocations, each tied to its call" {
@@ -63,7 +66,106 @@ EOF
 @test "a kernel that has ended is kept when one that hangs shares its buffer" {
     run -137 play killed
     valid out
-    py <<<'from cudatrace import *; assert [k["grid_x"] for k in sound_kernels()] == [32]'
+    py <<<'from cudatrace import *; assert ended_and_not() == ([32], [64])'
+}
+
+@test "at _exit, abort or a kill, the kernels that a poll saw end are there, and the running one is named" {
+    for way in _exit quick_exit abort kill; do
+        run play $way
+        grep 'unfinished.*: kernel stuck()' out/summary.txt
+        valid out
+        py <<'EOF'
+from cudatrace import *
+assert ended_and_not() == ([32] * 100, [64, 96]), ended_and_not()
+stuck = own_kernels()[100]
+assert (stuck["name"], stuck["stream"], stuck["grid_y"], issuers()[stuck["correlation"]].name) == ("stuck()", 1, 8, "cudaLaunchKernel")
+assert (stuck["lds_bytes"], stuck["arch_vgpr"]) == (120, 40), stuck
+EOF
+    done
+}
+
+@test "a kernel that overtook the running one has its times at _exit, and is not named after a kill" {
+    WAY=_exit play overtaken
+    py <<<'from cudatrace import *; assert ended_and_not() == ([32] * 100 + [96], [64])'
+    WAY='kill' run -137 play overtaken
+    py <<<'from cudatrace import *; assert ended_and_not() == ([32] * 100, [64, 96])'
+    [[ $(grep ': kernel' out/summary.txt) == *"first on its GPU: kernel stuck()" && $output != *"kernel void step"* ]]
+}
+
+@test "a launch of which CUPTI gives no record is reported" {
+    run -0 play unreported
+    has "$output" "CUPTI gave no record of some kernels"
+    has "$output" INCOMPLETE
+}
+
+@test "copies that CUDA merges are counted, if its release counts them" {
+    run -0 play batch
+    has "$output" "7 copies"
+    valid out
+    py <<'EOF'
+assert [(c["bytes"], c["count"]) for c in table("out", "copies")] == [(7000, 7)]
+assert [e.attributes["copies"] for e in events("out") if e.kind == "RmaGet"] == [7]
+EOF
+    MAJOR=12 STAND_IN=12.4 play batch
+    py <<<'assert [(c["bytes"], c["count"]) for c in table("out", "copies")] == [(7000, 1)]'
+}
+
+@test "the CUPTI that the program has loaded is used, and one whose flush can crash is not flushed" {
+    MAJOR=12 play one
+    py <<<'from cudatrace import *; assert len(sound_kernels()) == 1'
+    STAND_IN=13.0.0 run -0 play _exit
+    has "$output" "use that of 13.0 Update 1 or later"
+    py <<<'from cudatrace import *; assert ended_and_not() == ([32] * 100, [64, 96])'
+}
+
+# profiled WAY: see same_profile.
+profiled() {
+    local folder=$BUILD/tests/cuda/stand-in/13
+    WAY=$1 LD_LIBRARY_PATH=$folder same_profile "$1" "$folder/player" profiled
+}
+
+@test "a CUPTI client of the program's sees what it does untraced, and all kernels are traced" {
+    for way in "" "first clock" "alone domain finalize" many; do
+        profiled "$way"
+        has "$(<out/summary.txt)" "nothing lost"
+        py "$way" <<<'from cudatrace import *; check_profiled(sys.argv[1])'
+    done
+    WAY=clock play profiled --kernel-trace >seen
+    has "$(<seen)" "size 4: 3 kernels, 3 copies; 3 launches, 3 and 3 callbacks; 0 untimed, 0 wrong"
+    py <<<'assert len(table("out", "kernels")) == 10 and not table("out", "copies")'
+}
+
+@test "a second copy of CUPTI leads to the one in use, and all kernels are traced" {
+    COPY=$BUILD/tests/cuda/stand-in/12/libcupti.so.12 WAY=copy run -0 play profiled
+    [[ ${lines[0]} == "subscribed to CUPTI 13" && $output == *"nothing lost"* ]]
+    valid out
+    py <<<'from cudatrace import *; assert ended_and_not() == ([32, 64, 288], [])'
+}
+
+@test "what the program's CUPTI client costs the trace is declared" {
+    profiled unended
+    has "$(<out/summary.txt)" "had CUPTI give them up before they ended (1)"
+    export LD_LIBRARY_PATH=$BUILD/tests/cuda/stand-in/13
+    same_profile exclusive "$LD_LIBRARY_PATH/player" exclusive
+    has "$(<out/summary.txt)" "it uses a part of CUPTI that can't be shared"
+    py <<<'from cudatrace import *; check_profiled("")'
+    WAY='' same_profile static "$BUILD/tests/cuda/static_player" profiled
+    has "$(<out/summary.txt)" "the program has a CUPTI of its own linked in"
+}
+
+@test "a script that gives CUDA's or NVTX's variable to another tool leaves a declared gap" {
+    folder=$BUILD/tests/cuda/stand-in/13
+    export LD_LIBRARY_PATH=$folder WAY=
+    run -0 gpuwrap -d cuda env CUDA_INJECTION64_PATH=/their/tool.so "$folder/player" profiled
+    [[ $output == "$("$folder/player" profiled)"*INCOMPLETE*"another tool has CUDA_INJECTION64_PATH"* ]]
+    run -0 gpuwrap -d nvtx env NVTX_INJECTION64_PATH=/their/tool.so "$folder/player" one
+    [[ $output == *INCOMPLETE*"another tool has NVTX_INJECTION64_PATH"* ]]
+    py <<<'assert len(table("nvtx", "kernels")) == 1'
+}
+
+@test "an NVTX tool that is linked into the program keeps its ranges, and the gap is declared" {
+    run -0 gpuwrap -d out "$BUILD/tests/cuda/own_ranges"
+    [[ $output == "the program's tool saw mark"*INCOMPLETE*"its own NVTX tool linked in"* ]]
 }
 
 @test "with no driver, NVTX works and one line says what is missing" {

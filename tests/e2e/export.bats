@@ -45,7 +45,9 @@ def same(file, path, **columns):
     return len(written)
 
 both = dict(Rank="rank", Stream_Id="stream", Correlation_Id="correlation", Start_Timestamp="start_ns", End_Timestamp="end_ns")
-assert 3 * int(sys.argv[1]) == same(
+# HIP makes some copies with kernels of its own.
+copying = {(str(row["rank"]), str(row["correlation"])) for row in table("job", "copies") if row["engine"] == "kernel"}
+assert 3 * int(sys.argv[1]) + len(copying) == same(
     "kernel", "kernels", **both, Kernel_Name="name", Queue_Id="queue", Thread_Id="thread", Grid_Size_X="grid_x",
     Grid_Size_Y="grid_y", Workgroup_Size_X="workgroup_x", VGPR_Count="arch_vgpr", SGPR_Count="sgpr", LDS_Block_Size="lds_bytes")
 assert same("memory_copy", "copies", **both, Bytes="bytes") > 12 * int(sys.argv[1])
@@ -59,7 +61,9 @@ hip = rows("job/trace_hip_api_trace.csv")
 pids = {str(row["rank"]): str(row["pid"]) for row in table("job", "ranks")}
 assert all(row["Process_Id"] == row["Thread_Id"] == pids[row["Rank"]] and row["Domain"] == "HIP_RUNTIME_API" for row in hip)
 issuers = {row["Correlation_Id"]: row["Function"] for row in hip}
-assert {issuers[row["Correlation_Id"]] for row in rows("job/trace_kernel_trace.csv")} == {"hipLaunchKernel"}
+for row in rows("job/trace_kernel_trace.csv"):
+    is_copy = (row["Rank"], row["Correlation_Id"]) in copying
+    assert issuers[row["Correlation_Id"]] == ("hipMemcpyAsync" if is_copy else "hipLaunchKernel")
 sizes = collections.Counter((row["Operation"], int(row["Allocation_Size"])) for row in
                             rows("job/trace_memory_allocation_trace.csv") if row["Rank"] == "0" and row["Agent_Id"] != "Agent 0")
 slab = 514 * 8192 * 8
@@ -108,7 +112,7 @@ for slices, samples in pftrace("job/trace_results.pftrace"), trace_events("job/t
             else:
                 assert (first.rank, first.args["correlation id"]) == (later.rank, later.args["correlation id"])
     assert pairs["send", "receive"] == 6 * steps and pairs["hipLaunchKernel", "diffuse(double const*, double*)"] == 3 * steps, pairs
-    kernels = [(s.rank, s.start, s.end, s.args["grid_y"]) for s in slices if s.name.startswith("diffuse")]
+    kernels = [(s.rank, s.start, s.end, s.args["grid_y"]) for s in slices if s.name.startswith(("diffuse", "__amd_rocclr"))]
     assert sorted(kernels) == sorted((k["rank"], k["start_ns"], k["end_ns"], k["grid_y"]) for k in table("job", "kernels"))
     steps_up = {b.value - a.value for a, b in itertools.pairwise(s for s in samples if (s.name, s.rank) == ("device memory in use", 0))}
     assert {514 * 8192 * 8, -514 * 8192 * 8} <= steps_up

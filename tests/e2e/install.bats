@@ -63,10 +63,10 @@ completions() {
     done
 }
 
-@test "the probe exports only the functions that it stands in for, and its own prefix" {
+@test "the probe exports only markers, its hooks, and names with its own prefix" {
     nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" | awk '{ print $3 }' >exported
     grep -qx gpuwrap_probe exported
-    run -1 grep -vE '^(gpuwrap_|MPIX?_|mpix?_|_*hip|_Z[0-9]+hip|roctx|nccl|rocDec)' exported
+    run -1 grep -vE '^(gpuwrap_|roctx|(_[eE]xit|__gmon_start__|__asan_default_options|getppid|kill|killpg|prctl|syscall)$)' exported
 }
 
 @test "--help fits a screen, and the man pages and completions have every option" {

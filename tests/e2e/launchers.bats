@@ -52,6 +52,48 @@ END
     [[ $(<out/.launch) != "$(cat out-*/.launch)" ]]
 }
 
+build_failing() {
+    need mpiexec.hydra mpicc.mpich
+    need_built lib/gpuwrap/gpuwrap-mpich.so MPICH
+    mpicc.mpich -o failing "$TESTS/mpi/failing.c"
+}
+
+@test "hydra: a lone rank that fails gives its status, and a trace that says how, also with -pmi-port" {
+    build_failing
+    for port in "" -pmi-port; do
+        while read -r ending expected words; do
+            run "-$expected" mpiexec.hydra $port -n 1 gpuwrap -d "$ending$port" ./failing "$ending" </dev/null
+            has "$(<"$ending$port/summary.txt")" "$words"
+        done <<'END'
+exit 42 exited with status 42
+zero 0 exited without calling MPI_Finalize
+segv 11 ended by signal 11
+abort 7 rank 0 in MPI_Abort
+END
+    done
+}
+
+@test "hydra: when it kills all ranks for one that aborts, the job still gets its results" {
+    build_failing
+    run -7 mpiexec.hydra -n 2 gpuwrap -d out ./failing abort
+    await grep -q "at the end: rank 0" out/summary.txt
+    await test ! -e out/.merging
+    py <<<'assert calls("out", 0)["MPI_Abort"] == 1' # MPICH 5's may return before the kill comes
+    has "$(<out/summary.txt)" "2 of 2 ranks"
+    valid out --allow-truncated
+}
+
+@test "hydra: a failed rank names the results, and no recorder keeps the launcher's stderr open" {
+    build_failing
+    run ! mpiexec.hydra -n 2 gpuwrap -d out ./failing exit
+    has "$output" "rank 0 has failed; if out has no results"
+    await grep -q "rank 0 exited with status 42" out/summary.txt
+    await test ! -e out/.merging
+    mpiexec.hydra -n 1 gpuwrap sh -c 'wrapper=$(ps -o ppid= -p $$)
+        [ ! /proc/$(pgrep -P $wrapper -x gpuwrap-recorde)/fd/2 -ef /proc/$$/fd/2 ]' 2>err
+    has "$(<err)" "1 of 1 rank"
+}
+
 # Flux hides GPUs that a job has not asked for, and knows of no simulated one: see gpu-affinity.
 @test "flux run: the example gives one archive" {
     need flux
@@ -129,7 +171,7 @@ END
 
 @test "MPI's own rank wins over the launcher's" {
     need_open_mpi
-    "$MPIRUN" -n 2 sh -c 'RANK=$((1 - OMPI_COMM_WORLD_RANK)) WORLD_SIZE=2 TORCHELASTIC_RUN_ID=x exec gpuwrap -d out "$0" 1 "r$OMPI_COMM_WORLD_RANK"' "$TALKER"
+    "$MPIRUN" -n 2 sh -c 'RANK=$((1 - OMPI_COMM_WORLD_RANK)) WORLD_SIZE=2 TORCHELASTIC_RUN_ID=x exec gpuwrap -d out --keep-commands "$0" 1 "r$OMPI_COMM_WORLD_RANK"' "$TALKER"
     valid out
     py <<<'assert [row["command"][-2:] for row in table("out", "ranks")] == ["r0", "r1"]'
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# ROCTx and Kokkos, which need no GPU.
+# ROCTx, which needs no GPU.
 load common
 load rocm
 
@@ -65,20 +65,4 @@ EOF
     markers kinds --marker-trace=off
     [[ $(<stdout) == "0 1 1 0 1 2 3 0 0" ]]
     py <<<'assert not calls("out")'
-}
-
-@test "Kokkos's regions and labels are traced, with no fence added" {
-    need_built tests/rocm/kokkos_user Kokkos
-    run -0 --separate-stderr gpuwrap -d out "$PROGRAMS/kokkos_user"
-    [[ $output == *"499500 after"* && ${lines[-1]} == "$("$PROGRAMS/kokkos_user")" ]]
-    valid out
-    py <<'EOF'
-from gputrace import *
-visits = [(enter.region, enter.attributes["marker kind"], within) for enter, _, within in regions()]
-assert [v for v in visits if v[2] == ["solve"] and v[0] in ("count", "add")] == 3 * [
-    ("count", "push", ["solve"]), ("add", "push", ["solve"])]
-assert visits.count(("section", "range", [])) == 3 and ("done", "mark", []) in visits
-assert ("Kokkos::deep_copy from a to b", "push", []) in visits
-assert not any("Tool" in name for name, _, _ in visits), visits
-EOF
 }

@@ -15,25 +15,29 @@ EOF
 
 symbols() {
     build_mixed
-    ldd mixed | awk '$1 ~ /mpi/ { print $3 }' | xargs nm -D --defined-only >theirs
-    nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" >ours
+    ldd mixed | awk '$1 ~ /mpi/ { print $3 }' >libraries
+    xargs nm -D --defined-only <libraries >theirs
+    xargs gpuwrap -d out with-stubs <libraries >ours
     py <<'EOF'
 import re
-ours, theirs = (set(re.findall(r" [TW] (\w+)", open(path).read())) for path in ("ours", "theirs"))
+ours, theirs = set(open("ours").read().split()), set(re.findall(r" [TW] (\w+)", open("theirs").read()))
 entries = {name for name in theirs if re.fullmatch("(MPI|mpi)_.*", name)}
 left_out = re.compile(
     # The table's own exceptions.
-    r"mpi_(wtime|wtick|aint_add|aint_diff|.*_(c2f|f2c|c2f08|f082c|f2f08|f082f))(_f90|_f08)?_*"
+    r"mpi_(wtime|wtick|aint_add|aint_diff|.*_(c2f|f2c|c2f08|f082c|f2f08|f082f|toint|fromint))(_f90|_f08)?_*"
     # Predefined callbacks, and what Fortran does without the library.
     r"|mpi_(.*_fn(_null)?(_f)?|sizeof.*|f_sync_reg.*)_*"
     # MPICH 4.0 drops the X from these extensions in mpi_f08.
-    r"|mpi_delete_error_.*_f08_",
+    r"|mpi_delete_error_.*_f08_"
+    # Open MPI 6 has this misspelt beside the right name.
+    r"|mpi_request_status_get_any",
     re.IGNORECASE)
 # Open MPI's internal names for its Fortran layer, which no compiler generates.
-internal = re.compile(r"MPI_[A-Z][a-z].*_f(08)?")
+internal = re.compile(r"MPI_[A-Z][a-z].*_(f|f08|)")
 missing = sorted(name for name in entries - ours if not left_out.fullmatch(name) and not internal.fullmatch(name))
 assert not missing, missing
-assert len(entries & ours) > 2000
+# MPICH 5 has one spelling of each function of mpif.h, and the others four.
+assert len(entries & ours) > (2000 if "MPI_SEND" in theirs else 1400) and {"mpi_send_", "mpi_barrier_f08_"} <= entries
 print(len(entries & ours), "entry points")
 EOF
 }
@@ -55,12 +59,12 @@ opened_locally() {
     exchanged
 }
 
-@test "Open MPI: it is traced when dlopen brings it after calls that found no MPI" {
+@test "Open MPI: it is traced when dlopen brings it after the program has looked for one" {
     use openmpi
     opened_locally
 }
 
-@test "MPICH: it is traced when dlopen brings it after calls that found no MPI" {
+@test "MPICH: it is traced when dlopen brings it after the program has looked for one" {
     use mpich
     opened_locally
 }
@@ -109,11 +113,43 @@ another_tool() {
     another_tool
 }
 
-@test "a PMPI tool that is linked into the program is reported" {
+@test "EZTrace, started before or after gpuwrap, writes its trace, and its own calls are not recorded" {
     use openmpi
+    need eztrace
+    build corners
+    export EZTRACE_MPI_MODE=1 # later releases ask for it
+    trace 2 ./corners exchange
+    mv out alone
+    launch 2 gpuwrap -d inside eztrace -t openmpi -o first ./corners exchange
+    run -0 launch 2 eztrace -t openmpi -o second gpuwrap -d around ./corners exchange
+    [[ $output != *error* && $output != *died* ]]
+    py <<<'assert calls("inside") == calls("around") == calls("alone")'
+    for folder in first second; do
+        [[ $(otf2-print "$(find $folder -name '*.otf2')" | grep -c 'ENTER.*MPI_Sendrecv') == 2 ]]
+    done
+}
+
+linked_in_tool() {
     "$MPICC" -pthread -o linked "$TESTS/mpi/corners.c" "$TESTS/mpi/tool.c"
-    run -0 trace 1 ./linked exchange
-    [[ $output == *"the tool saw a barrier"* && $output == *"defines MPI_Barrier itself"* ]]
+    trace 2 ./linked exchange >printed
+    [[ $(grep -o 'the tool saw a barrier' printed | wc -l) == 2 ]]
+    exchanged
+
+    build_mixed
+    "$MPIFORT" -o mixed "$TESTS/mpi/mixed.f90" part.o "$TESTS/mpi/tool.c"
+    trace 1 ./mixed >printed
+    grep -q 'the tool saw a barrier' printed
+    inspect <<<'assert archive.names(0).count("Barrier") == 1'
+}
+
+@test "Open MPI: a PMPI tool that is linked into the program sees its calls, and each is recorded once" {
+    use openmpi
+    linked_in_tool
+}
+
+@test "MPICH: a PMPI tool that is linked into the program sees its calls, and each is recorded once" {
+    use mpich
+    linked_in_tool
 }
 
 @test "a program that calls only PMPI is reported" {
@@ -147,6 +183,21 @@ another_tool() {
     cc -DPROGRAM -o program "$TESTS/mpi/stranger.c" "$PWD/libstranger.so"
     [[ $(gpuwrap -d out ./program 2>said) == "36 21" ]]
     [[ $(grep -c "libstranger.so has neither Open MPI's nor MPICH's ABI" said) == 1 ]]
+}
+
+@test "a Fortran binding that is a layer over the standard ABI has its C calls recorded, once each" {
+    use_standard mpich
+    "$MPICC" -shared -fPIC -o liblayer.so "$TESTS/mpi/layer.c"
+    "$MPICC" -DPROGRAM -o program "$TESTS/mpi/layer.c" "$PWD/liblayer.so"
+    trace 2 ./program
+    valid out
+    inspect <<'EOF'
+assert archive.names(1) == ["Init", "Barrier", "Finalize"] and archive.calls[1][1].records == ["BARRIER WORLD - 0 0"]
+EOF
+    "$MPICC" -shared -fPIC -D{MPI_Init=PMPI_Init,MPI_Barrier=PMPI_Barrier,MPI_Finalize=PMPI_Finalize} \
+        -o liblayer.so "$TESTS/mpi/layer.c"
+    run -0 trace 1 ./program
+    has "$output" "calls PMPI directly"
 }
 
 @test "a statically linked MPI runs untouched, with one line" {

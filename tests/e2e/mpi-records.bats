@@ -90,7 +90,8 @@ errors() {
     launch 2 ./corners errors >untraced
     trace 2 ./corners errors >traced
     diff untraced traced
-    [[ $(tail -n 1 traced) == *", 12 raised" ]]
+    # Each call prints a line, and all but the last raise an error.
+    [[ $(tail -n 1 traced) == *", $(($(wc -l <traced) - 1)) raised" ]]
     valid out
     inspect <<'EOF'
 assert archive.names(0).count("Send") == 3
@@ -250,15 +251,15 @@ assert 0 < records["isend WORLD 0 0 4"] - records["sent 0"] <= 16385
 EOF
 }
 
-@test "Open MPI: ROMIO's own MPI calls leave no records" {
+@test "Open MPI: ROMIO's own MPI calls are not recorded" {
     use openmpi
     "${MPICC%/*}/ompi_info" | grep -q 'io: romio' || skip "there is no ROMIO"
     OMPI_MCA_io=^ompio tour c
     grep -q 'nothing lost' out/summary.txt
+    inspect <<<'assert "Status_set_elements_x" not in archive.names(0) and "File_write_at" in archive.names(0)'
 }
 
-@test "MPICH: a session without MPI_Init has its ranks and messages" {
-    use mpich
+session() {
     ((MPI_VERSION >= 4)) || skip "this MPI has no sessions"
     build corners
     trace 2 ./corners session
@@ -268,6 +269,50 @@ assert "Init" not in archive.names(1)
 assert archive.records(1) == [
     "create 0,1", "on session", "send session 0 0 4", "recv session 0 0 4", "destroy session", "on session"]
 EOF
+}
+
+@test "Open MPI: a session without MPI_Init has its ranks and messages" {
+    use openmpi
+    session
+}
+
+@test "MPICH: a session without MPI_Init has its ranks and messages" {
+    use mpich
+    session
+}
+
+@test "standard ABI of Open MPI: the tour and random programs leave the same records" {
+    use_standard openmpi
+    tour c
+    grep -q 'nothing lost' out/summary.txt
+    random_programs 5 300
+}
+
+@test "standard ABI of Open MPI: errors, callbacks, threads, sizes, reused handles and sessions" {
+    use_standard openmpi
+    for scene in errors callbacks threads sizes reuse session; do
+        "$scene"
+    done
+}
+
+@test "standard ABI of MPICH: the tour and random programs leave the same records" {
+    use_standard mpich
+    tour c
+    grep -q 'nothing lost' out/summary.txt
+    random_programs 3 60
+}
+
+@test "standard ABI of MPICH: errors, callbacks, threads, sizes, reused handles and sessions" {
+    use_standard mpich
+    for scene in errors callbacks threads sizes reuse session; do
+        "$scene"
+    done
+}
+
+@test "standard ABI of Intel MPI: the tour and random programs leave the same records" {
+    use_intel
+    tour c
+    random_programs 3 60
 }
 
 @test "a spawned process runs, and the summary says that it is untraced" {

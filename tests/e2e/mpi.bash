@@ -1,4 +1,4 @@
-# What the MPI tests share. A test starts with `use openmpi` or `use mpich`.
+# What the MPI tests share. A test starts with `use` or `use_standard`, and openmpi or mpich.
 # shellcheck shell=bash
 source "$BATS_TEST_DIRNAME/common.bash"
 # shellcheck source=/dev/null
@@ -20,6 +20,44 @@ use() {
     mkdir -p "$PROGRAMS"
 }
 
+# use_standard MPI: as `use`, but programs are compiled for the standard ABI and run on that MPI.
+use_standard() {
+    use "$1"
+    local folder library
+    echo 'int main(void) {}' | "$MPICC" -x c -o empty - -Wl,--no-as-needed
+    folder=$(ldd empty | awk '$1 ~ /^libmpi(ch)?\.so/ { sub("/[^/]*$", "", $3); print $3 }')
+    # Debian has both MPIs' in one folder.
+    for library in "$folder/libmpi_abi_$ABI".so.* "$folder"/libmpi_abi.so.*; do
+        [[ ! -e $library ]] || break
+    done
+    compile_for_standard "$library"
+}
+
+# Intel MPI 2021.17 follows a draft of the standard ABI, in which three constants differ.
+use_intel() {
+    [[ ${GPUWRAP_TEST_INTEL_MPI:-} ]] || skip "GPUWRAP_TEST_INTEL_MPI names no Intel MPI 2021.17"
+    export I_MPI_ROOT=$GPUWRAP_TEST_INTEL_MPI I_MPI_FABRICS=shm I_MPI_HYDRA_IFACE=lo I_MPI_HYDRA_BOOTSTRAP=fork
+    export I_MPI_PIN=0 I_MPI_THREAD_YIELD=2 I_MPI_SPIN_COUNT=10 FI_PROVIDER=tcp FI_TCP_IFACE=lo
+    export LD_LIBRARY_PATH=$I_MPI_ROOT/lib/libfabric MPI_VERSION=5
+    ABI=intel MPIEXEC=$I_MPI_ROOT/bin/mpiexec.hydra
+    echo -e '#include <mpi.h>\n#define MPI_SEEK_SET 401\n#define MPI_SEEK_CUR 402\n#define MPI_SEEK_END 403' >draft.h
+    compile_for_standard "$I_MPI_ROOT/lib/libmpi_abi.so.1" -include "$PWD/draft.h"
+}
+
+# compile_for_standard LIBRARY [FLAG...]: sets MPICC.
+compile_for_standard() {
+    [[ $STANDARD_INCLUDE ]] || skip "no MPI here has the header of the standard ABI, which came with MPI 5"
+    [[ -e $1 ]] || skip "$ABI was built without the standard ABI"
+    PROGRAMS=$BATS_FILE_TMPDIR/standard-$ABI MPICC=$BATS_FILE_TMPDIR/standard-$ABI/mpicc
+    mkdir -p "$PROGRAMS"
+    ln -sf "$1" "$PROGRAMS/libmpi_abi.so.1"
+    cat >"$MPICC" <<EOF
+#!/bin/sh
+exec cc -DMPI_ABI -I"$STANDARD_INCLUDE" ${*:2} "\$@" -L"$PROGRAMS" -l:libmpi_abi.so.1 -Wl,-rpath,"$PROGRAMS"
+EOF
+    chmod +x "$MPICC"
+}
+
 need_fortran() {
     "$MPIFORT" --version &>/dev/null || skip "$MPIFORT does not work"
 }
@@ -30,7 +68,7 @@ build() {
     ln -sf "$PROGRAMS/$1" .
 }
 
-# Makes `mixed`, a program in Fortran and C.
+# Makes `mixed`, a program in Fortran and C. It leaves the second as part.o.
 build_mixed() {
     need_fortran
     "$MPICC" -c -o part.o "$TESTS/mpi/mixed.c"

@@ -38,7 +38,7 @@ END
     py "$SUBJECT" <<'END'
 import shlex, subprocess
 words = ["it's", '"a;b"', "100%s%n %rank%", "$(touch x)", "new\nline", "é", "", "\x1b[2J", "T" * 100000]
-subprocess.run(["gpuwrap", "-d", "out", sys.argv[1], "named", *words, b"bad\xff"], check=True)
+subprocess.run(["gpuwrap", "-d", "out", "--keep-commands", sys.argv[1], "named", *words, b"bad\xff"], check=True)
 expected = [*words, "bad\\xff"]
 assert shlex.split(table("out", "ranks")[0]["command"]) == [sys.argv[1], "named", *expected]
 assert set(calls("out")) == {*expected, "destructor"}
@@ -72,6 +72,8 @@ END
 
 @test "ViTE draws the example, with an arrow for each message" {
     need vite
+    [[ $(QT_QPA_PLATFORM=offscreen vite -v 2>&1) != *" 1.4"* ]] ||
+        skip "ViTE 1.4 often deadlocks as it loads OTF2, on Score-P's and EZTrace's archives too"
     need_example
     "$MPIRUN" -n 2 env "LD_PRELOAD=$SIMULATOR" gpuwrap -d out "$STENCIL" 5
     QT_QPA_PLATFORM=offscreen vite out/trace.otf2 -e picture.svg >/dev/null 2>&1

@@ -37,6 +37,22 @@ kinds() {
 }
 @test "each copy and fill has its direction, size and stream, by engine, kernel or CPU" { on system; kinds; }
 @test "each copy and fill has its direction, size and stream, by engine, kernel or CPU, on the second ROCm" { on second; kinds; }
+@test "each copy and fill has its direction, size and stream, by engine, kernel or CPU, through the SDK" { on sdk; kinds; }
+
+slow_calls() {
+    scene copies slow_calls
+    py <<'EOF'
+from gputrace import *
+first, second = sorted(table("out", "copies"), key=lambda copy: copy["start_ns"])
+(kernel,), launches = own_kernels(), issuers()
+assert first["engine"] == second["engine"] == "cpu"
+assert launches[second["correlation"]].start < kernel["end_ns"] <= second["start_ns"]
+call = launches[first["correlation"]]
+assert first["end_ns"] - first["start_ns"] < first["start_ns"] - call.start, (call, first)
+EOF
+}
+@test "a copy by the CPU starts after its call's setting up and waiting" { on system; slow_calls; }
+@test "a copy by the CPU starts after its call's setting up and waiting, on the second ROCm" { on second; slow_calls; }
 
 without_engines() {
     HSA_ENABLE_SDMA=0 HSA_ENABLE_INTERRUPT=0 scene copies kinds
@@ -49,8 +65,8 @@ four_streams() {
     scene copies four_streams
     py <<'EOF'
 from gputrace import *
-assert agrees_with_simulator() == (0, 400)
 launches, copies = issuers(), sorted(table("out", "copies"), key=lambda c: c["correlation"])
+assert agrees_with_simulator() == (sum(c["engine"] == "kernel" for c in copies), 400) and not own_kernels()
 for stream in range(1, 5):
     own = [c for c in copies if c["stream"] == stream]
     assert [(c["bytes"], c["direction"]) for c in own] == [
@@ -62,6 +78,7 @@ EOF
 }
 @test "four streams that copy at once keep their own calls" { on system; four_streams; }
 @test "four streams that copy at once keep their own calls, on the second ROCm" { on second; four_streams; }
+@test "four streams that copy at once keep their own calls, through the SDK" { on sdk; four_streams; }
 
 peers() {
     SIMGPU_GPUS=2 scene copies peers
@@ -94,12 +111,51 @@ EOF
 }
 @test "peer copies and allocations have their devices" { on system; peers; }
 @test "peer copies and allocations have their devices, on the second ROCm" { on second; peers; }
+@test "peer copies and allocations have their devices, through the SDK" { on sdk; peers; }
 
-@test "a CPU copy whose arguments are not read is reported" {
+# as_printed SCENE...: the trace has just the transfers that each scene prints, with and without HIP's workers.
+as_printed() {
+    for name; do
+        for direct in 1 0; do
+            echo "$name, AMD_DIRECT_DISPATCH=$direct"
+            AMD_DIRECT_DISPATCH=$direct scene cpu_copies "$name"
+            py "$direct" <<'EOF'
+from gputrace import *
+direct, launches, copies = int(sys.argv[1]), issuers(), table("out", "copies")
+by_cpu = [copy for copy in copies if copy["engine"] == "cpu"]
+assert len(by_cpu) == len(copies) or agrees_with_simulator()
+wanted = collections.Counter((call * direct, direction, int(size)) for call, direction, size in map(str.split, open("stdout")))
+def key(copy):
+    return launches[copy["correlation"]].name if direct else "", copy["direction"], copy["bytes"]
+whole = collections.Counter(map(key, by_cpu))
+assert whole <= wanted, (whole - wanted, wanted - whole)
+missing = collections.Counter()  # the GPU may do the rest in parts
+for sign, transfers in (1, wanted.elements()), (-1, map(key, copies)):
+    for call, direction, size in transfers:
+        missing[call, direction] += sign * size
+assert not any(missing.values()), (missing, wanted - whole)
+for copy in by_cpu:
+    call = launches.get(copy["correlation"])
+    assert not call or call.start <= copy["start_ns"] <= copy["end_ns"] <= call.end, (call, copy)
+    assert copy["end_ns"] - copy["start_ns"] >= copy["bytes"] // 1000, copy  # a terabyte a second
+assert by_cpu and "nothing lost" in summary("out")
+EOF
+        done
+    done
+}
+
+@test "what the CPU copies for a graph is there once for each launch" { on system; as_printed replayed mixed_in_graph threads; }
+@test "what the CPU copies for a graph is there once for each launch, on the second ROCm" { on second; as_printed replayed mixed_in_graph threads; }
+@test "what the CPU copies for a graph is there once for each launch, through the SDK" { on sdk; as_printed replayed mixed_in_graph; }
+@test "what the CPU copies follows a graph that is built, updated, cloned or nested" { on system; as_printed built; }
+@test "what the CPU copies follows a graph that is built, updated, cloned or nested, on the second ROCm" { on second; as_printed built; }
+@test "what the CPU copies for a stream is there, however it is described" { on system; as_printed mixed_in_stream described; }
+@test "what the CPU copies for a stream is there, however it is described, on the second ROCm" { on second; as_printed mixed_in_stream described; }
+
+@test "each copy of a batch is there, whether the CPU or the GPU does it" {
     on system
-    scene copies described_by_structure
-    grep 'the CPU did for hipMemcpyParam2D' out/summary.txt
-    py <<<'assert calls("out")["hipMemcpyParam2D"] == 1 and not table("out", "copies")'
+    nm -D "$HIP" | grep -q hipMemcpyBatchAsync || skip "this HIP has no batches"
+    as_printed batched
 }
 
 @test "kernels, copies and calls can be switched off one by one" {

@@ -40,6 +40,21 @@ EOF
 }
 @test "a kernel has its name, sizes, registers, stream and call" { on system; attributes; }
 @test "a kernel has its name, sizes, registers, stream and call, on the second ROCm" { on second; attributes; }
+@test "a kernel has its name, sizes, registers, stream and call, through the SDK" { on sdk; attributes; }
+
+cooperative() {
+    scene kernels cooperative
+    py <<'EOF'
+from gputrace import *
+agrees_with_simulator()
+launches = issuers()
+assert [(k["grid_x"], k["stream"], launches[k["correlation"]].name) for k in own_kernels()] == [
+    (1, 1, "hipLaunchKernel"), (2, 1, "hipLaunchCooperativeKernel"), (3, 1, "hipLaunchCooperativeKernel"), (4, 1, "hipLaunchKernel")]
+assert "nothing lost" in summary("out")
+EOF
+}
+@test "cooperative launches are traced" { on system; cooperative; }
+@test "cooperative launches are traced, on the second ROCm" { on second; cooperative; }
 
 modules() {
     cp "$PROGRAMS"/*.co .
@@ -56,6 +71,7 @@ EOF
 }
 @test "a module that replaces another gets its own names" { on system; modules; }
 @test "a module that replaces another gets its own names, on the second ROCm" { on second; modules; }
+@test "a module that replaces another gets its own names, through the SDK" { on sdk; modules; }
 
 @test "device times that are missing, reversed or overlapping are repaired and counted" {
     on system
@@ -106,13 +122,14 @@ EOF
 }
 @test "a storm of callbacks, and one that blocks, neither hang nor mislead" { on system; callbacks; }
 @test "a storm of callbacks, and one that blocks, neither hang nor mislead, on the second ROCm" { on second; callbacks; }
+@test "a storm of callbacks, and one that blocks, neither hang nor mislead, beside an idle SDK" { on idle_sdk; callbacks; }
 
 observations() {
     untraced "$PROGRAMS/kernels" observations >expected
     scene kernels observations
     diff <(grep errors expected) <(grep errors stdout)
-    # HIP 5 puts markers around the kernel, whose times vary; HIP 6 reads the kernel's own.
-    if ((ROCM_MAJOR >= 6)); then diff expected stdout; fi
+    # HIP 5 and 7 put markers around the kernel, whose times vary; HIP 6 reads the kernel's own.
+    if ((ROCM_MAJOR == 6)); then diff expected stdout; fi
     py <<'EOF'
 from gputrace import *
 assert agrees_with_simulator() == (5, 0)
@@ -122,6 +139,7 @@ EOF
 }
 @test "the program sees the same event times, error codes and errno" { on system; observations; }
 @test "the program sees the same event times, error codes and errno, on the second ROCm" { on second; observations; }
+@test "the program sees the same event times, error codes and errno, through the SDK" { on sdk; observations; }
 
 graph() {
     scene kernels graph
@@ -141,6 +159,7 @@ EOF
 }
 @test "a graph's launch has all its operations, and its capture none" { on system; graph; }
 @test "a graph's launch has all its operations, and its capture none, on the second ROCm" { on second; graph; }
+@test "a graph's launch has all its operations, and its capture none, through the SDK" { on sdk; graph; }
 
 two_gpus() {
     SIMGPU_GPUS=3 HIP_VISIBLE_DEVICES=2,0 SIMGPU_DRIFT_PPM=500 scene kernels two_gpus
@@ -160,6 +179,7 @@ EOF
 }
 @test "two GPUs in a rank keep their own kernels, clocks and names" { on system; two_gpus; }
 @test "two GPUs in a rank keep their own kernels, clocks and names, on the second ROCm" { on second; two_gpus; }
+@test "two GPUs in a rank keep their own kernels, clocks and names, through the SDK" { on sdk; two_gpus; }
 
 four_ranks() {
     need_example
@@ -168,8 +188,9 @@ four_ranks() {
     grep '^stencil: 20 steps on 4 ranks' stdout
     py <<'EOF'
 from gputrace import *
-assert agrees_with_simulator() == (4 * 20, 4 * (4 * 20 + 2))
 kernels, launches = own_kernels(), issuers()
+by_kernel = sum(copy["engine"] == "kernel" for copy in table("out", "copies"))
+assert agrees_with_simulator() == (4 * 20 + by_kernel, 4 * (4 * 20 + 2))
 assert {launches[k["correlation"]].name for k in kernels} == {"hipLaunchKernel"}
 assert len({k["correlation"] for k in kernels}) == 80 and len(table("out", "devices")) == 2
 assert {(k["rank"], k["device"]) for k in kernels} == {(0, 0), (1, 1), (2, 0), (3, 1)}
@@ -179,6 +200,7 @@ EOF
 }
 @test "the example on four ranks shows its imbalance" { on system; four_ranks; }
 @test "the example on four ranks shows its imbalance, on the second ROCm" { on second; four_ranks; }
+@test "the example on four ranks shows its imbalance, through the SDK" { on sdk; four_ranks; }
 
 workers() {
     AMD_DIRECT_DISPATCH=0 scene kernels callbacks
@@ -193,6 +215,7 @@ EOF
 }
 @test "without direct dispatch, work is kept with no link" { on system; workers; }
 @test "without direct dispatch, work is kept with no link, on the second ROCm" { on second; workers; }
+@test "without direct dispatch, work is kept with no link, beside an idle SDK" { on idle_sdk; workers; }
 
 exits() {
     scene kernels in_flight_at_exit
@@ -235,8 +258,8 @@ memory() {
     mapfile -t plain < <(untraced "$PROGRAMS/kernels" long_run)
     mapfile -t with < <(traced "$PROGRAMS/kernels" long_run)
     echo "KiB untraced: ${plain[*]}; traced: ${with[*]}"
-    ((with[1] - plain[1] < 8192 && with[1] - with[0] < plain[1] - plain[0] + 512))
-    py <<<'assert calls("out")["sim_sleep(unsigned long)"] == 120000'
+    ((with[2] - plain[2] < 8192 && with[1] - with[0] < (plain[1] > plain[0] ? plain[1] - plain[0] : 0) + 512))
+    py <<<'assert calls("out")["sim_sleep(unsigned long)"] == 240400'
 }
 @test "tracing adds less than 8 MiB, and no more as the run goes on" { on system; memory; }
 @test "tracing adds less than 8 MiB, and no more as the run goes on, on the second ROCm" { on second; memory; }

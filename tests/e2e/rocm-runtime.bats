@@ -5,21 +5,25 @@ load rocm
 
 plain_hsa() {
     local program=("$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co")
+    # ROCm 7.2 can't be started a second time, traced or not.
+    export STARTS=$((ROCM_MAJOR == 7 ? 1 : 2))
     traced "${program[@]}" full_queue
     valid out
     otf2-print -G out/trace.otf2 | grep '^LOCATION_GROUP .*engine'
     py <<'EOF'
 from gputrace import *
-assert agrees_with_simulator() == (2 * 301, 0) and len(table("out", "devices")) == 1
+starts = int(os.environ["STARTS"])
+assert agrees_with_simulator() == (starts * 301, 0) and len(table("out", "devices")) == 1
 kernels, pid = sorted(own_kernels(), key=lambda k: k["start_ns"]), table("out", "ranks")[0]["pid"]
-assert [k["grid_x"] for k in kernels] == 2 * list(range(1, 302))
+assert [k["grid_x"] for k in kernels] == starts * list(range(1, 302))
 assert {(k["name"], k["thread"], k["stream"], k["correlation"]) for k in kernels} == {("sim_sleep", pid, -1, -1)}
 EOF
     untraced "${program[@]}" own_timing >expected
     traced "${program[@]}" own_timing >stdout
     py <<'EOF'
 from gputrace import *
-assert agrees_with_simulator() == (2 * 3, 2 * 5)
+starts = int(os.environ["STARTS"])
+assert agrees_with_simulator() == (starts * 3, starts * 5)
 for expected, seen in zip(open("expected"), open("stdout"), strict=True):
     assert abs(int(expected) - int(seen)) <= 1, (expected, seen)
 EOF
@@ -27,14 +31,15 @@ EOF
     valid out
     py <<'EOF'
 from gputrace import *
+starts = int(os.environ["STARTS"])
 launches = issuers()
 assert [(launches[c["correlation"]].name, c["direction"], c["bytes"])
-        for c in sorted(table("out", "copies"), key=lambda c: c["start_ns"])] == 2 * [
+        for c in sorted(table("out", "copies"), key=lambda c: c["start_ns"])] == starts * [
     ("hsa_amd_memory_fill", "fill", 4000), ("hsa_memory_copy", "device_to_host", 3000),
     ("hsa_memory_copy", "host_to_host", 2000)]
 counts = calls("out")
-assert counts["hsa_queue_create"] == 2 and counts["hsa_amd_memory_pool_allocate"] == 6, counts
-assert counts["hsa_agent_get_info"] == 4 and "hsa_ext_image_destroy" not in counts, counts
+assert counts["hsa_queue_create"] == starts and counts["hsa_amd_memory_pool_allocate"] == 3 * starts, counts
+assert counts["hsa_agent_get_info"] == 2 * starts and "hsa_ext_image_destroy" not in counts, counts
 EOF
 }
 @test "a plain HSA program is traced, and sees its own times" { on system; plain_hsa; }
@@ -52,7 +57,7 @@ assert [issuers()[k["correlation"]].name for k in own_kernels()] == 2 * ["hipLau
 assert any(enter.region == "hsa_queue_create" and within == ["hipStreamCreateWithFlags"] for enter, _, within in regions())
 EOF
     traced --hsa-image-trace "$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co" blocking
-    py <<<'assert calls("out") == {"hsa_ext_image_destroy": 2}, calls("out")'
+    py <<<'assert calls("out") == {"hsa_ext_image_destroy": 1}, calls("out")'
     scene kernels observations --hip-runtime-trace
     py <<<'assert calls("out")["hipGetLastError"] == 4 and calls("out")["hipEventQuery"] == 1'
 }
@@ -60,7 +65,7 @@ EOF
 @test "the HSA, compiler and state-reading calls are traced on request, on the second ROCm" { on second; every_api; }
 
 every_function() {
-    nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" | awk '{ print $3 }' | sort >wrapped
+    traced with-stubs "$HIP" | sort >wrapped
     nm -D --defined-only --without-symbol-versions "$HIP" | awk '{ print $3 }' | grep -E '^(__|_Z[0-9]+)?hip[A-Z]' |
         grep -vE 'ActivityCallback|ApiCallback|TracerCallback|GetCmdName|GetPCH|CreateChannelDesc' | sort >exported
     (($(wc -l <exported) > 300))
@@ -86,6 +91,19 @@ EOF
 }
 @test "HIP loaded with RTLD_LOCAL by Python is traced" { on system; from_python; }
 @test "HIP loaded with RTLD_LOCAL by Python is traced, on the second ROCm" { on second; from_python; }
+
+by_handle() {
+    traced /usr/bin/python3 "$TESTS/rocm/by_handle.py" "$1" "$HIP" "$PROGRAMS/sim_sleep.co"
+    valid out
+    py <<'EOF'
+from gputrace import *
+assert [(k["grid_x"], issuers()[k["correlation"]].name) for k in own_kernels()] == [
+    (x, "hipModuleLaunchKernel") for x in range(1, 6)]
+assert calls("out")["hipStreamSynchronize"] == 1 and "nothing lost" in summary("out")
+EOF
+}
+@test "calls through HIP's handle are traced, and linked to their kernels" { on system; by_handle handle; }
+@test "calls through hipGetProcAddress are traced, and linked to their kernels" { on later; by_handle address; }
 
 rocrand() {
     need_built tests/rocm/random_numbers rocRAND
@@ -134,6 +152,7 @@ EOF
 }
 @test "RCCL's operations complete when their kernels have ended" { on system; rccl; }
 @test "RCCL's operations complete when their kernels have ended, on the second ROCm" { on second; rccl; }
+@test "RCCL's operations complete when their kernels have ended, through the SDK" { on sdk; rccl; }
 
 @test "RCCL calls whose messages can't be told keep their kernels, and the summary says so" {
     on system
@@ -178,12 +197,16 @@ EOF
     traced "${first[@]}" "$PROGRAMS/kernels" graph >stdout
     grep queue stdout
     grep 'libother_tool.so intercepts them' out/summary.txt
-    py <<<'assert not table("out", "kernels") and [c["engine"] for c in table("out", "copies")] == 3 * ["dma"]'
+    py <<'EOF'
+import os, simlog
+by_engine = [row["bytes"] for row in simlog.log(f"truth.{table('out', 'ranks')[0]['pid']}.tsv") if row["kind"] == "copy"]
+assert not table("out", "kernels") and [(c["engine"], c["bytes"]) for c in table("out", "copies")] == [("dma", n) for n in by_engine]
+assert by_engine == 3 * [65536] or os.environ["ROCM_MAJOR"] == "7"  # which copies that with a kernel
+EOF
 }
 
-@test "entry points with no library behind them answer as an absent one" {
-    run -0 --separate-stderr gpuwrap -d out "$PROGRAMS/optional_libraries"
-    [[ $output == "HIP is not loaded" ]]
+@test "a program that looks for GPU libraries finds none, but for the markers" {
+    gpuwrap -d out "$PROGRAMS/optional_libraries"
     py <<<'assert calls("out") == {"no library": 1}'
 }
 

@@ -4,8 +4,22 @@
 PROGRAMS=$BUILD/tests/rocm
 export PYTHONPATH=$PYTHONPATH:$TESTS/rocm
 
-# on system|second: chooses the ROCm for the rest of the test, and sets ROCM_MAJOR to HIP's release.
+# on system|second|later|sdk|idle_sdk: chooses the ROCm for the rest of the test, and sets ROCM_MAJOR
+# to HIP's release. `later` is whichever of the first two is ROCm 6 or later. With the last two,
+# programs on that have a client of rocprofiler-sdk, which traces or is idle. The SDK is the one in
+# the folder GPUWRAP_TEST_SDK, or else a stand-in.
 on() {
+    CLIENT=
+    if [[ $1 == later || $1 == *sdk ]]; then
+        on system
+        ((ROCM_MAJOR >= 6)) || on second
+        [[ $1 != later ]] || return 0
+        CLIENT=$PROGRAMS/libsdk_client.so
+        [[ -z ${GPUWRAP_TEST_SDK:-} ]] || export LD_LIBRARY_PATH=$GPUWRAP_TEST_SDK
+        export SDK_CLIENT=first
+        [[ $1 == sdk ]] || SDK_CLIENT=idle
+        return
+    fi
     need_built tests/simgpu/libsimgpu.so "what the simulated GPU needs"
     need_built tests/rocm/kernels hipcc
     ROOT=
@@ -28,7 +42,7 @@ untraced() {
 traced() {
     rm -rf out
     ${RANKS:+"$MPIRUN" -n "$RANKS"} env LD_PRELOAD="$SIMULATOR" \
-        gpuwrap -d out ${ROOT:+--rocm-root "$ROOT"} "$@"
+        gpuwrap ${CLIENT:+--preload "$CLIENT"} -d out ${ROOT:+--rocm-root "$ROOT"} "$@"
 }
 
 # scene PROGRAM SCENE [OPTION...]: traces a scene, and checks that its archive is valid.

@@ -52,6 +52,35 @@ assert all(k["end_ns"] > 0 and math.isnan(k["SQ_WAVES"]) != ((k["rank"], k["devi
 END
 }
 
+# collects EXPECTED: the pairs of a rank and a GPU's index whose kernels have counters.
+collects() {
+    valid out
+    check "$1" <<'END'
+import os
+kernels, devices, expected = table("out", "kernels"), table("out", "devices"), eval(sys.argv[1])
+for k in kernels:
+    counted = (k["rank"], devices[k["device"]]["index"]) in expected
+    assert k["end_ns"] > 0 and (k["SQ_WAVES"] == 8 * waves(k) if counted else math.isnan(k["SQ_WAVES"])), k
+assert expected <= {(k["rank"], devices[k["device"]]["index"]) for k in kernels} and "nothing lost" in summary("out")
+assert set(os.listdir("out/rocprofv3")) == {f"rank-{rank}" for rank, _ in expected}
+END
+}
+
+@test "counters go to the first rank that really uses each GPU" {
+    mock 7.0
+    SIMGPU_GPUS=2 RANKS=4 traced --pmc SQ_WAVES "$WAVES" on -0 0- 1- -1 >/dev/null
+    collects '{(1, 0), (2, 1)}'
+    # Rank 0 gets one of its two GPUs, so rocprofv3 numbers only some of its kernels.
+    SIMGPU_GPUS=2 RANKS=2 traced --pmc SQ_WAVES "$WAVES" on -010 0--- >/dev/null
+    collects '{(1, 0), (0, 1)}'
+}
+
+@test "a grid of more than 2^32 work-items keeps its counters" {
+    mock 7.0
+    SIMGPU_ITEM_PS=0 traced --pmc SQ_WAVES "$WAVES" huge >/dev/null
+    collects '{(0, 0)}'
+}
+
 @test "PC samples become a table, thread traces an index, and options are passed on" {
     mock 7.0
     traced --pc-sampling-method stochastic --att --att-target-cu 2 --kernel-include-regex '-x|shaped<.>' \

@@ -40,7 +40,7 @@ EOF
     [[ $(echo team/*) == "team/summary.txt team/trace team/trace.def team/trace.h5 team/trace.otf2" && ! -e team/.team ]]
     # Each journal was converted once, and none by the merge that follows the tasks' work.
     [[ ! ${spy[*]} || $(cat calls.* | grep -c '\.team/.*[0-9]\.part", 0777) *= 0') == 24 ]]
-    [[ ! ${spy[*]} || $(cat calls.* | grep -c '\.merging/[0-9]*\.part"') == 0 ]]
+    [[ ! ${spy[*]} || $(cat calls.* | grep -c '\.merging-.*/[0-9]*\.part"') == 0 ]]
     run -0 "$MPIRUN" -n 3 gpuwrap merge team
     [[ $output == "gpuwrap: team is merged already" ]]
 }

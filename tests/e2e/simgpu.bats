@@ -14,7 +14,7 @@ load rocm
     traced "$PROGRAMS/plain_hsa" "$PROGRAMS/sim_sleep.co" own_timing
     py <<'EOF'
 import simlog
-assert simlog.compare("out", "truth.%p.tsv") == (6, 10)
+assert simlog.compare("out", "truth.%p.tsv") == (3, 5)
 rows = [line.split("\t") for line in next(pathlib.Path().glob("truth.*.tsv")).open()]
 for kind in "kernel", "copy":
     at, row = next((i, row) for i, row in enumerate(rows) if row[0] == kind)

@@ -26,6 +26,26 @@ setup() {
     ulimit -c 0
 }
 
+# with_mpi talker|stencil|stencil-rccl: has srun start MPI, and links that program here. Open MPI
+# needs Slurm's PMIx plugin; where Slurm lacks it, the program is linked with MPICH instead.
+with_mpi() {
+    local built=$BUILD/share/examples/$1
+    local parts=("$TESTS/../share/examples/stencil.c" "$BUILD/share/examples/${1/stencil/slab}.o" -lamdhip64 -lstdc++)
+    [[ $1 != *-rccl ]] || parts+=(-DWITH_RCCL -lrccl)
+    [[ $1 != talker ]] || built=$TALKER parts=(-D_GNU_SOURCE "$TESTS/programs/talker.c")
+    if [[ $(srun --mpi=list 2>&1) == *pmix* ]]; then
+        export SLURM_MPI_TYPE=pmix
+        ln -s "$built" .
+    else
+        command -v mpicc.mpich >/dev/null || skip "this Slurm has no PMIx plugin, and there is no MPICH"
+        export SLURM_MPI_TYPE=pmi2 UCX_TLS=self,tcp UCX_NET_DEVICES=lo
+        # MPICH 5 pads its address with uninitialised memory, which can overrun a line of Slurm's PMI
+        # unless it is zeros. This makes malloc leave zeros.
+        export MALLOC_PERTURB_=255
+        mpicc.mpich -w -g -rdynamic -o "$1" "$TESTS/mpi/one_host.c" "${parts[@]}"
+    fi
+}
+
 need_plugin() {
     [[ -f $BUILD/lib/gpuwrap/gpuwrap-slurm.so ]] || skip "the plugin needs Slurm's headers"
     echo "optional $BUILD/lib/gpuwrap/gpuwrap-slurm.so" >"$CLUSTER/plugstack.conf"
@@ -42,7 +62,8 @@ END
 
 trace_example() { # CLOCK SOURCE
     need_example
-    run -0 --separate-stderr srun -N2 -n4 --ntasks-per-node=2 --mpi=pmix "--export=ALL,LD_PRELOAD=$SIMULATOR,SIMGPU_LOG=truth.%p.tsv" gpuwrap --clock-source "$1" "$STENCIL"
+    with_mpi stencil
+    run -0 --separate-stderr srun -N2 -n4 --ntasks-per-node=2 "--export=ALL,LD_PRELOAD=$SIMULATOR,SIMGPU_LOG=truth.%p.tsv" gpuwrap --clock-source "$1" ./stencil
     [[ $(grep -c '^gpuwrap:' <<<"$stderr") == 1 ]]
     has "$stderr" "4 of 4 ranks on 2 nodes"
     has "$stderr" "nothing lost, clocks within"
@@ -59,7 +80,9 @@ assert len(operations) >= 2000
 for operation in operations:
     call = calls_by_id[operation.attributes["correlation id"]]
     assert call.process == operation.process and call.time <= operation.time
-    assert ("Launch" if operation.kind == "Enter" else "Memcpy") in call.region, (call, operation)
+    # HIP makes some copies with kernels of its own.
+    is_launched = operation.kind == "Enter" and not operation.region.startswith("__amd_rocclr_copy")
+    assert ("Launch" if is_launched else "Memcpy") in call.region, (call, operation)
 END
 }
 
@@ -70,6 +93,30 @@ END
 @test "srun: the example on two nodes, by the cycle counter, equals the simulator's log" {
     grep -qw tsc /sys/devices/system/clocksource/clocksource0/available_clocksource || skip "no steady cycle counter"
     trace_example cycles
+}
+
+@test "srun: the example with AMD's own RCCL on two ranks has its messages, and equals the simulator's log" {
+    need_example
+    need_built share/examples/stencil-rccl RCCL
+    with_mpi stencil-rccl
+    export NCCL_P2P_DISABLE=1 # simulated GPUs share no memory between processes
+    export SIMGPU_GPUS=2 SIMGPU_PEERS=2 SIMGPU_VRAM_MB=8192 SIMGPU_LOG=truth.%p.tsv
+    srun -N1 -n2 "--export=ALL,LD_PRELOAD=$SIMULATOR" \
+        sh -c 'ROCR_VISIBLE_DEVICES=$SLURM_LOCALID exec gpuwrap -d out ./stencil-rccl 20'
+    valid out
+    has "$(<out/summary.txt)" "nothing lost"
+    PYTHONPATH+=:$TESTS/rocm py <<'END'
+from gputrace import *
+print(agrees_with_simulator())
+launches = issuers()
+for rank in 0, 1:
+    kernels = [k for k in own_kernels() if k["rank"] == rank]
+    assert [launches[k["correlation"]].within for k in kernels] == 20 * [["ncclGroupEnd"], []]
+    assert all(k["name"].startswith("ncclDevKernel") for k in kernels[::2])
+    own = [e for e in events("out") if e.process == f"MPI Rank {rank}"]
+    assert [(e.record.receiver, e.record.msg_length) for e in own if e.kind == "MpiIsend"] == 40 * [(1 - rank, 65536)]
+    assert [(e.record.sender, e.record.msg_length) for e in own if e.kind == "MpiIrecv"] == 40 * [(1 - rank, 65536)]
+END
 }
 
 @test "srun: ranks without MPI get one archive on one clock" {
@@ -92,7 +139,8 @@ END
 }
 
 hang() {
-    start_hang srun -J hanging -N2 -n3 --mpi=pmix gpuwrap --clock-source raw
+    with_mpi talker
+    TALKER=./talker start_hang srun -J hanging -N2 -n3 gpuwrap --clock-source raw
 }
 
 no_job_left() {
@@ -119,7 +167,7 @@ shows_hang() {
     scancel "$(squeue -h --name=hanging -o %A).0"
     finish
     shows_hang
-    has "$(<out.d/summary.txt)" "the job was killed"
+    grep -Eq "the job was killed|killed, together with gpuwrap" out.d/summary.txt # if the recorders are spared
 }
 
 @test "mpirun inside sbatch has mpirun's ranks, and array tasks are launches of their own" {
@@ -144,11 +192,21 @@ END
 @test "srun --gpuwrap traces the example, and takes options" {
     need_example
     need_plugin
-    srun -N2 -n4 --ntasks-per-node=2 --mpi=pmix "--export=ALL,LD_PRELOAD=$SIMULATOR,SIMGPU_LOG=truth.%p.tsv" --gpuwrap="-d 'my results' -o run" "$STENCIL" 10
+    with_mpi stencil
+    [[ $SLURM_MPI_TYPE == pmix ]] || skip "this Slurm has no PMIx plugin, and here MPICH overruns a line of its PMI"
+    srun -N2 -n4 --ntasks-per-node=2 "--export=ALL,LD_PRELOAD=$SIMULATOR,SIMGPU_LOG=truth.%p.tsv" --gpuwrap="-d 'my results' -o run" ./stencil 10
     check-archive "my results/run.otf2"
-    py <<<'assert len(table("my results", "kernels", "run")) == 40'
+    py <<<'assert sum("diffuse" in row["name"] for row in table("my results", "kernels", "run")) == 40'
     run -0 srun -n1 "$SUBJECT" regions 1
     [[ $output == "result 42" ]]
+}
+
+@test "srun --gpuwrap traces the copy that --bcast makes, in a folder or under a name" {
+    need_plugin
+    mkdir copies
+    srun -N2 -n2 --bcast="$PWD/copies/" --gpuwrap="-d folder" "$SUBJECT" regions 3
+    srun -N1 -n2 --bcast="$PWD/copies/app" --gpuwrap="-d name" "$SUBJECT" regions 4
+    [[ $(count_of folder work) == 6 && $(count_of name work) == 8 ]]
 }
 
 @test "sbatch --gpuwrap traces the steps and not the script" {

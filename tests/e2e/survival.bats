@@ -178,7 +178,7 @@ on_small_disk() {
 @test "on a disk that its journal would fill, recording stops in time to write the results" {
     on_small_disk 'gpuwrap -d disk/out --buffer-size 64K "$0" regions 2000000'
     has "$output" "result 42"
-    has "$output" "the disk was nearly full"
+    has "$output" "its share of the disk"
     states_loss kept/out
 }
 

@@ -33,6 +33,12 @@ alike() {
     [[ $(count_of out state) == 1 ]]
 }
 
+@test "the signals that glibc keeps for itself stay ignored, as posix_spawn leaves them" {
+    spawn() { /usr/bin/python3 -c 'import os, sys; os.waitpid(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)' "$@"; }
+    run -0 --separate-stderr spawn gpuwrap grep SigIgn /proc/self/status
+    [[ $output == "$(spawn grep SigIgn /proc/self/status)" ]]
+}
+
 @test "closed standard descriptors stay closed" {
     "$SUBJECT" state <&- 2>&- >plain
     gpuwrap -d out "$SUBJECT" state <&- 2>&- >traced
@@ -135,6 +141,23 @@ send_each_way() {
     valid out.d
 }
 
+@test "each signal arrives once if a preloaded library has started a thread in the wrapper" {
+    cc -shared -fPIC -pthread -o thread.so -xc - <<'EOF'
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void *rest(void *unused) { for (;;) pause(); return unused; }
+__attribute__((constructor)) static void start(void) {
+    pthread_t thread;
+    if (!getenv("GPUWRAP_PROBE")) /* not in the program */
+        pthread_create(&thread, NULL, rest, NULL);
+}
+EOF
+    LD_PRELOAD=$PWD/thread.so start_rank gpuwrap -d out.d "$SUBJECT" signals
+    send_each_way
+    valid out.d
+}
+
 @test "each signal arrives once in a program that has left the process group" {
     start_rank gpuwrap "$SUBJECT" signals group
     send_each_way
@@ -145,10 +168,26 @@ send_each_way() {
     send_each_way
 }
 
-@test "each signal arrives once after the recorder has died" {
+@test "each signal arrives once after the recorder and the witness have died" {
     start_rank gpuwrap "$SUBJECT" signals
-    kill -KILL "$(recorder_of "$wrapper")"
+    kill -KILL "$(recorder_of "$wrapper")" "$(pgrep -P "$wrapper" -x gw-witness)"
     send_each_way
+}
+
+@test "a script that would lead its process group can signal that group by its own id" {
+    cat >job <<'END'
+sleep 60 &
+trap 'echo caught' TERM
+"$@" -TERM -- -$$ || :
+wait $!
+(($? == 143)) && echo "the helper has ended"
+END
+    for kill in kill "$(type -P kill)"; do
+        setsid --wait gpuwrap -d out bash job "$kill" >traced
+        [[ $(<traced) == $'caught\nthe helper has ended' ]]
+    done
+    run -0 setsid --wait gpuwrap -d out /usr/bin/python3 -c 'import os; os.killpg(os.getpid(), 0)'
+    run -1 gpuwrap -d out bash -c 'kill -0 -- -$$'
 }
 
 @test "a signal to mpirun reaches each rank once" {
@@ -249,6 +288,7 @@ END
         cc -D_GNU_SOURCE "-fsanitize=$sanitizer" -pthread -o sanitized "$TESTS/programs/subject.c" -ldl
         run -0 rank gpuwrap -d "$sanitizer" ./sanitized regions 7
         [[ $(count_of "$sanitizer" work) == 7 ]]
+        gpuwrap -d "own-$sanitizer" env ASAN_OPTIONS=detect_leaks=0 ./sanitized regions 7
     done
 }
 
@@ -259,4 +299,104 @@ END
     run -0 rank gpuwrap bwrap --dev-bind / / --unshare-net "$SUBJECT" regions 5
     has "$output" "result 42"
     has "$output" "is not recorded: it can't reach its recorder"
+}
+
+confined() {
+    [[ -x $BATS_FILE_TMPDIR/confined ]] || cc -D_GNU_SOURCE -pthread -o "$BATS_FILE_TMPDIR/confined" "$TESTS/programs/confined.c" -ldl
+    ln -s "$BATS_FILE_TMPDIR/confined" .
+}
+
+@test "thousands of real-time signals arrive once each, to the pid, the group or both in turn" {
+    confined
+    py <<'END'
+import os, signal, subprocess
+for ways in [os.kill], [os.killpg], [os.kill, os.killpg]:
+    job = subprocess.Popen(["gpuwrap", "./confined", "count", str(int(signal.SIGRTMIN))], stdout=subprocess.PIPE, process_group=0)
+    job.stdout.readline()
+    for i in range(2000):
+        ways[i % len(ways)](job.pid, signal.SIGRTMIN)
+    os.kill(job.pid, signal.SIGRTMAX)
+    assert (count := int(job.communicate()[0])) == 2000, (ways, count)
+END
+}
+
+@test "the program's parent is the launcher, whose death it learns of in the way that it chose" {
+    confined
+    py <<'END'
+import subprocess
+for number, expected in (0, "orphaned\n"), (15, "signal 15\norphaned\n"), (9, ""):
+    launcher = subprocess.Popen(["sh", "-c", f"gpuwrap -d out{number} ./confined orphan {number} 2>&1 & read x"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    assert int(launcher.stdout.readline()) == launcher.pid
+    assert (said := launcher.communicate("")[0].partition("gpuwrap: ")[0]) == expected, said
+END
+    has "$(<out9/summary.txt)" "ended by signal 9"
+}
+
+@test "a program that has chosen its own signal for that still dies with the wrapper" {
+    confined
+    start gpuwrap -d out.d ./confined orphan 15
+    await test -s out
+    kill -KILL "$job"
+    await job_is_gone
+    [[ $(<out) != *orphaned* ]]
+    has "$(<out.d/summary.txt)" "killed, together with gpuwrap"
+}
+
+@test "an alarm, a death signal and the reaper's role that were set before exec are the program's" {
+    confined
+    alike ./confined legacy -- ./confined legacy
+    [[ $output == "signal 12, subreaper 1, alarm 1" ]]
+}
+
+@test "a program that makes system calls deadly runs, and is recorded as far as that allows" {
+    confined
+    ./confined sandbox socket prctl || skip "there is no seccomp here"
+    for filter in "socket prctl" "recvmsg seccomp" "mount prctl fork"; do
+        rm -rf out
+        # shellcheck disable=SC2086
+        run -0 gpuwrap -d out ./confined sandbox $filter
+        has "$output" "nothing lost"
+        valid out
+        py "$filter" <<<'assert [calls("out")[name] for name in ("main", "thread", "child")] == [1, 3, "fork" in sys.argv[1]]'
+    done
+    run -0 gpuwrap ./confined sandbox socket seccomp fork
+    has "$output" "forked processes are not recorded"
+    run -0 gpuwrap ./confined sandbox socket prctl "$SUBJECT" regions 1
+    has "$output" "the sandbox that it was started in forbids that"
+    if unshare -rn true; then # as a browser's children do, it has lost the recorder and records nothing
+        RECORD_NOTHING=1 run -0 gpuwrap unshare -rn ./confined sandbox socket prctl
+        [[ $output != *"is not recorded"* ]]
+    fi
+    run -0 gpuwrap ./confined sandbox gettid prctl
+    has "$output" "recording ends where the program forbids"
+    run -0 ./confined sandbox socket prctl gpuwrap "$SUBJECT" regions 1
+    has "$output" "untraced: a sandbox forbids sockets"
+    if ./confined strict; then
+        run -0 gpuwrap -d strict ./confined strict
+        [[ $(count_of strict main) == 1 ]]
+    fi
+}
+
+@test "under a small ulimit -s the program has that limit, and is recorded" {
+    alike bash -c 'ulimit -s 32; exec env -i PATH="$PATH" "$@"' - -- "$SUBJECT" state
+    has "$output" "limit 3: 32768 32768"
+    [[ $(count_of out state) == 1 ]]
+}
+
+@test "the launcher hears first of the rank that failed first, though another finishes sooner" {
+    start env SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 gpuwrap -d out.d "$SUBJECT" signals
+    await test -e ready0
+    kill -STOP "$(recorder_of "$job")"
+    kill -KILL "$(program_of "$job")"
+    await eval '! pgrep -P "$job" -x gw-witness'
+    run -1 env SLURM_JOB_ID=1 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 gpuwrap -d out.d false
+    [[ $(ps -o stat= -p "$job") != [RS]* ]]
+}
+
+@test "a rank that fails before another has started gives one line, and the other the one summary" {
+    run -1 as_rank 0 2 gpuwrap -d out false
+    [[ $output == "gpuwrap: rank 0 has failed before all ranks had started; the results so far are in out" ]]
+    has "$(<out/summary.txt)" "rank 1 had not started when the job failed"
+    run -0 as_rank 1 2 gpuwrap -d out true
+    has "$output" "2 of 2 ranks"
 }

@@ -43,7 +43,7 @@ browse() {
 }
 
 @test "names stay text, and stay distinct, in the page" {
-    marked
+    marked --keep-commands
     py <<<'import exported, json; json.dump(list(exported.HOSTILE.values()), open("names.json", "w"))'
     browse names out
 }

@@ -63,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *file = files.gl_pathv[*data % files.gl_pathc], *kept = GW_PATH("%s.kept", file);
     if (!gw_exists(kept))
         rename(file, kept);
+    remove(file);
     gw_write_file(file, data + 1, size - 1);
     if (!setjmp(refusal))
         report_on(GW_PATH("%.*s", (int)(strchr(strchr(file, '/') + 1, '/') - file), file),

@@ -76,6 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = GW_PATH("%s/journal", folder);
     uint8_t *bytes = memcpy(gw_zalloc(size, 1), data, size);
     mend_checksums(bytes, size);
+    gw_remove_tree(folder); /* a killed run's, that had this pid */
     if (!gw_make_folders(folder) || !gw_write_file(path, bytes, size))
         abort();
     gw_convert(path, GW_PATH("%s/part", folder), true);

@@ -56,8 +56,10 @@ static void errors(void)
     report(MPI_Recv(in, 1, MPI_DATATYPE_NULL, 0, 0, WORLD, MPI_STATUS_IGNORE));
     report(MPI_Bcast(out, 1, MPI_INT, size, WORLD));
     report(MPI_Allreduce(out, in, 1, MPI_INT, MPI_OP_NULL, WORLD));
+#if !(MPI_ABI_VERSION > 0) /* there, MPI converts the handles before it checks the pointer */
     report(MPI_Wait(NULL, MPI_STATUS_IGNORE));
     report(MPI_Waitall(2, NULL, MPI_STATUSES_IGNORE));
+#endif
     report(MPI_Comm_dup(MPI_COMM_NULL, &comm));
     report(MPI_Comm_free(&(MPI_Comm){MPI_COMM_NULL}));
     report(MPI_File_open(WORLD, "no/such/file", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));

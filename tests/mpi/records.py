@@ -163,8 +163,8 @@ class Archive:
                 return "close"
             case "IoDeleteFile", (_, file):
                 return f"delete {self.name('IoRegularFile', file)}"
-            case "IoSeek", (*_, result):
-                return f"seek {'?' if result == 2**64 - 1 else result}"
+            case "IoSeek", (*_, whence, result):
+                return f"seek {word(whence)} {'?' if result == 2**64 - 1 else result}"
             case "IoOperationBegin", (handle, mode, flags, size, matching, offset):
                 started["io", handle, matching] = word(mode)
                 return f"{word(mode)} {size} at {offset}" + " together" * bool(flags.value & 2)

@@ -2,11 +2,14 @@
  *
  * While a file named "quota" is in the working directory, writes to journals fail with EDQUOT.
  * While one named "stall" is, they block for good; while one named "crawl" is, they wait for it to
- * go. */
+ * go. While "small-quota" is there, the user has a quota with 16 MiB left. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/quota.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,3 +35,24 @@ ssize_t write(int fd, const void *data, size_t size)
     }
     return syscall(SYS_write, fd, data, size);
 }
+
+#ifdef SYS_quotactl_fd
+static long (*real_syscall)(long, ...);
+
+long syscall(long number, ...)
+{
+    if (!real_syscall)
+        real_syscall = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+    va_list list;
+    va_start(list, number);
+    void *words[6];
+    for (int i = 0; i < 6; i++)
+        words[i] = va_arg(list, void *);
+    va_end(list);
+    if (number != SYS_quotactl_fd || access("small-quota", F_OK))
+        return real_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    *(struct dqblk *)words[3] =
+        (struct dqblk){.dqb_bhardlimit = 48 << 10, .dqb_curspace = 32 << 20};
+    return 0;
+}
+#endif

@@ -114,21 +114,6 @@ static void four_streams()
     OK(hipDeviceSynchronize());
 }
 
-static void described_by_structure()
-{
-    char from[256] = {1}, to[256] = {};
-    hip_Memcpy2D copy = {};
-    copy.srcHost = from;
-    copy.dstHost = to;
-    copy.srcPitch = copy.dstPitch = copy.WidthInBytes = 64;
-    copy.Height = 4;
-    int version; // HIP 6 renumbered the types
-    OK(hipRuntimeGetVersion(&version));
-    copy.srcMemoryType = copy.dstMemoryType = hipMemoryType(version >= 60000000);
-    OK(hipMemcpyParam2D(&copy));
-    REQUIRE(to[0] == 1);
-}
-
 static void peers()
 {
     char *first = on_device();
@@ -156,12 +141,21 @@ static void allocations()
     OK(hipFree(second));
 }
 
+// The first call sets the device up, and the last waits for a kernel.
+static void slow_calls()
+{
+    char from[10] = "", to[10];
+    OK(hipMemcpy(to, from, sizeof to, hipMemcpyHostToHost));
+    sim_sleep<<<1, 1>>>(300 * MS);
+    OK(hipMemcpy(to, from, sizeof to, hipMemcpyHostToHost));
+}
+
 int main(int argc, char **argv)
 {
     return play(argc, argv,
                 {{"kinds", kinds},
                  {"four_streams", four_streams},
-                 {"described_by_structure", described_by_structure},
                  {"peers", peers},
+                 {"slow_calls", slow_calls},
                  {"allocations", allocations}});
 }

@@ -9,12 +9,12 @@ from tracefile import events, table
 Call = collections.namedtuple("Call", "name location start end within")
 
 
-def agrees_with_simulator():
+def agrees_with_simulator(logs="truth.%p.tsv"):
     """Returns the numbers of kernels and copies."""
     # On busy cores a rare time lies just outside its launch or its neighbour. Its length must still be right.
     repaired = [row["repaired"] for row in table("out", "kernels") + table("out", "copies")]
     assert sum(repaired) <= 1 + len(repaired) // 100, sum(repaired)
-    return simlog.compare("out", "truth.%p.tsv")
+    return simlog.compare("out", logs)
 
 
 def rocm_major():

@@ -3,6 +3,8 @@
 
 #include <hip/hip_ext.h>
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -49,6 +51,36 @@ static void attributes()
         OK(hipStreamSynchronize(hipStreamPerThread));
     });
     OK(hipDeviceSynchronize());
+}
+
+static void cooperative()
+{
+    hipStream_t stream = new_stream();
+    unsigned long ns = MS;
+    void *arguments[] = {&ns};
+    launch(stream, 1);
+    for (unsigned x : {2, 3})
+        OK(hipLaunchCooperativeKernel((const void *)sim_sleep, x, 1, arguments, 0, stream));
+    launch(stream, 4);
+    OK(hipStreamSynchronize(stream));
+}
+
+// A profiler of the program's own runs for four steps, and then has time to be seen to have
+// stopped.
+static void profiled()
+{
+    auto set_profiling = (void (*)(bool))dlsym(RTLD_DEFAULT, "set_profiling");
+    char *device, *host;
+    OK(hipMalloc(&device, 1 << 20));
+    OK(hipHostMalloc(&host, 1 << 20));
+    for (unsigned i = 1; i <= 10; i++) {
+        if (i == 3 || i == 7)
+            set_profiling(i == 3);
+        if (i == 8)
+            usleep(600000);
+        launch(nullptr, i, 1, MS);
+        OK(hipMemcpy(device, host, (1 << 20) - i, hipMemcpyHostToDevice));
+    }
 }
 
 // Twice as many streams as hardware queues, all held up until the queues are full.
@@ -283,18 +315,25 @@ static long resident_kib()
     return resident * getpagesize() / 1024;
 }
 
-// Prints the resident memory halfway, and at the end.
+// Prints the least resident memory in the third and in the last quarter, and the most. HIP 7 takes
+// the first half to touch its pools, and its backlog of commands comes and goes by a MiB.
 static void long_run()
 {
     hipStream_t streams[] = {new_stream(), new_stream(), new_stream(), new_stream()};
-    for (int half = 0; half < 2; half++) {
+    // HIP's pools grow with how far the host gets ahead, so it is let get as far as it ever can.
+    for (int i = 0; i < 400; i++)
+        launch(streams[i % 4], 1, 1, i < 4 ? 300000000 : 100);
+    OK(hipDeviceSynchronize());
+    long least[4] = {LONG_MAX, LONG_MAX, LONG_MAX, LONG_MAX}, most = 0;
+    for (long &quarter : least)
         for (int batch = 0; batch < 150; batch++) {
             for (int i = 0; i < 400; i++)
                 launch(streams[i % 4], 1, 1, 100);
             OK(hipDeviceSynchronize());
+            quarter = std::min(quarter, resident_kib());
+            most = std::max(most, resident_kib());
         }
-        printf("%ld\n", resident_kib());
-    }
+    printf("%ld\n%ld\n%ld\n", least[2], least[3], most);
 }
 
 extern "C" void launch_from_library(unsigned x)
@@ -306,6 +345,8 @@ int main(int argc, char **argv)
 {
     return play(argc, argv,
                 {{"attributes", attributes},
+                 {"cooperative", cooperative},
+                 {"profiled", profiled},
                  {"flood", flood},
                  {"callbacks", callbacks},
                  {"blocked_callback", blocked_callback},

@@ -1,13 +1,13 @@
-/* optional_libraries.c - looks for GPU libraries that it does not link, and prints their answers */
+/* optional_libraries.c - looks for GPU libraries that it does not link */
 #include <dlfcn.h>
 
 #include "require.h"
 
-#define CALL(name, ...)                                                                            \
+#define FOUND(type, name, parameters)                                                              \
     ({                                                                                             \
-        long (*function)() = (long (*)())dlsym(RTLD_DEFAULT, #name);                               \
-        REQUIRE(function);                                                                         \
-        function(__VA_ARGS__);                                                                     \
+        void *address = dlsym(RTLD_DEFAULT, #name);                                                \
+        REQUIRE(address);                                                                          \
+        (type(*) parameters) address;                                                              \
     })
 
 extern int hipMemcpyBatchAsync(void) __attribute__((weak));
@@ -16,16 +16,12 @@ extern int roctxRangePop(void) __attribute__((weak));
 int main(void)
 {
     REQUIRE(!hipMemcpyBatchAsync && roctxRangePop);
-    int count = 5;
-    void *memory;
-    REQUIRE((int)CALL(hipGetDeviceCount, &count) != 0 && count == 0);
-    REQUIRE((int)CALL(hipMalloc, &memory, 64) != 0);
-    REQUIRE((int)CALL(ncclGroupStart, 0) != 0);
-    REQUIRE((int)CALL(rocDecCreateDecoder, &memory, NULL) != 0);
-    puts((const char *)CALL(hipGetErrorString, 100));
+    REQUIRE(!dlsym(RTLD_DEFAULT, "hipGetDeviceCount") && !dlsym(RTLD_DEFAULT, "ncclGroupStart"));
+    REQUIRE(!dlsym(RTLD_DEFAULT, "rocDecCreateDecoder"));
+    REQUIRE(!dlsym(RTLD_DEFAULT, "rocprofiler_force_configure") && dlerror());
 
-    OK((int)CALL(roctxRangePushA, "no library"));
-    OK((int)CALL(roctxRangePop, 0));
+    OK(FOUND(int, roctxRangePushA, (const char *))("no library"));
+    OK(FOUND(int, roctxRangePop, (void))());
     REQUIRE(!dlerror());
     return 0;
 }

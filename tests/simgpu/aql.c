@@ -5,13 +5,18 @@
 #include <hsa/amd_hsa_signal.h>
 #include <hsa/hsa_ext_amd.h>
 
-enum { VENDOR_FORMAT_PM4 = 1, INSUFFICIENT_SCRATCH = 1 };
+enum { VENDOR_FORMAT_PM4 = 1, VENDOR_FORMAT_DISPATCH = 3, INSUFFICIENT_SCRATCH = 1 };
 
 union packet {
     uint16_t header;
     hsa_kernel_dispatch_packet_t dispatch;
     hsa_barrier_and_packet_t barrier; /* barrier-or has the same layout */
     hsa_amd_barrier_value_packet_t vendor;
+    struct { /* AMD's own dispatch has these in place of the grid */
+        uint32_t before[3], count_x;
+        uint16_t count_y, count_z;
+        uint8_t size[3];
+    } clusters;
 };
 
 static amd_signal_t *signal_at(const struct queue *q, uint64_t handle)
@@ -47,8 +52,9 @@ static bool value_barrier_open(const struct queue *q, const hsa_amd_barrier_valu
     }
 }
 
-static uint64_t run_dispatch(struct queue *q, const hsa_kernel_dispatch_packet_t *p)
+static uint64_t run_dispatch(struct queue *q, const union packet *packet, bool clustered)
 {
+    const hsa_kernel_dispatch_packet_t *p = &packet->dispatch;
     q->work = (struct work){
         .kind = "kernel",
         .start = q->work.start,
@@ -56,6 +62,10 @@ static uint64_t run_dispatch(struct queue *q, const hsa_kernel_dispatch_packet_t
         .grid = {p->grid_size_x, p->grid_size_y, p->grid_size_z},
         .workgroup = {p->workgroup_size_x, p->workgroup_size_y, p->workgroup_size_z},
     };
+    uint32_t counts[] = {packet->clusters.count_x, packet->clusters.count_y,
+                         packet->clusters.count_z};
+    for (int i = 0; clustered && i < 3; i++)
+        q->work.grid[i] = counts[i] * packet->clusters.size[i] * q->work.workgroup[i];
     pm4_count_waves(q->gpu, &q->work);
     return kernel_run(q, (uintptr_t)p->kernarg_address);
 }
@@ -87,11 +97,13 @@ static bool has_scratch(struct queue *q, uint32_t bytes)
 static bool execute(struct queue *q, const union packet *p, unsigned type, uint64_t now)
 {
     bool vendor = type == HSA_PACKET_TYPE_VENDOR_SPECIFIC;
-    if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH) {
-        if (!has_scratch(q, p->dispatch.private_segment_size))
+    if (type == HSA_PACKET_TYPE_KERNEL_DISPATCH ||
+        (vendor && p->vendor.header.AmdFormat == VENDOR_FORMAT_DISPATCH)) {
+        if (!has_scratch(q, p->dispatch.private_segment_size) ||
+            !peers_are_ready(q, p->dispatch.kernel_object))
             return false;
         q->work.start = now;
-        now += run_dispatch(q, &p->dispatch);
+        now += run_dispatch(q, p, vendor);
     } else if (type == HSA_PACKET_TYPE_BARRIER_AND || type == HSA_PACKET_TYPE_BARRIER_OR) {
         q->work.name = type == HSA_PACKET_TYPE_BARRIER_AND ? "and" : "or";
         if (!barrier_open(q, &p->barrier, type == HSA_PACKET_TYPE_BARRIER_AND))

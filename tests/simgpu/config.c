@@ -35,6 +35,7 @@ static long setting(const char *name, long fallback, long min, long max)
 static void read_config(void)
 {
     config.gpus = setting("SIMGPU_GPUS", 1, 1, SIM_MAX_GPUS);
+    config.peers = setting("SIMGPU_PEERS", 1, 1, 1024);
     config.kfd_minor = setting("SIMGPU_KFD_MINOR", 14, 11, 14);
     config.vram_bytes = (uint64_t)setting("SIMGPU_VRAM_MB", 2048, 256, 65536) << 20;
     config.kernel_ns = setting("SIMGPU_KERNEL_NS", 10000, 0, 10000000000);

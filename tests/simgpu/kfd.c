@@ -31,12 +31,13 @@ static int available_memory(struct kfd_ioctl_get_available_memory_args *args)
     return 0;
 }
 
-/* XNACK is always off. A negative value only asks. */
+/* XNACK can be switched on, but no access is ever retried. A negative value only asks. */
 static int xnack_mode(struct kfd_ioctl_set_xnack_mode_args *args)
 {
-    if (args->xnack_enabled > 0)
-        return -EPERM;
-    args->xnack_enabled = 0;
+    static bool enabled;
+    if (args->xnack_enabled >= 0)
+        enabled = args->xnack_enabled;
+    args->xnack_enabled = enabled;
     return 0;
 }
 
@@ -89,6 +90,7 @@ int kfd_ioctl(unsigned long request, void *args)
     case IOCTL(SET_TRAP_HANDLER):
     case IOCTL(SET_CU_MASK):
     case IOCTL(GET_TILE_CONFIG):
+    case IOCTL(ALLOC_QUEUE_GWS):
         return 0;
 
     /* Debugging, shared virtual memory and sharing between processes are absent. */

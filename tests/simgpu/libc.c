@@ -111,13 +111,13 @@ int old_stat(int version, const char *path, struct stat *status)
     return stat(path, status);
 }
 
-/* The thunk lists the nodes folder only to count it. A handle on "/" stands in for the folder. */
+/* The thunk and RCCL list the nodes folder. A handle on "/" stands in for the folder. */
 static __thread DIR *nodes;
 static __thread unsigned next_node;
 
 SIM_EXPORT DIR *opendir(const char *path)
 {
-    if (strcmp(path, TOPOLOGY "nodes"))
+    if (!in_topology(path) || strcmp(in_topology(path), "nodes"))
         return NEXT(opendir)(path);
     next_node = 0;
     return nodes = NEXT(opendir)("/");

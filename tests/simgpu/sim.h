@@ -24,6 +24,7 @@ enum {
 /* config.c: settings from the environment, and fatal errors. */
 struct sim_config {
     unsigned gpus;
+    unsigned peers;
     unsigned kfd_minor;
     uint64_t vram_bytes;
     uint64_t kernel_ns, item_ps;
@@ -86,8 +87,9 @@ struct queue {
     uint64_t rung; /* the write index when the doorbell last rang */
     bool busy;     /* `work` has started and is not yet complete */
     struct work work;
-    uint64_t signal; /* AQL: completion signal of `work` */
-    char name[1024]; /* AQL: storage for work.name */
+    uint64_t signal;           /* AQL: completion signal of `work` */
+    char name[1024];           /* AQL: storage for work.name */
+    uint64_t awaited_arrivals; /* AQL: see peers.c */
 };
 int queue_create(struct kfd_ioctl_create_queue_args *args);
 int queue_update(const struct kfd_ioctl_update_queue_args *args);
@@ -99,6 +101,9 @@ bool sdma_step(struct queue *q, uint64_t now);
 
 /* kernel.c: applies a kernel's effects, names it in q->work and returns its duration. */
 uint64_t kernel_run(struct queue *q, uint64_t kernarg);
+
+/* peers.c: whether a kernel may start. To be asked until it may. */
+bool peers_are_ready(struct queue *q, uint64_t kernel_object);
 
 /* pm4.c: the commands that work the hardware counters. */
 void pm4_run(unsigned gpu, const uint32_t *packet);

@@ -60,9 +60,10 @@ static void print_gpu(FILE *out, unsigned gpu)
     put(out, "lds_size_in_kb", 64);
     put(out, "max_slots_scratch_cu", 32);
 
-    put_zeros(out, "cpu_cores_count cpu_core_id_base gds_size_in_kb num_gws domain "
+    put_zeros(out, "cpu_cores_count cpu_core_id_base gds_size_in_kb domain "
                    "max_engine_clk_ccompute local_mem_size");
     put(out, "num_cp_queues", 24);
+    put(out, "num_gws", 64); /* without them, HIP refuses cooperative launches */
     put(out, "num_sdma_engines", 2);
     put(out, "num_sdma_xgmi_engines", 3);
     put(out, "num_sdma_queues_per_engine", 8);

@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import glob
 
 from tracefile import table
 
@@ -27,7 +28,9 @@ def logged_durations(directory, log_pattern):
     durations = collections.defaultdict(list)
     for process in table(directory, "ranks"):
         rank = process["rank"]
-        for row in log(log_pattern.replace("%p", str(process["pid"]))):
+        paths = glob.glob(log_pattern.replace("%p", str(process["pid"])))
+        assert paths, f"rank {rank} has no log"
+        for row in (row for path in paths for row in log(path)):
             duration = row["end"] - row["start"]
             if row["kind"] == "kernel":
                 durations[rank, "kernel", row["gpu"], row["name"], row["grid"], row["workgroup"]].append(duration)
@@ -41,6 +44,8 @@ def traced_durations(directory):
     gpus = [int(device["pci_address"].split(":")[1], 16) - 0xC1 for device in table(directory, "devices")]
     durations = collections.defaultdict(list)
     for row in table(directory, "kernels"):
+        if row["end_ns"] < 0:  # unfinished, so not in the log
+            continue
         key = row["rank"], "kernel", gpus[row["device"]], row["mangled_name"], size(row, "grid"), size(row, "workgroup")
         durations[key].append(row["end_ns"] - row["start_ns"])
     for row in table(directory, "copies"):
@@ -52,7 +57,8 @@ def traced_durations(directory):
 def compare(directory, log_pattern):
     """Asserts that /kernels and /copies hold what the simulator ran, in number and in duration.
 
-    In `log_pattern`, "%p" stands for each process id of /ranks. Returns the numbers of kernels and of copies.
+    In `log_pattern`, "%p" stands for each process id of /ranks, and "*" takes all processes of a lone rank.
+    Returns the numbers of kernels and of copies.
     """
     logged, traced = logged_durations(directory, log_pattern), traced_durations(directory)
     assert logged, "the simulator ran nothing"

@@ -23,7 +23,7 @@ TEST(thinning_stays_within_its_tolerance)
     GW_EACH (knot, fit)
         gw_fit_add(&thin, knot->from, knot->to);
     gw_fit_thin(&thin, 2000);
-    assert_in_range(thin.count, 2, 200);
+    assert_uint_in_range(thin.count, 2, 200);
     GW_EACH (knot, fit)
         assert_true(llabs(gw_fit_at(&thin, knot->from) - knot->to) <= 2001);
     free(fit.at);
@@ -44,8 +44,8 @@ TEST(the_bound_holds_on_a_thousand_nodes_in_a_shallow_tree)
 {
     struct cluster_result result = cluster_simulate(1000);
     assert_true(result.bounds_hold);
-    assert_in_range(result.depth, 3, 6);
-    assert_in_range(result.most_children, 1, 1 << GW_TREE_BRANCH_BITS);
+    assert_uint_in_range(result.depth, 3, 6);
+    assert_uint_in_range(result.most_children, 1, 1 << GW_TREE_BRANCH_BITS);
 }
 
 enum { DOMAINS = 6 };
@@ -99,8 +99,8 @@ TEST(clocks_that_reverse_nothing_are_left_alone)
 TEST(tightening_mends_every_message_and_moves_no_more_than_it_must)
 {
     for (int trial = 0; trial < 3; trial++) {
-        assert_in_range(tighten_and_check(random_messages(3000, 3000), true), 1, 12000);
-        assert_in_range(tighten_and_check(random_messages(5e9, 1e5), true), 1e8, 5.001e9);
+        assert_uint_in_range(tighten_and_check(random_messages(3000, 3000), true), 1, 12000);
+        assert_uint_in_range(tighten_and_check(random_messages(5e9, 1e5), true), 1e8, 5.001e9);
     }
 }
 

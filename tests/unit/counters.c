@@ -59,9 +59,9 @@ TEST(any_stack_unwinds_within_bounds)
         size_t count = gw_unwind(&modules, &space,
                                  &(struct gw_snapshot){0, registers, (char *)stack, words * 8},
                                  frames, &whole);
-        assert_in_range(count, 1, GW_MOST_FRAMES);
+        assert_uint_in_range(count, 1, GW_MOST_FRAMES);
         for (size_t j = 1; j < count; j++)
-            assert_in_range(frames[j].module, 1, modules.list.count);
+            assert_uint_in_range(frames[j].module, 1, modules.list.count);
         deepest = GW_MAX(deepest, count);
         free(stack);
     }

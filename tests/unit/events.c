@@ -88,7 +88,7 @@ TEST(every_record_has_the_bytes_that_the_library_gives_it)
     ssize_t size = gw_read_file(GW_PATH("%s/a/0.evt", folder), theirs, sizeof theirs);
     assert_int_equal(gw_read_file(GW_PATH("%s/ours", folder), ours, sizeof ours), size);
     gw_remove_tree(folder);
-    assert_in_range(size, 50000, GW_EVENT_CHUNK - 1);
+    assert_uint_in_range(size, 50000, GW_EVENT_CHUNK - 1);
     assert_memory_equal(ours, theirs, size);
 }
 

@@ -10,6 +10,8 @@
     "SLURM_JOB_ID=44 SLURM_STEP_ID=2 SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=1 "
 #define MPIRUN "OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=6 PMIX_NAMESPACE=312999937 "
 #define FLUX "FLUX_TASK_RANK=1 FLUX_JOB_SIZE=2 FLUX_JOB_ID=ƒfaAKFM PMI_RANK=1 "
+#define TORCH "TORCHELASTIC_RUN_ID=none MASTER_ADDR=n1 MASTER_PORT=29500 RANK=0 WORLD_SIZE=2 "
+#define ERRORS "TORCHELASTIC_ERROR_FILE=/tmp/"
 
 static struct gw_launch detect(const char *variables)
 {
@@ -37,6 +39,9 @@ TEST(each_launcher_is_known_also_inside_another)
         {SLURM MPIRUN, "Open MPI", "312999937", 5, 6},
         {SLURM FLUX, "Flux", "ffaAKFM", 1, 2},
         {SLURM "MPI_LOCALRANKID=0 PMI_RANK=7 PMI_SIZE=8", "hydra", "hydra", 7, 8},
+        {SLURM "MPI_LOCALRANKID=0 PMI_RANK=1 PMI_SIZE=2 PMI_ID=7", "hydra", "hydra", 7, 0},
+        {"MPI_LOCALRANKID=0 PMI_RANK=7 PMI_SIZE=8 I_MPI_HYDRA_UUID=6c-1e", "hydra", "6c-1e", 7, 8},
+        {"PALS_RANKID=2 PALS_APID=a PMI_SIZE=1", "PALS", "a", 2, 0},
         {SLURM "TORCHELASTIC_RUN_ID=none MASTER_PORT=29500 RANK=10 WORLD_SIZE=16", "torchrun",
          "none.29500", 10, 16},
         {"PALS_RANKID=2 PALS_APID=ab/cd", "PALS", "ab-cd", 2, 0},
@@ -70,8 +75,26 @@ TEST(ranks_share_a_key_and_launches_of_one_name_do_not)
                          detect(MPIRUN "OMPI_MCA_orte_precondition_transports=2").key);
     assert_int_not_equal(detect(FLUX "FLUX_JOB_ID_PATH=/a/x").key,
                          detect(FLUX "FLUX_JOB_ID_PATH=/b/x").key);
+    assert_int_not_equal(detect(FLUX "FLUX_JOB_NNODES=1 FLUX_URI=local:///a").key,
+                         detect(FLUX "FLUX_JOB_NNODES=1 FLUX_URI=local:///b").key);
+    assert_int_equal(detect(FLUX "FLUX_JOB_NNODES=2 FLUX_URI=local:///a").key,
+                     detect(FLUX "FLUX_JOB_NNODES=2 FLUX_URI=local:///b").key);
+    assert_int_not_equal(detect(TORCH).key, detect(TORCH "WORLD_SIZE=4").key);
+}
+
+TEST(what_differs_between_torchruns_agents_counts_only_on_a_single_node)
+{
+    assert_int_equal(
+        detect(TORCH "LOCAL_WORLD_SIZE=1 " ERRORS "a/attempt_0/0/e").key,
+        detect(TORCH "LOCAL_WORLD_SIZE=1 TORCHELASTIC_RESTART_COUNT=1 " ERRORS "b/attempt_1/0/e")
+            .key);
+    uint64_t key = detect(TORCH "LOCAL_WORLD_SIZE=2 " ERRORS "a/attempt_0/0/e").key;
+    assert_int_equal(key, detect(TORCH "LOCAL_WORLD_SIZE=2 " ERRORS "a/attempt_0/1/e").key);
+    assert_int_not_equal(key, detect(TORCH "LOCAL_WORLD_SIZE=2 " ERRORS "a/attempt_1/0/e").key);
+    assert_int_not_equal(key, detect(TORCH "LOCAL_WORLD_SIZE=2 " ERRORS "b/attempt_0/0/e").key);
 }
 
 RUN_TESTS(cmocka_unit_test(each_launcher_is_known_also_inside_another),
           cmocka_unit_test(a_batch_script_or_a_garbled_rank_is_no_rank),
-          cmocka_unit_test(ranks_share_a_key_and_launches_of_one_name_do_not))
+          cmocka_unit_test(ranks_share_a_key_and_launches_of_one_name_do_not),
+          cmocka_unit_test(what_differs_between_torchruns_agents_counts_only_on_a_single_node))

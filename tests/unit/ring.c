@@ -83,8 +83,9 @@ TEST(every_record_reaches_the_journal_whole_and_in_order)
     announce((struct gw_news){.kind = GW_NEWS_PROCESS, .process = 1, .pid = getpid()});
     for (int i = 0; i < WRITERS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, write_records, NULL), 0);
-    gw_drain_run(&(struct gw_drain_setup){&service, NULL, &writer,
-                                          .room = gw_room_start(&writer, UINT64_MAX, 1)});
+    struct gw_room room =
+        gw_room_start(&writer, INT64_MAX, &(struct gw_identity){.expected = 1}, NULL);
+    gw_drain_run(&(struct gw_drain_setup){&service, NULL, &writer, .room = &room});
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
     assert_true(gw_blocks_close(&writer));

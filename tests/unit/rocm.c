@@ -1,18 +1,11 @@
 /* rocm.c - the parts of the ROCm plugin that depend on releases and GPUs that no test runs on */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "probe/handles.h"
 #include "probe/wordmap.h"
+#include "rocm/announced.h"
 #include "rocm/blit.h"
 #include "rocm/descriptor.h"
 #include "rocm/table.h"
-
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#include "tests/unit/unit.h"
 
 /* ---- Table layouts ---- */
 
@@ -59,7 +52,8 @@ TEST(slots_follow_each_release)
         {2, 2, 552, 16, 37, 40, 49, 52, 57, ABSENT},             /* 6.0 */
         {3, 2, 560, 16, 37, 40, 49, 52, 57, ABSENT},             /* 6.1 */
         {3, 2, 584, 16, 37, 40, 49, 52, 57, ABSENT},             /* 6.3 */
-        {3, 2, 760, 16, 37, 40, 49, 52, 57, 78},                 /* 7, in development */
+        {3, 2, 624, 16, 37, 40, 49, 52, 57, ABSENT},             /* 7.2 */
+        {3, 2, 760, 16, 37, 40, 49, 52, 57, 78},                 /* later */
     };
     for (size_t i = 0; i < sizeof releases / sizeof *releases; i++) {
         __auto_type r = &releases[i];
@@ -73,6 +67,9 @@ TEST(slots_follow_each_release)
         assert_int_equal(AMD_INDEX(vmem_handle_create), r->handle_create);
         assert_int_equal(AMD_INDEX(memory_async_batch_copy), r->batch_copy);
         assert_int_equal(index_in(GW_HSA_CORE, GW_SLOT_hsa_queue_create), 7);
+        struct gw_hsa_habits habits = gw_hsa_habits_of((const struct gw_hsa_root *)&root);
+        assert_int_equal(habits.keeps_back, r->bytes >= 552);
+        assert_int_equal(habits.mishandles_wraps, r->bytes == 624);
         assert_int_equal(index_in(GW_HSA_CORE, GW_SLOT_hsa_executable_destroy), 84);
         assert_int_equal(index_in(GW_HSA_TOOLS, GW_SLOT_hsa_amd_tool_scratch_event_alloc_end),
                          r->root_major < 3 ? ABSENT : 1);
@@ -195,11 +192,39 @@ TEST(a_full_table_of_handles_refuses_and_recovers)
     uint64_t refused = 1;
     while (gw_handles_put(&handles, refused, refused))
         refused++;
-    assert_in_range(refused, GW_HANDLE_SLOTS / 2, GW_HANDLE_SLOTS + 1);
+    assert_uint_in_range(refused, GW_HANDLE_SLOTS / 2, GW_HANDLE_SLOTS + 1);
     for (uint64_t handle = 1; handle < refused; handle++)
         assert_int_equal(gw_handles_remove(&handles, handle), handle);
     assert_true(gw_handles_put(&handles, refused, 1));
     assert_false(gw_handles_put(&handles, 0, 1));
+}
+
+/* ---- Announced transfers ---- */
+
+static void announce(uint64_t to, bool lasting, bool first)
+{
+    assert_true(gw_announced_add(&(struct gw_announcement){{to, 0, 8}, 8, lasting, first}));
+}
+
+static bool is_announced(uint64_t to)
+{
+    return gw_announced_maybe(to) && gw_announced_find(to, 0, &(struct gw_announced){0}) &&
+           gw_announced_exactly(&(struct gw_transfer){to, 0, 8});
+}
+
+TEST(graphs_and_the_latest_transfers_stay_announced)
+{
+    enum { GRAPH = 1, MANY = 5 * GW_ANNOUNCED_KEPT };
+    announce(GRAPH, true, true);
+    for (uint64_t to = GRAPH; to <= MANY; to++)
+        announce(to, false, true);
+    assert_true(is_announced(GRAPH) && !is_announced(GRAPH + 1));
+    for (uint64_t to = MANY - GW_ANNOUNCED_KEPT + 1; to <= MANY; to++)
+        assert_true(is_announced(to));
+
+    for (uint64_t to = MANY + 1; to <= 2 * (uint64_t)MANY; to++) /* one batch */
+        announce(to, false, to == MANY + 1);
+    assert_true(is_announced(MANY + 1));
 }
 
 int main(void)
@@ -212,6 +237,7 @@ int main(void)
         cmocka_unit_test(blits_that_disagree_with_themselves_are_refused),
         cmocka_unit_test(containers_agree_with_an_array),
         cmocka_unit_test(a_full_table_of_handles_refuses_and_recovers),
+        cmocka_unit_test(graphs_and_the_latest_transfers_stay_announced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

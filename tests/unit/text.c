@@ -4,6 +4,7 @@
 #include "cli/ranks.h"
 #include "clock/ticks.h"
 #include "tests/unit/unit.h"
+#include "util/command.h"
 #include "util/figure.h"
 #include "util/vec.h"
 
@@ -39,5 +40,40 @@ TEST(rank_lists_count_or_are_refused)
         assert_int_equal(gw_ranks_count(wrong[i], 0, 100), -1);
 }
 
-RUN_TESTS(cmocka_unit_test(only_valid_utf8_stays_as_it_is), cmocka_unit_test(figures_are_short),
+TEST(commands_keep_only_what_is_harmless)
+{
+    static const char *const kept[] = {
+        "./app 12 -3 0.5 1e-6 123456789 20000000000 4294967296 0.000000000001 ''",
+        "app --steps 5 --n=5 --use_GPU -v -in -O3 - -- --empty= lr=0.1",
+        "app --numTimeSteps --fp16 MAX_L2=3 Nx2=8",
+        "app /dev/null . --in=/dev/null -I/dev out=/dev/null",
+    };
+    static const char *const changed[][2] = {
+        {"app word --token=abc --password abc", "app ... --token=... --password ..."},
+        {"app -psecret -pS3 -p=abc -Dkey=abc -9abc -_abc", "app -p... -p... -p=... -D... ... ..."},
+        {"app KEY=abc c2VjcmV0= c2VjcmU== =abc", "app ... ... ... ..."},
+        {"app postgres://me:abc@db/x /dev/null/abc /dev/abc", "app ... ... ..."},
+        {"app 4111111111111111 --pin=1234567891 1.234567891 1e1234 0x1f",
+         "app ... --pin=... ... ... ..."},
+        {"app --a1b2c3d4e5 '--a b' ---abc --=abc", "app ... ... ... ..."},
+        {"app --Xk3_fQ9zLmA2-b7 aB3dE9xQ7=1 --aBcDeFgHiJ", "app ... ... ..."},
+        {"sh -c 'app --token 5' 'it'\\''s 7' 8", "sh -c ... ... 8"},
+        {"'postgres: me abc' 1", "... 1"},
+        {"app 'cut 1 sho...", "app ..."},
+    };
+    for (size_t i = 0; i < GW_LENGTH(kept); i++)
+        assert_owned_text(gw_command_screen_line(kept[i], strlen(kept[i])), kept[i]);
+    for (size_t i = 0; i < GW_LENGTH(changed); i++)
+        assert_owned_text(gw_command_screen_line(*changed[i], strlen(*changed[i])), changed[i][1]);
+
+    char cut[] = "a title\0null\0"
+                 "1234";
+    struct gw_bytes words =
+        gw_command_screen((struct gw_bytes){cut, sizeof cut - 1}, "/dev", "/app");
+    assert_owned_text(gw_text_command(words.data, words.size), "/app null ...");
+    free(words.data);
+}
+
+RUN_TESTS(cmocka_unit_test(commands_keep_only_what_is_harmless),
+          cmocka_unit_test(only_valid_utf8_stays_as_it_is), cmocka_unit_test(figures_are_short),
           cmocka_unit_test(rank_lists_count_or_are_refused))

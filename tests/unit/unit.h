@@ -11,6 +11,10 @@
 
 #include "tests/unit/random.h"
 
+#ifndef assert_uint_in_range /* its name before cmocka 2 */
+#define assert_uint_in_range assert_in_range
+#endif
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define RUN_TESTS(...)                                                                             \
     int main(void)                                                                                 \

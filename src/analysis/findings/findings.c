@@ -21,6 +21,18 @@ bool gw_stands_out(const struct gw_inquiry *inquiry, int64_t ns, int64_t once)
     return false;
 }
 
+/* A GPU's index is the node's own, but tools differ in their order: its address is beyond doubt. */
+static const char *say_address(struct gw_author *a, uint32_t rank)
+{
+    uint32_t device = gw_device_of(a, rank);
+    if (device == GW_NONE)
+        return "";
+    const struct gw_trace_place *gpu = &a->trace->places.at[device];
+    const char *address = gw_trace_property(&gpu->properties, "PCI address");
+    return address && !strstr(gpu->name, address) ? gw_say(a, " %s is at %s.", gpu->name, address)
+                                                  : "";
+}
+
 void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding)
 {
     struct gw_author *a = inquiry->author;
@@ -28,12 +40,12 @@ void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding
     int64_t ns = GW_MIN(finding->ns, a->wall);
     int32_t rank = gw_rank_number(a, finding->rank);
     const char *headline = gw_say(a, "%s: %s.", finding->headline, GW_TIME(ns));
+    const char *evidence = gw_say(a, "%s%s", finding->evidence, say_address(a, finding->rank));
     gw_add_row(inquiry->rows, "{ss si sf ss ss ss ss ss s{si sf sf}}", "kind", inquiry->kind,
                "rank", rank, "seconds", gw_seconds(ns), "text",
-               gw_say(a, "%s %s %s", headline, finding->evidence, inquiry->advice), "headline",
-               headline, "place", finding->place, "evidence", finding->evidence, "advice",
-               inquiry->advice, "worst", "rank", rank, "from",
-               gw_seconds(gw_clip(window, finding->worst.from)), "to",
+               gw_say(a, "%s %s %s", headline, evidence, inquiry->advice), "headline", headline,
+               "place", finding->place, "evidence", evidence, "advice", inquiry->advice, "worst",
+               "rank", rank, "from", gw_seconds(gw_clip(window, finding->worst.from)), "to",
                gw_seconds(gw_clip(window, finding->worst.to)));
 }
 

@@ -23,6 +23,12 @@ static const enum gw_counter metric_counters[] = {
     [GW_SCAN_RUNNABLE] = GW_COUNTER_CPU_WAIT,
 };
 
+/* RCCL runs some collectives as MSCCL's kernels. */
+static bool is_ccl_kernel(const char *label)
+{
+    return !strncmp(label, "nccl", 4) || !strncmp(label, "mscclKernel", 11);
+}
+
 static struct gw_scan_region describe(const struct gw_trace_region *region, uint32_t first)
 {
     enum gw_region_kind kind = region->kind;
@@ -32,7 +38,7 @@ static struct gw_scan_region describe(const struct gw_trace_region *region, uint
         kind == GW_REGION_GPU_SYNC ||
             (kind == GW_REGION_GPU_COPY && !strstr(region->name, "Async")),
         kind == GW_REGION_MPI || kind == GW_REGION_STARTUP || kind == GW_REGION_CCL ||
-            (kind == GW_REGION_KERNEL && !strncmp(region->label, "nccl", 4)),
+            (kind == GW_REGION_KERNEL && is_ccl_kernel(region->label)),
         kind == GW_REGION_STARTUP && strcasestr(region->name, "finalize"),
         region->role == OTF2_REGION_ROLE_ARTIFICIAL,
         kind == GW_REGION_MPI && strstr(region->name, "eighbor_"),
@@ -91,15 +97,21 @@ static bool is_real_thread(const struct gw_trace_location *location)
            fnmatch("Samples of *", location->name, 0);
 }
 
-/* The master thread, unless it leaves nearly all calls to another. */
+/* The master thread, unless it leaves nearly all calls to another. A process that began before it
+ * and has the same rank is an attempt that the launcher gave up. */
 static void choose_leader(struct gw_scanner *s)
 {
     const struct gw_trace_location *master = &s->trace->locations.at[s->tracks.at->location];
     const struct gw_trace_location *busiest = master;
-    for (const struct gw_trace_location *other = master; other < master + s->tracks.count; other++)
+    const struct gw_event *first = s->tracks.at->next;
+    GW_EACH (track, s->tracks) {
+        const struct gw_trace_location *other = &s->trace->locations.at[track->location];
+        bool earlier = other->group != master->group && first && track->next &&
+                       track->next->time < first->time;
         if (other->kind == GW_TRACE_THREAD && other->events > busiest->events &&
-            is_real_thread(other))
+            is_real_thread(other) && !earlier)
             busiest = other;
+    }
     bool quiet = master->events < QUIET_THREAD_EVENTS && busiest->events > 4 * QUIET_THREAD_EVENTS;
     struct gw_scan_track *leader = &s->tracks.at[quiet ? busiest - master : 0];
     leader->leads = master->kind == GW_TRACE_THREAD;

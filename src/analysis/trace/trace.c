@@ -7,6 +7,7 @@
 #include "archive/folder.h"
 #include "archive/merge.h"
 #include "archive/otf2.h"
+#include "util/command.h"
 #include "util/text.h"
 
 #define SUFFIX ".otf2"
@@ -22,20 +23,26 @@ static int is_anchor(const struct dirent *entry)
     return is_anchor_name(entry->d_name);
 }
 
-/* NULL if there is none. */
+/* NULL if there is none. Among several, one that gpuwrap wrote there wins over the user's files. */
 static char *anchor_in(const char *directory)
 {
     struct dirent **found;
-    int count = scandir(directory, &found, is_anchor, alphasort);
+    int count = scandir(directory, &found, is_anchor, alphasort), chosen = 0, own = 0;
     if (count < 0)
         gw_die("can't read %s: %m", directory);
-    if (count > 1)
+    for (int i = 0; count > 1 && i < count; i++)
+        if (gw_ledger_lists(directory, GW_PATH("%s/%s", directory, found[i]->d_name))) {
+            chosen = i;
+            own++;
+        }
+    if (count > 1 && own != 1)
         gw_die("%s has several archives, such as %s and %s; name one", directory, found[0]->d_name,
                found[1]->d_name);
     bool slash = directory[strlen(directory) - 1] == '/';
-    char *path = count ? gw_format("%s%s%s", directory, slash ? "" : "/", found[0]->d_name) : NULL;
-    if (count)
-        free(found[0]);
+    char *path =
+        count ? gw_format("%s%s%s", directory, slash ? "" : "/", found[chosen]->d_name) : NULL;
+    for (int i = 0; i < count; i++)
+        free(found[i]);
     free(found);
     return path;
 }
@@ -67,6 +74,20 @@ static char *take_text(char *raw)
     char *valid = gw_text_valid(raw ? raw : "", false);
     free(raw);
     return valid;
+}
+
+/* The summary's second line is the command. */
+static void screen_description(struct gw_trace *trace)
+{
+    char *old = trace->description, *line = strstr(old, "\n  ");
+    if (!line)
+        return;
+    line += strlen("\n  ");
+    size_t length = strcspn(line, "\n");
+    char *command = gw_command_screen_line(line, length);
+    trace->description = gw_format("%.*s%s%s", (int)(line - old), old, command, line + length);
+    free(command);
+    free(old);
 }
 
 static void read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
@@ -101,6 +122,9 @@ static void read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
     const char *complete = gw_trace_property(&trace->properties, "GPUWRAP::COMPLETE");
     const char *error = gw_trace_property(&trace->properties, "GPUWRAP::CLOCK_ERROR_NS");
     trace->ours = gw_trace_property(&trace->properties, "GPUWRAP::FORMAT_VERSION");
+    trace->raw_commands = !gw_trace_property(&trace->properties, "GPUWRAP::COMMANDS_AS_ASKED");
+    if (trace->ours && trace->raw_commands)
+        screen_description(trace);
     trace->complete = !complete || !strcasecmp(complete, "true");
     trace->clock_error = error ? GW_MIN(GW_MAX(strtoll(error, NULL, 10), -1), INT64_MAX / 4) : -1;
 }

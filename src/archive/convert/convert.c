@@ -104,18 +104,21 @@ static void convert_rings(struct gw_converter *c, const struct gw_journal_proces
         if (ring->use == GW_RING_MAIN_THREAD && !master)
             master = ring;
     }
+    gw_in_flight_expect(c, source);
     gw_convert_thread(c, master, true);
     GW_EACH (index, source->rings) {
         const struct gw_journal_ring *ring = &c->journal.rings.at[*index];
         if (ring != master && ring->use != GW_RING_DEFINITIONS)
             gw_convert_thread(c, ring, false);
     }
+    gw_in_flight_convert(c, source);
     gw_convert_open_links(c);
     gw_convert_unmatched_ranges(c);
     if (c->rocprofv3)
         gw_rocprofv3_join(c);
     else
         gw_join_finish(c);
+    gw_unfinished_name(c);
     gw_convert_tracks(c);
     gw_derive_pauses(c);
 }
@@ -142,6 +145,8 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
                  .lost_from = GW_NO_TIME,
                  .unbroken_until = INT64_MAX,
                  .own_rank = GW_MAX(source->start.rank, -1),
+                 .attempt = source->attempt,
+                 .command_id = source->command_id,
                  .affinity = gw_intern_text(&c->part.strings,
                                             source->affinity.data ? source->affinity.data : "")});
     c->counters.account =
@@ -149,6 +154,9 @@ static void convert_process(struct gw_converter *c, const struct gw_journal_proc
     if (!whole)
         note_early_end(c);
     convert_rings(c, source);
+    /* Threads record side by side, as far as there are cores. */
+    c->part.head.records +=
+        GW_MAX(p->busiest, p->records / GW_MAX(c->journal.identity.node_cpus, 1));
 
     GW_EACH (row, p->profile)
         if (row->calls)
@@ -225,9 +233,6 @@ static void finish(const char *folder, FILE *file)
 static void convert(struct gw_converter *c, const char *folder, bool with_links)
 {
     struct gw_part *part = &c->part;
-    gw_remove_tree(folder);
-    if (mkdir(folder, 0777))
-        gw_die("can't create %s: %m", folder);
     c->rows = create(folder, GW_PART_ROWS);
     c->links = with_links ? create(folder, GW_PART_LINKS) : NULL;
     c->counters.series = create(folder, GW_PART_SERIES);
@@ -236,8 +241,10 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     c->events_folder = GW_PATH("%s/" GW_PART_EVENTS, folder);
     if (mkdir(c->events_folder, 0777))
         gw_die("can't create %s: %m", c->events_folder);
-    c->spool = (struct gw_spool){.path = GW_PATH("%s/spool", folder), .run_rows = SPOOL_ROWS};
-    c->join = (struct gw_spool){.path = GW_PATH("%s/join", folder), .run_rows = SPOOL_ROWS};
+    c->spool =
+        (struct gw_spool){.path = GW_PATH("%s/" GW_PART_SPOOL, folder), .run_rows = SPOOL_ROWS};
+    c->join =
+        (struct gw_spool){.path = GW_PATH("%s/" GW_PART_JOIN, folder), .run_rows = SPOOL_ROWS};
     c->correlation_base = (uint64_t)c->journal.identity.rank << CORRELATION_BITS;
 
     gw_intern_text(&part->strings, "");
@@ -246,6 +253,8 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     part->head.environment =
         gw_intern(&part->strings, c->journal.environment.data, c->journal.environment.size);
     set_up_clock(c);
+    part->head.stalled_ns = gw_local_time(c, part->head.scale.ticks + c->journal.spent) -
+                            gw_local_time(c, part->head.scale.ticks);
     gw_convert_builtin_counters(c);
     note_journal(c);
     convert_processes(c);
@@ -260,7 +269,7 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
 void gw_convert(const char *journal_path, const char *folder, bool with_links)
 {
     struct gw_converter c = {0};
-    if (!gw_journal_open(&c.journal, journal_path)) {
+    if (!gw_journal_open(&c.journal, journal_path) && gw_part_create(folder)) {
         c.rocprofv3 = gw_rocprofv3_folder(journal_path, c.journal.identity.rank);
         convert(&c, folder, with_links);
     }

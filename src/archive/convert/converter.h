@@ -20,6 +20,7 @@ struct gw_site {
 
 /* The state for the process that is being converted. */
 struct gw_process_state {
+    uint64_t records, busiest; /* of all its threads, and of the one with most */
     uint32_t index;
     int64_t begin, end;
     struct gw_map ids; /* (record type, the probe's id) to an index in the matching table */
@@ -40,6 +41,10 @@ struct gw_process_state {
     bool joins;               /* more will be learnt of its kernels than their records say */
     bool wants_dispatches;    /* whether to fill the next */
     struct gw_map dispatches; /* a dispatch's number to its kernel */
+
+    struct gw_map in_flight;         /* whether an operation from its boards still lacks a record */
+    struct gw_map unfinished_queues; /* a queue to its place in the next */
+    GW_VEC(struct gw_rec_gpu) first_unfinished;
 
     /* Starts and stops of ranges that have not met their other half yet. */
     struct gw_map halves;
@@ -200,6 +205,7 @@ struct gw_thread_state {
     struct gw_rec_memory memory; /* for the Leave of the open call */
     size_t memory_depth;
     size_t open_markers[GW_API_COUNT];
+    uint64_t records;
 };
 
 /* `ring` is NULL for a master thread that recorded nothing. */
@@ -236,6 +242,19 @@ uint32_t gw_convert_nameless_kernel(struct gw_converter *c);
 
 /* Adds an attribute with the index by which its process knows a device, unless that is GW_NONE. */
 void gw_device_attribute(struct gw_converter *c, enum gw_attribute attribute, uint32_t device);
+
+/* ---- unfinished.c: operations in flight when the process's record ended ---- */
+
+/* The first comes before the process's rings are converted, and the last after. It converts those
+ * operations of its boards whose records have not been passed to the second. */
+void gw_in_flight_expect(struct gw_converter *c, const struct gw_journal_process *source);
+void gw_in_flight_settle(struct gw_converter *c, const struct gw_rec_gpu *gpu);
+void gw_in_flight_convert(struct gw_converter *c, const struct gw_journal_process *source);
+
+/* Counts an operation whose ids have been converted. In the end, the summary names the kernel that
+ * was first in each queue. */
+void gw_unfinished_add(struct gw_converter *c, const struct gw_rec_gpu *gpu);
+void gw_unfinished_name(struct gw_converter *c);
 
 /* ---- tracks.c: the spooled rows, on locations of their own ---- */
 

@@ -160,11 +160,36 @@ static void define_name(struct gw_converter *c, uint32_t id, const struct gw_rec
         gw_map_set(&c->process.names, gw_pair(name->what, id), text);
 }
 
+/* Finds the device, or the card that it is a partition of, among all that the node has. */
+static void place_device(const struct gw_journal *journal, struct gw_part_device *device)
+{
+    enum { FUNCTION_BITS = 7 };
+    uint64_t address = gw_pci_key(&device->is);
+    bool is_cuda = device->is.api == GW_API_CUDA, any_partitions = false;
+    uint32_t count = 0, on_node = 0;
+    GW_EACH (gpu, journal->node_gpus) {
+        if ((gpu->api == GW_API_CUDA) != is_cuda)
+            continue;
+        count++;
+        any_partitions |= gpu->package == GW_PACKAGE_ALL;
+        if (gpu->address != address && gpu->address != (address & ~(uint64_t)FUNCTION_BITS))
+            continue;
+        on_node = gpu->address == address ? count : 0;
+        device->package = on_node ? GW_MIN(gpu->package, GW_PACKAGE_ALL) : GW_PACKAGE_ALL;
+        device->card = device->package == GW_PACKAGE_ALL ? gpu->address : 0;
+    }
+    if (device->is.on_node)
+        device->is.driver_node = 0; /* it depends on what a control group hides */
+    else if (!any_partitions)
+        device->is.on_node = on_node;
+}
+
 static void define_device(struct gw_converter *c, uint32_t id, struct gw_rec_device device)
 {
     device.model = gw_convert_string(c, device.model);
     device.uuid = gw_convert_string(c, device.uuid);
-    define(c, GW_REC_DEVICE, id, GW_PUSH(c->part.devices, {c->process.index, 0, device}));
+    define(c, GW_REC_DEVICE, id, GW_PUSH(c->part.devices, {c->process.index, .is = device}));
+    place_device(&c->journal, &GW_LAST(c->part.devices));
 }
 
 static void define_kernel(struct gw_converter *c, uint32_t id, const struct gw_rec_kernel *kernel)

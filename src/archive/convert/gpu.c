@@ -74,7 +74,10 @@ uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label)
 
 void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen)
 {
-    if (c->process.joins && gpu->flags & GW_GPU_KERNEL && gpu->dispatch)
+    gw_in_flight_settle(c, gpu);
+    /* Kernels on a GPU that rocprofv3 did not get are numbered apart, and are timed already. */
+    bool unknown_to_rocprofv3 = c->rocprofv3 && !(gpu->flags & GW_GPU_UNTIMED);
+    if (c->process.joins && gpu->flags & GW_GPU_KERNEL && gpu->dispatch && !unknown_to_rocprofv3)
         gw_join_kernel(c, gpu, seen);
     else
         gw_convert_operation(c, gpu, seen, (struct gw_value_range){0});
@@ -102,18 +105,18 @@ void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *recor
     gpu->kernel = gpu->flags & GW_GPU_KERNEL
                       ? gw_convert_kernel(c, gpu->kernel, gpu->direction ? 0 : gpu->label)
                       : GW_NONE;
-    c->part.head.copies += gpu->direction != GW_DIRECTION_NONE;
+    c->part.head.copies += gw_gpu_copies(gpu);
     c->part.head.copied_bytes += gpu->direction ? known_bytes(gpu) : 0;
     if (!gpu->correlation)
         gw_convert_note(c, false, 1, GW_NO_TIME,
                         "GPU operations with no link to a call, as with plain HSA, "
                         "AMD_DIRECT_DISPATCH=0 or untraced HIP calls");
     if (gpu->flags & (GW_GPU_UNFINISHED | GW_GPU_UNTIMED)) {
-        bool untimed = gpu->flags & GW_GPU_UNTIMED;
-        gw_convert_note(c, untimed, 1, GW_NO_TIME,
-                        untimed
-                            ? "kernels with no times from rocprofv3, which only the HDF5 file lists"
-                            : "GPU operations unfinished at exit, which only the HDF5 file lists");
+        if (gpu->flags & GW_GPU_UNTIMED)
+            gw_convert_note(c, true, 1, GW_NO_TIME,
+                            "kernels with no times from rocprofv3, which only the HDF5 file lists");
+        else
+            gw_unfinished_add(c, gpu);
         gw_convert_keep_row(c, &row);
         return;
     }
@@ -227,6 +230,8 @@ static void write_transfer(struct gw_timeline *t, uint32_t seat, const struct gw
     add_origin(c, row);
     GW_ATTRIBUTE(c, DIRECTION, StringRef, gw_convert_word(c, gw_direction_label(gpu->direction)));
     GW_ATTRIBUTE(c, ENGINE, StringRef, gw_convert_word(c, engines[gw_engine_of(gpu)]));
+    if (gw_gpu_copies(gpu) > 1)
+        GW_ATTRIBUTE(c, COPIES, Uint32, gw_gpu_copies(gpu));
     gw_device_attribute(c, GW_ATTRIBUTE_SOURCE, gpu->source);
     gw_device_attribute(c, GW_ATTRIBUTE_DESTINATION, gpu->destination);
     gw_derive_bytes(c, GW_COUNTER_COPIED, row->end, known_bytes(gpu));

@@ -98,6 +98,12 @@ static void take_value(struct joiner *j, struct gw_kernel_value value)
     GW_PUSH(j->values, value);
 }
 
+/* rocprofv3's file of counters has the product of the grid's sides in 32 bits. */
+static bool same_grid(uint64_t theirs, uint64_t ours)
+{
+    return theirs == ours || theirs == (uint32_t)ours;
+}
+
 static void take_row(void *context, struct gw_row *row)
 {
     struct joiner *j = context;
@@ -106,8 +112,9 @@ static void take_row(void *context, struct gw_row *row)
         take_kernel(j, row);
     } else if (!j->has_kernel || row->track != j->kernel.track) {
         /* Its kernel was not recorded. */
-    } else if (proof->items && (proof->items != j->proof.items ||
-                                (proof->name && j->proof.name && proof->name != j->proof.name))) {
+    } else if ((proof->items || proof->name) &&
+               (!same_grid(proof->items, j->proof.items) ||
+                (proof->name && j->proof.name && proof->name != j->proof.name))) {
         j->disproved = true;
     } else if (row->start == VALUE) {
         take_value(j, row->learnt.is);

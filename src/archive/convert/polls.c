@@ -61,7 +61,8 @@ void gw_leave_polls(struct gw_thread_state *t)
             enter_share(t, run->shares[i].site, t->line.now);
         GW_LAST(t->line.frames).polls = run->shares[i].fold.calls + !i;
         GW_LAST(t->line.frames).polling = inside[i];
-        c->part.head.records += 2 * run->shares[i].fold.calls;
+        /* Amid work, a poll costs more than its two records, by stalling the work's loads. */
+        t->records += 3 * run->shares[i].fold.calls;
         if (count > 1)
             GW_ATTRIBUTE(c, FOLDED_SITES, Uint8, count);
         done += inside[i];

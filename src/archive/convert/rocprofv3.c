@@ -3,6 +3,9 @@
  * Columns are found by name, since each release has moved them. */
 #include "journal/rocprofv3.h"
 
+#include <inttypes.h>
+
+#include "archive/convert.h"
 #include "archive/convert/converter.h"
 #include "archive/convert/csv.h"
 #include "util/file.h"
@@ -173,6 +176,45 @@ char *gw_rocprofv3_folder(const char *journal_path, int32_t rank)
         return folder;
     free(folder);
     return NULL;
+}
+
+static bool has_headings(const char *path)
+{
+    char head[1024] = "";
+    gw_own_head(path, head, sizeof head - 1);
+    return strstr(head, "\"Dispatch_Id\"") || strstr(head, "\"Correlation_Id\"") ||
+           strstr(head, "\"Logical_Node_Id\"");
+}
+
+static bool was_prepared(const char *path)
+{
+    const char *name = basename(path), *entry = GW_PATH("%" PRId64 " %s", gw_own_size(path), name);
+    char list[PATH_MAX] = "";
+    gw_own_head(GW_PATH("%.*s" GW_ROCPROFV3_PREPARED, (int)(name - path), path), list,
+                sizeof list - 2);
+    const char *at = list;
+    while (*at && strcmp(at, entry))
+        at += strlen(at) + 1;
+    return *at;
+}
+
+#define TABLE_PATTERN GW_NUMBER_PATTERN "_+([a-z_]).csv"
+static const struct gw_layout pass_layout[] = {{TABLE_PATTERN, .proof = has_headings}, {0}};
+static const struct gw_layout rank_layout[] = {
+    {"@(pmc|pass)_" GW_NUMBER_PATTERN, .inside = pass_layout},
+    {TABLE_PATTERN, .proof = has_headings},
+    {"*", .proof = was_prepared},
+    {.pattern = GW_ROCPROFV3_PREPARED},
+    {GW_ROCPROFV3_LOST, .proof = gw_own_is_empty},
+    {0},
+};
+
+void gw_rocprofv3_tidy(const char *directory, int32_t rank)
+{
+    const char *folder = GW_PATH("%s/" GW_ROCPROFV3_FOLDER, directory, rank);
+    if (gw_exists(GW_PATH("%s/" GW_ROCPROFV3_LOST, folder)) &&
+        !gw_exists(GW_PATH("%s/" GW_ROCPROFV3_WON, folder)))
+        gw_own_remove(folder, rank_layout);
 }
 
 void gw_rocprofv3_join(struct gw_converter *c)

@@ -315,7 +315,7 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
     int64_t end = c->process.end;
     if (ring) {
         struct gw_ordered records = {.cursor = {&c->journal, .ring = ring}};
-        for (struct gw_record record; gw_ordered_next(&records, &record); c->part.head.records++)
+        for (struct gw_record record; gw_ordered_next(&records, &record); t.records++)
             convert_record(&t, &record);
         gw_ordered_free(&records);
         if (t.entering)
@@ -331,6 +331,8 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
             begin_gap(&t, ring->loss.since, ring->loss.records, end);
         }
     }
+    c->process.records += t.records;
+    c->process.busiest = GW_MAX(c->process.busiest, t.records);
     /* Where recording stopped early, the open calls say nothing of how the program ended. */
     end_thread(&t, end, !c->journal.stopped);
     if (is_master)

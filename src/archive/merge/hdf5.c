@@ -34,7 +34,7 @@ static const struct gw_column rank_columns[] = {
     TIME("clock_error_ns"), TEXT("cpu_affinity")};
 static const struct gw_column node_columns[] = {TEXT("name"), TIME("clock_error_ns")};
 static const struct gw_column device_columns[] = {
-    NODE("node"), TEXT("model"), TEXT("uuid"), TEXT("pci_address")};
+    NODE("node"), TEXT("model"), TEXT("uuid"), TEXT("pci_address"), ID("index"), TEXT("partition_of"), TEXT("package_counters")};
 static const struct gw_column kernel_columns[] = {
     OPERATION_COLUMNS, ID("queue"), TEXT("name"), TEXT("mangled_name"),
     ITEMS("grid_x"), ITEMS("grid_y"), ITEMS("grid_z"),
@@ -43,7 +43,7 @@ static const struct gw_column kernel_columns[] = {
     COUNT("arch_vgpr"), COUNT("accum_vgpr"), COUNT("sgpr"), ITEMS("wave_size"), ID("dispatch")};
 static const struct gw_column copy_columns[] = {
     OPERATION_COLUMNS, BYTES("bytes"), CHOICE("direction", GW_DIRECTIONS(X)),
-    CHOICE("engine", GW_ENGINE_LABELS,), DEVICE("source"), DEVICE("destination")};
+    CHOICE("engine", GW_ENGINE_LABELS,), DEVICE("source"), DEVICE("destination"), COUNT("count")};
 static const struct gw_column allocation_columns[] = {
     ID("rank"), ID("thread"), DEVICE("device"), TIME("time_ns"), ID("address"), BYTES("bytes"),
     CHOICE("kind", GW_MEMORY_LABELS,)};
@@ -121,7 +121,8 @@ static void write_machine(const struct gw_job *job, hid_t file)
     table = GW_TABLE(file, "devices", device_columns);
     GW_EACH (device, job->devices)
         GW_TABLE_ADD(&table, device->node, known(device->model), known(device->uuid),
-                     device->pci_address);
+                     device->pci_address, device->index, known(device->card),
+                     known(device->package_counters));
     gw_table_close(&table);
 }
 
@@ -235,7 +236,8 @@ static void add_operation(const struct gw_job *job, const struct gw_input *input
     }
     if (gpu->direction)
         GW_TABLE_ADD(&tables->copies, OPERATION, gpu->bytes, gpu->direction, gw_engine_of(gpu),
-                     device_of(input, gpu->source), device_of(input, gpu->destination));
+                     device_of(input, gpu->source), device_of(input, gpu->destination),
+                     gw_gpu_copies(gpu));
 #undef OPERATION
 }
 
@@ -330,7 +332,7 @@ void gw_job_write_hdf5(struct gw_job *job, const char *path)
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     errno = 0;
-    hid_t file = gw_h5(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    hid_t file = gw_h5(H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT));
     write_root(job, file);
     write_ranks(job, file);
     write_machine(job, file);

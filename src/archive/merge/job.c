@@ -112,20 +112,25 @@ static void list_nodes(struct gw_job *job)
 static void list_devices(struct gw_job *job)
 {
     struct key {
-        uint32_t node, domain, bdf, driver_node;
+        uint32_t node, domain, bdf, driver_node, on_node;
     };
+    static const char *const package_counters[] = {
+        [GW_PACKAGE_NONE] = "", [GW_PACKAGE_POWER] = "power and energy", [GW_PACKAGE_ALL] = "all"};
     struct gw_intern keys = {0};
     GW_EACH (input, job->inputs)
         GW_EACH (device, input->part.devices) {
             const struct gw_rec_device *is = &device->is;
             uint32_t id = GW_INTERN(&keys, struct key, input->node, is->pci_domain, is->pci_bdf,
-                                    is->driver_node);
+                                    is->driver_node, is->on_node);
             input->map.devices[device - input->part.devices.at] = id;
             const char *address = GW_PATH(GW_PCI_FORMAT(gw_pci_key(is)));
+            const char *card = device->card ? GW_PATH(GW_PCI_FORMAT(device->card)) : "";
             if (id == job->devices.count)
                 GW_PUSH(job->devices,
-                        {input->node, is->index, gw_job_string(job, input, is->model),
-                         gw_job_string(job, input, is->uuid), gw_job_name(job, address)});
+                        {input->node, (int64_t)is->on_node - 1,
+                         gw_job_string(job, input, is->model), gw_job_string(job, input, is->uuid),
+                         gw_job_name(job, address), gw_job_name(job, card),
+                         gw_job_name(job, package_counters[device->package])});
         }
     gw_intern_free(&keys);
 }
@@ -187,7 +192,7 @@ static void gather_notes(struct gw_job *job)
                                                       : gw_job_time(job, input, note->since)});
         job->cut_off |= part->head.status < 0 || WIFSIGNALED(part->head.status);
         GW_EACH (call, part->open_calls)
-            job->cut_off |= call->on_master;
+            job->cut_off |= call->on_master && !gw_job_process(job, input, call->process)->replaced;
     }
 }
 

@@ -39,6 +39,7 @@ struct gw_process {
     uint32_t seat;  /* in `seats`, or GW_NONE */
     uint32_t name;
     uint32_t first_location, location_count;
+    bool replaced; /* it had ended when its launcher started its rank again */
 };
 
 struct gw_location {
@@ -59,7 +60,10 @@ struct gw_node {
 };
 
 struct gw_job_device {
-    uint32_t node, index, model, uuid, pci_address;
+    uint32_t node;
+    int64_t index;                     /* among all of the node's; -1 if unknown */
+    uint32_t model, uuid, pci_address; /* names, as are these, which may be empty: */
+    uint32_t card, package_counters;
 };
 
 struct gw_context_group { /* a process's use of a device: an OTF2 location group */
@@ -132,6 +136,7 @@ struct gw_job {
     struct gw_map note_index;
 
     bool chosen_ranks; /* the missing ranks are those that --ranks left out */
+    bool size_unknown; /* so any number of further ranks may be missing */
     bool lost;         /* something that was to be recorded is not there */
     bool cut_off;      /* a process did not end by itself */
 };

@@ -35,6 +35,7 @@ static void set_properties(const struct gw_job *job, OTF2_Archive *archive)
     OTF2_Archive_SetBoolProperty(archive, "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", false, false);
     OTF2_Archive_SetBoolProperty(archive, "OTF2::PTHREAD_LOCATION_REUSED", true, false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::FORMAT_VERSION", FORMAT_VERSION, false);
+    OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMMANDS_AS_ASKED", true, false);
     OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMPLETE", gw_job_complete(job), false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_METHOD", gw_job_clock_method(job), false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_ERROR_NS",

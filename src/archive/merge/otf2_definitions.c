@@ -62,6 +62,13 @@ static void define_node_count(const struct output *out, uint32_t node, const cha
                (OTF2_AttributeValue){.uint32 = count});
 }
 
+static void define_device_text(const struct output *out, uint32_t node, const char *name,
+                               uint32_t text)
+{
+    if (text)
+        DEFINE(SystemTreeNodeProperty, node, TEXT(name), TEXT_VALUE(gw_job_text(out->job, text)));
+}
+
 static void define_system_tree(const struct output *out)
 {
     const struct gw_job *job = out->job;
@@ -78,18 +85,20 @@ static void define_system_tree(const struct output *out)
     }
     GW_EACH (device, job->devices) {
         uint32_t id = device_node(job, INDEX(device, devices));
+        const char *address = gw_job_text(job, device->pci_address);
         /* Score-P's bare index would abort ViTE, for which "0" names the root. */
-        DEFINE(SystemTreeNode, id, TEXT(GW_PATH("GPU %u", device->index)),
+        DEFINE(SystemTreeNode, id,
+               TEXT(device->index < 0 ? GW_PATH("GPU at %s", address)
+                                      : GW_PATH("GPU %u", (unsigned)device->index)),
                TEXT(job->gpu_api == GW_API_CUDA ? "CUDA Device" : "ROCm Device"),
                FIRST_NODE + device->node);
         DEFINE(SystemTreeNodeDomain, id, OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE);
         DEFINE(SystemTreeNodeProperty, id, TEXT("model"),
                TEXT_VALUE(gw_job_text(job, device->model)));
-        DEFINE(SystemTreeNodeProperty, id, TEXT("PCI address"),
-               TEXT_VALUE(gw_job_text(job, device->pci_address)));
-        if (device->uuid)
-            DEFINE(SystemTreeNodeProperty, id, TEXT("UUID"),
-                   TEXT_VALUE(gw_job_text(job, device->uuid)));
+        define_device_text(out, id, "PCI address", device->pci_address);
+        define_device_text(out, id, "UUID", device->uuid);
+        define_device_text(out, id, "partition of", device->card);
+        define_device_text(out, id, "counters of the whole package", device->package_counters);
     }
 }
 

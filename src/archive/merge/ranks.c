@@ -19,7 +19,7 @@ static void list_processes(struct gw_job *job)
     GW_EACH (input, job->inputs) {
         input->first_process = job->processes.count;
         GW_EACH (is, input->part.processes)
-            GW_PUSH(job->processes, {input, is, -1, GW_NONE, GW_NONE, GW_NONE, 0, 0, 0});
+            GW_PUSH(job->processes, {input, is, -1, GW_NONE, GW_NONE, .seat = GW_NONE});
         GW_EACH (is, input->part.locations)
             GW_PUSH(job->locations, {.process = input->first_process + is->process,
                                      .name = gw_job_string(job, input, is->name),
@@ -95,6 +95,42 @@ static int compare_ranks(const void *a, const void *b)
     return GW_COMPARE(((const struct gw_rank *)a)->rank, ((const struct gw_rank *)b)->rank);
 }
 
+/* A process's end is when its recorder next looked, so its successor may seem to overlap it. */
+static bool succeeds(const struct gw_part_process *later, const struct gw_part_process *earlier)
+{
+    return later->begin + GW_NS_PER_S / 2 >= earlier->end && later->end > earlier->end;
+}
+
+/* torchrun does not count a restart that another node has caused, so a command that runs again is
+ * one too. */
+static bool restarts(const struct gw_process *later, const struct gw_process *earlier)
+{
+    return later->input == earlier->input && later->is->own_rank >= 0 &&
+           later->is->own_rank == earlier->is->own_rank && later->is->pid != earlier->is->pid &&
+           (later->is->attempt > earlier->is->attempt ||
+            (succeeds(later->is, earlier->is) && later->is->command_id == earlier->is->command_id));
+}
+
+/* Of a rank that was started several times, the last attempt stands for it. */
+static void follow_restarts(struct gw_job *job)
+{
+    GW_EACH (process, job->processes) {
+        struct gw_rank *rank = &job->ranks.at[process->row];
+        if (process->seat == GW_NONE && restarts(process, &job->processes.at[rank->process]))
+            rank->process = process - job->processes.at;
+    }
+    GW_EACH (process, job->processes) {
+        const struct gw_process *leader = &job->processes.at[job->ranks.at[process->row].process];
+        process->replaced =
+            process < leader && process->is->own_rank >= 0 && leader->seat == GW_NONE;
+        if (process->replaced)
+            gw_job_note(job, process->rank,
+                        (struct gw_note){gw_job_name(job, "started more than once; the "
+                                                          "report follows the last attempt"),
+                                         .since = GW_NO_TIME});
+    }
+}
+
 static void list_ranks(struct gw_job *job)
 {
     struct gw_map rows = {0};
@@ -111,10 +147,12 @@ static void list_ranks(struct gw_job *job)
         process->row = gw_map_get(&rows, process->rank);
 
     const struct gw_identity *identity = job->identity;
-    size_t total = GW_MAX(job->seats.count, (size_t)GW_MIN(identity->size, GW_MOST_RANKS));
+    int64_t size = identity->size ? identity->size : GW_LAST(job->inputs).part.head.identity.rank;
+    size_t total = GW_MAX(job->seats.count, (size_t)GW_MIN(size, GW_MOST_RANKS));
     for (size_t rank = 0; rank < total; rank++)
         if (gw_map_get(&rows, rank) == GW_NONE)
             GW_PUSH(job->missing, rank);
+    job->size_unknown = !identity->size && !job->worlds.count;
     job->chosen_ranks =
         identity->expected < identity->size && job->inputs.count == (size_t)identity->expected;
     gw_map_free(&rows);
@@ -153,10 +191,11 @@ static void name_and_number(struct gw_job *job)
 /* Communicators name every member, so one that was not recorded gets an empty location. */
 static uint32_t add_stand_in(struct gw_job *job, uint32_t seat, const char *name)
 {
-    bool taken = bsearch(&(struct gw_rank){seat, 0}, job->ranks.at, job->ranks.count,
-                         sizeof *job->ranks.at, compare_ranks);
-    uint32_t process = GW_PUSH(job->processes, {NULL, NULL, seat, GW_NONE, GW_NONE, seat,
-                                                gw_job_name(job, name), job->locations.count, 1});
+    struct gw_rank wanted = {seat, 0};
+    bool taken = bsearch(&wanted, job->ranks.at, job->ranks.count, sizeof wanted, compare_ranks);
+    uint32_t process =
+        GW_PUSH(job->processes, {NULL, NULL, seat, GW_NONE, GW_NONE, seat, gw_job_name(job, name),
+                                 job->locations.count, 1, false});
     GW_PUSH(job->locations, {gw_pair(taken ? INT32_MAX : 0, seat), process, process,
                              gw_job_name(job, "Master thread"), NULL});
     return process;
@@ -181,6 +220,7 @@ void gw_job_place_processes(struct gw_job *job)
     GW_EACH (input, job->inputs)
         rank_the_others(job, input);
     list_ranks(job);
+    follow_restarts(job);
     name_and_number(job);
     GW_EACH (seat, job->seats)
         if (*seat == GW_NONE) {

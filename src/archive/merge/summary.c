@@ -43,11 +43,12 @@ static void print_ranks(FILE *out, int32_t *ranks, size_t count)
 static void print_headline(FILE *out, const struct gw_job *job)
 {
     size_t total = job->ranks.count + job->missing.count;
-    fprintf(out, "gpuwrap: %zu of %zu rank%s on %zu node%s, %s, ", job->ranks.count, total,
-            plural(total), job->nodes.count, plural(job->nodes.count),
-            GW_TIME(job->end - job->begin));
-    fputs(job->lost || (job->missing.count && !job->chosen_ranks) ? "INCOMPLETE" : "nothing lost",
-          out);
+    bool lacking = job->lost || (job->missing.count && !job->chosen_ranks);
+    fprintf(out, "gpuwrap: %zu of %s on %zu node%s, %s, ", job->ranks.count,
+            job->size_unknown ? "an unknown number of ranks"
+                              : GW_PATH("%zu rank%s", total, plural(total)),
+            job->nodes.count, plural(job->nodes.count), GW_TIME(job->end - job->begin));
+    fputs(lacking ? "INCOMPLETE" : job->size_unknown ? "no loss seen" : "nothing lost", out);
     if (job->clock_method == GW_SYNC_SHARED)
         fputs(", one clock\n", out);
     else if (job->clock_error < 0)
@@ -72,16 +73,18 @@ static int compare_self_times(const void *first, const void *second)
                                     : GW_COMPARE(a->region, b->region);
 }
 
-/* The costs per record and per GPU operation are those that `make bench` shows. */
+/* The costs per record and per GPU operation are those that `make bench-share` and `make bench-hip`
+ * show. */
 static void print_own_share(FILE *out, const struct gw_job *job, uint64_t operations)
 {
-    enum { READS_PER_RECORD = 2, HIP_OPERATION_NS = 600, CUDA_OPERATION_NS = 1500 };
+    static const double reads_per_record = 1.25;
+    enum { HIP_OPERATION_NS = 600, CUDA_OPERATION_NS = 1500 };
     double own =
         (double)operations * (job->gpu_api == GW_API_CUDA ? CUDA_OPERATION_NS : HIP_OPERATION_NS);
     double all = 1;
     GW_EACH (input, job->inputs) {
         const struct gw_part_head *head = &input->part.head;
-        own += (double)head->records * READS_PER_RECORD * head->identity.read_ns + head->stalled_ns;
+        own += (double)head->records * reads_per_record * head->identity.read_ns + head->stalled_ns;
         all += head->end - head->begin;
     }
     double percent = GW_MIN(100 * own / all, 100);
@@ -250,13 +253,23 @@ static void print_whereabouts(FILE *out, const struct gw_job *job)
     free_parties(&places);
 }
 
+/* Once MPI_Init has returned on any rank, all have started. */
+static bool failed_early(const struct gw_job *job)
+{
+    bool failed = false;
+    GW_EACH (input, job->inputs)
+        failed |= input->part.head.status > 0;
+    return failed && !job->worlds.count;
+}
+
 static void print_notes(FILE *out, const struct gw_job *job)
 {
     if (job->missing.count) {
         fputs("  ", out);
         print_ranks(out, job->missing.at, job->missing.count);
-        fputs(job->chosen_ranks
-                  ? " left out by --ranks\n"
+        fputs(job->chosen_ranks ? " left out by --ranks\n"
+              : failed_early(job)
+                  ? " had not started when the job failed, or ran without gpuwrap\n"
                   : " not recorded here: put gpuwrap before every program, with one -d that all "
                     "nodes "
                     "share, or run 'gpuwrap merge' on all of this job's directories\n",

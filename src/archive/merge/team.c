@@ -3,20 +3,32 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "archive/folder.h"
 #include "archive/merge/inputs.h"
 
 #define TEAM_FOLDER "%s/.team"
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define KEY_PATTERN FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS
 #define MERGER_FILE "%s/.merger-%016" PRIx64
 
 enum { LONGEST_NAP_MS = 2000 };
 
+static const struct gw_layout team_layout[] = {
+    {GW_NUMBER_PATTERN GW_PART_SUFFIX, .inside = gw_part_layout},
+    {GW_NUMBER_PATTERN ".share", .proof = gw_own_is_empty},
+    {"active", .inside = gw_roll_layout},
+    {0},
+};
+
 void gw_team_clear(const char *directory)
 {
-    gw_remove_tree(GW_PATH(TEAM_FOLDER, directory));
+    const char *folder = GW_PATH(TEAM_FOLDER, directory);
+    glob_t teams = gw_glob(folder, KEY_PATTERN);
+    if (teams.gl_pathc)
+        gw_own_remove(folder, (struct gw_layout[]){{KEY_PATTERN, .inside = team_layout}, {0}});
+    globfree(&teams);
 }
 
 /* The first and last readable journals nearly always tell whether there are several clocks. If they
@@ -68,7 +80,8 @@ static bool stand_by(const struct gw_merge *request, const char *merger)
 
 void gw_team_dismiss(const struct gw_merge *request, const char *directory)
 {
-    if (truncate(GW_PATH(MERGER_FILE, directory, request->launch_key), sizeof(int32_t) + 1))
+    const char *merger = GW_PATH(MERGER_FILE, directory, request->launch_key);
+    if (gw_own_size(merger) == sizeof(int32_t) && truncate(merger, sizeof(int32_t) + 1))
         gw_die("can't write to %s: %m", directory);
 }
 
@@ -87,16 +100,19 @@ bool gw_team_work(const struct gw_merge *request, const char *directory, struct 
                    ? !request->task
                    : winner == request->task || stand_by(request, merger);
     }
-    if (request->name)
-        snprintf(identity.name, sizeof identity.name, "%s", request->name);
-    if (request->directory && gw_folder_claim(directory, &identity) == GW_CLAIM_LOST)
+    const char *teams = GW_PATH(TEAM_FOLDER, directory);
+    if (gw_exists(teams) && !gw_own_is_folder(teams)) { /* with no room to share, one does all */
+        free(all.at);
+        return !request->task;
+    }
+    if (request->directory && gw_folder_claim(directory, identity.launch_key) == GW_CLAIM_LOST)
         gw_die("can't write to %s: it holds other results", directory);
     const char *folder =
         gw_path_format(shared, TEAM_FOLDER "/%016" PRIx64, directory, request->launch_key);
     const char *roll = GW_PATH("%s/active", folder);
     if (gw_roll_join(roll, request->task) == GW_CLAIM_FAILED && !gw_exists(merger))
         gw_die("can't write to %s: %m", directory);
-    gw_on_death(request->remedy, NULL);
+    gw_on_death(request->remedy);
     convert_shares(request, &all, several_clocks, folder, merger);
     free(all.at);
     if (!gw_roll_leave(roll, request->task))

@@ -1,6 +1,7 @@
 /* slices.c - reading locations side by side, and pairing the starts and ends of their slices */
 #include "analysis/heap.h"
 #include "export/walk/walker.h"
+#include "util/command.h"
 #include "util/hash.h"
 #include "util/progress.h"
 #include "util/text.h"
@@ -149,7 +150,12 @@ static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
         const char *text = word->number == GW_NONE ? "" : trace->strings.at[word->number];
         GW_APPEND(words, text, strlen(text) + 1);
     }
-    source->command = gw_text_command(words.at, words.count);
+    GW_PUSH(words, 0);
+    struct gw_bytes shown = {words.at, words.count - 1}, screened = {0};
+    if (trace->raw_commands)
+        shown = screened = gw_command_screen(shown, NULL, NULL);
+    source->command = gw_text_command(shown.data, shown.size);
+    free(screened.data);
     free(words.at);
 }
 
