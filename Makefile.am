@@ -29,26 +29,32 @@ TIDY_FLAGS =
 # C files that it can't read, for want of an optional part's headers.
 TIDY_SKIP =
 
-include src/probe/Makefile.inc
 include src/Makefile.inc
+include src/util/Makefile.inc
+include src/record/Makefile.inc
 include launchers/Makefile.inc
+include src/probe/Makefile.inc
+include src/clock/Makefile.inc
 include pmpi/Makefile.inc
 include src/gpu/Makefile.inc
+include src/kokkos/Makefile.inc
+include src/journal/Makefile.inc
+include src/symbols/Makefile.inc
+include src/options/Makefile.inc
+include src/counters/Makefile.inc
 include src/rocm/Makefile.inc
 include src/cuda/Makefile.inc
-include src/kokkos/Makefile.inc
-include src/counters/Makefile.inc
+include src/wrapper/Makefile.inc
+include src/trace/Makefile.inc
+include src/archive/Makefile.inc
+include src/analysis/Makefile.inc
+include src/export/Makefile.inc
+include src/recorder/Makefile.inc
+include src/cli/Makefile.inc
 include share/manual/Makefile.inc
 include tests/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/kokkos/Makefile.inc
 include tests/counters/Makefile.inc
-
-if HAVE_JANSSON
-include src/analysis/Makefile.inc
-include src/export/Makefile.inc
 include tests/analysis/Makefile.inc
 include tests/export/Makefile.inc
-else
-libtools_a_SOURCES += src/cli/without_jansson.c
-endif

@@ -1,3 +1,6 @@
+libc_only_sources += launchers/launchers.c launchers/launchers.h launchers/pals.c launchers/pals.h \
+	launchers/plugin.h
+
 PLUGIN_PLACES = -DGW_PRIVATE_TO_BIN='"$(call relative,$(privatedir),$(bindir))"'
 TIDY_FLAGS += -DGW_PRIVATE_TO_BIN=__FILE__
 

@@ -6,10 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "clock/ticks.h"
 #include "launchers/pals.h"
 #include "util/file.h"
 #include "util/hash.h"
+#include "util/ticks.h"
 #include "util/vec.h"
 
 static const char *variable(const char *name)

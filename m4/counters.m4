@@ -6,21 +6,10 @@ AC_CHECK_LIB([$gw_hdf5_hl], [H5DSattach_scale],
     [AC_SUBST([HDF5_SCALES_LIBS], ["-l$gw_hdf5_hl $HDF5_LIBS"])],
     [AC_MSG_ERROR([HDF5's high-level library, lib$gw_hdf5_hl, is needed])], [$HDF5_LIBS])
 
-AM_CONDITIONAL([HAVE_LIBDW], [test -n "$LIBDW_LIBS"])
-AS_IF([test -n "$LIBDW_LIBS"], [GW_SUMMARY([stack sampling], [yes])],
-    [GW_SUMMARY([stack sampling], [no: libdw is missing])])
-
 PKG_CHECK_MODULES([PAPI], [papi],
     [gw_papi=yes
      AC_DEFINE([HAVE_PAPI], [1], [Define if the PAPI plugin is built.])
      GW_SUMMARY([CPU counters], [through PAPI])],
     [GW_SUMMARY([CPU counters], [no: PAPI is missing])])
 AM_CONDITIONAL([HAVE_PAPI], [test "$gw_papi" = yes])
-
-AC_CHECK_HEADER([csv.h], [AC_CHECK_LIB([csv], [csv_parse], [CSV_LIBS=-lcsv])])
-AC_SUBST([CSV_LIBS])
-AS_IF([test -n "$CSV_LIBS"],
-    [AC_DEFINE([HAVE_LIBCSV], [1], [Define if CSV files can be read.])
-     GW_SUMMARY([AMD hardware counters], [through rocprofv3])],
-    [GW_SUMMARY([AMD hardware counters], [no: libcsv is missing])])
 ])

@@ -14,24 +14,15 @@ PKG_CHECK_MODULES([HDF5], [hdf5], [],
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [AC_MSG_ERROR([zlib, which HDF5 uses too, is needed])])
 AC_CHECK_LIB([resolv], [__b64_ntop], [AC_SUBST([BASE64_LIBS], [-lresolv])],
     [AC_MSG_ERROR([the C library's libresolv is needed for base64])])
-PKG_CHECK_MODULES([JANSSON], [jansson],
-    [gw_jansson=yes
-     AC_DEFINE([HAVE_JANSSON], [1], [Define if traces can be analysed and exported.])
-     GW_SUMMARY([report, view, export], [yes])],
-    [GW_SUMMARY([report, view, export], [no: jansson is missing])])
-AM_CONDITIONAL([HAVE_JANSSON], [test "$gw_jansson" = yes])
-PKG_CHECK_MODULES([YAML], [yaml-0.1],
-    [AC_DEFINE([HAVE_YAML], [1], [Define if libyaml is there.])
-     GW_SUMMARY([input files], [pmc: lines, JSON and YAML])],
-    [GW_SUMMARY([input files], [pmc: lines only: libyaml is missing])])
+PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([jansson is needed, for JSON])])
+PKG_CHECK_MODULES([YAML], [yaml-0.1], [], [AC_MSG_ERROR([libyaml is needed, for input files])])
+PKG_CHECK_MODULES([LIBDW], [libdw], [],
+    [AC_MSG_ERROR([libdw, from elfutils, is needed for call sites and stacks])])
+AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
+    [AC_MSG_ERROR([libcsv is needed, for CSV files: add it to CPPFLAGS and LDFLAGS])])
 
 AC_CHECK_LIB([:libstdc++.so.6], [__cxa_demangle], [AC_SUBST([DEMANGLE_LIBS], [-l:libstdc++.so.6])],
     [AC_MSG_ERROR([libstdc++ is needed to demangle names])])
-
-PKG_CHECK_MODULES([LIBDW], [libdw],
-    [AC_DEFINE([HAVE_LIBDW], [1], [Define if call sites can be resolved.])
-     GW_SUMMARY([call sites], [function, file and line])],
-    [GW_SUMMARY([call sites], [addresses only: libdw is missing])])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka],
     [gw_cmocka=yes

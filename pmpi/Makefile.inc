@@ -1,8 +1,8 @@
 EXTRA_DIST += pmpi/functions.txt pmpi/generate.py tests/mpi
 
 if HAVE_MPI
-lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h src/probe/mpi.c src/probe/mpi_probe.h \
-	src/probe/mpi_callers.c src/probe/mpi_inner_tool.c src/probe/mpi_libraries.c src/probe/mpi_plain.c
+lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entry.h pmpi/probe/bind.c pmpi/probe/internal.h \
+	pmpi/probe/callers.c pmpi/probe/inner_tool.c pmpi/probe/libraries.c pmpi/probe/plain.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES += pmpi/entries.c
 BUILT_SOURCES += pmpi/hot.h
 CLEANFILES += pmpi/entries.c pmpi/hot.h

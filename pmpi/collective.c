@@ -67,7 +67,7 @@ static void count_rooted(const struct gw_mpi_call *call, const struct gw_comm *c
     bool is_root = root == (comm->inter ? MPI_ROOT : comm->rank);
     bool in_place = is_root && !comm->inter && gw_in_place(call);
     bool is_leaf = comm->inter ? !is_root : !in_place;
-    bool outward = call->function->region.role == GW_ROLE_ONE2ALL;
+    bool outward = call->function->region.cls == GW_CLASS_MPI_ONE2ALL;
     const struct side *root_side = outward ? &send_side : receiving(call);
     const struct side *leaf_side = outward ? receiving(call) : &send_side;
     uint64_t as_root = is_root ? blocks(call, root_side, comm->peers, in_place ? root : -1, 0) : 0;

@@ -130,10 +130,7 @@ static uint64_t with_members(uint64_t hash, const struct description *is)
 static uint32_t track(gw_handle handle, const struct description *is, uint64_t key, uint32_t parent)
 {
     if (is->local.strangers || is->remote.strangers)
-        GW_NOTE_ONCE(
-            true,
-            "messages to and from another MPI_COMM_WORLD are not recorded; spawned processes "
-            "are untraced if they are not among the ranks here, unless spawned through gpuwrap");
+        GW_NOTE_ONCE(OTHER_WORLD);
     struct tracked *tracked = gw_allocate(1, sizeof *tracked);
     if (!tracked)
         return 0;

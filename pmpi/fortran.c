@@ -165,9 +165,7 @@ bool gw_fortran_adopt(struct gw_mpi_entry *entry, const char *symbol,
 {
     static atomic_bool have_sentinels;
     if (has_wide_integers(binding)) {
-        GW_NOTE_ONCE(true, "the messages of Fortran MPI calls are not recorded: this MPI has "
-                           "8-byte integers; use one "
-                           "built with the default size");
+        GW_NOTE_ONCE(FORTRAN_LARGE_INTEGERS);
         return false;
     }
     if (!have_sentinels) {

@@ -33,7 +33,7 @@ ARRAY_WORDS = (6, 8, 14)  # as in entry.h
 class Row:
     """What the table says of a function."""
 
-    role: str = "FUNCTION"
+    cls: str = "MPI_CALL"
     handler: str = "plain"
     details: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
@@ -56,7 +56,9 @@ class Table:
             return row
         if row := self.rows.get(name.removesuffix("_c")):
             return replace(row, details=(*row.details, "large"))
-        return None if any(fnmatch.fnmatchcase(name, pattern) for pattern in self.unwrapped) else Row()
+        if any(fnmatch.fnmatchcase(name, pattern) for pattern in self.unwrapped):
+            return None
+        return next((row for each, row in self.rows.items() if each[-1] == "*" and name.startswith(each[:-1])), Row())
 
 
 @dataclass(frozen=True)
@@ -85,20 +87,20 @@ def forms(name: str, row: Row) -> Iterator[tuple[str, Row]]:
 
 
 def read_table(path: Path) -> Table:
-    table, role = Table(), ""
+    table, cls = Table(), ""
     for line in path.read_text().splitlines():
         names, _, rest = line.partition("#")[0].partition("=")
         how, _, arguments = rest.partition(":")
         handler, *details = how.split() or ["plain"]
         for name in names.split():
             if name.startswith("["):
-                role = name.strip("[]")
-            elif role == "UNWRAPPED":
+                cls = name.strip("[]")
+            elif cls == "UNWRAPPED":
                 table.unwrapped.append(full_name(name))
             else:
                 if name.endswith("!"):
                     table.hot.append(full_name(name := name[:-1]))
-                for form, row in forms(name, Row(role, handler, tuple(details), tuple(arguments.split()))):
+                for form, row in forms(name, Row(cls, handler, tuple(details), tuple(arguments.split()))):
                     table.add(form, row)
     return table
 
@@ -148,7 +150,7 @@ def function_source(name: str, row: Row, parameters: list[str]) -> str:
         places.append(f"[GW_ARG_ierror] = {fortran_count(parameters) + 1}")
     flags = " | ".join(f"GW_MPI_{each.upper()}" for each in row.details if each.islower()) or "0"
     code = next((f"GW_{each}" for each in row.details if each.isupper()), "0")
-    region = f'{{"{name}", GW_API_MPI, GW_ROLE_{row.role}}}'
+    region = f'{{"{name}", GW_API_MPI, GW_CLASS_{row.cls}}}'
     return f"{{{region}, GW_HANDLER_{row.handler}, {code}, {flags}, {{{', '.join(places)}}}}}"
 
 
@@ -169,7 +171,7 @@ def source(table: Table, prototypes: dict[str, list[str]]) -> Iterator[str]:
                     symbols[symbol] = f"{len(functions)}, GW_MPI_{entry.language}, {entry.words}"
             functions.append(function_source(name, row, parameters))
 
-    yield '/* Written by pmpi/generate.py. */\n#include "probe/mpi_probe.h"\n'
+    yield '/* Written by pmpi/generate.py. */\n#include "pmpi/probe/internal.h"\n'
     yield "const struct gw_mpi_function gw_mpi_functions[] = {"
     yield from (f"    {function}," for function in functions)
     yield "};\nconst struct gw_mpi_symbol gw_mpi_symbols[] = {"

@@ -57,9 +57,7 @@ bool gw_mpi_open(const struct gw_module *mpi)
     GW_HANDLE_KINDS(X)
 #undef X
     if (missing)
-        gw_note(true, 0,
-                "MPI messages are not recorded: this MPI lacks %s; use one of MPI 3 or later",
-                missing);
+        GW_NOTE(MPI_LACKS_FUNCTION, .subject = missing);
     identify();
     return !missing;
 }

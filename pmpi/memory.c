@@ -6,7 +6,7 @@
 
 static GW_SLOW void note_failure(void)
 {
-    GW_NOTE_ONCE(true, "some MPI records are missing for want of memory; see ulimit -v");
+    GW_NOTE_ONCE(MPI_NO_MEMORY);
 }
 
 GW_SLOW void *gw_allocate(size_t count, size_t size)

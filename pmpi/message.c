@@ -68,9 +68,7 @@ static bool is_taken_as_posted(const struct gw_mpi_call *call)
 {
     if (gw_has(call, GW_ARG_dest) && !gw_mpi.is_open_mpi) {
         if (call->probe.thread)
-            GW_NOTE_ONCE(false,
-                         "receives of MPI_Isendrecv show the size posted, since this MPI does not "
-                         "report the size received");
+            GW_NOTE_ONCE(ISENDRECV_SIZE_POSTED);
         return true;
     }
     return gw_has(call, GW_ARG_partitions);

@@ -38,8 +38,7 @@ void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operat
 
 static GW_SLOW void note_loss(void)
 {
-    GW_NOTE_ONCE(true, "some MPI requests have no completion: they failed, were freed while still "
-                       "receiving, or ended without a status that tells the sender");
+    GW_NOTE_ONCE(REQUESTS_NOT_COMPLETED);
 }
 
 void gw_mpi_operation_lose(const struct gw_mpi_operation *operation)

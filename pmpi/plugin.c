@@ -22,9 +22,7 @@ static GW_SLOW void note_unknown_comm(const void *caller)
 {
     static atomic_bool noted;
     if (!noted && !is_mpi_itself(caller) && !atomic_exchange(&noted, true))
-        gw_note(true, 0,
-                "messages are not recorded on a communicator that was made through PMPI or by a "
-                "function that gpuwrap was not built for; configure with this MPI's --with-mpi");
+        GW_NOTE(COMM_UNKNOWN);
 }
 
 /* Where the arguments from `function` on are constants, all that depends on them folds away. */

@@ -50,7 +50,7 @@ tests_sanitized_libtools_a_SOURCES = $(libtools_a_SOURCES)
 tests_sanitized_libtools_a_CFLAGS = $(SANITIZED)
 
 check_PROGRAMS += tests/sanitized/gpuwrap-recorder tests/fuzz/mangle
-tests_sanitized_gpuwrap_recorder_SOURCES = src/recorder/main.c
+tests_sanitized_gpuwrap_recorder_SOURCES = src/cli/tools_main.c
 tests_sanitized_gpuwrap_recorder_CFLAGS = $(SANITIZED)
 tests_sanitized_gpuwrap_recorder_LDADD = $(SANITIZED_LINK)
 EXTRA_tests_sanitized_gpuwrap_recorder_DEPENDENCIES = tests/sanitized/libtools.a

@@ -10,8 +10,8 @@ MANUAL_TEXTS = share/manual/record.roff $(MANUAL_COMMANDS:%=share/manual/%.roff)
 EXTRA_DIST += share/manual/generate.py share/manual/rows.h $(MANUAL_TEXTS)
 CLEANFILES += $(MANUAL_FILES) share/manual/rows.txt
 
-share/manual/rows.txt: share/manual/rows.h src/cli/commands.h src/journal/domains.h \
-		$(wildcard $(srcdir)/src/cli/options/*.table)
+share/manual/rows.txt: share/manual/rows.h src/options/commands.h src/record/domains.h \
+		$(wildcard $(srcdir)/src/options/tables/*.table)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) -E -P -o $@ $<
 $(MANUAL_FILES): share/manual/rows.txt share/manual/generate.py $(MANUAL_TEXTS)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PYTHON) $(srcdir)/share/manual/generate.py $(VERSION) \

@@ -1,7 +1,7 @@
 /* rows.h - the tables of commands and options, for generate.py to read through the preprocessor */
 /* clang-format off */
-#include "cli/commands.h"
-#include "journal/domains.h"
+#include "options/commands.h"
+#include "record/domains.h"
 
 #define X(constant, name, operands, help) @command #name @ "GW_" #constant @ operands @ help @end
 GW_COMMANDS(X)
@@ -14,4 +14,4 @@ GW_COMMANDS(X)
     @option name @ letters @ "GW_RECORD" @ "SWITCH" @ NULL @ help @end
 #define IGNORED(name, kind, value, reason)                                                         \
     @option name @ "" @ "GW_RECORD" @ #kind @ value @ reason @end
-#include "cli/options/all.table"
+#include "options/tables/all.table"

@@ -8,7 +8,7 @@
 #ifndef GW_STUDY_H
 #define GW_STUDY_H
 
-#include "analysis/trace.h"
+#include "trace/trace.h"
 
 /* X(name, key, label, useful): what a rank is doing, by the first row that holds. */
 #define GW_STATES(X)                                                                               \

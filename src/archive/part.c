@@ -6,11 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "journal/folder.h"
 #include "util/file.h"
 
 #define MAGIC "gpuwrap part"
 #define TABLES_FILE "%s/tables"
-enum { VERSION = 6, SLICE_BYTES = 1 << 20 };
+/* Notes' codes are stored by number, so a part is of another version when those have changed. */
+enum { VERSION = 7 << 16 | GW_NOTE_CODE_COUNT, SLICE_BYTES = 1 << 20 };
 
 #define X(type, name) BLOCK_##name,
 enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };
@@ -24,6 +26,9 @@ const struct gw_layout gw_part_layout[] = {
     {.pattern = "tables"},
     {0},
 };
+
+const struct gw_layout gw_part_entry = {GW_NUMBER_PATTERN GW_PART_SUFFIX, gw_is_part,
+                                        gw_part_layout};
 
 bool gw_is_part(const char *folder)
 {

@@ -13,9 +13,10 @@
 #define GW_PART_H
 
 #include "clock/fit.h"
-#include "counters/counters.h"
+#include "journal/counters.h"
 #include "journal/journal.h"
-#include "journal/record.h"
+#include "record/notes.h"
+#include "record/record.h"
 #include "util/map.h"
 #include "util/own.h"
 
@@ -62,7 +63,7 @@ struct gw_part_location {
 };
 
 struct gw_part_region {
-    uint32_t name, api, role;
+    uint32_t name, api, cls;
 };
 
 #define GW_CALL_SITE GW_NONE
@@ -124,9 +125,9 @@ struct gw_part_open_call { /* where a thread was when its process ended */
     int64_t since;
 };
 
-struct gw_part_note {
-    uint32_t text, lost;
-    uint64_t count;
+struct gw_part_note { /* see record/notes.h */
+    uint32_t code, subject, cause, unused;
+    uint64_t number, count;
     int64_t since; /* or GW_NO_TIME */
 };
 
@@ -296,7 +297,7 @@ static inline const char *gw_part_text(const struct gw_part *part, uint32_t stri
 void gw_part_kernel_values(int fd, const struct gw_row *row,
                            struct gw_kernel_value values[GW_MOST_COUNTERS]);
 
-extern const struct gw_layout gw_part_layout[];
+extern const struct gw_layout gw_part_layout[], gw_part_entry; /* its files; and the folder */
 bool gw_is_part(const char *folder);
 void gw_part_remove(const char *folder);
 

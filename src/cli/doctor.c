@@ -5,12 +5,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/install.h"
-#include "cli/options.h"
 #include "clock/source.h"
 #include "config.h"
-#include "cuda/answers.h"
 #include "launchers/launchers.h"
+#include "options/install.h"
+#include "options/options.h"
+#include "record/cuda_tool.h"
 #include "util/file.h"
 #include "util/vec.h"
 #include "wrapper/environment.h"

@@ -1,6 +1,6 @@
 /* doctor_rocm.c - what ROCm tracing can do here, and a self-test on the GPU */
 #include "cli/doctor.h"
-#include "cli/install.h"
+#include "options/install.h"
 #include "util/file.h"
 
 #include <dlfcn.h>

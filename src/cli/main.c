@@ -6,8 +6,8 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-#include "cli/install.h"
 #include "launchers/plugin.h"
+#include "options/install.h"
 #include "util/file.h"
 #include "util/stack.h"
 #include "util/vec.h"

@@ -1,10 +1,11 @@
 /* report.c - `gpuwrap report` and `gpuwrap diff` */
 #include "analysis/report.h"
 
-#include "cli/options.h"
+#include "cli/results.h"
 
 static json_t *report_on(const char *operand, const struct gw_options *options)
 {
+    gw_results_merge_if_due(operand);
     struct gw_trace *trace = gw_trace_open(operand);
     struct gw_window window = gw_window_of(trace, options->from, options->to, options->ranks);
     json_t *report = gw_report(trace, &window, GW_NO_DEADLINE);

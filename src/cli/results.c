@@ -3,6 +3,7 @@
 
 #include "analysis/report.h"
 #include "export/export.h"
+#include "journal/folder.h"
 #include "launchers/launchers.h"
 #include "util/text.h"
 
@@ -67,4 +68,14 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
     if (finishes && gw_export_is_wanted(options) && (anchor || !merge->in_job))
         gw_export_results(options, anchor ? anchor : *merge->sources, merge->in_job);
     free(anchor);
+}
+
+void gw_results_merge_if_due(const char *operand)
+{
+    if (operand && gw_merge_is_due(operand))
+        gw_merge(&(struct gw_merge){
+            .sources = (char *[]){(char *)operand, NULL},
+            .keep_journals = gw_folder_has_results(operand),
+            .quiet = true,
+            .remedy = "the journals are untouched; 'gpuwrap merge -d ELSEWHERE' may do it"});
 }

@@ -15,6 +15,7 @@
 #include "clock/port.h"
 #include "util/file.h"
 #include "util/thread.h"
+#include "util/vec.h"
 
 enum {
     BURST = 8,

@@ -2,7 +2,7 @@
 #ifndef GW_EXCHANGE_H
 #define GW_EXCHANGE_H
 
-#include "journal/journal.h"
+#include "clock/source.h"
 
 struct gw_exchanger;
 

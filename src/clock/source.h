@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "clock/ticks.h"
+#include "util/ticks.h"
 
 /* Whether the cycle counter runs at one rate and agrees between cores. */
 bool gw_clock_cycles_steady(void);
@@ -23,5 +23,10 @@ struct gw_moment {
     int64_t raw, boot, real;
 };
 struct gw_moment gw_clock_moment(enum gw_clock_source source);
+
+/* Two clocks read at one moment, give or take `error_ns`. */
+struct gw_exchange {
+    uint64_t ticks, parent_ticks, parent_domain, error_ns;
+};
 
 #endif

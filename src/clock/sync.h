@@ -3,7 +3,7 @@
 #define GW_SYNC_H
 
 #include "clock/fit.h"
-#include "journal/journal.h"
+#include "clock/source.h"
 
 /* From the most exact to the least. */
 enum gw_sync_method { GW_SYNC_SHARED, GW_SYNC_EXCHANGE, GW_SYNC_REALTIME };

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "clock/fit.h"
-#include "clock/ticks.h"
+#include "util/ticks.h"
 
 struct gw_instant {
     int64_t time; /* global */

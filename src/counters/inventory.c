@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "journal/record.h"
+#include "record/record.h"
 #include "util/file.h"
 
 static const struct gw_amd_model models[] = {
@@ -59,20 +59,15 @@ static int compare_addresses(const void *a, const void *b)
 
 gw_inventory gw_inventory_take(const char *sysfs)
 {
-    static const struct {
-        const char *name;
-        enum gw_api api;
-    } drivers[] = {{"amdgpu", GW_API_HIP}, {"nvidia", GW_API_CUDA}};
     gw_inventory gpus = {0};
-    for (size_t i = 0; i < GW_LENGTH(drivers); i++) {
-        glob_t found = gw_glob(sysfs, GW_PATH("bus/pci/drivers/%s/*:*", drivers[i].name));
+    for (const struct gw_vendor *vendor = gw_vendors(); vendor->plugin; vendor++) {
+        glob_t found = gw_glob(sysfs, GW_PATH("bus/pci/drivers/%s/*:*", vendor->driver));
         for (size_t j = 0; j < found.gl_pathc; j++) {
             const char *name = basename(found.gl_pathv[j]);
             const char *folder = GW_PATH("%s/bus/pci/devices/%s", sysfs, name);
             if (pci_key_of(name))
-                GW_PUSH(gpus,
-                        {pci_key_of(name), drivers[i].api,
-                         drivers[i].api == GW_API_HIP ? amd_package(folder) : GW_PACKAGE_NONE});
+                GW_PUSH(gpus, {pci_key_of(name), vendor->api,
+                               vendor->api == GW_API_HIP ? amd_package(folder) : GW_PACKAGE_NONE});
         }
         globfree(&found);
     }

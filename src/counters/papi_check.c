@@ -3,7 +3,8 @@
 
 #include "config.h"
 #include "counters/near.h"
-#include "counters/papi.h"
+#include "counters/papi_check.h"
+#include "record/papi.h"
 #include "util/vec.h"
 
 typedef GW_VEC(const char *) name_list;

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "counters/papi.h"
+#include "record/papi.h"
 
 static const char *failure(int code)
 {

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "counters/counters.h"
+#include "journal/counters.h"
 
 struct gw_process_sampler;
 

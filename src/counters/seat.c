@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "journal/ring.h"
+#include "record/ring.h"
 #include "util/hash.h"
 
 int gw_seat_take(uint64_t launch_key, const char *name)

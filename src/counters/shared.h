@@ -5,7 +5,7 @@
 #ifndef GW_COUNTERS_SHARED_H
 #define GW_COUNTERS_SHARED_H
 
-#include "counters/counters.h"
+#include "journal/counters.h"
 
 struct gw_shared;
 typedef GW_VEC(struct gw_sample) gw_samples;

@@ -2,7 +2,7 @@
 #ifndef GW_COUNTERS_SOURCE_H
 #define GW_COUNTERS_SOURCE_H
 
-#include "counters/counters.h"
+#include "journal/counters.h"
 
 /* Either function may block: that costs only its own series. Several threads may read at once, but
  * never the same counter of one handle. A handle lasts until the process ends. */

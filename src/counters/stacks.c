@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 #include "counters/process.h"
-#include "counters/stack_tree.h"
+#include "journal/notes.h"
+#include "symbols/stack_tree.h"
 #include "util/file.h"
 #include "util/thread.h"
 
@@ -296,11 +297,10 @@ void gw_stacks_follow(struct gw_stacks *s, pid_t pid)
     gw_write_all(s->requests[1], &pid, sizeof pid);
 }
 
-static void note_loss(struct gw_block_writer *journal, uint64_t count, const char *what)
+static void note_loss(struct gw_block_writer *journal, uint64_t count, enum gw_note_code code)
 {
-    const char *text = GW_PATH("%" PRIu64 " %s", count, what);
     if (count)
-        gw_blocks_add(journal, GW_BLOCK_NOTE, true, text, strlen(text));
+        gw_note_write(journal, &(struct gw_note){code, .count = count});
 }
 
 void gw_stacks_write(struct gw_stacks *s, struct gw_block_writer *journal, bool last)
@@ -310,11 +310,8 @@ void gw_stacks_write(struct gw_stacks *s, struct gw_block_writer *journal, bool 
     s->stopped = last;
     if (last) {
         read_buffers(s);
-        note_loss(journal, s->lost_samples,
-                  "stack samples were lost, as the recorder fell behind or there were over 1,024 "
-                  "threads; try a lower --sample=HZ");
-        note_loss(journal, s->refused.count,
-                  "threads were not sampled; see ulimit -l and -n, and kernel.perf_event_mlock_kb");
+        note_loss(journal, s->lost_samples, GW_NOTE_SAMPLES_DROPPED);
+        note_loss(journal, s->refused.count, GW_NOTE_THREADS_UNSAMPLED);
     }
     gw_stack_tree_write(&s->tree, journal);
     pthread_mutex_unlock(&s->lock);

@@ -1,6 +1,6 @@
-libtools_a_SOURCES += src/cuda/advice.c src/cuda/advice.h src/cuda/nvml.c
+lib_gpuwrap_libgpuwrap_so_SOURCES += src/cuda/probe/cupti.c src/cuda/probe/cupti.h
+libtools_a_SOURCES += src/cuda/nvml.c
 EXTRA_DIST += src/cuda/include
-bin_gpuwrap_SOURCES += src/cuda/answers.h src/wrapper/nvidia.c src/wrapper/nvidia.h
 
 if HAVE_CUDA
 cupti_sources = src/cuda/library.c src/cuda/library.h src/cuda/metrics.c src/cuda/metrics.h
@@ -17,8 +17,7 @@ lib_gpuwrap_gpuwrap_cuda_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(CUDA_CFLAGS)
 lib_gpuwrap_gpuwrap_cuda_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_cuda_so_LDADD = -ldl
 
-lib_gpuwrap_gpuwrap_cuda_counters_SOURCES = $(cupti_sources) src/cuda/answers.h \
-	src/cuda/counters_tool.c
+lib_gpuwrap_gpuwrap_cuda_counters_SOURCES = $(cupti_sources) src/cuda/counters_tool.c
 lib_gpuwrap_gpuwrap_cuda_counters_CFLAGS = $(AM_CFLAGS) $(CUDA_CFLAGS)
 lib_gpuwrap_gpuwrap_cuda_counters_LDADD = -ldl
 TIDY_FLAGS += $(CUDA_CFLAGS)

@@ -168,7 +168,7 @@ static void CUPTIAPI take_back(CUcontext context, uint32_t stream, uint8_t *byte
     size_t dropped = 0;
     gw_cuda_inside = true;
     if (!GW_CUPTI(ActivityGetNumDroppedRecords, context, stream, &dropped) && dropped)
-        gw_note(true, dropped, "GPU operations that CUPTI dropped, for want of memory");
+        GW_NOTE(CUPTI_DROPPED, .count = dropped);
     gw_guest_take(bytes, filled, dropped);
     pthread_mutex_lock(&reading);
     read_records(buffer, filled, true);
@@ -228,7 +228,7 @@ bool gw_activity_collect(enum gw_collect how)
     bool in_flight = collect(how);
     pthread_mutex_unlock(&flushing);
     if (how == GW_COLLECT_ALL && gw_domains() & GW_DOMAIN_KERNEL && gw_origins_lack_kernel())
-        gw_note(true, 0, "CUPTI gave no record of some kernels");
+        GW_NOTE(CUPTI_GAVE_NO_RECORD);
     return in_flight;
 }
 
@@ -240,9 +240,7 @@ CUptiResult gw_activity_flush(uint32_t flags)
     uint64_t untimed = gw_operations_untimed - before;
     pthread_mutex_unlock(&flushing);
     if (untimed)
-        gw_note(true, untimed,
-                "GPU operations that show as unfinished, since the program's own profiler had "
-                "CUPTI give them up before they ended");
+        GW_NOTE(CUPTI_FLUSHED_EARLY, .count = untimed);
     return result;
 }
 
@@ -292,9 +290,7 @@ CUptiResult gw_activity_start(void)
     for (struct kind *kind = kinds; kind < kinds + KINDS; kind++)
         kind->bytes = measure(kind->kind);
     if (flush_is_unsafe())
-        gw_note(false, 0,
-                "the CUPTI of CUDA 13.0.0 can crash when asked for its records, so a killed job "
-                "lacks the times of its last kernels; use that of 13.0 Update 1 or later");
+        GW_NOTE(CUPTI_UNSAFE_TO_FLUSH);
     GW_CUPTI(ActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER,
              &(size_t){sizeof(uint8_t)}, &(uint8_t){1});
     /* CUPTI then puts the GPU's times on the probe's own clock. */

@@ -11,33 +11,36 @@ enum { ISSUES = GW_FUNCTION_ISSUES };
  * reads or sets state, and is traced when the runtime is asked for by name. */
 static const struct rule {
     const char *pattern;
-    enum gw_role role;
+    enum gw_class cls;
     uint32_t flags;
 } rules[] = {
-    {"LaunchHostFunc", GW_ROLE_GPU_CALL, 0},
-    {"Launch*", GW_ROLE_LAUNCH, ISSUES},
-    {"GraphLaunch", GW_ROLE_LAUNCH, ISSUES | GW_FUNCTION_GRAPH},
-    {"Mem[cs][pe][yt]*", GW_ROLE_COPY, ISSUES},
-    {"MemPrefetch*", GW_ROLE_COPY, ISSUES},
-    {"*Synchronize", GW_ROLE_SYNC, 0},
-    {"Malloc*", GW_ROLE_ALLOCATE, 0},
-    {"MemAlloc*", GW_ROLE_ALLOCATE, 0},
-    {"*HostAlloc", GW_ROLE_ALLOCATE, 0},
-    {"MemCreate", GW_ROLE_ALLOCATE, 0},
-    {"Free*", GW_ROLE_DEALLOCATE, 0},
-    {"MemFree*", GW_ROLE_DEALLOCATE, 0},
-    {"MemRelease", GW_ROLE_DEALLOCATE, 0},
-    {"*HostRegister", GW_ROLE_GPU_CALL, 0},
-    {"*HostUnregister", GW_ROLE_GPU_CALL, 0},
-    {"EventRecord*", GW_ROLE_GPU_CALL, 0},
-    {"StreamWait*", GW_ROLE_GPU_CALL, 0},
-    {"StreamAddCallback", GW_ROLE_GPU_CALL, 0},
-    {"GraphInstantiate*", GW_ROLE_GPU_CALL, 0},
-    {"GraphUpload", GW_ROLE_GPU_CALL, 0},
-    {"ModuleLoad*", GW_ROLE_GPU_CALL, 0},
-    {"DeviceReset", GW_ROLE_GPU_CALL, 0},
-    {"EventQuery", GW_ROLE_GPU_CALL, GW_FUNCTION_POLLS},
-    {"StreamQuery", GW_ROLE_GPU_CALL, GW_FUNCTION_POLLS},
+    {"LaunchHostFunc", GW_CLASS_GPU_CALL, 0},
+    {"Launch*", GW_CLASS_GPU_LAUNCH, ISSUES},
+    {"GraphLaunch", GW_CLASS_GPU_LAUNCH, ISSUES | GW_FUNCTION_GRAPH},
+    {"Mem[cs][pe][yt]*Async", GW_CLASS_GPU_ASYNC_COPY, ISSUES},
+    {"Mem[cs][pe][yt]*", GW_CLASS_GPU_COPY, ISSUES},
+    {"MemPrefetch*", GW_CLASS_GPU_ASYNC_COPY, ISSUES},
+    {"*Synchronize", GW_CLASS_GPU_SYNC, 0},
+    {"Malloc*", GW_CLASS_GPU_ALLOCATE, 0},
+    {"MemAlloc*", GW_CLASS_GPU_ALLOCATE, 0},
+    {"*HostAlloc", GW_CLASS_GPU_ALLOCATE, 0},
+    {"MemCreate", GW_CLASS_GPU_ALLOCATE, 0},
+    {"Free", GW_CLASS_GPU_SYNC_FREE, 0},
+    {"MemFree", GW_CLASS_GPU_SYNC_FREE, 0},
+    {"Free*", GW_CLASS_GPU_FREE, 0},
+    {"MemFree*", GW_CLASS_GPU_FREE, 0},
+    {"MemRelease", GW_CLASS_GPU_FREE, 0},
+    {"*HostRegister", GW_CLASS_GPU_CALL, 0},
+    {"*HostUnregister", GW_CLASS_GPU_CALL, 0},
+    {"EventRecord*", GW_CLASS_GPU_CALL, 0},
+    {"StreamWait*", GW_CLASS_GPU_CALL, 0},
+    {"StreamAddCallback", GW_CLASS_GPU_CALL, 0},
+    {"GraphInstantiate*", GW_CLASS_GPU_CALL, 0},
+    {"GraphUpload", GW_CLASS_GPU_CALL, 0},
+    {"ModuleLoad*", GW_CLASS_GPU_CALL, 0},
+    {"DeviceReset", GW_CLASS_GPU_CALL, 0},
+    {"EventQuery", GW_CLASS_GPU_QUERY, 0},
+    {"StreamQuery", GW_CLASS_GPU_QUERY, 0},
 };
 
 struct function {
@@ -66,20 +69,20 @@ static struct function *describe(const char *symbol)
         return NULL;
     struct gw_function *function = &described->is;
     char *name = memcpy(described->name, symbol, length);
-    *function =
-        (struct gw_function){{name, GW_API_CUDA, GW_ROLE_GPU_CALL}, .domain = GW_DOMAIN_HIP_QUERY};
+    *function = (struct gw_function){
+        {name, GW_API_CUDA, GW_CLASS_GPU_CALL}, GW_API_CUDA, .domain = GW_DOMAIN_HIP_QUERY};
     const char *stem = name + (!strncmp(name, "cuda", 4) ? 4 : !strncmp(name, "cu", 2) ? 2 : 0);
     for (const struct rule *rule = rules; rule < rules + sizeof rules / sizeof *rules; rule++)
         if (!fnmatch(rule->pattern, stem, 0)) {
-            function->region.role = rule->role;
+            function->region.cls = rule->cls;
             function->flags = rule->flags;
-            if (!(rule->flags & GW_FUNCTION_POLLS))
+            if (rule->cls != GW_CLASS_GPU_QUERY)
                 function->domain = GW_DOMAIN_HIP_RUNTIME;
             break;
         }
-    described->shows_ends = function->region.role == GW_ROLE_SYNC ||
-                            function->flags & GW_FUNCTION_POLLS ||
-                            (!strncmp(stem, "Memcpy", 6) && !strstr(stem, "Async"));
+    enum gw_class cls = function->region.cls;
+    described->shows_ends = cls == GW_CLASS_GPU_SYNC || cls == GW_CLASS_GPU_QUERY ||
+                            (cls == GW_CLASS_GPU_COPY && !strncmp(stem, "Memcpy", 6));
     return described;
 }
 
@@ -98,7 +101,7 @@ bool gw_calls_enable(void)
             const struct gw_function *function = &described->is;
             /* The runtime asks the driver for much on its own behalf, outside any call. */
             bool chatter = !runtime && function->domain == GW_DOMAIN_HIP_QUERY &&
-                           !(function->flags & GW_FUNCTION_POLLS);
+                           function->region.cls != GW_CLASS_GPU_QUERY;
             if (function->flags & ISSUES || (described->shows_ends && !runtime) ||
                 (gw_domains() & function->domain && !chatter))
                 gw_subscriber_enable(domain, id);
@@ -109,7 +112,7 @@ bool gw_calls_enable(void)
 
 static bool launches_one_kernel(const struct gw_function *function)
 {
-    return function->region.role == GW_ROLE_LAUNCH && !(function->flags & GW_FUNCTION_GRAPH);
+    return function->region.cls == GW_CLASS_GPU_LAUNCH && !(function->flags & GW_FUNCTION_GRAPH);
 }
 
 static void enter(struct open_call *open, const struct gw_function *function,
@@ -120,7 +123,7 @@ static void enter(struct open_call *open, const struct gw_function *function,
     open->origin = NULL;
     if (open->call.issuer != &open->call)
         return;
-    gw_activity_expect(function->region.role == GW_ROLE_LAUNCH);
+    gw_activity_expect(function->region.cls == GW_CLASS_GPU_LAUNCH);
     /* The kernel may be seen to end before the call returns, so its waiter is held from now. */
     if (!gw_gpu.calls_count || !launches_one_kernel(function))
         open->call.origin.waiter = NULL;
@@ -133,7 +136,7 @@ static void leave(struct open_call *open, const CUpti_CallbackData *data)
     struct gw_gpu_call *call = &open->call;
     bool is_plain = call->function->domain == GW_DOMAIN_HIP_QUERY && !call->function->flags;
     int result = is_plain ? 0 : *(const int *)data->functionReturnValue; /* some return text */
-    call->missed = call->function->flags & GW_FUNCTION_POLLS && result == GW_NOT_READY;
+    call->missed = call->function->region.cls == GW_CLASS_GPU_QUERY && result == GW_NOT_READY;
     if (open->origin && (result || open->captured)) {
         gw_waiter_release(atomic_exchange(&open->origin->waiter, NULL), false);
         open->origin->used = true;
@@ -161,11 +164,10 @@ void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti
         enter(open, function, data);
     if (runtime) {
         /* The driver's call within it does the work. */
-    } else if (function->region.role == GW_ROLE_ALLOCATE ||
-               function->region.role == GW_ROLE_DEALLOCATE) {
+    } else if (gw_class_has(function->region.cls, GW_ALLOCATES)) {
         gw_memory_take(id, data);
-    } else if (GW_UNLIKELY(gw_counters_watch_launches) && function->region.role == GW_ROLE_LAUNCH &&
-               open->origin) {
+    } else if (GW_UNLIKELY(gw_counters_watch_launches) &&
+               function->region.cls == GW_CLASS_GPU_LAUNCH && open->origin) {
         if (entering)
             gw_counters_before_launch(id, data, open->origin, launches_one_kernel(function));
         else

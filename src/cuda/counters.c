@@ -48,8 +48,8 @@ static bool check(struct slot *slot, CUptiResult result)
 {
     if (!result)
         return true;
-    gw_note(true, 0, "the GPU's %s are missing: %s", name_count ? "counters" : "PC samples",
-            gw_cupti_explain(result));
+    GW_NOTE(GPU_COUNTERS_FAILED, .subject = name_count ? "counters" : "PC samples",
+            .cause = gw_cupti_explain(result));
     if (slot->state == COUNTING)
         way->stop(&slot->gpu);
     slot->state = OVER;
@@ -93,7 +93,7 @@ static bool take_seat(uint32_t ordinal)
     GW_DRIVER(cuDeviceGetPCIBusId, address + length, sizeof address - length, ordinal);
     if (gw_seat_take(launch_key, address) >= 0)
         return true;
-    gw_note(false, 0, "no GPU counters or PC samples here: another process on the GPU takes them");
+    GW_NOTE(GPU_COUNTERS_TAKEN);
     return false;
 }
 
@@ -136,7 +136,7 @@ void gw_counters_open(CUcontext context)
         if (way == &gw_pc_samples)
             begin(slot);
     } else if (way != &gw_over_time) {
-        GW_NOTE_ONCE(true, "only the first context on each GPU has counters or PC samples");
+        GW_NOTE_ONCE(GPU_COUNTERS_ONE_CONTEXT);
     }
     pthread_mutex_unlock(&lock);
 }

@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cuda/answers.h"
 #include "cuda/metrics.h"
+#include "record/cuda_tool.h"
 
 static int fail(enum gw_cuda_answer status, const char *reason)
 {

@@ -1,7 +1,7 @@
 /* guest.c - the functions that a guest gets in place of CUPTI's */
 #include "cuda/guest.h"
 
-#include "probe/cupti.h"
+#include "cuda/probe/cupti.h"
 
 /* In 13.0 and 13.1 this only adds the subscriber's name. */
 #define gw_guest_Subscribe_v2 gw_guest_Subscribe

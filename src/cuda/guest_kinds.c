@@ -93,8 +93,7 @@ static CUptiResult set(CUpti_ActivityKind kind, CUcontext context, bool on)
     if (on || !context)
         gw_guest_kinds_on += on - atomic_exchange(&is_on[kind], on);
     if (on && kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
-        GW_NOTE_ONCE(true, "graphs lack their kernels and copies while the program's own profiler "
-                           "has CUPTI time each graph as a whole");
+        GW_NOTE_ONCE(GRAPHS_TIMED_WHOLE);
     if (gw_activity_uses(kind))
         close_buffers();
     return CUPTI_SUCCESS;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "config.h"
-#include "probe/cupti.h"
+#include "cuda/probe/cupti.h"
 
 /* The releases whose records are known: see records.h. */
 enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = CUDA_VERSION / 1000 > 13 ? CUDA_VERSION / 1000 : 13 };

@@ -4,7 +4,7 @@
 
 #include "cuda/counters.h"
 #include "cuda/guest.h"
-#include "probe/cupti.h"
+#include "cuda/probe/cupti.h"
 
 #define LINKED_IN "the program has a CUPTI of its own linked in; link the shared one"
 
@@ -110,8 +110,7 @@ bool gw_cuda_attach(void *function)
         const char *obstacle = gw_cupti_is_linked_in() ? LINKED_IN : gw_cuda_open(function);
         CUptiResult result = obstacle ? CUPTI_SUCCESS : start();
         if (obstacle || result)
-            gw_note(true, 0, "CUDA calls and kernels are not traced: %s",
-                    obstacle ? obstacle : gw_cupti_explain(result));
+            GW_NOTE(CUDA_NOT_TRACED, .cause = obstacle ? obstacle : gw_cupti_explain(result));
         attached = gw_cuda_running;
     }
     pthread_mutex_unlock(&attaching);
@@ -122,10 +121,7 @@ void gw_cuda_detach(const char *cause)
 {
     pthread_mutex_lock(&attaching);
     if (gw_cuda_running) {
-        gw_note(true, 0,
-                "CUDA calls and kernels are missing from when the program's own profiler started: "
-                "it %s",
-                cause);
+        GW_NOTE(CUPTI_GIVEN_UP, .cause = cause);
         gw_gpu.calls_count = false;
         gw_activity_stop();
         on_exit_begins();

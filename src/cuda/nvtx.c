@@ -176,7 +176,7 @@ static int domain_push(nvtxDomainHandle_t domain, event e)
         open_ranges[open_count++] = (struct open_range){domain, domain_start(domain, e)};
     } else {
         open_beyond++;
-        GW_NOTE_ONCE(true, "NVTX ranges of named domains are left out beyond %d deep", MAX_OPEN);
+        GW_NOTE_ONCE(NVTX_TOO_DEEP, .number = MAX_OPEN);
     }
     return level;
 }

@@ -44,7 +44,7 @@ static uint32_t work_items(int32_t blocks, int32_t threads)
 {
     uint64_t items = (uint64_t)blocks * threads;
     if (items > UINT32_MAX)
-        GW_NOTE_ONCE(false, "a grid of over 4,294,967,295 work-items in one dimension shows as 0");
+        GW_NOTE_ONCE(GRID_TOO_LARGE);
     return items > UINT32_MAX ? 0 : items;
 }
 

@@ -58,8 +58,7 @@ static CUptiResult collect(struct gw_counted_gpu *gpu)
                   .pCounterDataImage = gpu->image, .counterDataImageSize = gpu->image_size);
     if (decode.overflow ||
         decode.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
-        GW_NOTE_ONCE(true,
-                     "some samples of the GPU's counters are missing; lengthen --pmc-interval");
+        GW_NOTE_ONCE(GPU_COUNTER_SAMPLES_DROPPED);
     struct gw_thread *thread = gw_is_off() ? NULL : gw_thread_always();
     for (size_t i = 0; thread && !result && i < found.numCompletedSamples; i++)
         result = take_sample(gpu, thread, i);

@@ -90,7 +90,7 @@ static CUptiResult start(struct gw_counted_gpu *gpu)
 static void write_batch(const struct session *s, const struct batch *batch)
 {
     if (batch->data.droppedSamples || batch->data.hardwareBufferFull)
-        GW_NOTE_ONCE(true, "some PC samples were dropped; lengthen --pc-sampling-interval");
+        GW_NOTE_ONCE(PC_SAMPLES_DROPPED);
     for (size_t i = 0; i < batch->data.totalNumPcs && !gw_is_off(); i++) {
         const CUpti_PCSamplingPCData *pc = &batch->pcs[i];
         uint32_t kernel = gw_cuda_kernel(pc->functionName, -1);
@@ -127,7 +127,7 @@ static void stop(struct gw_counted_gpu *gpu)
                                                         gpu->context})) {
         write_batch(s, &s->own);
         if (s->own.data.remainingNumPcs)
-            GW_NOTE_ONCE(true, "the last PC samples were too many to keep");
+            GW_NOTE_ONCE(PC_SAMPLES_TOO_MANY);
         free(s);
     }
 }

@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "cuda/answers.h"
 #include "cuda/plugin.h"
+#include "record/cuda_tool.h"
 
 #define VARIABLE "NVTX_INJECTION64_PATH"
 
@@ -19,8 +19,7 @@ void gw_nvtx_note_rival(void)
 {
     const char *tool = getenv(VARIABLE);
     if (gw_domains() & GW_DOMAIN_MARKER && tool && strcmp(basename(tool), GW_CUDA_PLUGIN_FILE))
-        GW_NOTE_ONCE(true,
-                     "any NVTX ranges are missing: another tool has " VARIABLE "; run without it");
+        GW_NOTE_ONCE(NVTX_TAKEN);
 }
 
 static bool fits(size_t file_size, uint64_t offset, uint64_t bytes)
@@ -85,6 +84,6 @@ void *gw_nvtx_linked_tool(const void *nvtx_function)
     uintptr_t address = find_in_program("InitializeInjectionNvtx2_fnptr", STT_OBJECT);
     void *tool = address ? *(void **)(module->l_addr + address) : NULL;
     if (tool)
-        GW_NOTE_ONCE(true, "NVTX ranges are missing: the program has its own NVTX tool linked in");
+        GW_NOTE_ONCE(NVTX_TOOL_LINKED_IN);
     return tool;
 }

@@ -2,7 +2,7 @@
 #ifndef GW_EXPORT_H
 #define GW_EXPORT_H
 
-#include "cli/options.h"
+#include "options/options.h"
 
 /* Whether the options ask for more than the archive and the HDF5 file. */
 bool gw_export_is_wanted(const struct gw_options *options);

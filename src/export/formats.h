@@ -2,9 +2,9 @@
 #ifndef GW_FORMATS_H
 #define GW_FORMATS_H
 
-#include "cli/options.h"
 #include "export/output.h"
 #include "export/walk.h"
+#include "options/options.h"
 
 void gw_write_pftrace(struct gw_source *source, struct gw_outputs *outputs);
 void gw_write_json(struct gw_source *source, struct gw_outputs *outputs);

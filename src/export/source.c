@@ -3,7 +3,7 @@
 
 #include <fnmatch.h>
 
-#include "cli/ranks.h"
+#include "util/ranks.h"
 
 #define X(name, label) label,
 const char *const gw_group_labels[] = {GW_GROUPS(X)}, *const gw_table_stems[] = {GW_TABLES(X)};

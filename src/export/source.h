@@ -2,7 +2,7 @@
 #ifndef GW_SOURCE_H
 #define GW_SOURCE_H
 
-#include "analysis/trace.h"
+#include "trace/trace.h"
 
 /* X(name, label): what shares a colour. share/viewer/style.css has the colours, in this order. */
 #define GW_GROUPS(X)                                                                               \

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "cli/values.h"
 #include "export/formats.h"
+#include "options/values.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -11,8 +11,8 @@
 #ifndef GW_GPU_BOARD_H
 #define GW_GPU_BOARD_H
 
-#include "journal/board.h"
 #include "probe/probe.h"
+#include "record/board.h"
 
 /* NULL if memory has run out. */
 struct gw_board_slot *gw_board_take(void);

@@ -53,9 +53,7 @@ void gw_collector_start(void)
     running = !pthread_create(&thread, NULL, run, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (!running)
-        gw_note(false, 0,
-                "no thread could be started to collect GPU work (see ulimit -u), so a killed job "
-                "may lose its last kernels");
+        GW_NOTE(NO_COLLECTING_THREAD);
 }
 
 static void give(enum order what)

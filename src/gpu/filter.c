@@ -103,7 +103,6 @@ bool gw_filter_traces(uint32_t kernel)
     bool taken = !entry || count_launch(entry->values[0]);
     pthread_mutex_unlock(&lock);
     if (!taken)
-        GW_NOTE_ONCE(true, "the --kernel-* filters left kernels out: a GPU that looks idle may "
-                           "have been busy");
+        GW_NOTE_ONCE(KERNELS_FILTERED);
     return taken;
 }

@@ -56,7 +56,7 @@ struct gw_ring_loss {
     uint64_t since, records;
 };
 
-/* The counters of a process, the node or a GPU: see counters/counters.h. A cumulative one is given
+/* The counters of a process, the node or a GPU: see journal/counters.h. A cumulative one is given
  * as its growth since the sample before. */
 enum { GW_SAMPLE_VALUES = 8 };
 struct gw_sample {
@@ -93,9 +93,8 @@ struct gw_stack_sample {
     uint32_t frame, unused;
 };
 
-/* Two clocks read at one moment, give or take `error_ns`. */
-struct gw_exchange {
-    uint64_t ticks, parent_ticks, parent_domain, error_ns;
+struct gw_note_figures { /* see record/notes.h */
+    uint64_t number, count;
 };
 
 enum gw_block_kind {
@@ -110,7 +109,7 @@ enum gw_block_kind {
     GW_BLOCK_RING_LOSS,    /* id: ring; struct gw_ring_loss */
     GW_BLOCK_SAMPLE,       /* id: process, or 0; struct gw_sample */
     GW_BLOCK_EXCHANGE,     /* struct gw_exchange */
-    GW_BLOCK_NOTE,         /* id: 1 if it tells of a loss; a sentence for the summary */
+    GW_BLOCK_SENTENCE,     /* id: 1 if it tells of a loss; a note as text; from 0.1.0 */
     GW_BLOCK_STOP,         /* why recording stopped at the last moment, ahead of the program */
     GW_BLOCK_END,          /* the recorder has written all that it had */
     GW_BLOCK_INTERVALS,    /* struct gw_intervals */
@@ -128,6 +127,7 @@ enum gw_block_kind {
      * the arguments as they are to be shown, each ending in a NUL. */
     GW_BLOCK_ARGUMENTS,
     GW_BLOCK_SPENT, /* uint64_t: the ticks that calls have cost beyond their records */
+    GW_BLOCK_NOTE,  /* struct gw_note_figures; then code, subject and cause, each ending in a NUL */
 };
 
 #endif

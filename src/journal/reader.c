@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "clock/fit.h"
-#include "counters/counters.h"
+#include "journal/counters.h"
 #include "util/command.h"
 
 /* Enough moments to follow a slewed BOOTTIME, and few enough to hold for a long run. */
@@ -35,7 +35,7 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_STACK_THREAD] = sizeof(struct gw_stack_thread),
     [GW_BLOCK_SPENT] = sizeof(uint64_t),
     [GW_BLOCK_ATTEMPT] = sizeof(uint32_t),
-    [GW_BLOCK_ARGUMENTS] = 0,
+    [GW_BLOCK_NOTE] = 0,
 };
 
 size_t gw_record_size(enum gw_record_type type)
@@ -145,6 +145,15 @@ static bool take_frames(struct gw_journal *journal, const struct gw_stack_frame 
     return true;
 }
 
+static bool take_note(struct gw_journal *journal, struct gw_note note)
+{
+    struct gw_intern *texts = &journal->note_texts;
+    note.subject = gw_interned(texts, gw_intern_text(texts, note.subject));
+    note.cause = gw_interned(texts, gw_intern_text(texts, note.cause ? note.cause : ""));
+    GW_PUSH(journal->notes, note);
+    return true;
+}
+
 /* Returns false if the block makes no sense where it is. */
 static bool take_block(struct gw_journal *journal, uint64_t offset)
 {
@@ -203,9 +212,14 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
         GW_PUSH(journal->exchanges, *exchange);
         return true;
     }
-    case GW_BLOCK_NOTE:
-        GW_PUSH(journal->notes, {gw_format("%s", file->data), file->head.id});
-        return true;
+    case GW_BLOCK_SENTENCE:
+        return take_note(journal,
+                         (struct gw_note){file->head.id ? GW_NOTE_OLD_LOSS : GW_NOTE_OLD_REMARK,
+                                          .subject = data});
+    case GW_BLOCK_NOTE: {
+        struct gw_note note;
+        return gw_note_read(data, file->head.size, &note) && take_note(journal, note);
+    }
     case GW_BLOCK_STOP:
         free(journal->stopped);
         journal->stopped = gw_format("%s", file->data);
@@ -307,8 +321,6 @@ void gw_journal_close(struct gw_journal *journal)
     }
     GW_EACH (ring, journal->rings)
         free(ring->blocks.at);
-    GW_EACH (note, journal->notes)
-        free(note->text);
     GW_EACH (module, journal->modules)
         free(module->path);
     GW_EACH (stacks, journal->stacks)
@@ -323,6 +335,7 @@ void gw_journal_close(struct gw_journal *journal)
     free(journal->exchanges.at);
     free(journal->node_gpus.at);
     free(journal->notes.at);
+    gw_intern_free(&journal->note_texts);
     free(journal->stopped);
     gw_blocks_release(&journal->file);
 }

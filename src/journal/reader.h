@@ -3,7 +3,8 @@
 #define GW_READER_H
 
 #include "journal/journal.h"
-#include "journal/record.h"
+#include "journal/notes.h"
+#include "record/record.h"
 #include "util/map.h"
 
 struct gw_journal_process {
@@ -32,11 +33,6 @@ struct gw_journal_stacks {
     GW_VEC(uint64_t) blocks; /* offsets */
 };
 
-struct gw_journal_note {
-    char *text;
-    bool lost;
-};
-
 /* All but the records and samples, which may be too many to hold. */
 struct gw_journal {
     struct gw_block_reader file;
@@ -47,7 +43,8 @@ struct gw_journal {
     GW_VEC(struct gw_journal_ring) rings;
     GW_VEC(struct gw_exchange) exchanges;
     GW_VEC(struct gw_node_gpu) node_gpus;
-    GW_VEC(struct gw_journal_note) notes;
+    GW_VEC(struct gw_note) notes;
+    struct gw_intern note_texts;
     struct gw_intervals intervals;
     uint64_t spent;
     GW_VEC(struct gw_journal_module) modules;

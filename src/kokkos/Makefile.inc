@@ -4,3 +4,6 @@ lib_gpuwrap_gpuwrap_kokkos_so_SOURCES = src/kokkos/callbacks.c src/kokkos/callba
 lib_gpuwrap_gpuwrap_kokkos_so_CFLAGS = $(IN_PROGRAM_COMPILE)
 lib_gpuwrap_gpuwrap_kokkos_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_kokkos_so_LDADD = -ldl
+
+lib_gpuwrap_libgpuwrap_so_SOURCES += \
+	src/kokkos/probe/kokkos.h src/kokkos/probe/linked.c src/kokkos/probe/shared.c

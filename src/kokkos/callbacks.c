@@ -32,9 +32,7 @@ static void leave(void)
             table[i] = theirs[i];
     if (kokkos_fences)
         *kokkos_fences = they_need_fences;
-    gw_note(true, 0,
-            "Kokkos's regions and labels are missing from when the program changed its callbacks: "
-            "set those before Kokkos::initialize, or link a shared Kokkos");
+    GW_NOTE(KOKKOS_CALLBACKS_CHANGED);
 }
 
 static bool is_displaced(void)

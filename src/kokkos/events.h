@@ -1,8 +1,9 @@
 /* events.h - gpuwrap-kokkos.so, as the probe sees it
  *
  * Kokkos takes one tool, whose functions replace all callbacks that the program has set. So we do
- * not ask to be that tool. A shared Kokkos has its own functions wrapped (probe/kokkos.c). One that
- * is linked in has our callbacks put in front of whichever it has ended up with (tool.c). */
+ * not ask to be that tool. A shared Kokkos has its own functions wrapped (kokkos/probe/shared.c).
+ * One that is linked in has our callbacks put in front of whichever it has ended up with (tool.c).
+ */
 #ifndef GW_KOKKOS_EVENTS_H
 #define GW_KOKKOS_EVENTS_H
 

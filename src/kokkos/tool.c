@@ -69,8 +69,5 @@ __attribute__((destructor)) static void note_absence(void)
 {
     Dl_info plugin;
     if (is_expected && process == getpid() && dladdr(&kokkos, &plugin))
-        gw_note(true, 0,
-                "Kokkos's regions and labels are missing: it is linked statically, and loaded no "
-                "tool; for a release before 3.7, set KOKKOS_PROFILE_LIBRARY=%s",
-                plugin.dli_fname);
+        GW_NOTE(KOKKOS_LOADED_NO_TOOL, .subject = plugin.dli_fname);
 }

@@ -1,17 +1,13 @@
 private_PROGRAMS += lib/gpuwrap/libgpuwrap.so
 lib_gpuwrap_libgpuwrap_so_SOURCES = \
-	src/probe/filter.c src/probe/launcher.c src/probe/sandbox.c src/probe/sandbox.h \
-	src/probe/define.c src/probe/internal.h src/probe/probe.h src/probe/process.c \
-	src/probe/ring.c src/probe/site.c src/probe/stub.c src/probe/stub.h src/probe/thread.c \
-	src/probe/exit.c src/probe/period.c src/probe/poll.h \
-	src/probe/dladdr.c src/probe/library.c src/probe/library.h src/probe/lookup.c \
-	src/probe/module.c src/probe/module.h src/probe/module_edit.c \
-	src/probe/hip.c src/probe/hip.h src/probe/hip_entries.c src/probe/marker.c src/probe/marker.h \
-	src/probe/marker_roctx.c src/probe/rccl.c src/probe/gpu.c src/probe/gpu.h \
-	src/probe/rocm_decode.c src/probe/rocm_sdk.c src/probe/handles.c src/probe/handles.h \
-	src/probe/cupti.c src/probe/cupti.h src/probe/kokkos.c src/probe/kokkos.h \
-	src/probe/kokkos_linked.c src/probe/sanitizer.c \
-	src/probe/gpu_library.h src/probe/hip_transfers.c
+	src/probe/cpu_counters.c src/probe/define.c src/probe/dladdr.c src/probe/exit.c \
+	src/probe/filter.c src/probe/gpu.c src/probe/gpu.h src/probe/handles.c src/probe/handles.h \
+	src/probe/internal.h src/probe/launcher.c src/probe/library.c src/probe/library.h \
+	src/probe/lookup.c src/probe/marker.c src/probe/marker.h src/probe/module.c \
+	src/probe/module.h src/probe/module_edit.c src/probe/period.c src/probe/poll.h \
+	src/probe/probe.h src/probe/process.c src/probe/ring.c src/probe/sandbox.c \
+	src/probe/sandbox.h src/probe/sanitizer.c src/probe/site.c src/probe/stub.c src/probe/stub.h \
+	src/probe/thread.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES =
 lib_gpuwrap_libgpuwrap_so_CFLAGS = $(IN_PROGRAM_COMPILE)
 lib_gpuwrap_libgpuwrap_so_LDFLAGS = $(IN_PROGRAM_LINK) -Wl,--as-needed -Wl,-z,defs -Wl,-z,now

@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "counters/papi.h"
 #include "probe/internal.h"
+#include "record/papi.h"
 
 /* Readings are at least this far apart, so that short calls cost next to nothing. */
 #define SPACING_NS GW_NS_PER_MS
@@ -35,14 +35,14 @@ static void on_exit_begins(void)
 static void load_plugin(void)
 {
     if (dlsym(RTLD_DEFAULT, "PAPI_library_init")) {
-        gw_note(true, 0, "--papi counts nothing in a program that uses PAPI itself");
+        GW_NOTE(PAPI_IN_USE);
         return;
     }
     void *plugin = dlopen(GW_PAPI_PLUGIN, RTLD_NOW);
     const struct gw_papi *found = plugin ? dlsym(plugin, GW_PAPI_ENTRY) : NULL;
     const char *cause = found ? found->load() : dlerror();
     if (cause || !found) {
-        gw_note(true, 0, "--papi counts nothing: %s", cause);
+        GW_NOTE(PAPI_FAILED, .cause = cause);
         return;
     }
     for (size_t i = 0; i < event_count; i++) {
@@ -72,7 +72,7 @@ static void start_counting(void)
     const char *cause = papi ? papi->start(events, event_count, &own.set, &(size_t){0}) : NULL;
     own.state = papi && !cause ? COUNTING : OVER;
     if (cause)
-        gw_note(true, 1, "threads without CPU counters, as PAPI says: %s", cause);
+        GW_NOTE(PAPI_THREADS_UNCOUNTED, .cause = cause, .count = 1);
 }
 
 void gw_cpu_counters_read(struct gw_thread *thread, uint64_t time)
@@ -87,7 +87,7 @@ void gw_cpu_counters_read(struct gw_thread *thread, uint64_t time)
     const char *cause = own.state == COUNTING ? papi->read(own.set, values) : NULL;
     if (cause) {
         own.state = OVER;
-        gw_note(true, 1, "threads whose CPU counters end early, as PAPI says: %s", cause);
+        GW_NOTE(PAPI_THREADS_CUT, .cause = cause, .count = 1);
     }
     if (own.state == COUNTING) {
         for (size_t i = 0; i < event_count; i++)

@@ -1,10 +1,6 @@
 /* define.c - ids, blobs, notes and other definitions */
 #include "probe/internal.h"
 
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "util/hash.h"
 
 static _Atomic uint32_t last_ids[GW_REC_COUNT];
@@ -98,14 +94,8 @@ uint32_t gw_text(const char *text)
     return text ? gw_blob(text, strlen(text)) : 0;
 }
 
-void gw_note(bool lost, uint64_t count, const char *format, ...)
+void gw_note(const char *name, const struct gw_note *note)
 {
-    char text[1024];
-    int saved = errno;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    errno = saved;
-    GW_DEFINE(NOTE, 0, .text = gw_text(text), .lost = lost, .count = count);
+    GW_DEFINE(NOTE, 0, gw_text(name), gw_text(note->subject), gw_text(note->cause),
+              .number = note->number, .count = note->count);
 }

@@ -69,4 +69,4 @@ static void *bind_function(struct gw_stub *stub)
     return gw_stub_set(stub, (void *)stub->row);
 }
 
-const struct gw_family gw_loader_family = {NULL, includes, row, bind_function, NULL};
+const struct gw_family gw_loader_family = {.includes = includes, .row = row, .bind = bind_function};

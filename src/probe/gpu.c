@@ -38,7 +38,7 @@ void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, 
                   int32_t stream)
 {
     struct gw_gpu_call *outer = gw_gpu_current;
-    enum gw_api api = function->region.api;
+    enum gw_api api = function->library;
     uint32_t apis = outer ? outer->apis : 0;
     call->function = function;
     call->outer = outer;
@@ -51,9 +51,10 @@ void gw_gpu_begin(struct gw_gpu_call *call, const struct gw_function *function, 
         gw_gpu.calls_back = true;
 
     bool traced = !call->internal && gw_domains() & function->domain;
-    call->call = !traced                               ? (struct gw_call){0}
-                 : function->flags & GW_FUNCTION_POLLS ? gw_poll_enter(&function->region, caller)
-                                                       : gw_enter(&function->region, caller);
+    call->call = !traced ? (struct gw_call){0}
+                 : function->region.cls == GW_CLASS_GPU_QUERY
+                     ? gw_poll_enter(&function->region, caller)
+                     : gw_enter(&function->region, caller);
     /* Work belongs to the call that the program made, not to the HSA call that carries it out. */
     if (function->flags & GW_FUNCTION_ISSUES && !call->internal &&
         !(api == GW_API_HSA && call->issuer))
@@ -80,9 +81,9 @@ void gw_gpu_end(struct gw_gpu_call *call)
     }
 
     /* What the program knows to have ended is then in the trace, even if it dies at once. */
-    enum gw_role role = call->function->region.role;
-    bool polled = call->function->flags & GW_FUNCTION_POLLS && !call->missed;
-    if (!call->outer && (role == GW_ROLE_SYNC || role == GW_ROLE_COPY || polled)) {
+    enum gw_class cls = call->function->region.cls;
+    if (!call->outer && (cls == GW_CLASS_GPU_SYNC || gw_class_kind(cls) == GW_REGION_GPU_COPY ||
+                         (cls == GW_CLASS_GPU_QUERY && !call->missed))) {
         const struct gw_gpu_backend *backend = gw_gpu.backend;
         if (backend)
             backend->collect();

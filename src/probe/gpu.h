@@ -20,12 +20,12 @@ enum gw_function_flags {
     GW_FUNCTION_GRAPH = 1 << 1,      /* that work is a graph's */
     GW_FUNCTION_WATCHED = 1 << 2,    /* its arguments alone can't tell what the CPU copied for it */
     GW_FUNCTION_PER_THREAD = 1 << 3, /* stream 0 means the thread's own */
-    GW_FUNCTION_POLLS = 1 << 4,      /* asks whether work has ended */
-    GW_FUNCTION_CALLS_BACK = 1 << 5, /* has a stream run a function of the program's */
+    GW_FUNCTION_CALLS_BACK = 1 << 4, /* has a stream run a function of the program's */
 };
 
 struct gw_function {
     struct gw_region region;
+    enum gw_api library; /* the API of the whole library, of which `region.api` may be a part */
     uint32_t domain, flags;
     void *wrapper;
     union {
@@ -66,7 +66,7 @@ struct gw_gpu_call {
     const struct gw_library *library; /* set only if the call came through a stub */
     struct gw_gpu_call *outer;
     struct gw_gpu_call *issuer; /* the call that work is credited to: this, an outer one, or NULL */
-    uint32_t apis;              /* a bit for each enum gw_api in the chain */
+    uint32_t apis;              /* a bit for each `library` in the chain */
     bool internal;              /* the library called itself */
     bool missed;                /* a poll that failed: set it before the call ends */
 

@@ -5,8 +5,6 @@
 
 #include <errno.h>
 
-#include "probe/kokkos.h"
-
 enum { MOST_LIBRARIES = 64 };
 
 struct gw_library gw_libraries[MOST_LIBRARIES];
@@ -50,7 +48,7 @@ static void note_untraced(const struct gw_family *family, const struct gw_module
                           const char *cause)
 {
     if (family->calls)
-        gw_note(true, 0, "%s calls into %s may be missing: %s", family->calls, module->path, cause);
+        GW_NOTE(LIBRARY_UNTRACED, .subject = module->path, .cause = cause);
 }
 
 /* ---- Libraries that have gone ---- */
@@ -110,9 +108,9 @@ static bool recognise(const struct gw_module *module, void *data)
         look->old_modules--;
         return false;
     }
-    if (!look->at_exit && !gw_is_in_probe(module->segments))
-        gw_kokkos_watch(module);
     for (size_t i = 0; i < FAMILY_COUNT && !gw_is_in_probe(module->segments); i++) {
+        if (families[i]->watch && !look->at_exit)
+            families[i]->watch(module);
         if (gw_library_at(families[i], module->symbols) || !families[i]->includes(module))
             continue;
         if (look->at_exit)
@@ -188,10 +186,8 @@ static void *stub_for_reference(const char *name, void *held, void *unused)
 static bool mend_references(const struct gw_module *module, void *unused)
 {
     if (!gw_is_in_probe(module->segments) && !gw_module_rebind(module, stub_for_reference, unused))
-        gw_note(true, 0,
-                "calls from %s may be missing: the system does not let its references be changed "
-                "in memory",
-                gw_module_is_program(module) ? "the program" : module->path);
+        GW_NOTE(REFERENCES_UNCHANGED,
+                .subject = gw_module_is_program(module) ? "the program" : module->path);
     return false;
 }
 
@@ -287,5 +283,5 @@ static void *look_and_go_on(struct gw_stub *stub)
     return stub->real;
 }
 
-static const struct gw_family profiled_program = {NULL, is_profiled_program, hook_row,
-                                                  look_and_go_on, NULL};
+static const struct gw_family profiled_program = {
+    .includes = is_profiled_program, .row = hook_row, .bind = look_and_go_on};

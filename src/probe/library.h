@@ -17,6 +17,7 @@ struct gw_family {
     const void *(*row)(struct gw_library *library, const char *name);
     gw_binder *bind;
     void (*loaded)(void); /* optional: follows a load, and may use the loader */
+    void (*watch)(const struct gw_module *module); /* optional: sees every new module */
 };
 
 /* A loaded module, as a member of one family. */

@@ -91,7 +91,7 @@ void *gw_plugin_open(const char *file)
              file);
     void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     if (!plugin)
-        gw_note(true, 0, "a plugin did not load (%s); see 'gpuwrap doctor'", dlerror());
+        GW_NOTE(PLUGIN_NOT_LOADED, .cause = dlerror());
     errno = saved;
     return plugin;
 }

@@ -30,7 +30,7 @@ static void push_label(enum gw_api api, const char *name, int level)
 {
     if (label_count < MAX_LABELS && !labels_beyond)
         labels[label_count++] =
-            (struct label){gw_named_site(name ? name : "", api, GW_ROLE_PUSH), api, level};
+            (struct label){gw_named_site(name ? name : "", api, GW_CLASS_PUSH), api, level};
     else
         labels_beyond++;
 }
@@ -55,11 +55,11 @@ static bool enabled(enum gw_api api)
     return gw_domains() & (api == GW_API_KOKKOS ? GW_DOMAIN_KOKKOS : GW_DOMAIN_MARKER);
 }
 
-static bool emit(enum gw_record_type type, enum gw_api api, enum gw_role role, const char *name,
+static bool emit(enum gw_record_type type, enum gw_api api, enum gw_class cls, const char *name,
                  uint64_t value)
 {
     struct gw_thread *thread = enabled(api) ? gw_thread() : NULL;
-    uint32_t site = thread ? gw_named_site(name ? name : "", api, role) : 0;
+    uint32_t site = thread ? gw_named_site(name ? name : "", api, cls) : 0;
     return site && gw_emit(thread, type, site, gw_now_counted(thread), &value, sizeof value);
 }
 
@@ -71,10 +71,8 @@ int gw_marker_push(enum gw_api api, const char *name)
         push_label(api, name, level);
     if (level >= TRACKED_LEVELS) {
         if (level == TRACKED_LEVELS && enabled(api))
-            gw_note(true, 1,
-                    "marker ranges nested more than %d deep, left out with all within them",
-                    TRACKED_LEVELS);
-    } else if (emit(GW_REC_PUSH, api, GW_ROLE_PUSH, name, level)) {
+            GW_NOTE(RANGES_TOO_DEEP, .number = TRACKED_LEVELS, .count = 1);
+    } else if (emit(GW_REC_PUSH, api, GW_CLASS_PUSH, name, level)) {
         if (stack->writer != gw_self)
             *stack = (struct stack){.depth = stack->depth, .writer = gw_self};
         stack->recorded[level / 64] |= UINT64_C(1) << level % 64;
@@ -103,7 +101,7 @@ int gw_marker_pop(enum gw_api api)
 
 void gw_marker_start(enum gw_api api, const char *name, uint64_t id)
 {
-    if (!emit(GW_REC_RANGE_START, api, GW_ROLE_RANGE, name, id) && enabled(api))
+    if (!emit(GW_REC_RANGE_START, api, GW_CLASS_RANGE, name, id) && enabled(api))
         gw_handles_put(&unrecorded_ranges, id, true);
 }
 
@@ -119,5 +117,5 @@ void gw_marker_stop(enum gw_api api, uint64_t id)
 void gw_marker_mark(enum gw_api api, const char *name)
 {
     static _Atomic uint64_t last;
-    emit(GW_REC_MARK, api, GW_ROLE_MARK, name, ++last);
+    emit(GW_REC_MARK, api, GW_CLASS_MARK, name, ++last);
 }

@@ -3,7 +3,7 @@
  * Nothing here changes errno, calls malloc, or fails in a way that its caller must handle: what
  * can't be recorded is dropped and counted. A wrapper has one shape:
  *
- *     static const struct gw_region region = {"MPI_Send", GW_API_MPI, GW_ROLE_POINT2POINT};
+ *     static const struct gw_region region = {"MPI_Send", GW_API_MPI, GW_CLASS_MPI_SEND};
  *     struct gw_call call = gw_enter(&region, GW_CALLER);
  *     int result = real(...);
  *     uint64_t end = gw_now();
@@ -17,10 +17,11 @@
 
 #include <stdbool.h>
 
-#include "clock/ticks.h"
-#include "journal/domains.h"
-#include "journal/record.h"
-#include "journal/ring.h"
+#include "record/domains.h"
+#include "record/notes.h"
+#include "record/record.h"
+#include "record/ring.h"
+#include "util/ticks.h"
 
 #define GW_EXPORT __attribute__((visibility("default")))
 /* Exports gw_NAME to plugins under a name that no program is likely to have. */
@@ -41,7 +42,7 @@ GW_INLINE uint64_t gw_scatter(uint64_t key)
 struct gw_region {
     const char *name;
     enum gw_api api;
-    enum gw_role role;
+    enum gw_class cls;
 };
 
 enum { GW_SITE_CACHE_BITS = 8 };
@@ -113,15 +114,13 @@ uint32_t gw_blob(const void *data, size_t size) GW_PLUGIN_API(blob);
 uint32_t gw_text(const char *text) GW_PLUGIN_API(text);
 
 /* The site id of a region that the program names, such as a marker. Cheap for a recent name. */
-uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role);
+uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_class cls);
 
-/* Puts a sentence in the job's summary, once however many ranks give it. It says what happened
- * and what to do, in lower case with no full stop. A `count` above 0 is added up and shown after
- * it. `lost` says that the trace lacks something because of it. */
-void gw_note(bool lost, uint64_t count, const char *format, ...) GW_PLUGIN_API(note)
-    __attribute__((format(printf, 3, 4)));
+/* Puts a note in the job's summary: GW_NOTE(code, .subject = ...). See record/notes.h. */
+#define GW_NOTE(name, ...) gw_note(#name, &(struct gw_note){.code = GW_NOTE_##name, __VA_ARGS__})
+void gw_note(const char *name, const struct gw_note *note) GW_PLUGIN_API(note);
 
-/* A zeroed board (journal/board.h), which is never freed. It is private memory if the recorder has
+/* A zeroed board (record/board.h), which is never freed. It is private memory if the recorder has
  * none to give, and NULL if there is none of that either. */
 struct gw_board *gw_board_new(void) GW_PLUGIN_API(board_new);
 
@@ -132,11 +131,11 @@ void gw_spend(uint64_t ticks) GW_PLUGIN_API(spend);
 void gw_set_in_mpi(bool inside) GW_PLUGIN_API(set_in_mpi);
 
 /* Gives a note the first time that this place is reached. */
-#define GW_NOTE_ONCE(lost, ...)                                                                    \
+#define GW_NOTE_ONCE(...)                                                                          \
     do {                                                                                           \
         static _Atomic bool given;                                                                 \
         if (!atomic_exchange(&given, true))                                                        \
-            gw_note(lost, 0, __VA_ARGS__);                                                         \
+            GW_NOTE(__VA_ARGS__);                                                                  \
     } while (0)
 
 /* ---- Slow paths of the inline functions below ---- */

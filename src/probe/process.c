@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "journal/board.h"
-#include "journal/passing.h"
 #include "probe/library.h"
 #include "probe/sandbox.h"
+#include "record/board.h"
+#include "record/passing.h"
 
 enum { RECORDER_TIMEOUT_S = 5 };
 

@@ -88,8 +88,7 @@ static unsigned denial(long number, const long *a)
 static void prepare(unsigned needs)
 {
     if (needs & GW_NEED_RECORDING) {
-        gw_note(true, 0,
-                "recording ends where the program forbids itself system calls that gpuwrap needs");
+        GW_NOTE(SANDBOX_ENDS_RECORDING);
         gw_process_detach();
         return;
     }

@@ -114,7 +114,7 @@ static uint32_t site_id(uint64_t hash, const struct gw_region *region, const str
             .module = module_id(writer, place),
             .address = place->address - place->base,
             .api = region->api,
-            .role = region->role,
+            .cls = region->cls,
         };
         uint32_t id = gw_new_id(GW_REC_SITE);
         if (site.name && gw_emit(writer, GW_REC_SITE, id, gw_now(), &site, sizeof site))
@@ -143,16 +143,16 @@ uint32_t gw_site_lookup(struct gw_site_cache *slot, const struct gw_region *regi
     return site;
 }
 
-uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_role role)
+uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_class cls)
 {
     /* The thread's cache serves names too: its key is then the hash, with no region. */
-    uint64_t hash = gw_hash_text((uint64_t)api << 8 | role, name);
+    uint64_t hash = gw_hash_text((uint64_t)api << 8 | cls, name);
     struct gw_thread *thread = gw_thread_always();
     if (!thread)
         return 0;
     struct gw_site_cache *slot = &thread->sites[hash >> (64 - GW_SITE_CACHE_BITS)];
     if (slot->region || slot->caller != (const void *)hash || !slot->site) {
-        uint32_t site = site_id(hash, &(struct gw_region){name, api, role}, &(struct place){0});
+        uint32_t site = site_id(hash, &(struct gw_region){name, api, cls}, &(struct place){0});
         *slot = (struct gw_site_cache){NULL, (const void *)hash, site};
     }
     return slot->site;

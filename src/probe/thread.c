@@ -80,13 +80,9 @@ struct gw_thread *gw_thread_start(void)
     if (!thread) {
         refused = true;
         if (gw_sandbox_allows(GW_NEED_RECORDER))
-            gw_note(true, 1,
-                    "threads not recorded, for want of memory or descriptors (see ulimit -v "
-                    "and -n, and --buffer-size) or beyond %d at once",
-                    MAX_WRITERS);
+            GW_NOTE(THREADS_NO_ROOM, .number = MAX_WRITERS, .count = 1);
         else
-            gw_note(true, 1, "threads not recorded: a sandbox leaves room for %d new ones at once",
-                    RESERVED_WRITERS);
+            GW_NOTE(THREADS_IN_SANDBOX, .number = RESERVED_WRITERS, .count = 1);
         if (atomic_load(&gw_hub->closed))
             gw_process_detach();
         return NULL;

@@ -3,7 +3,7 @@
 #define GW_IN_FLIGHT_H
 
 #include "journal/blocks.h"
-#include "journal/board.h"
+#include "record/board.h"
 
 /* Starts out zeroed. */
 struct gw_in_flight {

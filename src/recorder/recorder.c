@@ -5,20 +5,19 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "archive/admission.h"
 #include "archive/convert.h"
-#include "archive/folder.h"
 #include "archive/part.h"
-#include "cli/pattern.h"
-#include "cli/ranks.h"
-#include "cli/results.h"
 #include "counters/inventory.h"
-#include "counters/papi.h"
-#include "cuda/advice.h"
-#include "journal/domains.h"
-#include "pmpi/static.h"
+#include "counters/papi_check.h"
+#include "journal/admission.h"
+#include "journal/folder.h"
+#include "journal/notes.h"
+#include "options/pattern.h"
+#include "record/domains.h"
 #include "recorder/drain.h"
+#include "recorder/executable.h"
 #include "util/hash.h"
+#include "util/ranks.h"
 #include "util/text.h"
 #include "wrapper/channel.h"
 
@@ -29,11 +28,6 @@ static const char *const kept_variables[] = {
     "AMD_DIRECT_DISPATCH", "CUDA_VISIBLE_DEVICES", "GPU_MAX_HW_QUEUES",    "HIP_VISIBLE_DEVICES",
     "HSA_ENABLE_SDMA",     "OMP_NUM_THREADS",      "ROCR_VISIBLE_DEVICES",
 };
-
-static const char no_calls[] =
-    "no MPI, GPU or marker call was seen; if there were any, link the program dynamically, keep "
-    "LD_PRELOAD and " GW_PROBE_VARIABLE
-    " in its environment, and start gpuwrap inside its container";
 
 struct recorder {
     struct gw_options options;
@@ -193,37 +187,34 @@ static struct gw_bytes command_line(char **words)
     return (struct gw_bytes){text.at, text.count};
 }
 
+static void note(struct recorder *r, enum gw_note_code code)
+{
+    gw_note_write(&r->journal, &(struct gw_note){.code = code});
+}
+
 /* A program that gpuwrap can't see into must not pass for one that does nothing. */
 static void explain_silence(struct recorder *r)
 {
     struct gw_path program;
     bool found = !gw_find_program(*r->options.operands, &program);
-    const char *advice = found ? gw_cuda_advice(program.text) : NULL;
-    if (advice)
-        gw_blocks_add(&r->journal, GW_BLOCK_NOTE, false, advice, strlen(advice));
-    bool may_be_static = found && !r->service.hub->saw_mpi && r->options.domains & GW_DOMAIN_MPI;
-    advice = may_be_static ? gw_mpi_static_advice(program.text) : NULL;
-    if (advice)
-        gw_blocks_add(&r->journal, GW_BLOCK_NOTE, true, advice, strlen(advice));
+    if (found && gw_executable_lacks_cuda_driver(program.text))
+        note(r, GW_NOTE_NO_NVIDIA_DRIVER);
+    if (found && !r->service.hub->saw_mpi && r->options.domains & GW_DOMAIN_MPI &&
+        gw_executable_has_mpi(program.text))
+        note(r, GW_NOTE_STATIC_MPI);
     else if (r->service.processes <= 1)
-        gw_blocks_add(&r->journal, GW_BLOCK_NOTE, false, no_calls, strlen(no_calls));
-}
-
-static void note(struct recorder *r, bool lost, const char *text)
-{
-    gw_blocks_add(&r->journal, GW_BLOCK_NOTE, lost, text, strlen(text));
+        note(r, GW_NOTE_NO_CALLS);
 }
 
 static void explain_end(struct recorder *r, int status)
 {
     const struct gw_hub *hub = r->service.hub;
     if (status < 0)
-        note(r, false, "killed, together with gpuwrap");
+        note(r, GW_NOTE_KILLED_WITH_WRAPPER);
     if (!status && hub->in_mpi && hub->in_mpi == r->service.program)
-        note(r, false, "exited without calling MPI_Finalize");
+        note(r, GW_NOTE_NO_FINALIZE);
     if (hub->shut_out)
-        note(r, true,
-             "forked processes are not recorded: a sandbox or a limit kept them from the recorder");
+        note(r, GW_NOTE_FORKS_SHUT_OUT);
 }
 
 static bool is_hurried(const struct recorder *r)
@@ -297,7 +288,7 @@ static void limit_admission(const struct recorder *r, int status)
         gw_admission_shorten(r->directory);
 }
 
-static void finish(struct recorder *r, int status)
+static void finish(struct recorder *r, int status, gw_results_maker *make_results)
 {
     int32_t rank = r->launch.rank;
     limit_admission(r, status);
@@ -329,12 +320,12 @@ static void finish(struct recorder *r, int status)
         /* The launcher must hear of a failure, so this can't wait to see whether they come. */
         bool early =
             status && !r->service.hub->saw_mpi && count_journals(r) < (size_t)r->identity.expected;
-        gw_results_make(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
-                                           .keep_journals = r->options.keep_journals,
-                                           .in_job = true,
-                                           .quiet = early,
-                                           .remedy = remedy},
-                        &r->options);
+        make_results(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
+                                        .keep_journals = r->options.keep_journals,
+                                        .in_job = true,
+                                        .quiet = early,
+                                        .remedy = remedy},
+                     &r->options);
         if (early)
             gw_warn("rank %d has failed before all ranks had started; the results so far are in %s",
                     rank, quoted);
@@ -357,7 +348,7 @@ static struct gw_intervals choose_intervals(const struct gw_options *options)
     return (struct gw_intervals){counters, options->sample ? GW_NS_PER_S / options->sample : 0};
 }
 
-int gw_recorder_run(char **arguments)
+int gw_recorder_run(char **arguments, gw_results_maker *make_results)
 {
     /* Other threads use it until the process ends. */
     static struct recorder r;
@@ -374,6 +365,6 @@ int gw_recorder_run(char **arguments)
         gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, NULL);
         return GW_EXIT_FAILURE;
     }
-    finish(&r, record(&r));
+    finish(&r, record(&r), make_results);
     return 0;
 }

@@ -3,9 +3,9 @@
 
 #include <sys/resource.h>
 
-#include "archive/folder.h"
 #include "archive/footprint.h"
-#include "journal/ring.h"
+#include "journal/folder.h"
+#include "record/ring.h"
 #include "util/disk.h"
 
 enum {

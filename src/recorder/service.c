@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "archive/folder.h"
-#include "journal/passing.h"
+#include "journal/folder.h"
+#include "record/passing.h"
 #include "util/file.h"
 #include "util/thread.h"
 #include "wrapper/channel.h"

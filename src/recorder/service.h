@@ -5,10 +5,10 @@
 #ifndef GW_SERVICE_H
 #define GW_SERVICE_H
 
-#include "journal/board.h"
 #include "journal/journal.h"
-#include "journal/ring.h"
 #include "launchers/launchers.h"
+#include "record/board.h"
+#include "record/ring.h"
 #include "util/map.h"
 
 /* What the service has seen happen. The receiver owns the texts and the mappings. */

@@ -1,6 +1,7 @@
 # ---- Wrappers, generated from their tables ----
 
-ROCM_TABLES = src/probe/hip.table src/probe/rccl.table src/probe/rocm_decode.table src/rocm/hsa.table
+ROCM_TABLES = src/rocm/probe/hip.table src/rocm/probe/rccl.table \
+	src/rocm/probe/rocm_decode.table src/rocm/hsa.table
 ROCM_GENERATED = $(ROCM_TABLES:.table=.wrappers.h) src/rocm/hsa.slots.h
 EXTRA_DIST += $(ROCM_TABLES) src/rocm/generate.py
 BUILT_SOURCES += $(ROCM_GENERATED)
@@ -13,6 +14,11 @@ GENERATE_ROCM = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(PYTHON) $(srcdir)/src/rocm/gene
 	$(GENERATE_ROCM) slots $< >$@.new && mv $@.new $@
 
 # ---- What needs no ROCm to build ----
+
+lib_gpuwrap_libgpuwrap_so_SOURCES += \
+	src/rocm/probe/gpu_library.h src/rocm/probe/hip.c src/rocm/probe/hip.h \
+	src/rocm/probe/hip_entries.c src/rocm/probe/hip_transfers.c src/rocm/probe/rccl.c \
+	src/rocm/probe/rocm_decode.c src/rocm/probe/roctx.c src/rocm/probe/sdk.c
 
 markerdir = $(libdir)
 marker_PROGRAMS = lib/libgpuwrap-roctx.so
@@ -34,7 +40,7 @@ lib_gpuwrap_gpuwrap_rocm_so_SOURCES = $(gpu_plugin_sources) \
 	src/rocm/batch.c src/rocm/bridge.h src/rocm/create.c src/rocm/doorbell.c src/rocm/later.h \
 	src/rocm/idle_sdk.c src/rocm/launch.c src/rocm/packet.h src/rocm/reported.c src/rocm/rocprofv3.c \
 	src/rocm/signal.c src/rocm/table.c src/rocm/table.h src/rocm/timer.c src/rocm/timer.h \
-	src/rocm/topology.c src/rocm/topology.h src/counters/seat.c
+	src/counters/amd_topology.c src/counters/amd_topology.h src/counters/seat.c
 lib_gpuwrap_gpuwrap_rocm_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(HSA_CFLAGS)
 lib_gpuwrap_gpuwrap_rocm_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_rocm_so_LDADD = -ldl
@@ -59,7 +65,6 @@ HIP_LIBS = $(ROCM_LDFLAGS) -lamdhip64 -lstdc++ -lm -lpthread
 
 # ---- gpuwrap doctor, and its self-test ----
 
-bin_gpuwrap_SOURCES += src/cli/doctor_rocm.c
 EXTRA_DIST += src/rocm/self_test.hip
 
 if HAVE_HIPCC

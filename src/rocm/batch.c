@@ -29,8 +29,7 @@ static struct gw_copy_request entry_of(const struct gw_batch_copy *operation, si
 static void note_missing(void)
 {
     gw_operation_count();
-    GW_NOTE_ONCE(true, "some copies of hsa_amd_memory_async_batch_copy are missing: they are of a "
-                       "kind that gpuwrap does not know, or there was no memory to time them");
+    GW_NOTE_ONCE(BATCH_COPIES_MISSING);
 }
 
 /* Returns the signal to submit the operation with. */

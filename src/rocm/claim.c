@@ -64,9 +64,8 @@ static void on_reserved(const hsa_queue_t *hsa, uint64_t index, uint64_t count)
     if (GW_UNLIKELY(!queue)) {
         if (issuer)
             issuer->unsure = true;
-        if (issuer && issuer->function->region.role == GW_ROLE_LAUNCH)
-            GW_NOTE_ONCE(true, "some kernels are missing: they ran on a queue that gpuwrap could "
-                               "not intercept");
+        if (issuer && issuer->function->region.cls == GW_CLASS_GPU_LAUNCH)
+            GW_NOTE_ONCE(QUEUE_NOT_INTERCEPTED);
         return;
     }
     if (GW_UNLIKELY(queue->owner == GW_SDK) && index - queue->handled > queue->size)

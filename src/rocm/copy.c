@@ -261,7 +261,7 @@ hsa_signal_t gw_copy_begin(const struct gw_copy_request *requests, size_t reques
         if (gw_sdk && !gw_sdk->reports(GW_COPIES) && atomic_exchange(&times_missed, false))
             gw_sdk->insist(GW_COPIES);
         if (!start_timing(&origin, requests, request_count, &signal))
-            GW_NOTE_ONCE(true, "some copies are missing: there was no memory to time them");
+            GW_NOTE_ONCE(COPIES_NO_MEMORY);
     }
     errno = saved;
     return signal;

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "journal/rocprofv3.h"
+#include "record/rocprofv3.h"
 #include "rocm/later.h"
 
 static enum gw_queue_owner tool; /* that has replaced the runtime's functions; GW_OURS for none */
@@ -201,13 +201,10 @@ void gw_queues_install(const struct gw_hsa_root *root)
     bool chosen = getenv(GW_ROCPROFV3_VARIABLE);
     tool = gw_sdk ? GW_SDK : chosen && other ? GW_ROCPROFV3 : GW_OURS;
     if (chosen && !other)
-        gw_note(true, 0,
-                "rocprofv3 sees no kernel: this HSA runtime was built without "
-                "rocprofiler-register; use that of rocprofv3's ROCm, with --rocm-root");
+        GW_NOTE(ROCPROFV3_SEES_NO_KERNEL);
     /* Taking its queues would blind the other tool, and sharing them would time its barriers. */
     if (other && tool == GW_OURS) {
-        gw_note(true, 0, "kernels are not traced, since %s intercepts them; run one tool at a time",
-                other);
+        GW_NOTE(KERNELS_TAKEN, .subject = other);
         gw_gpu.sees_work = false;
         return;
     }

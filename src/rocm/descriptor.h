@@ -2,7 +2,7 @@
 #ifndef GW_ROCM_DESCRIPTOR_H
 #define GW_ROCM_DESCRIPTOR_H
 
-#include "journal/record.h"
+#include "record/record.h"
 
 struct gw_descriptor {
     uint32_t unread[11];

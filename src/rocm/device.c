@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "rocm/topology.h"
+#include "counters/amd_topology.h"
 #include "util/hash.h"
 
 enum { MAX_DEVICES = 128, MAX_POOLS = 8 };

@@ -125,7 +125,7 @@ static struct gw_dispatch *watch_kernel(struct gw_queue *queue, const union gw_a
     if (!recorded && !origin->waiter)
         return NULL;
     if (!dispatch) {
-        GW_NOTE_ONCE(true, "some kernels are missing: there was no memory to time them");
+        GW_NOTE_ONCE(KERNELS_NO_MEMORY);
         gw_waiter_release(origin->waiter, false);
         return NULL;
     }

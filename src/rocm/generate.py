@@ -4,8 +4,9 @@ Prints C for a table of a GPU library's functions: its wrappers, or an enumerati
 
 A table holds entries, separated by white space, under headings. `#` starts a comment.
 
-    [API DOMAIN ROLE FLAG...]   how the entries below are traced: the enumerators of gw_api, gw_domain,
-                                gw_role and gw_function_flags, without their prefixes
+    [API DOMAIN CLASS FLAG...]  how the entries below are traced: the enumerators of gw_api, gw_domain,
+                                gw_class and gw_function_flags, without their prefixes. An API named
+                                LIBRARY_PART is a part of LIBRARY
     name                        a function whose arguments are passed on unread, whatever they are
     name(parameter, ...)        one with the given parameters
     name[_spt]                  both `name` and `name_spt`
@@ -74,7 +75,7 @@ def wrapper(stem: str, index: int, function: Function) -> str:
         end = f"gw_{stem}_end(&call, &arguments, (int)result);"
     else:
         begin, end = f"gw_gpu_begin(&call, {entry}, GW_CALLER, GW_STREAM_UNKNOWN);", "gw_gpu_end(&call);"
-    if "POLLS" in function.heading:
+    if "GPU_QUERY" in function.heading:
         end = f"call.missed = (int)result == GW_NOT_READY;\n    {end}"
     return f"""
 static gw_word {name}({", ".join(declarations) or "void"})
@@ -90,10 +91,11 @@ static gw_word {name}({", ".join(declarations) or "void"})
 
 
 def description(function: Function) -> str:
-    api, domain, role, *flags = function.heading
+    api, domain, cls, *flags = function.heading
     bits = " | ".join(f"GW_FUNCTION_{flag}" for flag in flags) or "0"
     return (
-        f'    {{.region = {{"{function.name}", GW_API_{api}, GW_ROLE_{role}}}, .domain = GW_DOMAIN_{domain},\n'
+        f'    {{.region = {{"{function.name}", GW_API_{api}, GW_CLASS_{cls}}},\n'
+        f"     .library = GW_API_{api.partition('_')[0]}, .domain = GW_DOMAIN_{domain},\n"
         f"     .flags = {bits}, .wrapper = (void *)wrap_{function.symbol}, GW_PLACE({function.symbol})}},"
     )
 

@@ -30,8 +30,7 @@ static void describe_blit(struct gw_rec_gpu *record, struct gw_kernel kernel, co
         gw_operation_set_ends(record, fills ? 0 : gw_device_id_at(transfer.from, 0),
                               gw_device_id_at(transfer.to, 0), fills);
     } else {
-        GW_NOTE_ONCE(true, "some copies or fills appear only as __amd_rocclr kernels, without "
-                           "direction and size: the arguments of those kernels are unknown");
+        GW_NOTE_ONCE(COPY_KERNELS_UNKNOWN);
     }
 }
 

@@ -149,11 +149,7 @@ static void load(const struct gw_hsa_root *root, const struct gw_sdk *sdk)
     } else if (gw_hsa_known(root)) {
         install(root, sdk);
     } else {
-        gw_note(
-            true, 0,
-            "this ROCm's function tables (version %u) have an unknown layout, so only HIP calls "
-            "and markers are traced; choose ROCm 5.2 to 7 with --rocm-root",
-            root->version.major);
+        GW_NOTE(HSA_TABLES_UNKNOWN, .number = root->version.major);
     }
     errno = saved;
 }

@@ -111,9 +111,9 @@ void gw_queue_add(hsa_queue_t *hsa, const struct gw_hsa_device *device, enum gw_
     if (added)
         gw_collector_start();
     else if (owner == GW_ROCPROFV3)
-        gw_note(true, 1, "GPU queues whose kernels are missing: rocprofv3 does not share them");
+        GW_NOTE(QUEUES_NOT_SHARED, .count = 1);
     else
-        gw_note(true, 1, "GPU queues whose kernels are missing, for want of memory");
+        GW_NOTE(QUEUES_NO_MEMORY, .count = 1);
     errno = saved;
 }
 

@@ -139,13 +139,12 @@ void gw_reported_enqueued(const struct gw_reported_kernel *kernel)
         return;
     struct reported *reported = calloc(1, sizeof *reported);
     if (!reported || !(reported->slot = gw_board_take())) {
-        GW_NOTE_ONCE(true, "some kernels are missing: there was no memory to time them");
+        GW_NOTE_ONCE(KERNELS_NO_MEMORY);
         free(reported);
         return;
     }
     if (!queue || !describe(queue, kernel, reported)) {
-        GW_NOTE_ONCE(true, "some kernels are missing: rocprofiler-sdk reported them, but they "
-                           "were not found in their queues");
+        GW_NOTE_ONCE(SDK_KERNELS_NOT_FOUND);
         conclude(reported, NULL);
         return;
     }

@@ -3,7 +3,7 @@
  * Every rank runs under one, but a GPU's counters can serve only one process. The first rank to
  * make a queue on a GPU has it for the rest of the job, and one of its processes at a time uses it.
  */
-#include "journal/rocprofv3.h"
+#include "record/rocprofv3.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "journal/record.h"
+#include "record/record.h"
 #include "rocm/self_test.h"
 
 enum { MAX_ROWS = 2 * GW_TEST_THREADS * GW_TEST_LAUNCHES };

@@ -75,7 +75,7 @@ static void close_run(void)
 
 static void note_no_memory(void)
 {
-    GW_NOTE_ONCE(true, "copies or fills that the CPU did are missing, for want of memory");
+    GW_NOTE_ONCE(CPU_COPIES_NO_MEMORY);
 }
 
 static void open_run(uint64_t to, uint64_t from, bool fills, struct gw_announced most)
@@ -238,8 +238,7 @@ void gw_watch_announce(const struct gw_announcement *announcement)
     int saved = errno;
     gw_watch_start();
     if (!watching)
-        GW_NOTE_ONCE(true, "this HIP library can't be watched, so any copies that the CPU does in "
-                           "graphs, in batches or with AMD_DIRECT_DISPATCH=0 are missing");
+        GW_NOTE_ONCE(HIP_NOT_WATCHED);
     struct gw_announcement seen = *announcement;
     seen.transfer.to = for_cpu(seen.transfer.to);
     seen.transfer.from = for_cpu(seen.transfer.from);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "clock/ticks.h"
+#include "util/ticks.h"
 #include "util/vec.h"
 
 #define QUIET_NS (GW_NS_PER_S / 2)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "journal/passing.h"
+#include "record/passing.h"
 
 void gw_channel_send(int channel, enum gw_word word, int32_t value, const char *text)
 {

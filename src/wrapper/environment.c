@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
-#include "cli/install.h"
-#include "cuda/answers.h"
-#include "journal/domains.h"
-#include "journal/ring.h"
+#include "options/install.h"
+#include "record/cuda_tool.h"
+#include "record/domains.h"
+#include "record/ring.h"
 #include "util/file.h"
 
 const char *gw_environment_obstacle(void)

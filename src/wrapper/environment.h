@@ -2,7 +2,7 @@
 #ifndef GW_ENVIRONMENT_H
 #define GW_ENVIRONMENT_H
 
-#include "cli/options.h"
+#include "options/options.h"
 
 /* Why the probe can't be preloaded, with the remedy; NULL if it can. */
 const char *gw_environment_obstacle(void);

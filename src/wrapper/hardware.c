@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "cli/ranks.h"
-#include "rocm/topology.h"
+#include "counters/amd_topology.h"
+#include "util/ranks.h"
 #include "wrapper/nvidia.h"
 
 bool gw_wants_pc_sampling(const struct gw_options *options)

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/install.h"
+#include "options/install.h"
 #include "util/file.h"
 #include "util/vec.h"
 

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "cli/install.h"
-#include "cli/ranks.h"
 #include "counters/near.h"
-#include "cuda/answers.h"
-#include "journal/settings.h"
+#include "options/install.h"
+#include "record/cuda_tool.h"
+#include "record/settings.h"
 #include "util/file.h"
+#include "util/ranks.h"
 #include "util/text.h"
 #include "wrapper/hardware.h"
 #include "wrapper/helper.h"

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "journal/rocprofv3.h"
+#include "record/rocprofv3.h"
 #include "util/file.h"
 #include "util/vec.h"
 

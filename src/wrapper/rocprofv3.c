@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "cli/install.h"
 #include "config.h"
 #include "counters/near.h"
-#include "journal/ring.h"
-#include "journal/rocprofv3.h"
+#include "options/install.h"
+#include "record/ring.h"
+#include "record/rocprofv3.h"
 #include "util/file.h"
 #include "wrapper/environment.h"
 #include "wrapper/hardware.h"
@@ -165,9 +165,6 @@ static void check_counters(const struct gw_wrapper *w, const char *rocprofv3)
 
 const char *gw_rocprofv3_check(const struct gw_wrapper *w)
 {
-#ifndef HAVE_LIBCSV
-    gw_usage_error("this gpuwrap was built without libcsv, so it can't read rocprofv3's files");
-#endif
     if (w->options.pmc_interval)
         gw_usage_error("--pmc-interval is for NVIDIA's GPUs; rocprofv3 counts for each kernel");
     const char *rocprofv3 = find(&w->options);

@@ -1,11 +1,11 @@
-/* settings.c - options, in the form that code inside the program reads: see journal/settings.h */
+/* settings.c - options, in the form that code inside the program reads: see record/settings.h */
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "cli/values.h"
-#include "counters/papi.h"
-#include "journal/rocprofv3.h"
-#include "journal/settings.h"
+#include "options/values.h"
+#include "record/papi.h"
+#include "record/rocprofv3.h"
+#include "record/settings.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "wrapper/environment.h"

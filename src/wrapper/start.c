@@ -11,11 +11,11 @@
 
 #include <sys/wait.h>
 
-#include "cli/install.h"
-#include "cli/ranks.h"
-#include "journal/ring.h"
+#include "options/install.h"
+#include "record/ring.h"
 #include "util/command.h"
 #include "util/file.h"
+#include "util/ranks.h"
 #include "util/text.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/install.h"
+#include "options/install.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"
 #include "wrapper/descriptors.h"

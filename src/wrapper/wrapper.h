@@ -5,9 +5,9 @@
 #include <semaphore.h>
 #include <signal.h>
 
-#include "cli/options.h"
-#include "journal/ring.h"
 #include "launchers/launchers.h"
+#include "options/options.h"
+#include "record/ring.h"
 #include "wrapper/witness.h"
 
 /* Ends as the program ended. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/events.h"
+#include "trace/events.h"
 
 static void print_values(const struct gw_trace *trace, const struct gw_value *values, size_t count)
 {

@@ -6,8 +6,8 @@
  * own, which its exchanges measure so badly that some messages seem to arrive before they leave. */
 #include <stdio.h>
 
-#include "archive/folder.h"
-#include "journal/record.h"
+#include "journal/folder.h"
+#include "record/record.h"
 #include "util/hash.h"
 
 enum {
@@ -83,6 +83,8 @@ static void begin(struct rank *r)
 {
     static const char *const names[] = {"", "MPI_Irecv", "MPI_Isend", "MPI_Waitall",
                                         "MPI_Allreduce"};
+    static const enum gw_class classes[] = {0, GW_CLASS_MPI_RECEIVE, GW_CLASS_MPI_SEND,
+                                            GW_CLASS_MPI_CALL, GW_CLASS_MPI_ALL2ALL};
     note_moment(r, 0);
     BLOCK(INTERVALS, 0, gw_intervals, GW_NS_PER_S / 10, 0);
     BLOCK(PROCESS, PROCESS, gw_process_start, ticks_on(r->node, 0), 1000 + r->rank, -1);
@@ -92,8 +94,7 @@ static void begin(struct rank *r)
     BLOCK(RING, THREAD, gw_ring_start, PROCESS, GW_RING_MAIN_THREAD);
     for (enum site site = IRECV; site < SITES; site++) {
         put_blob(r, site, names[site], strlen(names[site]));
-        PUT(SITE, site, 0, .name = site, .api = GW_API_MPI,
-            .role = site == ALLREDUCE ? GW_ROLE_ALL2ALL : GW_ROLE_POINT2POINT);
+        PUT(SITE, site, 0, .name = site, .api = GW_API_MPI, .cls = classes[site]);
     }
     put_blob(r, SITES, &(struct gw_rank_run){0, r->size, 1}, sizeof(struct gw_rank_run));
     PUT(WORLD, 0, 0, .key = 1, .rank = r->rank, .size = r->size);

@@ -1,7 +1,7 @@
 /* mpi-floor.c - the least that any tracer must do: read the clock before and after each call */
 #include <mpi.h>
 
-#include "clock/ticks.h"
+#include "util/ticks.h"
 
 static volatile uint64_t start, end;
 

@@ -4,7 +4,7 @@
  *
  * The rank uses half a core, reads 1,000 bytes a second, and has a byte of memory for each second
  * that it has run. The node receives 10 bytes a second. */
-#include "counters/counters.h"
+#include "journal/counters.h"
 
 #define ADD(kind, id, ...)                                                                         \
     gw_blocks_add(&journal, GW_BLOCK_##kind, id, &(__VA_ARGS__), sizeof(__VA_ARGS__))

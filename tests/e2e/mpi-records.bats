@@ -338,7 +338,6 @@ EOF
 
 @test "a call keeps the function, file and line that made it" {
     use openmpi
-    grep -q 'define HAVE_LIBDW' "$BUILD/config.h" || skip "libdw is missing"
     build corners
     trace 1 ./corners exchange
     py "$(grep -n 'the call site' "$TESTS/mpi/corners.c" | cut -d: -f1)" <<'EOF'

@@ -16,7 +16,7 @@ load subjects
     start_rank gpuwrap -d out.d "$SUBJECT" signals
     py "$(tr '\0' '\n' <"/proc/$(program_of "$wrapper")/environ" | sed -n 's/^GPUWRAP_PROBE=\([^,]*\).*/\1/p')" <<'END'
 import os, re, socket, struct
-protocol = int(re.search(r"define GW_RING_PROTOCOL (\d+)", open(os.environ["TESTS"] + "/../src/journal/ring.h").read())[1])
+protocol = int(re.search(r"define GW_RING_PROTOCOL (\d+)", open(os.environ["TESTS"] + "/../src/record/ring.h").read())[1])
 
 def descriptors_granted():
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe:

@@ -9,7 +9,6 @@ load counters
 mock() {
     on system
     need_built tests/counters/waves mpicc
-    grep -q 'define HAVE_LIBCSV' "$BUILD/config.h" || skip "libcsv was missing at configure time"
     export MOCK_ROCM=$1 PATH=$TESTS/counters/mock:$PATH OMPI_MCA_ess_singleton_isolated=1
 }
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "counters/near.h"
-#include "counters/unwind.h"
+#include "symbols/unwind.h"
 #include "tests/unit/unit.h"
 
 /* They last as long as the process. */

@@ -1,9 +1,9 @@
 /* gpus.c - what amdgpu's files say of a GPU's place and of its energy */
 #include <unistd.h>
 
+#include "counters/amd_topology.h"
 #include "counters/gpu_metrics.h"
 #include "counters/source.h"
-#include "rocm/topology.h"
 #include "tests/unit/unit.h"
 #include "util/file.h"
 #include "util/vec.h"

@@ -1,11 +1,11 @@
 /* text.c - text for people, and lists of ranks from them */
 #include "util/text.h"
 
-#include "cli/ranks.h"
-#include "clock/ticks.h"
 #include "tests/unit/unit.h"
 #include "util/command.h"
 #include "util/figure.h"
+#include "util/ranks.h"
+#include "util/ticks.h"
 #include "util/vec.h"
 
 static void assert_owned_text(char *text, const char *expected)

@@ -1,6 +1,6 @@
 /* sharing.c - ranks that share a GPU or a core while others idle */
 #include "analysis/findings/findings.h"
-#include "cli/ranks.h"
+#include "util/ranks.h"
 
 enum { THREADS_PER_CORE = 4 };
 

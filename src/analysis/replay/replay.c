@@ -5,9 +5,9 @@
  * in time for the earliest such step, so that one is taken as it is. */
 #include "analysis/replay/replay.h"
 
-#include "analysis/heap.h"
-#include "clock/ticks.h"
+#include "util/heap.h"
 #include "util/progress.h"
+#include "util/ticks.h"
 
 enum { EVENTS_PER_LOOK = 1 << 14, PREFETCHING_RANKS = 16 };
 

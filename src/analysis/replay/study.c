@@ -1,7 +1,7 @@
 /* study.c - setting a replay up, and what follows from it once all ranks have ended */
 #include "analysis/replay/replay.h"
-#include "cli/ranks.h"
-#include "clock/ticks.h"
+#include "util/ranks.h"
+#include "util/ticks.h"
 
 enum {
     UNKNOWN_SKEW_NS = 1000000, /* allowed for where an archive states no clock error */

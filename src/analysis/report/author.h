@@ -3,9 +3,9 @@
 #define GW_AUTHOR_H
 
 #include "analysis/report.h"
-#include "clock/ticks.h"
 #include "util/figure.h"
 #include "util/text.h"
+#include "util/ticks.h"
 
 /* A rank's time, with its waiting told apart. */
 struct gw_time_account {

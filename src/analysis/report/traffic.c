@@ -1,6 +1,6 @@
 /* traffic.c - the sizes of messages, and the pairs of ranks that send the most */
-#include "analysis/heap.h"
 #include "analysis/report/author.h"
+#include "util/heap.h"
 
 enum { LISTED_PAIRS = 100 };
 

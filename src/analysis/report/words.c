@@ -2,7 +2,7 @@
 #include <stdarg.h>
 
 #include "analysis/report/author.h"
-#include "journal/record.h"
+#include "record/record.h"
 
 const char *gw_say(struct gw_author *a, const char *format, ...)
 {

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 
 #include "analysis/scan/scanner.h"
-#include "counters/counters.h"
+#include "journal/counters.h"
 
 /* What all ranks together may hold, and the bounds for each. */
 enum {
@@ -23,26 +23,16 @@ static const enum gw_counter metric_counters[] = {
     [GW_SCAN_RUNNABLE] = GW_COUNTER_CPU_WAIT,
 };
 
-/* RCCL runs some collectives as MSCCL's kernels. */
-static bool is_ccl_kernel(const char *label)
-{
-    return !strncmp(label, "nccl", 4) || !strncmp(label, "mscclKernel", 11);
-}
-
 static struct gw_scan_region describe(const struct gw_trace_region *region, uint32_t first)
 {
-    enum gw_region_kind kind = region->kind;
-    return (struct gw_scan_region){
-        kind,
-        region->polls,
-        kind == GW_REGION_GPU_SYNC ||
-            (kind == GW_REGION_GPU_COPY && !strstr(region->name, "Async")),
-        kind == GW_REGION_MPI || kind == GW_REGION_STARTUP || kind == GW_REGION_CCL ||
-            (kind == GW_REGION_KERNEL && is_ccl_kernel(region->label)),
-        kind == GW_REGION_STARTUP && strcasestr(region->name, "finalize"),
-        region->role == OTF2_REGION_ROLE_ARTIFICIAL,
-        kind == GW_REGION_MPI && strstr(region->name, "eighbor_"),
-        first};
+    return (struct gw_scan_region){region->kind,
+                                   gw_class_has(region->cls, GW_POLLS),
+                                   gw_class_has(region->cls, GW_AWAITS_GPU),
+                                   gw_class_has(region->cls, GW_COMMUNICATES),
+                                   region->cls == GW_CLASS_MPI_FINALIZE,
+                                   region->role == OTF2_REGION_ROLE_ARTIFICIAL,
+                                   gw_class_has(region->cls, GW_NEIGHBOURS),
+                                   first};
 }
 
 struct gw_scanners *gw_scanners_create(struct gw_study *study)

@@ -2,9 +2,9 @@
 #ifndef GW_SCANNER_H
 #define GW_SCANNER_H
 
-#include "analysis/events.h"
-#include "analysis/heap.h"
 #include "analysis/steps.h"
+#include "trace/events.h"
+#include "util/heap.h"
 
 enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN_RUNNABLE };
 

@@ -1,7 +1,6 @@
 /* convert.c - turning one journal into a part */
 #include "archive/convert.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "archive/convert/converter.h"
@@ -12,12 +11,17 @@ enum { SPOOL_ROWS = 32768, CORRELATION_BITS = 40 };
 /* REALTIME that moves against the steady clock by more than slewing can has been set. */
 #define STEP_NS(span) (100000 + (span) / 1000)
 
-void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t since,
-                     const char *text)
+void gw_convert_note(struct gw_converter *c, int64_t since, struct gw_note note)
 {
-    uint32_t string = gw_intern_text(&c->part.strings, text);
-    uint32_t index = GW_FIND_OR_PUSH(&c->notes, string, c->part.notes, {string, lost, 0, since});
-    c->part.notes.at[index].count += count;
+    struct gw_intern *strings = &c->part.strings;
+    struct gw_part_note key = {note.code, note.subject ? gw_intern_text(strings, note.subject) : 0,
+                               note.cause ? gw_intern_text(strings, note.cause) : 0,
+                               .number = note.number};
+    uint32_t index = gw_intern(&c->notes, &key, sizeof key);
+    key.since = since;
+    if (index == c->part.notes.count)
+        GW_PUSH(c->part.notes, key);
+    c->part.notes.at[index].count += note.count;
     c->part.notes.at[index].since = GW_MIN(c->part.notes.at[index].since, since);
 }
 
@@ -27,14 +31,14 @@ void gw_convert_break(struct gw_converter *c, int64_t time)
     *until = GW_MIN(*until, time);
 }
 
-void gw_convert_loss(struct gw_converter *c, uint64_t records, int64_t since, const char *text)
+void gw_convert_loss(struct gw_converter *c, int64_t since, struct gw_note note)
 {
     struct gw_part_process *process = &c->part.processes.at[c->process.index];
     gw_convert_break(c, since);
-    process->lost_records += records;
+    process->lost_records += note.count;
     if (process->lost_from == GW_NO_TIME || since < process->lost_from)
         process->lost_from = since;
-    gw_convert_note(c, true, records, since, text);
+    gw_convert_note(c, since, note);
 }
 
 uint64_t gw_convert_correlation(struct gw_converter *c, uint64_t id)
@@ -83,15 +87,14 @@ static void note_early_end(struct gw_converter *c)
     const struct gw_journal *journal = &c->journal;
     int64_t end = c->part.head.end;
     if (journal->stopped)
-        gw_convert_loss(c, 0, end, GW_PATH("recording stopped: %.200s", journal->stopped));
+        gw_convert_loss(
+            c, end, (struct gw_note){.code = GW_NOTE_RECORDING_STOPPED, .cause = journal->stopped});
     else if (journal->ending == GW_READ_DAMAGED)
-        gw_convert_loss(c, 0, end, "the rest is lost with the damaged part of the journal");
+        gw_convert_loss(c, end, (struct gw_note){.code = GW_NOTE_JOURNAL_REST_LOST});
     else if (!journal->ended)
-        gw_convert_loss(c, 0, end,
-                        "the journal ends early: the job was killed, or is still running");
+        gw_convert_loss(c, end, (struct gw_note){.code = GW_NOTE_JOURNAL_ENDS_EARLY});
     else
-        gw_convert_note(c, false, 1, GW_NO_TIME,
-                        "processes that outlived the program, and were not recorded further");
+        GW_CONVERT_NOTE(c, PROCESSES_OUTLIVED, .count = 1);
 }
 
 static void convert_rings(struct gw_converter *c, const struct gw_journal_process *source)
@@ -207,12 +210,9 @@ static void note_journal(struct gw_converter *c)
 {
     const struct gw_journal *journal = &c->journal;
     GW_EACH (note, journal->notes)
-        gw_convert_note(c, note->lost, 0, GW_NO_TIME, note->text);
+        gw_convert_note(c, GW_NO_TIME, *note);
     if (journal->ending == GW_READ_DAMAGED)
-        gw_convert_note(c, true, 0, GW_NO_TIME,
-                        GW_PATH("the journal is damaged at byte %" PRIu64 " of %" PRIu64
-                                ", and was read up to there",
-                                journal->readable, journal->file.size));
+        GW_CONVERT_NOTE(c, JOURNAL_DAMAGED, .number = journal->readable);
     c->part.head.sound = journal->ended && journal->ending == GW_READ_END;
 }
 
@@ -279,7 +279,7 @@ void gw_convert(const char *journal_path, const char *folder, bool with_links)
     gw_intern_free(&c.regions);
     gw_intern_free(&c.contexts);
     gw_map_free(&c.words);
-    gw_map_free(&c.notes);
+    gw_intern_free(&c.notes);
     gw_accounts_free(&c.counters);
     free(c.from_boot.at);
 }

@@ -70,8 +70,8 @@ struct gw_converter {
     uint64_t row_count;
     char *rocprofv3;    /* its folder for this rank, or NULL */
     FILE *rows, *links; /* `links` may be NULL */
-    struct gw_intern regions, contexts;
-    struct gw_map words, notes; /* by string */
+    struct gw_intern regions, contexts, notes;
+    struct gw_map words; /* by string */
     uint64_t correlation_base;
     struct gw_process_state process;
 };
@@ -101,9 +101,12 @@ static inline int64_t gw_local_time(const struct gw_converter *c, uint64_t ticks
 }
 
 /* Adds to a note for the summary. `since` may be GW_NO_TIME. */
-void gw_convert_note(struct gw_converter *c, bool lost, uint64_t count, int64_t since,
-                     const char *text);
-void gw_convert_loss(struct gw_converter *c, uint64_t records, int64_t since, const char *text);
+void gw_convert_note(struct gw_converter *c, int64_t since, struct gw_note note);
+#define GW_CONVERT_NOTE(c, name, ...)                                                              \
+    gw_convert_note(c, GW_NO_TIME, (struct gw_note){.code = GW_NOTE_##name, __VA_ARGS__})
+
+/* The same, for a hole in the process's record. The note counts the records that it lacks. */
+void gw_convert_loss(struct gw_converter *c, int64_t since, struct gw_note note);
 
 /* From `time` on, the process's record has holes. */
 void gw_convert_break(struct gw_converter *c, int64_t time);
@@ -131,7 +134,7 @@ uint32_t gw_convert_string(const struct gw_converter *c, uint32_t blob);
 void gw_convert_unnamed(struct gw_converter *c);
 struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id);
 uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api api,
-                           enum gw_role role);
+                           enum gw_class cls);
 
 /* The reference by which an event names a text. */
 OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text);
@@ -226,7 +229,7 @@ void gw_convert_link(struct gw_thread_state *t, const struct gw_record *record, 
 void gw_convert_open_links(struct gw_converter *c);
 void gw_convert_marker(struct gw_thread_state *t, const struct gw_record *record, int64_t time);
 void gw_convert_unmatched_ranges(struct gw_converter *c);
-void gw_marker_attributes(struct gw_converter *c, enum gw_role role, uint64_t id);
+void gw_marker_attributes(struct gw_converter *c, enum gw_class cls, uint64_t id);
 
 /* Each checks and spools one record. */
 void gw_convert_gpu(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen);

@@ -1,9 +1,6 @@
 /* csv.c - reading chosen columns of a CSV file that has a row of headings */
 #include "archive/convert/csv.h"
 
-#include "config.h"
-
-#ifdef HAVE_LIBCSV
 #include <csv.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -72,11 +69,3 @@ const char *gw_csv_read(const char *path, const char *const *headings, size_t co
     free(r.wanted_as.at);
     return cause;
 }
-#else
-const char *gw_csv_read(const char *path, const char *const *headings, size_t count,
-                        gw_csv_sink *sink, void *context)
-{
-    (void)path, (void)headings, (void)count, (void)sink, (void)context;
-    return "this gpuwrap was built without libcsv";
-}
-#endif

@@ -22,18 +22,16 @@ uint32_t gw_convert_string(const struct gw_converter *c, uint32_t blob)
 }
 
 uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api api,
-                           enum gw_role role)
+                           enum gw_class cls)
 {
-    struct gw_part_region region = {name, api, role};
+    struct gw_part_region region = {name, api, cls};
     uint32_t id = gw_intern(&c->regions, &region, sizeof region);
     return id < c->part.regions.count ? id : GW_PUSH(c->part.regions, region);
 }
 
 void gw_convert_unnamed(struct gw_converter *c)
 {
-    gw_convert_note(c, true, 0, GW_NO_TIME,
-                    "some regions are named '(unknown)': the recorder was stalled, or the process "
-                    "had more than 16,777,215 names");
+    GW_CONVERT_NOTE(c, REGIONS_UNNAMED);
 }
 
 struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id)
@@ -43,7 +41,7 @@ struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id)
         return c->process.sites.at[index];
     gw_convert_unnamed(c);
     uint32_t name = gw_intern_text(&c->part.strings, "(unknown)");
-    return (struct gw_site){gw_convert_region(c, name, GW_API_CALLER, GW_ROLE_FUNCTION), GW_NONE};
+    return (struct gw_site){gw_convert_region(c, name, GW_API_PROGRAM, GW_CLASS_FUNCTION), GW_NONE};
 }
 
 OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text)
@@ -65,15 +63,19 @@ static void add_to_blob(struct gw_converter *c, struct blob *blob, const struct 
     const struct gw_rec_blob *chunk = record->payload;
     size_t size = GW_MIN(chunk->size, MAX_BLOB_BYTES - blob->bytes.count);
     if (size < chunk->size)
-        gw_convert_note(c, true, 0, GW_NO_TIME,
-                        "a name or rank list was cut at the limit of 2 MiB");
+        GW_CONVERT_NOTE(c, NAME_CUT);
     blob->id = record->argument;
     GW_APPEND(blob->bytes, chunk + 1, size);
 }
 
-static void define_site(struct gw_converter *c, uint32_t id, const struct gw_rec_site *site)
+static void define_site(struct gw_converter *c, const struct gw_record *record)
 {
-    if (site->api >= GW_API_COUNT || site->role >= GW_ROLE_COUNT)
+    const struct gw_rec_site *site = record->payload;
+    uint32_t id = record->argument, name = gw_convert_string(c, site->name);
+    struct gw_meaning meaning = {site->api, site->cls};
+    if (record->type == GW_REC_SITE_WITH_ROLE
+            ? !gw_meaning_of_old_site(site->api, site->cls, gw_part_text(&c->part, name), &meaning)
+            : site->api >= GW_API_COUNT || site->cls >= GW_CLASS_COUNT)
         return;
     uint32_t module = gw_defined(c, GW_REC_MODULE, site->module), context = GW_NONE;
     if (module != GW_NONE) {
@@ -83,7 +85,7 @@ static void define_site(struct gw_converter *c, uint32_t id, const struct gw_rec
         if (context == c->part.contexts.count)
             GW_PUSH(c->part.contexts, place);
     }
-    uint32_t region = gw_convert_region(c, gw_convert_string(c, site->name), site->api, site->role);
+    uint32_t region = gw_convert_region(c, name, meaning.api, meaning.cls);
     define(c, GW_REC_SITE, id, GW_PUSH(c->process.sites, {region, context}));
 }
 
@@ -91,8 +93,7 @@ static void define_world(struct gw_converter *c, const struct gw_rec_world *worl
 {
     struct gw_part_process *process = &c->part.processes.at[c->process.index];
     if (world->size > GW_MOST_RANKS)
-        gw_convert_note(c, true, 0, GW_NO_TIME,
-                        "messages are left out: the job is beyond the limit of 1,048,576 ranks");
+        GW_CONVERT_NOTE(c, TOO_MANY_RANKS);
     if (process->has_world || world->rank >= world->size || world->size > GW_MOST_RANKS)
         return;
     process->has_world = true;
@@ -128,10 +129,7 @@ static void define_gpu_comm(struct gw_converter *c, uint32_t id, const struct gw
         gw_map_set(&c->process.gpu_comms, comm->key, index);
     } else {
         c->part.comms.at[index].kind = GW_PART_COMM_LEFT_OUT;
-        gw_convert_note(
-            c, false, 0, GW_NO_TIME,
-            "an RCCL communicator with several ranks in one process shows calls and kernels, "
-            "but no messages: OTF2 can't tell those ranks apart");
+        GW_CONVERT_NOTE(c, CCL_RANKS_SHARE_PROCESS);
     }
     define(c, GW_REC_COMM, id, index);
 }
@@ -223,10 +221,23 @@ static void take_pc_samples(struct gw_converter *c, struct gw_rec_pc_samples sam
     gw_convert_pc_samples(c, samples);
 }
 
+static const char *text_of(const struct gw_converter *c, uint32_t blob)
+{
+    return gw_part_text(&c->part, gw_convert_string(c, blob));
+}
+
+static void take_note(struct gw_converter *c, const struct gw_rec_note *record)
+{
+    struct gw_note note = {0, text_of(c, record->subject), text_of(c, record->cause),
+                           record->number, record->count};
+    gw_note_set_code(&note, text_of(c, record->code));
+    gw_convert_note(c, GW_NO_TIME, note);
+}
+
 static void take_definition(struct gw_converter *c, const struct gw_record *record)
 {
     const struct gw_rec_module *module = record->payload;
-    const struct gw_rec_note *note = record->payload;
+    const struct gw_rec_sentence *old = record->payload;
     uint32_t id = record->argument;
     switch (record->type) {
     case GW_REC_MODULE:
@@ -235,7 +246,8 @@ static void take_definition(struct gw_converter *c, const struct gw_record *reco
                                             module->size, module->modified, 0}));
         break;
     case GW_REC_SITE:
-        define_site(c, id, record->payload);
+    case GW_REC_SITE_WITH_ROLE:
+        define_site(c, record);
         break;
     case GW_REC_WORLD:
         define_world(c, record->payload);
@@ -266,12 +278,15 @@ static void take_definition(struct gw_converter *c, const struct gw_record *reco
         take_pc_samples(c, *(const struct gw_rec_pc_samples *)record->payload);
         break;
     case GW_REC_NOTE:
-        gw_convert_note(c, note->lost, note->count, GW_NO_TIME,
-                        gw_part_text(&c->part, gw_convert_string(c, note->text)));
+        take_note(c, record->payload);
+        break;
+    case GW_REC_SENTENCE:
+        gw_convert_note(c, GW_NO_TIME,
+                        (struct gw_note){old->lost ? GW_NOTE_OLD_LOSS : GW_NOTE_OLD_REMARK,
+                                         text_of(c, old->text), .count = old->count});
         break;
     case GW_REC_GAP:
-        gw_convert_note(c, true, 0, GW_NO_TIME,
-                        "some names and communicators are unknown: the recorder was stalled");
+        GW_CONVERT_NOTE(c, DEFINITIONS_DROPPED);
         break;
     default:
         break;

@@ -8,7 +8,7 @@
 #include <endian.h>
 #include <otf2/otf2.h>
 
-#include "archive/encoding.h"
+#include "trace/encoding.h"
 #include "util/vec.h"
 
 /* X(OTF2's name, fields), with the fields in the order of the library's arguments:

@@ -67,7 +67,8 @@ uint32_t gw_convert_kernel(struct gw_converter *c, uint32_t id, uint32_t label)
     if (kernel->region == GW_NONE) {
         uint32_t name = kernel->is.name ? kernel->is.name
                                         : gw_intern_text(&c->part.strings, "(unknown kernel)");
-        kernel->region = gw_convert_region(c, name, gw_part_gpu_api(&c->part), GW_ROLE_KERNEL);
+        kernel->region = gw_convert_region(c, name, gw_part_gpu_api(&c->part),
+                                           gw_class_of_kernel(gw_part_text(&c->part, name)));
     }
     return index;
 }
@@ -108,13 +109,10 @@ void gw_convert_operation(struct gw_converter *c, const struct gw_rec_gpu *recor
     c->part.head.copies += gw_gpu_copies(gpu);
     c->part.head.copied_bytes += gpu->direction ? known_bytes(gpu) : 0;
     if (!gpu->correlation)
-        gw_convert_note(c, false, 1, GW_NO_TIME,
-                        "GPU operations with no link to a call, as with plain HSA, "
-                        "AMD_DIRECT_DISPATCH=0 or untraced HIP calls");
+        GW_CONVERT_NOTE(c, OPERATIONS_UNLINKED, .count = 1);
     if (gpu->flags & (GW_GPU_UNFINISHED | GW_GPU_UNTIMED)) {
         if (gpu->flags & GW_GPU_UNTIMED)
-            gw_convert_note(c, true, 1, GW_NO_TIME,
-                            "kernels with no times from rocprofv3, which only the HDF5 file lists");
+            GW_CONVERT_NOTE(c, KERNELS_UNTIMED, .count = 1);
         else
             gw_unfinished_add(c, gpu);
         gw_convert_keep_row(c, &row);
@@ -204,7 +202,7 @@ static void enter_kernel(struct gw_timeline *t, const struct gw_row *row)
 static OTF2_RmaWinRef gpu_window(struct gw_converter *c)
 {
     if (c->process.gpu_window == GW_NONE) {
-        const char *name = GW_PATH("%s_WINDOW", gw_api_label(gw_part_gpu_api(&c->part)));
+        const char *name = GW_PATH("%s_WINDOW", gw_api_info(gw_part_gpu_api(&c->part))->label);
         uint32_t comm =
             GW_PUSH(c->part.comms,
                     {.process = c->process.index, .kind = GW_PART_COMM_GPU, .parent = GW_NONE});

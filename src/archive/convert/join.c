@@ -58,8 +58,7 @@ static void pass_on(struct joiner *j)
     if (!j->has_kernel)
         return;
     if (j->disproved)
-        gw_convert_note(c, true, 1, GW_NO_TIME,
-                        "kernels that rocprofv3 numbered differently, whose values are left out");
+        GW_CONVERT_NOTE(c, KERNELS_NUMBERED_APART, .count = 1);
     if (j->values.count)
         fwrite(j->values.at, sizeof *j->values.at, j->values.count, state->kernel_values);
     gw_convert_operation(c, &j->kernel.gpu, j->kernel.end,

@@ -17,10 +17,9 @@ static struct gw_link post(struct gw_thread_state *t, enum gw_link_kind kind, ui
     struct gw_converter *c = t->line.converter;
     struct gw_link link = {
         time, time, comm, .order = c->process.posts++, .location = t->line.location, .kind = kind};
-    if (kind == GW_LINK_COLLECTIVE && t->line.frames.count) {
-        uint32_t name = c->part.regions.at[GW_LAST(t->line.frames).region].name;
-        link.flags = strstr(gw_part_text(&c->part, name), "eighbor_") ? GW_LINK_SPARSE : 0;
-    }
+    if (kind == GW_LINK_COLLECTIVE && t->line.frames.count &&
+        gw_class_has(c->part.regions.at[GW_LAST(t->line.frames).region].cls, GW_NEIGHBOURS))
+        link.flags = GW_LINK_SPARSE;
     return link;
 }
 

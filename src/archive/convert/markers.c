@@ -1,9 +1,9 @@
 /* markers.c - pushes, pops and marks on their thread; start/stop ranges into the spool */
 #include "archive/convert/converter.h"
 
-void gw_marker_attributes(struct gw_converter *c, enum gw_role role, uint64_t id)
+void gw_marker_attributes(struct gw_converter *c, enum gw_class cls, uint64_t id)
 {
-    const char *kind = role == GW_ROLE_PUSH ? "push" : role == GW_ROLE_RANGE ? "range" : "mark";
+    const char *kind = cls == GW_CLASS_PUSH ? "push" : cls == GW_CLASS_RANGE ? "range" : "mark";
     GW_ATTRIBUTE(c, MARKER_KIND, StringRef, gw_convert_word(c, kind));
     GW_ATTRIBUTE(c, MARKER_ID, Uint64, id);
 }
@@ -12,7 +12,7 @@ static void pop(struct gw_thread_state *t, uint32_t api, int64_t time)
 {
     struct gw_converter *c = t->line.converter;
     if (api >= GW_API_COUNT || !t->open_markers[api]) {
-        gw_convert_note(c, false, 1, GW_NO_TIME, "marker pops that had no push");
+        GW_CONVERT_NOTE(c, POPS_UNMATCHED, .count = 1);
         return;
     }
     size_t depth = t->line.frames.count - 1;
@@ -34,7 +34,7 @@ static void add_half(struct gw_converter *c, struct gw_row half)
     struct gw_row *other = &p->half_rows.at[index];
     bool is_start = half.start != GW_NO_TIME;
     if (is_start == (other->start != GW_NO_TIME)) {
-        gw_convert_note(c, false, 1, GW_NO_TIME, "marker stops that had no start");
+        GW_CONVERT_NOTE(c, STOPS_UNMATCHED, .count = 1);
         return;
     }
     struct gw_row whole = is_start ? half : *other;
@@ -52,9 +52,9 @@ void gw_convert_unmatched_ranges(struct gw_converter *c)
             half->end = GW_MAX(half->start, c->process.end);
             half->range.unfinished = true;
             gw_spool_add(&c->spool, half);
-            gw_convert_note(c, false, 1, GW_NO_TIME, "marker ranges that were never closed");
+            GW_CONVERT_NOTE(c, RANGES_UNCLOSED, .count = 1);
         } else if (half->end != GW_NO_TIME) {
-            gw_convert_note(c, false, 1, GW_NO_TIME, "marker stops that had no start");
+            GW_CONVERT_NOTE(c, STOPS_UNMATCHED, .count = 1);
         }
     }
 }
@@ -80,7 +80,7 @@ void gw_convert_marker(struct gw_thread_state *t, const struct gw_record *record
         return;
     }
     bool is_mark = record->type == GW_REC_MARK;
-    gw_marker_attributes(c, is_mark ? GW_ROLE_MARK : GW_ROLE_PUSH, id);
+    gw_marker_attributes(c, is_mark ? GW_CLASS_MARK : GW_CLASS_PUSH, id);
     gw_timeline_enter(&t->line, &(struct gw_frame){region, .start = time, .is_marker = true}, true);
     if (is_mark)
         gw_timeline_leave(&t->line, time);

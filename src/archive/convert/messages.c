@@ -231,8 +231,6 @@ void gw_convert_communication(struct gw_thread_state *t, const struct gw_record 
         if (index != GW_NONE)
             families[i].write(t, record, time, index);
         else
-            gw_convert_loss(
-                c, 1, time,
-                "records left out, since their communicator, window or file is unknown");
+            gw_convert_loss(c, time, (struct gw_note){.code = GW_NOTE_HANDLE_UNKNOWN, .count = 1});
     }
 }

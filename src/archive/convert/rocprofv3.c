@@ -1,7 +1,7 @@
 /* rocprofv3.c - kernels' times, counters, PC samples and thread traces, from rocprofv3's files
  *
  * Columns are found by name, since each release has moved them. */
-#include "journal/rocprofv3.h"
+#include "record/rocprofv3.h"
 
 #include <inttypes.h>
 
@@ -145,13 +145,10 @@ static uint64_t read_table(struct import *im, const char *table,
     for (size_t i = 0; i < found.gl_pathc; i++) {
         const char *cause = gw_csv_read(found.gl_pathv[i], headings, COLUMN_COUNT, take_row, im);
         if (cause)
-            gw_convert_note(c, true, 0, GW_NO_TIME,
-                            GW_PATH("can't read rocprofv3's %s: %s", table, cause));
+            GW_CONVERT_NOTE(c, ROCPROFV3_UNREADABLE, .subject = table, .cause = cause);
     }
     if (im->bad_rows)
-        gw_convert_note(
-            c, true, im->bad_rows, GW_NO_TIME,
-            GW_PATH("rows of rocprofv3's %s that are cut off or of an unknown form", table));
+        GW_CONVERT_NOTE(c, ROCPROFV3_BAD_ROWS, .subject = table, .count = im->bad_rows);
     globfree(&found);
     return im->rows;
 }
@@ -227,10 +224,7 @@ void gw_rocprofv3_join(struct gw_converter *c)
     c->process.wants_dispatches = samples.gl_pathc || traces.gl_pathc;
     if (!read_table(&im, "counter_collection", take_value) &&
         gw_exists(GW_PATH("%s/" GW_ROCPROFV3_INPUT, c->rocprofv3)))
-        gw_convert_note(
-            c, false, 0, GW_NO_TIME,
-            "rocprofv3 wrote no counters: the filters matched no kernel, the counters do "
-            "not fit one pass, or the process did not end by itself");
+        GW_CONVERT_NOTE(c, ROCPROFV3_NO_COUNTERS);
     read_table(&im, "kernel_trace", take_times);
     gw_join_finish(c);
     read_table(&im, "pc_sampling_host_trap", take_pc_sample);

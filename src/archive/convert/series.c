@@ -7,7 +7,7 @@ uint32_t gw_convert_counter(struct gw_converter *c, struct gw_rec_counter counte
 {
     uint32_t index = gw_intern(&c->counters.known, &counter, sizeof counter);
     if (index >= GW_MOST_COUNTERS) {
-        gw_convert_note(c, true, 0, GW_NO_TIME, "counters after the first 1,000 are left out");
+        GW_CONVERT_NOTE(c, TOO_MANY_COUNTERS);
         return GW_NONE;
     }
     return index < c->part.counters.count ? index : GW_PUSH(c->part.counters, counter);

@@ -7,9 +7,6 @@
 
 enum { MAX_ARGUMENTS = 4096 };
 
-static const char dropped[] =
-    "records dropped while the recorder was stalled; choose a faster file system with -d";
-
 static void write_entry(struct gw_thread_state *t)
 {
     struct gw_converter *c = t->line.converter;
@@ -19,7 +16,7 @@ static void write_entry(struct gw_thread_state *t)
     if (t->correlation)
         GW_ATTRIBUTE(c, CORRELATION, Uint64, t->correlation);
     gw_timeline_enter(&t->line, &t->entry, true);
-    if (t->correlation && c->part.regions.at[t->entry.region].role == GW_ROLE_LAUNCH)
+    if (t->correlation && c->part.regions.at[t->entry.region].cls == GW_CLASS_GPU_LAUNCH)
         GW_WRITE(&t->line, ParameterUnsignedInt, t->entry.start, GW_PARAMETER_CALLSITE,
                  t->correlation);
 }
@@ -89,7 +86,7 @@ static void note_open_regions(struct gw_thread_state *t, bool process_ends)
     struct gw_converter *c = t->line.converter;
     GW_EACH (frame, t->line.frames) {
         if (frame->is_marker) {
-            gw_convert_note(c, false, 1, GW_NO_TIME, "marker ranges that were never closed");
+            GW_CONVERT_NOTE(c, RANGES_UNCLOSED, .count = 1);
         } else if (process_ends) {
             /* The outermost call is the one that the program made. */
             GW_PUSH(c->part.open_calls,
@@ -138,7 +135,8 @@ static void begin_gap(struct gw_thread_state *t, uint64_t since_ticks, uint64_t 
 {
     int64_t since = gw_local_time(t->line.converter, since_ticks);
     gw_derive_blindness(t->line.converter, since, until);
-    gw_convert_loss(t->line.converter, records, since, dropped);
+    gw_convert_loss(t->line.converter, since,
+                    (struct gw_note){GW_NOTE_RECORDS_DROPPED, .count = records});
     close_all(t, since);
     GW_WRITE(&t->line, MeasurementOnOff, since, OTF2_MEASUREMENT_OFF);
 }
@@ -323,9 +321,7 @@ void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *rin
         if (t.run.count)
             gw_leave_polls(&t);
         if (records.cursor.garbled) {
-            gw_convert_loss(
-                c, 0, t.line.now,
-                "the program overwrote gpuwrap's memory, and with it a thread's records");
+            gw_convert_loss(c, t.line.now, (struct gw_note){.code = GW_NOTE_RING_OVERWRITTEN});
             close_all(&t, t.line.now);
         } else if (ring->loss.records) {
             begin_gap(&t, ring->loss.since, ring->loss.records, end);

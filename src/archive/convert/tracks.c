@@ -76,14 +76,14 @@ static void write_range(struct tracks *t, const struct gw_row *row)
         }
     }
     if (!line && t->lanes.count == MAX_LANES) {
-        gw_convert_loss(t->converter, 1, row->start,
-                        "marker ranges left out, since more than 64 crossed at once");
+        gw_convert_loss(t->converter, row->start,
+                        (struct gw_note){.code = GW_NOTE_RANGES_CROSSED, .count = 1});
         return;
     }
     if (!line)
         line = &add_lane(t, GW_LOCATION_LANE, GW_PATH("Ranges %zu", t->lanes.count + 1), GW_NONE)
                     ->line;
-    gw_marker_attributes(t->converter, GW_ROLE_RANGE, row->range.id);
+    gw_marker_attributes(t->converter, GW_CLASS_RANGE, row->range.id);
     gw_timeline_enter(line,
                       &(struct gw_frame){row->range.region, .start = row->start, .until = row->end,
                                          .unfinished = row->range.unfinished},
@@ -102,7 +102,7 @@ static struct lane *add_stream_lane(struct tracks *t, const struct gw_rec_gpu *g
                                            : "copies";
     uint32_t given =
         shared ? GW_NONE : gw_map_get(&c->process.names, gw_pair(GW_NAMED_STREAM, gpu->stream));
-    char *name = gw_format("%s[%s:%s]%s%s%s", gw_api_label(gw_part_gpu_api(&c->part)), device,
+    char *name = gw_format("%s[%s:%s]%s%s%s", gw_api_info(gw_part_gpu_api(&c->part))->label, device,
                            place, given == GW_NONE ? "" : " ",
                            given == GW_NONE ? "" : gw_part_text(&c->part, given),
                            t->lanes.count ? GW_PATH(" lane %zu", t->lanes.count + 1) : "");
@@ -135,9 +135,7 @@ static void write_gpu(struct tracks *t, struct gw_row *row)
         row->repaired = true;
     }
     if (row->repaired)
-        gw_convert_note(t->converter, false, 1, GW_NO_TIME,
-                        "GPU operations whose times were repaired: they were zero, ran backwards "
-                        "or overlapped");
+        GW_CONVERT_NOTE(t->converter, OPERATIONS_REPAIRED, .count = 1);
     chosen->last = row->gpu;
     gw_write_gpu(&chosen->line, chosen->seat, row);
     gw_convert_keep_row(t->converter, row);

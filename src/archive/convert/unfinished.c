@@ -40,8 +40,7 @@ void gw_in_flight_convert(struct gw_converter *c, const struct gw_journal_proces
 void gw_unfinished_add(struct gw_converter *c, const struct gw_rec_gpu *gpu)
 {
     struct gw_process_state *p = &c->process;
-    gw_convert_note(c, false, 1, GW_NO_TIME,
-                    "GPU operations not seen to end, which only the HDF5 file lists");
+    GW_CONVERT_NOTE(c, OPERATIONS_UNFINISHED, .count = 1);
     uint32_t index =
         GW_FIND_OR_PUSH(&p->unfinished_queues, gw_gpu_queue_key(gpu), p->first_unfinished, *gpu);
     if (gw_gpu_precedes(gpu, &p->first_unfinished.at[index]))
@@ -54,11 +53,10 @@ static void name_kernel(struct gw_converter *c, const struct gw_rec_gpu *gpu)
     const char *name = gw_part_text(&c->part, c->part.regions.at[region].name);
     char *readable =
         c->journal.identity.kernel_names == GW_NAMES_MANGLED ? NULL : gw_demangle(name);
-    const char *state = gpu->flags & GW_GPU_IN_LINE
-                            ? "unfinished when last seen, and first on its GPU"
-                            : "unfinished, and first in its GPU queue";
-    gw_convert_note(c, false, 0, GW_NO_TIME,
-                    GW_PATH("%s: kernel %.900s", state, readable ? readable : name));
+    gw_convert_note(c, GW_NO_TIME,
+                    (struct gw_note){gpu->flags & GW_GPU_IN_LINE ? GW_NOTE_KERNEL_FIRST_ON_GPU
+                                                                 : GW_NOTE_KERNEL_FIRST_IN_QUEUE,
+                                     .subject = readable ? readable : name});
     free(readable);
 }
 

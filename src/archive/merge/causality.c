@@ -247,21 +247,16 @@ void gw_job_tighten_clocks(struct gw_job *job)
     }
     if (m.domains.count > 1 && links > job->link_budget) {
         job->postponed = true;
-        gw_job_remark(job, "the messages were too many to check the clocks against now; 'gpuwrap "
-                           "merge' does that");
+        GW_JOB_NOTE(job, -1, CLOCK_CHECK_POSTPONED);
     } else if (m.domains.count > 1) {
         gw_fit *maps = gw_zalloc(m.domains.count, sizeof *maps);
         m.stride = job->link_limit ? links / job->link_limit + 1 : 1;
         if (m.stride > 1)
-            gw_job_remark(job, GW_PATH("the messages were so many that the clocks were checked "
-                                       "against only one in %" PRIu64,
-                                       m.stride));
+            GW_JOB_NOTE(job, -1, CLOCK_CHECK_SAMPLED, .number = m.stride);
         match(&m);
         size_t broken = gw_tighten(&m.causality, m.domains.count, reference, maps);
         if (broken)
-            gw_job_remark(job, GW_PATH("%zu messages or collectives end before they begin, and no "
-                                       "plausible clocks mend them",
-                                       broken));
+            GW_JOB_NOTE(job, -1, MESSAGES_REVERSED, .number = broken);
         GW_EACH (input, job->inputs) {
             const gw_fit *map = &maps[domain_of(&m, input)];
             job->tightened |= map->count;

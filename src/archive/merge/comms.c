@@ -52,7 +52,7 @@ static uint32_t group_of_locations(struct unifier *u, const struct gw_process *p
 {
     struct gw_job *job = u->job;
     begin_group(u, OTF2_GROUP_TYPE_COMM_GROUP,
-                with_streams ? gw_otf2_paradigm(job->gpu_api) : OTF2_PARADIGM_PTHREAD);
+                with_streams ? gw_api_paradigm(job->gpu_api) : OTF2_PARADIGM_PTHREAD);
     for (uint32_t i = process->first_location;
          i < process->first_location + process->location_count; i++) {
         struct gw_location *location = &job->locations.at[i];
@@ -178,7 +178,7 @@ void gw_job_unify_comms(struct gw_job *job)
     struct unifier u = {.job = job};
     /* Groups must be defined after the lists that they index, so those take the first ids. Their
      * members are filled in when they are written. */
-    const OTF2_Paradigm paradigms[] = {OTF2_PARADIGM_MPI, gw_otf2_paradigm(job->gpu_api),
+    const OTF2_Paradigm paradigms[] = {OTF2_PARADIGM_MPI, gw_api_paradigm(job->gpu_api),
                                        OTF2_PARADIGM_PTHREAD};
     for (size_t i = 0; i < GW_LENGTH(paradigms); i++) {
         begin_group(&u, OTF2_GROUP_TYPE_COMM_LOCATIONS, paradigms[i]);

@@ -132,7 +132,9 @@ static void write_totals(const struct gw_job *job, hid_t file)
     gw_profile profile = gw_job_profile(job, true);
     GW_EACH (row, profile) {
         const struct gw_region_def *region = gw_interned(&job->regions, row->region);
-        int kind = region->role >= GW_ROLE_KERNEL ? 1 + region->role - GW_ROLE_KERNEL : 0;
+        static const int marker_kinds[GW_CLASS_COUNT] = {
+            [GW_CLASS_PUSH] = 2, [GW_CLASS_RANGE] = 3, [GW_CLASS_MARK] = 4};
+        int kind = gw_class_kind(region->cls) == GW_REGION_KERNEL ? 1 : marker_kinds[region->cls];
         GW_TABLE_ADD(&table, row->rank, region->name, kind, row->calls, row->total_ns,
                      row->self_ns);
     }

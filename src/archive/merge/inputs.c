@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "archive/convert.h"
-#include "archive/folder.h"
+#include "journal/folder.h"
 #include "journal/reader.h"
 #include "util/cores.h"
 #include "util/progress.h"
@@ -162,11 +162,8 @@ static void note_unreadable(struct gw_job *job, const struct gw_rank_journal *so
 {
     struct gw_journal journal;
     const char *obstacle = gw_journal_open(&journal, JOURNAL_OF(source));
-    gw_job_note(
-        job, source->rank,
-        (struct gw_note){gw_job_name(job, GW_PATH("the journal can't be read: %s",
-                                                  obstacle ? obstacle : "it has only just begun")),
-                         true, .since = GW_NO_TIME});
+    GW_JOB_NOTE(job, source->rank, JOURNAL_UNREADABLE,
+                .cause = obstacle ? obstacle : "it has only just begun");
     gw_journal_close(&journal);
 }
 

@@ -25,21 +25,22 @@ char *gw_job_command(const struct gw_process *process)
     return gw_text_command(words.data, words.size);
 }
 
-void gw_job_note(struct gw_job *job, int32_t rank, struct gw_note note)
+void gw_job_note(struct gw_job *job, int32_t rank, int64_t since, struct gw_note note)
 {
-    uint32_t index = GW_FIND_OR_PUSH(&job->note_index, note.text, job->notes,
-                                     {note.text, note.lost, 0, note.since, {0}});
-    struct gw_note *total = &job->notes.at[index];
-    total->count += note.count;
-    total->since = GW_MIN(total->since, note.since);
+    uint32_t subject = gw_job_name(job, note.subject ? note.subject : "");
+    uint32_t cause = gw_job_name(job, note.cause ? note.cause : "");
+    uint64_t key[] = {note.code, gw_pair(subject, cause), note.number};
+    uint32_t index = gw_intern(&job->note_index, key, sizeof key);
+    if (index == job->notes.count)
+        GW_PUSH(job->notes,
+                {{note.code, gw_job_text(job, subject), gw_job_text(job, cause), note.number, 0},
+                 .since = since});
+    struct gw_job_note *total = &job->notes.at[index];
+    total->is.count += note.count;
+    total->since = GW_MIN(total->since, since);
     if (rank >= 0)
         GW_PUSH(total->ranks, rank);
-    job->lost |= note.lost;
-}
-
-void gw_job_remark(struct gw_job *job, const char *text)
-{
-    gw_job_note(job, -1, (struct gw_note){gw_job_name(job, text), .since = GW_NO_TIME});
+    job->lost |= gw_note_is_loss(note.code);
 }
 
 const char *gw_job_clock_method(const struct gw_job *job)
@@ -86,11 +87,7 @@ static void synchronise(struct gw_job *job)
     job->end += shift;
     if (job->clock_method == GW_SYNC_REALTIME) {
         job->clock_error = -1;
-        gw_job_remark(
-            job,
-            "some nodes' clocks were not compared, and are aligned only by their time of day and "
-            "their messages; unless the job was very short, allow UDP between nodes, or name a "
-            "network with --clock-interface");
+        GW_JOB_NOTE(job, -1, CLOCKS_NOT_COMPARED);
     }
 }
 
@@ -144,7 +141,7 @@ static uint32_t context_group(struct gw_job *job, struct gw_map *known, uint32_t
         const struct gw_part_device *used =
             device == GW_NONE ? NULL : &input->part.devices.at[device];
         const char *given = used ? gw_part_text(&input->part, used->name) : "";
-        const char *api = gw_api_label(gw_part_gpu_api(&input->part));
+        const char *api = gw_api_info(gw_part_gpu_api(&input->part))->label;
         const char *name =
             used ? GW_PATH("%s Context %u%s%.200s", api, used->is.index, *given ? " " : "", given)
                  : GW_PATH("%s Host Context", api);
@@ -184,12 +181,11 @@ static void gather_notes(struct gw_job *job)
         const struct gw_part *part = &input->part;
         int32_t rank = gw_job_process(job, input, 0)->rank;
         GW_EACH (note, part->notes)
-            gw_job_note(job, rank,
-                        (struct gw_note){gw_job_string(job, input, note->text), note->lost,
-                                         note->count,
-                                         .since = note->since == GW_NO_TIME
-                                                      ? GW_NO_TIME
-                                                      : gw_job_time(job, input, note->since)});
+            gw_job_note(
+                job, rank,
+                note->since == GW_NO_TIME ? GW_NO_TIME : gw_job_time(job, input, note->since),
+                (struct gw_note){note->code, gw_part_text(part, note->subject),
+                                 gw_part_text(part, note->cause), note->number, note->count});
         job->cut_off |= part->head.status < 0 || WIFSIGNALED(part->head.status);
         GW_EACH (call, part->open_calls)
             job->cut_off |= call->on_master && !gw_job_process(job, input, call->process)->replaced;
@@ -246,5 +242,5 @@ void gw_job_free(struct gw_job *job)
                                   &job->groups, &job->paths,   &job->counters};
     for (size_t i = 0; i < GW_LENGTH(tables); i++)
         gw_intern_free(tables[i]);
-    gw_map_free(&job->note_index);
+    gw_intern_free(&job->note_index);
 }

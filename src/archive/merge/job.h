@@ -4,6 +4,7 @@
 
 #include "archive/part.h"
 #include "clock/sync.h"
+#include "journal/notes.h"
 
 /* X(name): the part's tables whose indices become the job's. */
 /* clang-format off */
@@ -71,7 +72,7 @@ struct gw_context_group { /* a process's use of a device: an OTF2 location group
 };
 
 struct gw_region_def {
-    uint32_t name, mangled, api, role;
+    uint32_t name, mangled, api, cls;
 };
 
 struct gw_context_def {
@@ -93,10 +94,8 @@ struct gw_group_head {
     uint32_t type, paradigm; /* OTF2's */
 };
 
-struct gw_note {
-    uint32_t text;
-    bool lost;
-    uint64_t count;
+struct gw_job_note {
+    struct gw_note is;     /* its texts are in `names` */
     int64_t since;         /* from the job's start, or GW_NO_TIME */
     GW_VEC(int32_t) ranks; /* rising; none if it is about the whole job */
 };
@@ -132,8 +131,8 @@ struct gw_job {
     struct gw_intern paths; /* uint32_t names */
     GW_VEC(struct gw_comm_def) comms;
     GW_VEC(struct gw_handle_def) windows, files; /* a file's `name` is its index in `paths` */
-    GW_VEC(struct gw_note) notes;
-    struct gw_map note_index;
+    GW_VEC(struct gw_job_note) notes;
+    struct gw_intern note_index;
 
     bool chosen_ranks; /* the missing ranks are those that --ranks left out */
     bool size_unknown; /* so any number of further ranks may be missing */
@@ -161,10 +160,10 @@ static inline uint32_t gw_job_string(struct gw_job *job, const struct gw_input *
     return gw_job_name(job, gw_part_text(&input->part, string));
 }
 
-void gw_job_note(struct gw_job *job, int32_t rank, struct gw_note note);
-
-/* A note about the whole job that tells of no loss. */
-void gw_job_remark(struct gw_job *job, const char *text);
+/* `rank` is -1 for a note about the whole job, and `since` may be GW_NO_TIME. */
+void gw_job_note(struct gw_job *job, int32_t rank, int64_t since, struct gw_note note);
+#define GW_JOB_NOTE(job, rank, name, ...)                                                          \
+    gw_job_note(job, rank, GW_NO_TIME, (struct gw_note){.code = GW_NOTE_##name, __VA_ARGS__})
 
 const char *gw_job_clock_method(const struct gw_job *job);
 

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "archive/folder.h"
 #include "archive/merge/inputs.h"
 #include "archive/merge/publish.h"
 #include "archive/merge/team.h"
+#include "journal/folder.h"
 
 /* Ends of messages to match: in a job that holds an allocation, and at all. See docs/clock.md. */
 enum { IN_JOB_LINKS = 1000000, MOST_LINKS = 20000000 };
@@ -68,7 +68,8 @@ static bool merged_already(const struct gw_merge *request, const char *first,
         gw_die("%s has no journals: the job ended before it recorded anything", first);
     if (request->directory || request->name)
         gw_die("%s has no journals left to make other results from; see --keep-journals", first);
-    gw_folder_remove_journals(first); /* what a merge that was killed may have left of them */
+    gw_folder_remove_journals(
+        first, &gw_part_entry); /* what a merge that was killed may have left of them */
     gw_warn("%s is merged already", first);
     return true;
 }
@@ -78,7 +79,7 @@ static void remove_journals(const struct gw_merge *request, const char *director
     for (char **source = request->sources; *source; source++) {
         if (!gw_same_file(*source, directory))
             gw_publish_pointer(*source, directory);
-        gw_folder_remove_journals(*source);
+        gw_folder_remove_journals(*source, &gw_part_entry);
     }
 }
 

@@ -1,4 +1,6 @@
 /* otf2_definitions.c - the archive's global definitions, in the order that Score-P writes them */
+#include <stdio.h>
+
 #include "archive/merge/job.h"
 #include "archive/otf2.h"
 #include "util/file.h"
@@ -36,8 +38,9 @@ static void define_paradigms(const struct output *out)
            TEXT_VALUE("Win ${id}"));
     DEFINE(Paradigm, OTF2_PARADIGM_PTHREAD, TEXT("Pthread"),
            OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
-    OTF2_Paradigm gpu = gw_otf2_paradigm(out->job->gpu_api);
-    DEFINE(Paradigm, gpu, TEXT(gw_api_label(out->job->gpu_api)), OTF2_PARADIGM_CLASS_ACCELERATOR);
+    OTF2_Paradigm gpu = gw_api_paradigm(out->job->gpu_api);
+    DEFINE(Paradigm, gpu, TEXT(gw_api_info(out->job->gpu_api)->label),
+           OTF2_PARADIGM_CLASS_ACCELERATOR);
     DEFINE(ParadigmProperty, gpu, OTF2_PARADIGM_PROPERTY_RMA_ONLY, OTF2_TYPE_UINT8,
            (OTF2_AttributeValue){.uint8 = OTF2_TRUE});
     DEFINE(IoParadigm, GW_IO_PARADIGM_MPI, TEXT("MPI-IO"), TEXT("MPI I/O"),
@@ -148,15 +151,14 @@ static void define_locations(const struct output *out)
 
 static void define_regions(const struct output *out)
 {
-#define X(name, otf2) OTF2_REGION_ROLE_##otf2,
-    static const OTF2_RegionRole roles[] = {GW_ROLES(X)};
-#undef X
     const struct gw_job *job = out->job;
     for (uint32_t id = 0; id < job->regions.items.count; id++) {
         const struct gw_region_def *region = gw_interned(&job->regions, id);
-        DEFINE(Region, id, region->name, region->mangled, 0, roles[region->role],
-               gw_otf2_paradigm(region->api), OTF2_REGION_FLAG_NONE,
-               TEXT(gw_api_label(region->api)), 0, 0);
+        char *meaning = gw_meaning_describe((struct gw_meaning){region->api, region->cls});
+        DEFINE(Region, id, region->name, region->mangled, TEXT(meaning), gw_class_role(region->cls),
+               gw_api_paradigm(region->api), OTF2_REGION_FLAG_NONE,
+               TEXT(gw_api_info(region->api)->label), 0, 0);
+        free(meaning);
     }
     for (uint32_t id = 0; id < job->contexts.items.count; id++) {
         const struct gw_context_def *context = gw_interned(&job->contexts, id);
@@ -202,19 +204,12 @@ static void define_pc_samples(const struct output *out)
 /* Vampir's function group of a region; NULL leaves it to the paradigm. */
 static const char *function_group(const struct gw_region_def *region)
 {
-    static const char *const by_role[GW_ROLE_COUNT][2] = {
-        [GW_ROLE_FUNCTION] = {"HIP_API", "CUDA_API"},
-        [GW_ROLE_KERNEL] = {"HIP_KERNEL", "CUDA_KERNEL"},
-        [GW_ROLE_COPY] = {"HIP_MEMCPY", "CUDA_MEMCPY"},
-        [GW_ROLE_ALLOCATE] = {"HIP_MALLOC", "CUDA_MALLOC"},
-        [GW_ROLE_DEALLOCATE] = {"HIP_MALLOC", "CUDA_MALLOC"},
-        [GW_ROLE_SYNC] = {"HIP_SYNC", "CUDA_SYNC"},
-    };
-    bool is_cuda = region->api == GW_API_CUDA;
-    if (is_cuda || region->api == GW_API_HIP)
-        return by_role[*by_role[region->role] ? region->role : GW_ROLE_FUNCTION][is_cuda];
-    return region->api == GW_API_MPI || region->api == GW_API_CALLER ? NULL
-                                                                     : gw_api_label(region->api);
+    static char group[64];
+    const struct gw_api_info *api = gw_api_info(region->api);
+    bool is_runtime = gw_vendor_of(region->api) || region->api == GW_API_HIP_COMPILER;
+    snprintf(group, sizeof group, "%s%s", api->label,
+             is_runtime ? gw_class_info(region->cls)->group : "");
+    return region->api == GW_API_MPI || region->api == GW_API_PROGRAM ? NULL : group;
 }
 
 typedef GW_VEC(uint64_t) member_list;

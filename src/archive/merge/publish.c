@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
-#include "archive/folder.h"
 #include "archive/part.h"
+#include "journal/folder.h"
 #include "util/text.h"
 
 #define SCRATCH_PREFIX ".merging-"

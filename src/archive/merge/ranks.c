@@ -124,10 +124,7 @@ static void follow_restarts(struct gw_job *job)
         process->replaced =
             process < leader && process->is->own_rank >= 0 && leader->seat == GW_NONE;
         if (process->replaced)
-            gw_job_note(job, process->rank,
-                        (struct gw_note){gw_job_name(job, "started more than once; the "
-                                                          "report follows the last attempt"),
-                                         .since = GW_NO_TIME});
+            GW_JOB_NOTE(job, process->rank, RANK_RESTARTED);
     }
 }
 

@@ -45,7 +45,7 @@ void gw_job_remark_on_samples(struct gw_job *job)
     uint64_t samples = 0;
     GW_EACH (row, profile)
         samples += row->self;
-    char *text = gw_format("sampled CPU time:");
+    char *text = NULL;
     for (size_t i = 0; i < GW_MIN(profile.count, NAMED_FUNCTIONS); i++) {
         const struct gw_region_def *region = gw_interned(&job->regions, profile.at[i].region);
         double percent = 100.0 * profile.at[i].self / samples;
@@ -55,7 +55,7 @@ void gw_job_remark_on_samples(struct gw_job *job)
                                       gw_job_text(job, region->name)));
     }
     if (samples)
-        gw_job_remark(job, text);
+        GW_JOB_NOTE(job, -1, SAMPLED_FUNCTIONS, .subject = text);
     free(text);
     free(profile.at);
 }

@@ -102,9 +102,9 @@ static void print_work(FILE *out, const struct gw_job *job)
     struct gw_pair_traffic sent = gw_job_all_traffic(job);
     GW_EACH (row, profile) {
         const struct gw_region_def *region = gw_interned(&job->regions, row->region);
-        calls += region->role < GW_ROLE_KERNEL ? row->calls : 0;
-        markers += region->role > GW_ROLE_KERNEL ? row->calls : 0;
-        kernels += region->role == GW_ROLE_KERNEL ? row->calls : 0;
+        *(gw_class_kind(region->cls) == GW_REGION_KERNEL ? &kernels
+          : gw_class_has(region->cls, GW_MARKER)         ? &markers
+                                                         : &calls) += row->calls;
     }
     GW_EACH (input, job->inputs) {
         copies += input->part.head.copies;
@@ -200,8 +200,7 @@ static void print_place(FILE *out, const struct gw_job *job, uint64_t key,
     fputs(" in ", out);
     print_text(out, gw_job_text(job, region->name), NAME_WIDTH);
     if (party->peer != GW_NONE)
-        fprintf(out, " %s %u", strcasestr(gw_job_text(job, region->name), "send") ? "to" : "from",
-                party->peer);
+        fprintf(out, " %s %u", gw_class_has(region->cls, GW_SENDS) ? "to" : "from", party->peer);
     if ((uint32_t)key != GW_NONE) {
         const struct gw_context_def *context = gw_interned(&job->contexts, (uint32_t)key);
         const struct gw_region_def *caller = gw_interned(&job->regions, context->region);
@@ -276,7 +275,7 @@ static void print_notes(FILE *out, const struct gw_job *job)
               out);
     }
     for (size_t i = 0; i < GW_MIN(job->notes.count, MAX_NOTES); i++) {
-        const struct gw_note *note = &job->notes.at[i];
+        const struct gw_job_note *note = &job->notes.at[i];
         fputs("  ", out);
         if (note->ranks.count) {
             print_ranks(out, note->ranks.at, note->ranks.count);
@@ -284,9 +283,11 @@ static void print_notes(FILE *out, const struct gw_job *job)
                 fprintf(out, ", from %s on", GW_TIME(note->since));
             fputs(": ", out);
         }
-        print_text(out, gw_job_text(job, note->text), NOTE_WIDTH);
-        if (note->count)
-            fprintf(out, " (%s)", GW_COUNT(note->count));
+        char *sentence = gw_note_sentence(&note->is);
+        print_text(out, sentence, NOTE_WIDTH);
+        free(sentence);
+        if (note->is.count)
+            fprintf(out, " (%s)", GW_COUNT(note->is.count));
         fputc('\n', out);
     }
     if (job->notes.count > MAX_NOTES)

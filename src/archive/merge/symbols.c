@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "archive/merge/job.h"
-#include "archive/merge/lines.h"
+#include "symbols/lines.h"
 #include "util/demangle.h"
 #include "util/file.h"
 
@@ -32,16 +32,17 @@ static void truncate_name(char *name)
     }
 }
 
-static uint32_t unify_region(struct gw_job *job, const char *name, uint32_t api, uint32_t role)
+static uint32_t unify_region(struct gw_job *job, const char *name, uint32_t api, uint32_t cls)
 {
-    bool is_symbol = role == GW_ROLE_KERNEL || api == GW_API_CALLER;
-    uint32_t style = role == GW_ROLE_KERNEL ? job->identity->kernel_names : GW_NAMES_WHOLE;
+    bool is_kernel = gw_class_kind(cls) == GW_REGION_KERNEL;
+    bool is_symbol = is_kernel || api == GW_API_PROGRAM;
+    uint32_t style = is_kernel ? job->identity->kernel_names : GW_NAMES_WHOLE;
     char *readable = is_symbol && style != GW_NAMES_MANGLED ? gw_demangle(name) : NULL;
     if (readable && style == GW_NAMES_TRUNCATED)
         truncate_name(readable);
     uint32_t mangled = gw_job_name(job, name);
     uint32_t id = GW_INTERN(&job->regions, struct gw_region_def,
-                            readable ? gw_job_name(job, readable) : mangled, mangled, api, role);
+                            readable ? gw_job_name(job, readable) : mangled, mangled, api, cls);
     free(readable);
     return id;
 }
@@ -75,11 +76,7 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
     /* What is not a path names a kind of memory, such as [vdso]. */
     bool is_file = *path == '/';
     if (!unchanged && is_file)
-        gw_job_remark(
-            job,
-            GW_PATH(
-                "call sites in %.2000s are only addresses: it has changed or gone since the run",
-                path));
+        GW_JOB_NOTE(job, -1, SITES_UNRESOLVED, .subject = path);
     for (; site < end && !compare_modules(&site->is, &first->is); site++) {
         if (site > first && !compare_sites(site, site - 1)) {
             *site->place = *site[-1].place;
@@ -97,7 +94,7 @@ static struct site *resolve_module(struct gw_job *job, const char *path, struct 
                                : *path   ? path
                                          : "(unknown)";
         *site->place = (struct gw_context_def){
-            unify_region(job, function, GW_API_CALLER, GW_ROLE_FUNCTION),
+            unify_region(job, function, GW_API_PROGRAM, GW_CLASS_FUNCTION),
             gw_job_name(job, place.file ? place.file : path), place.file ? place.line : 0, GW_NONE};
         free(unversioned);
     }
@@ -129,7 +126,7 @@ void gw_job_unify_symbols(struct gw_job *job)
         const struct gw_part *part = &input->part;
         GW_EACH (region, part->regions)
             input->map.regions[region - part->regions.at] =
-                unify_region(job, gw_part_text(part, region->name), region->api, region->role);
+                unify_region(job, gw_part_text(part, region->name), region->api, region->cls);
         GW_EACH (context, part->contexts) {
             GW_PUSH(sites, {*context, place});
             place++;

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "archive/folder.h"
 #include "archive/merge/inputs.h"
+#include "journal/folder.h"
 
 #define TEAM_FOLDER "%s/.team"
 #define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"

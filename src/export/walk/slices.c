@@ -1,8 +1,8 @@
 /* slices.c - reading locations side by side, and pairing the starts and ends of their slices */
-#include "analysis/heap.h"
 #include "export/walk/walker.h"
 #include "util/command.h"
 #include "util/hash.h"
+#include "util/heap.h"
 #include "util/progress.h"
 #include "util/text.h"
 

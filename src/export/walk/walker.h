@@ -2,8 +2,8 @@
 #ifndef GW_WALKER_H
 #define GW_WALKER_H
 
-#include "analysis/events.h"
 #include "export/walk.h"
+#include "trace/events.h"
 
 struct gw_walk_frame {
     struct gw_slice slice;

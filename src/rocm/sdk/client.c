@@ -1,12 +1,12 @@
 /* client.c - gpuwrap-rocm-sdk.so: a client of rocprofiler-sdk, beside the program's own
  *
- * The probe loads it only into a process that has the SDK: see probe/rocm_sdk.c. */
+ * The probe loads it only into a process that has the SDK: see rocm/probe/sdk.c. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
-#include "journal/rocprofv3.h"
 #include "probe/gpu.h"
+#include "record/rocprofv3.h"
 #include "rocm/bridge.h"
 #include "rocm/sdk/interface.h"
 
@@ -194,7 +194,7 @@ static int initialize(void *finalize, void *data)
         make_context(GW_COPIES, GW_SDK_MEMORY_COPY) &&
         !sdk.at_intercept_table_registration(on_tables, GW_SDK_HSA_TABLE, NULL))
         return 0;
-    gw_note(false, 0, "rocprofiler-sdk refused to report kernels to gpuwrap");
+    GW_NOTE(SDK_REFUSED);
     return -1;
 }
 
@@ -226,8 +226,7 @@ struct gw_sdk_client *rocprofiler_configure(uint32_t version, const char *versio
     if (!(gw_domains() & (GW_DOMAIN_KERNEL | GW_DOMAIN_COPY)) || getenv(GW_ROCPROFV3_VARIABLE))
         return NULL;
     if (version < GW_SDK_OLDEST || version >= GW_SDK_UNKNOWN || !find_functions()) {
-        gw_note(false, 0, "the program uses rocprofiler-sdk %s, and gpuwrap knows only 0.4 to 1.x",
-                version_text);
+        GW_NOTE(SDK_RELEASE_UNKNOWN, .subject = version_text);
         return NULL;
     }
     void *plugin = gw_plugin_open(GW_HSA_PLUGIN_FILE);

@@ -1,0 +1,178 @@
+/* options.c - finding the options in variables and on the command line */
+#include "options/options.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "clock/source.h"
+#include "config.h"
+#include "journal/journal.h"
+#include "options/pattern.h"
+#include "options/table.h"
+#include "record/ring.h"
+#include "util/command.h"
+
+struct parser {
+    enum gw_command command;
+    struct gw_options options;
+    uint32_t asked, refused; /* domains */
+};
+
+static void apply(struct parser *p, const struct gw_option *o, const char *source, const char *text)
+{
+    bool on;
+    if (o->row == GW_ROW_FIELD) {
+        gw_option_store(o, (char *)&p->options + o->target, source, text);
+    } else if (o->row == GW_ROW_IGNORED) {
+        GW_PUSH(p->options.ignored, gw_format("%s does nothing here: %s", source, o->help));
+    } else {
+        gw_option_store(o, &on, source, text);
+        p->asked = on ? p->asked | o->target : p->asked & ~o->target;
+        p->refused = on ? p->refused & ~o->target : p->refused | o->target;
+    }
+}
+
+/* The command line's lists replace those of variables, so these come second for lists. */
+static void apply_variables(struct parser *p, bool lists)
+{
+    GW_EACH_OPTION (o) {
+        if (!(o->commands & p->command) || gw_option_is_list(o) != lists ||
+            (lists && ((gw_words *)((char *)&p->options + o->target))->count))
+            continue;
+        char variable[64];
+        snprintf(variable, sizeof variable, "GPUWRAP_%s", o->name);
+        for (char *c = variable; *c; c++)
+            *c = *c == '-' ? '_' : toupper(*c);
+        const char *text = getenv(variable);
+        /* The variables that say where a job's results go don't redirect a later command. */
+        if (text && *text && !(p->command != GW_RECORD && o->kind == GW_KIND_PATTERN))
+            apply(p, o, variable, text);
+    }
+}
+
+/* Finds the option in `word`, and the value that is attached to it, if any. */
+static const struct gw_option *find(enum gw_command command, const char *word, const char **value)
+{
+    size_t length = strcspn(word, "=");
+    const struct gw_option *named =
+        word[1] == '-' ? gw_option_named(command, word + 2, length - 2) : NULL;
+    if (named) {
+        *value = word[length] ? word + length + 1 : NULL;
+        return named;
+    }
+    GW_EACH_OPTION (o)
+        if (o->commands & command && strchr(o->letters, word[1]) && (!word[2] || o->value)) {
+            *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+            return o;
+        }
+    gw_usage_error("unknown option '%.*s'; see 'gpuwrap --help'", (int)length, word);
+}
+
+static bool has_separator(char **words)
+{
+    while (*words && strcmp(*words, "--"))
+        words++;
+    return *words;
+}
+
+/* Takes one option and its values, and returns what follows them. */
+static char **take_option(struct parser *p, char **next)
+{
+    bool all = !strcmp(*next, "--help-all");
+    if (all || !strcmp(*next, "--help") || !strcmp(*next, "-h")) {
+        gw_print_help(p->command, all);
+        exit(0);
+    }
+    if (!strcmp(*next, "--version") || !strcmp(*next, "-v")) {
+        puts(PACKAGE_STRING);
+        exit(0);
+    }
+    const char *value;
+    const struct gw_option *o = find(p->command, *next++, &value);
+    bool optional = o->kind == GW_KIND_SWITCH || o->kind == GW_KIND_RATE, attached = value;
+    /* A truth value that is the last word is the program `true` or `false`. */
+    if (!value && *next &&
+        (optional ? o->kind == GW_KIND_SWITCH && gw_truth(*next) >= 0 && next[1]
+                  : strcmp(*next, "--")))
+        value = *next++;
+    char source[64];
+    snprintf(source, sizeof source, "--%s", o->name);
+    apply(p, o, source, value ? value : optional ? "true" : "");
+    if (gw_option_is_list(o) && !attached && has_separator(next))
+        while (**next != '-')
+            apply(p, o, source, *next++);
+    return next;
+}
+
+/* A recorder does this itself, with its wrapper's pid. */
+static void expand_keys(enum gw_command command, const char *source, const char **pattern)
+{
+    if (!*pattern || command == GW_RECORD)
+        return;
+    struct gw_launch launch = gw_launch_detect();
+    if (command == GW_MERGE && launch.size > 1 && gw_pattern_differs_by_rank(*pattern))
+        gw_usage_error("%s: the tasks make one archive, so '%s' must be the same for all", source,
+                       *pattern);
+    char *expanded = gw_pattern_expand(*pattern, &launch, getpid());
+    free((char *)*pattern);
+    *pattern = expanded;
+}
+
+static void finish(struct parser *p)
+{
+    struct gw_options *options = &p->options;
+    expand_keys(p->command, "--output-directory", &options->directory);
+    expand_keys(p->command, "--output-file", &options->name);
+    uint32_t chosen = p->asked & ~GW_DOMAIN_MPI ? p->asked | GW_DOMAIN_MPI : GW_DEFAULT_DOMAINS;
+    options->domains = chosen & ~p->refused;
+    if (p->asked & GW_DOMAIN_HIP_RUNTIME)
+        options->domains |= GW_DOMAIN_HIP_QUERY;
+
+    gw_log_set_level(options->log_level);
+    gw_keep_commands = options->keep_commands;
+    if (options->periods.count > GW_MAX_PERIODS)
+        gw_usage_error("--collection-period takes at most %d periods", GW_MAX_PERIODS);
+    if (options->mangled_kernels && options->truncate_kernels)
+        gw_usage_error("--truncate-kernels shortens demangled names; leave out --mangled-kernels");
+    if (options->pass > 0 && !options->input)
+        gw_usage_error("--pass chooses among the passes of a file; name one with -i");
+
+    uint64_t size = options->buffer_size;
+    if (size < GW_RING_MIN_BYTES || size > GW_BLOCK_MAX_BYTES || size & (size - 1))
+        gw_usage_error("--buffer-size must be a power of two from 32K to 64M");
+    if (options->name && (!*options->name || strchr(options->name, '/') || *options->name == '.' ||
+                          !strcmp(options->name, GW_JOURNAL_FOLDER) ||
+                          !strcmp(options->name, GW_SUMMARY_FILE) || strlen(options->name) > 100))
+        gw_usage_error("--output-file needs a plain name of up to 100 bytes, other than "
+                       "'" GW_JOURNAL_FOLDER "'; give a folder with -d");
+    const char *tables = options->summary_file;
+    if (tables && (strchr(tables, '/') || strlen(tables) > 100))
+        gw_usage_error("--summary-output-file needs a plain name of up to 100 bytes: the file goes "
+                       "beside the archive");
+}
+
+struct gw_options gw_options_parse(enum gw_command command, char **arguments)
+{
+    static struct parser p; /* owns the lists */
+    p = (struct parser){command, gw_option_defaults, 0, 0};
+    p.options.clock = gw_clock_cycles_steady() ? GW_CLOCK_CYCLES : GW_CLOCK_RAW;
+    apply_variables(&p, false);
+    /* A program's own options follow it; a subcommand's may follow its operands. */
+    char **next = arguments, **operand = arguments;
+    while (*next && strcmp(*next, "--")) {
+        if (**next == '-' && (*next)[1])
+            next = take_option(&p, next);
+        else if (command == GW_RECORD)
+            break;
+        else
+            *operand++ = *next++;
+    }
+    next += *next && !strcmp(*next, "--");
+    p.options.operands = command == GW_RECORD ? next : arguments;
+    if (command != GW_RECORD)
+        while ((*operand++ = *next++))
+            ;
+    apply_variables(&p, true);
+    finish(&p);
+    return p.options;
+}

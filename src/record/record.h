@@ -1,0 +1,429 @@
+/* record.h - the records that the probe writes to rings and the journal keeps
+ *
+ * A record is one 64-bit head (type, a 24-bit argument, the low half of the time) and a payload
+ * whose size the type fixes. Type numbers, payloads and the enumerations here are stored on
+ * disk: append to them, never reorder. Ids are local to a process, count from 1, and 0 means
+ * "unknown". */
+#ifndef GW_RECORD_H
+#define GW_RECORD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "record/apis.h"
+#include "record/classes.h"
+
+#define GW_ID_MAX 0xffffffu
+#define GW_BLOB_CHUNK 4096 /* most bytes in one BLOB record */
+
+/* ---- Enumerations of communication: the names and values are OTF2's ---- */
+
+/* clang-format off */
+#define GW_COLLECTIVES(X)                                                                          \
+    X(BARRIER) X(BCAST) X(GATHER) X(GATHERV) X(SCATTER) X(SCATTERV) X(ALLGATHER) X(ALLGATHERV)     \
+    X(ALLTOALL) X(ALLTOALLV) X(ALLTOALLW) X(ALLREDUCE) X(REDUCE) X(REDUCE_SCATTER) X(SCAN)         \
+    X(EXSCAN) X(REDUCE_SCATTER_BLOCK) X(CREATE_HANDLE) X(DESTROY_HANDLE) X(ALLOCATE)               \
+    X(DEALLOCATE) X(CREATE_HANDLE_AND_ALLOCATE) X(DESTROY_HANDLE_AND_DEALLOCATE)
+/* clang-format on */
+
+#define X(name) GW_COLL_##name,
+enum gw_collective { GW_COLLECTIVES(X) GW_COLL_COUNT };
+#undef X
+
+#define GW_ROOT_NONE UINT32_MAX
+#define GW_ROOT_SELF (UINT32_MAX - 1)       /* MPI_ROOT */
+#define GW_ROOT_THIS_GROUP (UINT32_MAX - 2) /* MPI_PROC_NULL as a root */
+#define GW_ANY UINT32_MAX                   /* wildcard peer or tag; a lock on all ranks */
+#define GW_NO_OFFSET UINT64_MAX
+
+enum { GW_SYNC_PROCESS = 1, GW_SYNC_MEMORY = 2 };
+enum { GW_LOCK_EXCLUSIVE, GW_LOCK_SHARED };
+enum {
+    GW_ATOMIC_ACCUMULATE = 0,
+    GW_ATOMIC_COMPARE_AND_SWAP = 3,
+    GW_ATOMIC_SWAP = 4,
+    GW_ATOMIC_FETCH_AND_ACCUMULATE = 7,
+};
+enum { GW_IO_READ_ONLY, GW_IO_WRITE_ONLY, GW_IO_READ_WRITE };
+enum {
+    GW_IO_CREATE = 1 << 0,
+    GW_IO_EXCLUSIVE = 1 << 3,
+    GW_IO_NO_SEEK = 1 << 9,
+    GW_IO_UNIQUE = 1 << 10
+};
+enum { GW_IO_APPEND = 1 << 1, GW_IO_DELETE_ON_CLOSE = 1 << 8 };
+enum { GW_IO_FROM_START, GW_IO_FROM_CURRENT, GW_IO_FROM_END };
+enum { GW_IO_READ, GW_IO_WRITE, GW_IO_FLUSH };
+enum { GW_IO_NON_BLOCKING = 1, GW_IO_COLLECTIVE = 2 };
+
+/* ---- Payloads of definitions. Fields named for text or members hold blob ids. ---- */
+
+struct gw_rec_blob { /* `size` bytes follow, padded to 8; further records with the id append */
+    uint32_t size, unused;
+};
+struct gw_rec_module { /* an executable or library, with what tells whether it has since changed */
+    uint32_t path, unused;
+    uint64_t size, modified;
+};
+struct gw_rec_site { /* a region, and the place that it is called from */
+    uint32_t name, module;
+    uint64_t address;  /* the return address, as the module's file numbers it */
+    uint32_t api, cls; /* in SITE_WITH_ROLE, `cls` is a coarser role: see trace/classify.h */
+};
+struct gw_rec_world { /* written once MPI is initialised */
+    uint64_t key;     /* equal in one MPI_COMM_WORLD; differs between worlds where that is known */
+    uint32_t rank, size;
+    uint32_t library; /* text: the MPI's name and version */
+    uint32_t spawned; /* 1 if MPI_Comm_spawn started this world */
+};
+
+/* A list of world ranks is a blob of these, so that regular groups stay small at any scale. */
+struct gw_rank_run {
+    int32_t first, count, stride;
+};
+enum gw_comm_kind { GW_COMM_INTRA, GW_COMM_INTER, GW_COMM_SELF };
+struct gw_rec_comm {
+    uint64_t key; /* equal on all members, and unique in their world */
+    uint32_t kind;
+    uint32_t parent;          /* a communicator id, or 0 */
+    uint32_t members, remote; /* rank runs; `remote` only for GW_COMM_INTER */
+};
+struct gw_rec_gpu_comm { /* one seat in an RCCL communicator; shares ids with COMM */
+    uint64_t key;        /* equal on all members, and unique in the job */
+    uint32_t rank, size;
+};
+struct gw_rec_handle { /* a window or an open file */
+    uint64_t key;      /* equal on all members of `comm`, and unique in their world */
+    uint32_t comm;
+    uint32_t path; /* text, for files */
+};
+enum gw_named { GW_NAMED_COMM, GW_NAMED_WINDOW, GW_NAMED_THREAD, GW_NAMED_DEVICE, GW_NAMED_STREAM };
+struct gw_rec_name { /* the argument is the object's id; for a thread, its tid. The last wins. */
+    uint32_t what, text;
+};
+struct gw_rec_device {
+    uint32_t index;               /* among the GPUs that the process sees */
+    uint32_t model, uuid;         /* text */
+    uint32_t pci_domain, pci_bdf; /* bus << 8 | device << 3 | function */
+    uint32_t driver_node;         /* tells partitions of one card apart */
+    uint32_t api;                 /* its vendor's runtime */
+    uint32_t on_node; /* 1 + its index among all of the node's; 0 to go by the order of addresses */
+};
+
+/* A GPU's place, as one number that is never 0, and as the arguments that print it. */
+static inline uint64_t gw_pci_key(const struct gw_rec_device *device)
+{
+    return UINT64_C(1) << 63 | (uint64_t)device->pci_domain << 16 | (device->pci_bdf & 0xffff);
+}
+#define GW_PCI_FORMAT(key)                                                                         \
+    "%04x:%02x:%02x.%x", (unsigned)((key) >> 16), (unsigned)((key) >> 8 & 255),                    \
+        (unsigned)((key) >> 3 & 31), (unsigned)((key)&7)
+
+struct gw_rec_kernel { /* -1: unknown */
+    uint32_t name;     /* text, as mangled */
+    int32_t arch_vgpr, accum_vgpr, sgpr, wave_size, unused;
+};
+struct gw_rec_note {                       /* see notes.h */
+    uint32_t code, subject, cause, unused; /* text */
+    uint64_t number, count;
+};
+struct gw_rec_sentence { /* a note, as release 0.1.0 wrote it */
+    uint32_t text;
+    uint32_t lost; /* 1 if it tells of something that the trace lacks */
+    uint64_t count;
+};
+
+/* Whose counter it is. The program can define those of devices, threads and kernels. */
+enum gw_counter_scope {
+    GW_SCOPE_RANK,
+    GW_SCOPE_NODE,
+    GW_SCOPE_DEVICE,
+    GW_SCOPE_THREAD,
+    GW_SCOPE_KERNEL,
+    GW_SCOPE_ALLOCATIONS, /* follows from a process's MEMORY records */
+};
+enum gw_counter_kind {
+    GW_GAUGE,      /* as it is at that moment */
+    GW_MEAN,       /* over the time since the value before */
+    GW_CUMULATIVE, /* since counting began */
+};
+struct gw_rec_counter {
+    uint32_t name, units, description; /* text */
+    uint16_t scope, kind;
+};
+struct gw_rec_pc_samples { /* how often a GPU was found at one instruction; equal ones add up */
+    uint64_t offset;       /* in the kernel; UINT64_MAX if unknown */
+    uint64_t count;
+    uint32_t kernel;
+    uint32_t instruction, source, stall_reason; /* text */
+};
+
+/* ---- Payloads of events ---- */
+
+struct gw_rec_value {
+    uint64_t value;
+};
+enum { GW_BY_PERIOD = 2 }; /* a pause in which messages and collectives go on */
+struct gw_rec_gap {        /* records were dropped from `since` until this record's time */
+    uint64_t since, records;
+};
+enum { GW_FOLD_SITES = 8 };      /* that may take turns in one run of failed polls */
+struct gw_rec_fold {             /* one site's polls in a run, but for the run's first */
+    uint64_t calls, inside, end; /* `inside` the calls, and the `end` of the last, in ticks */
+};
+struct gw_rec_peer { /* ranks are always relative to the communicator */
+    uint32_t peer, tag;
+};
+struct gw_rec_message {
+    uint32_t peer, tag;
+    uint64_t bytes;
+};
+struct gw_rec_request_message {
+    uint32_t peer, tag;
+    uint64_t bytes, request;
+};
+struct gw_rec_collective {
+    uint32_t operation, root;
+    uint64_t sent, received;
+};
+struct gw_rec_request_collective {
+    uint32_t operation, root;
+    uint64_t sent, received, request;
+};
+struct gw_rec_rma_collective {
+    uint32_t operation, sync;
+};
+struct gw_rec_rma { /* a put has `sent` only, a get `received` only */
+    uint32_t target, atomic;
+    uint64_t sent, received, matching;
+};
+struct gw_rec_rma_group {
+    uint32_t sync, members; /* rank runs, in world ranks */
+};
+struct gw_rec_rma_lock {
+    uint32_t target, type;
+};
+struct gw_rec_io_open {
+    uint32_t access, creation, status, unused;
+};
+struct gw_rec_io_seek {
+    int64_t offset;
+    uint64_t result; /* or GW_NO_OFFSET */
+    uint32_t whence, unused;
+};
+struct gw_rec_io_begin {
+    uint32_t mode, flags;
+    uint64_t bytes, offset, matching;
+};
+struct gw_rec_io_complete {
+    uint64_t bytes, matching;
+};
+
+#define GW_DIRECTIONS(X)                                                                           \
+    X(NONE, "none")                                                                                \
+    X(HOST_TO_HOST, "host_to_host")                                                                \
+    X(HOST_TO_DEVICE, "host_to_device")                                                            \
+    X(DEVICE_TO_HOST, "device_to_host")                                                            \
+    X(DEVICE_TO_DEVICE, "device_to_device")                                                        \
+    X(FILL, "fill")
+
+#define X(name, label) GW_DIRECTION_##name,
+enum gw_direction { GW_DIRECTIONS(X) GW_DIRECTION_COUNT };
+#undef X
+
+static inline const char *gw_direction_label(enum gw_direction direction)
+{
+#define X(name, label) label,
+    static const char *const labels[] = {GW_DIRECTIONS(X)};
+#undef X
+    return labels[direction];
+}
+
+enum gw_gpu_flags {
+    GW_GPU_KERNEL = 1,     /* a dispatch; with a direction too, a copy or fill done by a kernel */
+    GW_GPU_BY_CPU = 2,     /* a copy or fill that the CPU did; start and end are probe ticks */
+    GW_GPU_UNFINISHED = 4, /* not seen to end; start and end are 0 */
+    GW_GPU_IN_GRAPH = 8,   /* one of a graph's operations, which may truly overlap */
+    GW_GPU_UNTIMED = 16,   /* written when it is issued; rocprofv3 has its times */
+    GW_GPU_IN_TICKS = 32,  /* start and end are probe ticks */
+    GW_GPU_IN_LINE = 64,   /* is seen to end only after its whole device's earlier operations */
+};
+
+/* A kernel, copy or fill. Any thread may write it, in any order, once it has ended. */
+struct gw_rec_gpu {
+    uint64_t start, end;  /* CLOCK_BOOTTIME nanoseconds, as the device reported them */
+    uint64_t launch;      /* probe ticks: the start of the issuing call, or else of submission */
+    uint64_t correlation; /* the issuing call's; 0 if that is unknown */
+    uint64_t bytes;       /* UINT64_MAX if unknown */
+    uint64_t dispatch;    /* a kernel's number in its process, from 1; 0 if it has none */
+    uint32_t thread;      /* the issuer's tid; 0 if unknown */
+    uint32_t device;      /* where it ran; 0 only for a host-to-host copy */
+    int32_t stream;       /* unique in the process; 0 is a device's null stream, -1 unknown */
+    int32_t queue;        /* hardware queue, from 0; -1 for none */
+    uint32_t kernel;
+    uint32_t grid[3]; /* work-items */
+    union {
+        uint32_t lds_bytes;
+        uint32_t batched; /* without GW_GPU_KERNEL: how many copies these are; 0 means 1 */
+    };
+    uint32_t scratch_bytes;
+    uint32_t source, destination; /* device ids; 0 is the host */
+    uint32_t label;               /* the site of a marker that renames a kernel, or 0 */
+    uint32_t ticket;              /* under which it was posted on a board, or 0 */
+    uint16_t workgroup[3];
+    uint8_t direction, flags;
+};
+
+/* The copies or fills that an operation stands for. */
+static inline uint32_t gw_gpu_copies(const struct gw_rec_gpu *gpu)
+{
+    return !gpu->direction ? 0 : gpu->flags & GW_GPU_KERNEL || !gpu->batched ? 1 : gpu->batched;
+}
+
+/* Equal for operations that wait in one line: a hardware queue, or a stream if that is unknown. */
+static inline uint64_t gw_gpu_queue_key(const struct gw_rec_gpu *gpu)
+{
+    if (gpu->flags & GW_GPU_IN_LINE)
+        return (uint64_t)gpu->device << 33 | UINT32_MAX;
+    return (uint64_t)gpu->device << 33 | (uint64_t)(gpu->queue >= 0) << 32 |
+           (uint32_t)(gpu->queue >= 0 ? gpu->queue : gpu->stream);
+}
+
+/* Which of two operations in one line was issued first. */
+static inline bool gw_gpu_precedes(const struct gw_rec_gpu *a, const struct gw_rec_gpu *b)
+{
+    if (a->dispatch && b->dispatch)
+        return a->dispatch < b->dispatch;
+    return a->launch != b->launch ? a->launch < b->launch : (int32_t)(a->ticket - b->ticket) < 0;
+}
+
+#define GW_MEMORY_LABELS "device", "host", "managed", "scratch"
+enum gw_memory_kind { GW_MEMORY_DEVICE, GW_MEMORY_HOST, GW_MEMORY_MANAGED, GW_MEMORY_SCRATCH };
+struct gw_rec_memory {
+    uint64_t address; /* UINT64_MAX if unknown */
+    int64_t bytes;    /* negative when freed */
+    uint32_t device;  /* 0 for host memory */
+    uint32_t kind;
+};
+
+struct gw_rec_reading {
+    double value;
+    uint64_t time;           /* probe ticks, no later than the record's */
+    uint32_t device, unused; /* 0 for a counter of the writing thread */
+};
+struct gw_rec_kernel_value { /* any thread may write it, before or after the kernel's GPU record */
+    double value;
+    uint64_t dispatch;
+};
+
+struct gw_rec_none {
+    char unused;
+};
+
+/* X(type, payload, class). The comment gives the argument and whose time the record carries.
+ *
+ *   DEFINE   goes to the process's ring of definitions, through gw_define()
+ *   START    written once its call has succeeded, but stamped with the call's start; the reader
+ *            moves it ahead of calls nested in that call
+ *   EVENT    anything else */
+#define GW_RECORDS(X)                                                                              \
+    X(PAD, none, EVENT)    /* fills the end of a ring */                                           \
+    X(EPOCH, value, EVENT) /* the high half of the times that follow */                            \
+    X(GAP, gap, EVENT)                                                                             \
+    X(STALL, value, EVENT)        /* waited for room in the ring until `value` */                  \
+    X(THREAD_BEGIN, value, EVENT) /* tid */                                                        \
+    X(THREAD_END, none, EVENT)                                                                     \
+    X(RECORDING, none, EVENT)    /* 1 resumed, 0 paused; with GW_BY_PERIOD */                      \
+    X(ENTER, none, EVENT)        /* site */                                                        \
+    X(LEAVE, none, EVENT)        /* site */                                                        \
+    X(CORRELATION, value, EVENT) /* directly after ENTER */                                        \
+    X(AWAIT, peer, EVENT)        /* communicator; directly after ENTER: whom the call waits for */ \
+    X(MISS, none, EVENT)         /* site: the LEAVE of a failed poll */                            \
+    X(FOLD, fold,                                                                                  \
+      EVENT) /* site; with the time of the MISS that it extends. A site's last holds */            \
+    X(BLOB, blob, DEFINE)                                                                          \
+    X(MODULE, module, DEFINE)                                                                      \
+    X(SITE_WITH_ROLE, site, DEFINE) /* written only by release 0.1.0 */                            \
+    X(WORLD, world, DEFINE)                                                                        \
+    X(COMM, comm, DEFINE)                                                                          \
+    X(GPU_COMM, gpu_comm, DEFINE)                                                                  \
+    X(WINDOW, handle, DEFINE)                                                                      \
+    X(FILE, handle, DEFINE)                                                                        \
+    X(NAME, name, DEFINE)                                                                          \
+    X(DEVICE, device, DEFINE)                                                                      \
+    X(KERNEL, kernel, DEFINE)                                                                      \
+    X(SENTENCE, sentence, DEFINE) /* likewise */                                                   \
+    /* The argument of messages and collectives, requests included, is the communicator. */        \
+    X(SEND, message, START)                                                                        \
+    X(RECV, message, EVENT)                                                                        \
+    X(ISEND, request_message, START)                                                               \
+    X(ISEND_COMPLETE, value, EVENT) /* request */                                                  \
+    X(IRECV_REQUEST, value, START)  /* request */                                                  \
+    X(IRECV, request_message, EVENT)                                                               \
+    X(REQUEST_TEST, value, EVENT)      /* request */                                               \
+    X(REQUEST_CANCELLED, value, EVENT) /* request */                                               \
+    X(COLLECTIVE_BEGIN, none, START)                                                               \
+    X(COLLECTIVE_END, collective, EVENT)                                                           \
+    X(ICOLLECTIVE_REQUEST, value, START) /* request */                                             \
+    X(ICOLLECTIVE_COMPLETE, request_collective, EVENT)                                             \
+    X(COMM_CREATE, none, EVENT)                                                                    \
+    X(COMM_DESTROY, none, EVENT)                                                                   \
+    /* The argument is the window. */                                                              \
+    X(RMA_COLLECTIVE_BEGIN, none, START)                                                           \
+    X(RMA_COLLECTIVE_END, rma_collective, EVENT)                                                   \
+    X(WINDOW_CREATE, none, EVENT)                                                                  \
+    X(WINDOW_DESTROY, none, EVENT)                                                                 \
+    X(RMA_PUT, rma, START)                                                                         \
+    X(RMA_GET, rma, START)                                                                         \
+    X(RMA_ATOMIC, rma, START)                                                                      \
+    X(RMA_TEST, value, EVENT)            /* matching id */                                         \
+    X(RMA_COMPLETE, value, EVENT)        /* matching id: complete at the origin */                 \
+    X(RMA_COMPLETE_REMOTE, value, EVENT) /* matching id */                                         \
+    X(RMA_GROUP_SYNC, rma_group, EVENT)                                                            \
+    X(RMA_LOCK, rma_lock, START)                                                                   \
+    X(RMA_UNLOCK, rma_lock, EVENT)                                                                 \
+    X(RMA_SYNC, rma_lock, EVENT) /* memory synchronisation with `target` */                        \
+    /* The argument is the file. */                                                                \
+    X(IO_OPEN, io_open, EVENT)                                                                     \
+    X(IO_CLOSE, none, EVENT)                                                                       \
+    X(IO_DELETE, none, EVENT) /* the argument is the path's blob */                                \
+    X(IO_SEEK, io_seek, EVENT)                                                                     \
+    X(IO_BEGIN, io_begin, START)                                                                   \
+    X(IO_ISSUED, value, EVENT)    /* matching id */                                                \
+    X(IO_TEST, value, EVENT)      /* matching id */                                                \
+    X(IO_CANCELLED, value, EVENT) /* matching id */                                                \
+    X(IO_COMPLETE, io_complete, EVENT)                                                             \
+    X(GPU, gpu, EVENT)                                                                             \
+    X(MEMORY, memory, EVENT)                                                                       \
+    /* Markers; `value` is the id that the program knows them by (for PUSH, the level). */         \
+    X(PUSH, value, EVENT)        /* site */                                                        \
+    X(POP, none, EVENT)          /* enum gw_api: closes that API's innermost PUSH */               \
+    X(RANGE_START, value, EVENT) /* site */                                                        \
+    X(RANGE_STOP, value, EVENT)                                                                    \
+    X(MARK, value, EVENT) /* site */                                                               \
+    X(COUNTER, counter, DEFINE)                                                                    \
+    X(PC_SAMPLES, pc_samples, DEFINE)    /* no id */                                               \
+    X(READING, reading, EVENT)           /* counter */                                             \
+    X(KERNEL_VALUE, kernel_value, EVENT) /* counter */                                             \
+    X(SITE, site, DEFINE)                                                                          \
+    X(NOTE, note, DEFINE)
+
+#define X(type, payload, class) GW_REC_##type,
+enum gw_record_type { GW_RECORDS(X) GW_REC_COUNT };
+#undef X
+
+/* gw_payload_SEND is the payload type of SEND, and GW_SIZE_SEND its size in a ring. */
+#define X(type, payload, class)                                                                    \
+    typedef struct gw_rec_##payload gw_payload_##type;                                             \
+    enum { GW_SIZE_##type = sizeof(gw_payload_##type) / 8 * 8 };                                   \
+    _Static_assert(sizeof(gw_payload_##type) == 1 || sizeof(gw_payload_##type) % 8 == 0,           \
+                   "payloads are whole words");
+GW_RECORDS(X)
+#undef X
+
+static inline uint64_t gw_record_head(enum gw_record_type type, uint32_t argument, uint64_t time)
+{
+    return type | (uint64_t)(argument & GW_ID_MAX) << 8 | time << 32;
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* executable.h - why a program may show none of its calls, where no plugin was there to tell */
+#ifndef GW_EXECUTABLE_H
+#define GW_EXECUTABLE_H
+
+#include <stdbool.h>
+
+/* Whether an MPI is linked into it. This reads the whole file, so ask only about a program that
+ * recorded no MPI call. */
+bool gw_executable_has_mpi(const char *path);
+
+/* Whether it has CUDA kernels, and this node has nothing to run them. */
+bool gw_executable_lacks_cuda_driver(const char *path);
+
+#endif

@@ -1,0 +1,3 @@
+libtools_a_SOURCES += \
+	src/symbols/lines.c src/symbols/lines.h src/symbols/stack_tree.c src/symbols/stack_tree.h \
+	src/symbols/unwind.c src/symbols/unwind.h

@@ -1,0 +1,294 @@
+/* definitions.c - the global definitions, as OTF2's reader hands them over */
+#include <inttypes.h>
+#include <math.h>
+
+#include "trace/loader.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "util/ticks.h"
+
+/* The callbacks' parameters are OTF2's, and most take more than is needed. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define ON(name, ...) static OTF2_CallbackCode on_##name(void *loader, __VA_ARGS__)
+#define LOADER ((struct gw_loader *)loader)
+#define TRACE (LOADER->trace)
+#define INDEX(kind, id) gw_trace_index(TRACE, GW_IDS_##kind, id)
+#define TEXT(id) text_of(TRACE, id)
+/* Of two definitions with one id, the later counts. */
+#define DEFINE(kind, table, ...)                                                                   \
+    define(&TRACE->ids[GW_IDS_##kind], self, GW_PUSH(table, __VA_ARGS__))
+
+static OTF2_CallbackCode define(struct gw_trace_ids *ids, uint64_t id, uint32_t index)
+{
+    if (id < ids->dense) {
+        for (uint64_t later = id + 1; later < ids->dense; later++)
+            gw_map_set(&ids->others, later, later);
+        ids->dense = id;
+    }
+    if (id == index && id == ids->dense)
+        ids->dense++;
+    else
+        gw_map_set(&ids->others, id, index);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+const char *gw_loader_text(struct gw_loader *loader, const char *raw)
+{
+    struct gw_intern *texts = &loader->trace->texts;
+    uint32_t index = gw_intern_text(&loader->raw, raw);
+    if (index == texts->items.count) {
+        char *valid = gw_text_valid(raw, false);
+        /* A byte that had to be spelt out may look like another string's spelling. */
+        for (uint32_t copy = 2; gw_intern_text(texts, valid) != index; copy++) {
+            char *plain = gw_text_valid(raw, false);
+            free(valid);
+            valid = gw_format("%s #%u", plain, copy);
+            free(plain);
+        }
+        free(valid);
+    }
+    return gw_interned(texts, index);
+}
+
+static const char *text_of(const struct gw_trace *trace, OTF2_StringRef id)
+{
+    uint32_t index = gw_trace_index(trace, GW_IDS_STRING, id);
+    return index == GW_NONE ? "" : trace->strings.at[index];
+}
+
+static void *own(struct gw_trace *trace, size_t count, size_t size)
+{
+    void *memory = gw_zalloc(count, size);
+    GW_PUSH(trace->owned, memory);
+    return memory;
+}
+
+ON(ClockProperties, uint64_t resolution, uint64_t offset, uint64_t length, uint64_t realtime)
+{
+    double ns = resolution ? length * ((double)GW_NS_PER_S / resolution) : 0;
+    TRACE->ticks_per_second = resolution;
+    TRACE->first_tick = offset;
+    TRACE->length = llround(fmin(ns, 0x1p60));
+    TRACE->realtime = realtime;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+ON(String, OTF2_StringRef self, const char *string)
+{
+    return DEFINE(STRING, TRACE->strings, gw_loader_text(loader, string));
+}
+
+ON(Attribute, OTF2_AttributeRef self, OTF2_StringRef name, OTF2_StringRef about, OTF2_Type type)
+{
+    return DEFINE(ATTRIBUTE, TRACE->attributes, TEXT(name));
+}
+
+ON(Parameter, OTF2_ParameterRef self, OTF2_StringRef name, OTF2_ParameterType type)
+{
+    return DEFINE(PARAMETER, TRACE->parameters, TEXT(name));
+}
+
+ON(SystemTreeNode, OTF2_SystemTreeNodeRef self, OTF2_StringRef name, OTF2_StringRef class,
+   OTF2_SystemTreeNodeRef parent)
+{
+    uint32_t above = INDEX(PLACE, parent);
+    return DEFINE(PLACE, TRACE->places, {.name = TEXT(name), above});
+}
+
+ON(SystemTreeNodeDomain, OTF2_SystemTreeNodeRef place, OTF2_SystemTreeDomain domain)
+{
+    if (INDEX(PLACE, place) != GW_NONE && domain == OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE)
+        TRACE->places.at[INDEX(PLACE, place)].is_device = true;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static void add_property(void *loader, gw_trace_properties *properties, OTF2_StringRef name,
+                         OTF2_Type type, OTF2_AttributeValue value)
+{
+    const char *text;
+    if (type == OTF2_TYPE_STRING)
+        text = TEXT(value.stringRef);
+    else if (type == OTF2_TYPE_DOUBLE)
+        text = gw_loader_text(loader, GW_PATH("%.17g", value.float64));
+    else if (type == OTF2_TYPE_UINT64 || type == OTF2_TYPE_INT64)
+        text = gw_loader_text(loader, GW_PATH("%" PRId64, value.int64));
+    else if (type == OTF2_TYPE_UINT32 || type == OTF2_TYPE_INT32)
+        text = gw_loader_text(loader, GW_PATH("%" PRId32, value.int32));
+    else
+        return;
+    GW_PUSH(*properties, {TEXT(name), text});
+}
+
+ON(SystemTreeNodeProperty, OTF2_SystemTreeNodeRef place, OTF2_StringRef name, OTF2_Type type,
+   OTF2_AttributeValue value)
+{
+    if (INDEX(PLACE, place) != GW_NONE)
+        add_property(loader, &TRACE->places.at[INDEX(PLACE, place)].properties, name, type, value);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+ON(LocationGroup, OTF2_LocationGroupRef self, OTF2_StringRef name, OTF2_LocationGroupType type,
+   OTF2_SystemTreeNodeRef parent, OTF2_LocationGroupRef creator)
+{
+    GW_PUSH(LOADER->creators,
+            type == OTF2_LOCATION_GROUP_TYPE_PROCESS ? OTF2_UNDEFINED_UINT64 : creator);
+    return DEFINE(LOCATION_GROUP, TRACE->groups,
+                  {TEXT(name), GW_NONE, INDEX(PLACE, parent), GW_NONE, .rank = -1});
+}
+
+ON(LocationGroupProperty, OTF2_LocationGroupRef id, OTF2_StringRef name, OTF2_Type type,
+   OTF2_AttributeValue value)
+{
+    uint32_t group = INDEX(LOCATION_GROUP, id);
+    if (group != GW_NONE)
+        add_property(loader, &TRACE->groups.at[group].properties, name, type, value);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+ON(Location, OTF2_LocationRef self, OTF2_StringRef name, OTF2_LocationType type, uint64_t events,
+   OTF2_LocationGroupRef group)
+{
+    enum gw_trace_location_kind kind = type == OTF2_LOCATION_TYPE_METRIC ? GW_TRACE_METRICS
+                                       : type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM
+                                           ? GW_TRACE_STREAM
+                                           : GW_TRACE_THREAD;
+    if (INDEX(LOCATION_GROUP, group) == GW_NONE || INDEX(LOCATION, self) != GW_NONE)
+        gw_die("%s.def is inconsistent: location %" PRIu64 " is defined twice, or has no group",
+               TRACE->stem, self);
+    TRACE->events += events;
+    return DEFINE(LOCATION, TRACE->locations,
+                  {self, events, TEXT(name), kind, INDEX(LOCATION_GROUP, group), -1});
+}
+
+ON(Region, OTF2_RegionRef self, OTF2_StringRef name, OTF2_StringRef canonical, OTF2_StringRef about,
+   OTF2_RegionRole role, OTF2_Paradigm paradigm, OTF2_RegionFlag flags, OTF2_StringRef file,
+   uint32_t first_line, uint32_t last_line)
+{
+    return DEFINE(
+        REGION, TRACE->regions,
+        {TEXT(name), TEXT(canonical), TEXT(about), TEXT(file), "", NULL, paradigm, .role = role});
+}
+
+ON(SourceCodeLocation, OTF2_SourceCodeLocationRef self, OTF2_StringRef file, uint32_t line)
+{
+    return DEFINE(SOURCE_CODE_LOCATION, LOADER->sources, {.file = TEXT(file), line});
+}
+
+ON(CallingContext, OTF2_CallingContextRef self, OTF2_RegionRef region,
+   OTF2_SourceCodeLocationRef place, OTF2_CallingContextRef parent)
+{
+    uint32_t source = INDEX(SOURCE_CODE_LOCATION, place);
+    struct gw_trace_context context =
+        source == GW_NONE ? (struct gw_trace_context){.file = ""} : LOADER->sources.at[source];
+    context.region = INDEX(REGION, region);
+    context.parent = INDEX(CALLING_CONTEXT, parent);
+    return DEFINE(CALLING_CONTEXT, TRACE->contexts, context);
+}
+
+ON(Group, OTF2_GroupRef self, OTF2_StringRef name, OTF2_GroupType type, OTF2_Paradigm paradigm,
+   OTF2_GroupFlag flags, uint32_t count, const uint64_t *members)
+{
+    uint64_t *copy = gw_zalloc(count, sizeof *copy);
+    if (count)
+        memcpy(copy, members, count * sizeof *copy);
+    return DEFINE(GROUP, LOADER->groups, {TEXT(name), type, paradigm, flags, copy, count});
+}
+
+ON(Comm, OTF2_CommRef self, OTF2_StringRef name, OTF2_GroupRef group, OTF2_CommRef parent,
+   OTF2_CommFlag flags)
+{
+    GW_PUSH(LOADER->comms, {{group, OTF2_UNDEFINED_UINT64}});
+    return DEFINE(COMM, TRACE->comms, {.name = TEXT(name)});
+}
+
+ON(InterComm, OTF2_CommRef self, OTF2_StringRef name, OTF2_GroupRef first, OTF2_GroupRef second,
+   OTF2_CommRef common, OTF2_CommFlag flags)
+{
+    GW_PUSH(LOADER->comms, {{first, second}});
+    return DEFINE(COMM, TRACE->comms, {.name = TEXT(name), .inter = true});
+}
+
+ON(RmaWin, OTF2_RmaWinRef self, OTF2_StringRef name, OTF2_CommRef comm, OTF2_RmaWinFlag flags)
+{
+    return DEFINE(RMA_WIN, TRACE->windows, INDEX(COMM, comm));
+}
+
+ON(MetricMember, OTF2_MetricMemberRef self, OTF2_StringRef name, OTF2_StringRef about,
+   OTF2_MetricType type, OTF2_MetricMode mode, OTF2_Type value_type, OTF2_Base base,
+   int64_t exponent, OTF2_StringRef unit)
+{
+    return DEFINE(MEMBER, TRACE->members,
+                  {TEXT(name), TEXT(about), TEXT(unit), mode,
+                   pow(base == OTF2_BASE_BINARY ? 2 : 10, exponent)});
+}
+
+ON(MetricClass, OTF2_MetricRef self, uint8_t count, const OTF2_MetricMemberRef *ids,
+   OTF2_MetricOccurrence occurrence, OTF2_RecorderKind recorder)
+{
+    uint32_t *members = own(TRACE, count, sizeof *members);
+    for (int i = 0; i < count; i++)
+        if ((members[i] = INDEX(MEMBER, ids[i])) == GW_NONE)
+            gw_die("%s.def is inconsistent: metric %u lacks a member", TRACE->stem, self);
+    return DEFINE(METRIC, TRACE->metrics, {members, count, GW_NONE, GW_NONE});
+}
+
+ON(MetricInstance, OTF2_MetricRef self, OTF2_MetricRef class, OTF2_LocationRef recorder,
+   OTF2_MetricScope scope_kind, uint64_t scope)
+{
+    if (INDEX(METRIC, class) == GW_NONE)
+        gw_die("%s.def is inconsistent: metric %u has no class", TRACE->stem, self);
+    struct gw_trace_metric metric = TRACE->metrics.at[INDEX(METRIC, class)];
+    metric.place = scope_kind == OTF2_SCOPE_SYSTEM_TREE_NODE ? INDEX(PLACE, scope) : GW_NONE;
+    metric.group = scope_kind == OTF2_SCOPE_LOCATION_GROUP ? INDEX(LOCATION_GROUP, scope) : GW_NONE;
+    return DEFINE(METRIC, TRACE->metrics, metric);
+}
+
+ON(IoRegularFile, OTF2_IoFileRef self, OTF2_StringRef name, OTF2_SystemTreeNodeRef scope)
+{
+    return DEFINE(IO_FILE, TRACE->io_files, TEXT(name));
+}
+
+ON(IoHandle, OTF2_IoHandleRef self, OTF2_StringRef name, OTF2_IoFileRef file,
+   OTF2_IoParadigmRef paradigm, OTF2_IoHandleFlag flags, OTF2_CommRef comm, OTF2_IoHandleRef parent)
+{
+    return DEFINE(IO_HANDLE, TRACE->io_handles, TEXT(name));
+}
+
+/* OTF2 reads on past the end of a cut file, so see first that this one is whole. */
+static void check_framing(const struct gw_trace *trace)
+{
+    struct gw_records r;
+    if (!gw_records_open(&r, gw_format("%s.def", trace->stem), trace->definition_chunk, 64 << 10))
+        gw_die("%s is missing", r.path);
+    for (bool more = true; more;) {
+        uint8_t type = gw_records_type(&r);
+        if (type < GW_OTF2_FIRST_RECORD)
+            more = gw_records_go_on(&r, type);
+        else
+            r.at = gw_records_body(&r);
+    }
+    gw_records_close(&r);
+}
+
+void gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader)
+{
+    check_framing(loader->trace);
+    OTF2_GlobalDefReader *definitions = OTF2_Reader_GetGlobalDefReader(reader);
+    OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
+    /* clang-format off */
+#define KINDS(X)                                                                                   \
+    X(ClockProperties) X(String) X(Attribute) X(Parameter) X(SystemTreeNode)                       \
+    X(SystemTreeNodeDomain) X(SystemTreeNodeProperty) X(LocationGroup) X(LocationGroupProperty)    \
+    X(Location) X(Region) X(SourceCodeLocation) X(CallingContext) X(Group) X(Comm) X(InterComm)    \
+    X(RmaWin) X(MetricMember) X(MetricClass) X(MetricInstance) X(IoRegularFile) X(IoHandle)
+    /* clang-format on */
+#define X(name) OTF2_GlobalDefReaderCallbacks_Set##name##Callback(callbacks, on_##name);
+    KINDS(X)
+#undef X
+    uint64_t count;
+    OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, loader);
+    OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
+    OTF2_Reader_ReadAllGlobalDefinitions(reader, definitions, &count);
+    if (!loader->trace->ticks_per_second)
+        gw_die("%s.def is inconsistent: it does not say how long a tick is", loader->trace->stem);
+}

@@ -1,0 +1,287 @@
+/* events.c - decoding a location's event records */
+#include "trace/events.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "trace/local.h"
+#include "util/ticks.h"
+
+/* About 36 years, so that no sum of a few times overflows. */
+#define TIME_LIMIT (INT64_C(1) << 60)
+
+#define X(name, type, fields) [GW_OTF2_##type] = fields,
+static const char *const layouts[UINT8_MAX + 1] = {GW_EVENT_KINDS(X)};
+#undef X
+
+typedef GW_VEC(struct gw_value) value_list;
+
+struct gw_events {
+    struct gw_event event;
+    struct gw_records records;
+    const struct gw_trace *trace;
+    const struct gw_local_offset *offset; /* the one in force */
+    bool ended;
+    value_list attributes, values;
+    struct gw_local local;
+};
+
+struct gw_events *gw_events_open(const struct gw_trace *trace, uint32_t location, size_t buffer)
+{
+    const struct gw_trace_location *is = &trace->locations.at[location];
+    struct gw_events *e = gw_zalloc(1, sizeof *e);
+    char *path = gw_format("%s/%" PRIu64 ".evt", trace->stem, is->id);
+    e->trace = trace;
+    e->ended = !gw_records_open(&e->records, path, trace->event_chunk, buffer);
+    if (e->ended && is->events)
+        gw_die("%s is missing", path);
+    if (!e->ended)
+        gw_local_read(&e->local, trace, is->id);
+    e->offset = e->local.offsets.count ? e->local.offsets.at : NULL;
+    return e;
+}
+
+void gw_events_close(struct gw_events *e)
+{
+    gw_records_close(&e->records);
+    gw_local_free(&e->local);
+    free(e->attributes.at);
+    free(e->values.at);
+    free(e);
+}
+
+static inline int64_t time_of(struct gw_events *e, uint64_t tick)
+{
+    const struct gw_local_offset *from = e->offset;
+    if (from) {
+        while (tick > from[1].tick && from + 1 < &GW_LAST(e->local.offsets))
+            e->offset = ++from;
+        double drift = from->slope * (double)(int64_t)(tick - from->tick);
+        tick += from->offset;
+        tick += fabs(drift) < TIME_LIMIT ? (int64_t)(drift + copysign(0.5, drift)) : 0;
+    }
+    int64_t ticks = tick - e->trace->first_tick;
+    ticks = GW_MAX(ticks, 0);
+    if (e->trace->ticks_per_second == GW_NS_PER_S)
+        return GW_MIN(ticks, TIME_LIMIT);
+    double ns = ticks * ((double)GW_NS_PER_S / e->trace->ticks_per_second) + 0.5;
+    return ns < TIME_LIMIT ? (int64_t)ns : TIME_LIMIT;
+}
+
+static inline uint32_t read_index(struct gw_events *e, enum gw_id_kind kind)
+{
+    return gw_local_index(&e->local, e->trace, kind, gw_records_number(&e->records));
+}
+
+static inline uint32_t read_defined(struct gw_events *e, enum gw_id_kind kind)
+{
+    uint32_t index = read_index(e, kind);
+    if (index == GW_NONE)
+        gw_records_fail(&e->records, "an event names something that is not defined");
+    return index;
+}
+
+static void read_value(struct gw_events *e, struct gw_value *value)
+{
+    struct gw_records *r = &e->records;
+    switch (value->type) {
+    case OTF2_TYPE_UINT8:
+    case OTF2_TYPE_UINT16:
+        value->number = gw_records_fixed(r, value->type == OTF2_TYPE_UINT8 ? 1 : 2);
+        break;
+    case OTF2_TYPE_INT8:
+        value->integer = (int64_t)(gw_records_fixed(r, 1) ^ 0x80) - 0x80;
+        break;
+    case OTF2_TYPE_INT16:
+        value->integer = (int16_t)gw_records_fixed(r, 2);
+        break;
+    case OTF2_TYPE_UINT32:
+        value->number = (uint32_t)gw_records_number(r);
+        break;
+    case OTF2_TYPE_INT32:
+        value->integer = (int32_t)gw_records_number(r);
+        break;
+    case OTF2_TYPE_FLOAT: {
+        float real;
+        memcpy(&real, &(uint32_t){gw_records_fixed(r, sizeof real)}, sizeof real);
+        value->real = real;
+        break;
+    }
+    case OTF2_TYPE_DOUBLE:
+        value->number = gw_records_fixed(r, sizeof(double));
+        break;
+    default:
+        value->number = value->type >= OTF2_TYPE_STRING && value->type <= OTF2_TYPE_LOCATION_GROUP
+                            ? read_index(e, value->type - OTF2_TYPE_STRING)
+                            : gw_records_number(r);
+    }
+}
+
+static void read_attributes(struct gw_events *e)
+{
+    struct gw_records *r = &e->records;
+    const uint8_t *end = gw_records_body(r);
+    uint64_t count = gw_records_number(r);
+    gw_records_check(r, end);
+    if (count > (uint64_t)(end - r->at))
+        gw_records_fail(r, "a list of attributes is too short");
+    e->event.attributes = GW_RESERVE(e->attributes, count);
+    e->event.attribute_count = count;
+    for (struct gw_value *value = e->attributes.at; count--; value++) {
+        value->key = read_defined(e, GW_IDS_ATTRIBUTE);
+        value->type = *r->at++;
+        read_value(e, value);
+        gw_records_check(r, end);
+    }
+    r->at = end;
+}
+
+static void read_metric(struct gw_events *e, const uint8_t *end)
+{
+    struct gw_records *r = &e->records;
+    e->event.subject = read_defined(e, GW_IDS_METRIC);
+    const struct gw_trace_metric *metric = &e->trace->metrics.at[e->event.subject];
+    uint32_t count = *r->at++;
+    if (count > metric->count)
+        gw_records_fail(r, "a metric has more values than members");
+    e->event.values = GW_RESERVE(e->values, count);
+    e->event.value_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        OTF2_Type type = *r->at++;
+        e->values.at[i] = (struct gw_value){metric->members[i], type, {gw_records_number(r)}};
+        gw_records_check(r, end);
+    }
+}
+
+static void read_command(struct gw_events *e, const uint8_t *end)
+{
+    e->values.count = 0;
+    for (uint64_t count = 1; e->values.count < count;) {
+        uint32_t word = read_index(e, GW_IDS_STRING);
+        if (!GW_PUSH(e->values, {GW_NONE, OTF2_TYPE_STRING, {word}}))
+            count += (uint32_t)gw_records_number(&e->records);
+        gw_records_check(&e->records, end);
+    }
+    e->event.values = e->values.at;
+    e->event.value_count = e->values.count;
+}
+
+static inline void read_fields(struct gw_events *e, const char *fields, const uint8_t *end)
+{
+    static const uint8_t subjects[] = {
+        ['C'] = GW_IDS_COMM,    ['H'] = GW_IDS_IO_HANDLE,       ['P'] = GW_IDS_PARAMETER,
+        ['W'] = GW_IDS_RMA_WIN, ['X'] = GW_IDS_CALLING_CONTEXT,
+    };
+    struct gw_records *r = &e->records;
+    struct gw_event *event = &e->event;
+    for (; *fields; fields++) {
+        switch (*fields) {
+        case 'p':
+            event->peer = gw_records_number(r);
+            break;
+        case 't':
+            event->tag = gw_records_number(r);
+            break;
+        case 'b':
+            event->bytes = gw_records_number(r);
+            break;
+        case 'r':
+            event->received = gw_records_number(r);
+            break;
+        case 'i':
+            event->id = gw_records_number(r);
+            break;
+        case 'o':
+            event->operation = *r->at++;
+            break;
+        case '_':
+            gw_records_number(r);
+            break;
+        case 'S':
+            event->id = read_defined(e, GW_IDS_STRING);
+            break;
+        case 'T': {
+            const struct gw_local_offset *in_force = e->offset;
+            event->id = time_of(e, gw_records_fixed(r, sizeof event->id));
+            e->offset = in_force;
+            break;
+        }
+        case 'M':
+            read_metric(e, end);
+            break;
+        case 'A':
+            read_command(e, end);
+            break;
+        default:
+            event->subject = read_defined(e, subjects[(uint8_t)*fields]);
+        }
+    }
+    gw_records_check(r, end);
+}
+
+static void read_context_region(struct gw_events *e, uint8_t type, const uint8_t *end)
+{
+    read_fields(e, "X", end);
+    e->event.kind = type == GW_OTF2_CallingContextEnter ? GW_EVENT_ENTER : GW_EVENT_LEAVE;
+    e->event.subject = e->trace->contexts.at[e->event.subject].region;
+    if (e->event.subject == GW_NONE)
+        gw_records_fail(&e->records, "a calling context has no region");
+}
+
+static inline void read_record(struct gw_events *e, uint8_t type)
+{
+    struct gw_records *r = &e->records;
+    e->event.kind = layouts[type] ? type : GW_EVENT_OTHER;
+    switch (type) {
+    case GW_EVENT_ENTER:
+    case GW_EVENT_LEAVE:
+        e->event.subject = read_defined(e, GW_IDS_REGION);
+        break;
+    /* These, too, are one number with no length. */
+    case GW_EVENT_ISEND_COMPLETE:
+    case GW_EVENT_IRECV_REQUEST:
+    case GW_EVENT_REQUEST_TEST:
+    case GW_EVENT_REQUEST_CANCELLED:
+    case GW_OTF2_OmpFork:
+    case GW_OTF2_OmpTaskCreate:
+    case GW_OTF2_OmpTaskSwitch:
+    case GW_OTF2_OmpTaskComplete:
+        e->event.id = gw_records_number(r);
+        break;
+    default: {
+        const uint8_t *end = gw_records_body(r);
+        if (layouts[type])
+            read_fields(e, layouts[type], end);
+        else if (type == GW_OTF2_CallingContextEnter || type == GW_OTF2_CallingContextLeave)
+            read_context_region(e, type, end);
+        r->at = end;
+    }
+    }
+    gw_records_check(r, r->end);
+}
+
+const struct gw_event *gw_events_next(struct gw_events *e)
+{
+    struct gw_records *r = &e->records;
+    e->event.attribute_count = 0;
+    while (!e->ended) {
+        uint8_t type = gw_records_type(r);
+        if (type == GW_OTF2_Timestamp) {
+            int64_t time = time_of(e, gw_records_fixed(r, sizeof time));
+            e->event.time = GW_MAX(e->event.time, time);
+            type = *r->at++;
+            gw_records_check(r, r->end);
+        }
+        if (type > GW_OTF2_AttributeList) {
+            read_record(e, type);
+            return &e->event;
+        }
+        if (type == GW_OTF2_AttributeList)
+            read_attributes(e);
+        else if (type == GW_OTF2_Timestamp)
+            r->at--;
+        else
+            e->ended = !gw_records_go_on(r, type);
+    }
+    return NULL;
+}

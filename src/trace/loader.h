@@ -1,0 +1,43 @@
+/* loader.h - the steps from an anchor file to a struct gw_trace */
+#ifndef GW_LOADER_H
+#define GW_LOADER_H
+
+#include "trace/records.h"
+
+/* An OTF2 group, as the archive has it. */
+struct gw_loader_group {
+    const char *name;
+    OTF2_GroupType type;
+    OTF2_Paradigm paradigm;
+    OTF2_GroupFlag flags;
+    uint64_t *members;
+    uint32_t count;
+};
+
+struct gw_loader_comm {
+    uint64_t groups[2];
+};
+
+struct gw_loader {
+    struct gw_trace *trace;
+    struct gw_intern raw;      /* strings as they came; the same indices as `texts` */
+    GW_VEC(uint64_t) creators; /* of each location group */
+    GW_VEC(struct gw_loader_group) groups;
+    const struct gw_loader_group *seats[UINT8_MAX + 1]; /* each paradigm's list of locations */
+    GW_VEC(struct gw_loader_comm) comms;
+    GW_VEC(struct gw_trace_context) sources; /* source code locations */
+};
+
+/* Any bytes as valid text that the trace owns. */
+const char *gw_loader_text(struct gw_loader *loader, const char *raw);
+
+/* definitions.c */
+void gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader);
+
+/* ranks.c: gives locations their ranks and their order, and communicators their members. */
+void gw_loader_place(struct gw_loader *loader);
+
+/* regions.c: gives regions their kinds and labels. */
+void gw_loader_classify(struct gw_loader *loader);
+
+#endif
