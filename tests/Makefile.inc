@@ -59,33 +59,7 @@ tests_fuzz_mangle_CFLAGS = $(SANITIZED)
 tests_fuzz_mangle_LDADD = $(SANITIZED_LINK)
 EXTRA_tests_fuzz_mangle_DEPENDENCIES = tests/sanitized/libtools.a
 
-if HAVE_CMOCKA
-sanitized_tests = tests/unit/containers tests/unit/text tests/unit/launchers tests/unit/clock \
-	tests/unit/events
-check_PROGRAMS += $(sanitized_tests) tests/unit/ring
-UNIT_TESTS += $(sanitized_tests) tests/unit/ring
-$(sanitized_tests): tests/sanitized/libtools.a
-tests_unit_events_SOURCES = tests/unit/events.c
-tests_unit_events_CFLAGS = $(SANITIZED)
-tests_unit_events_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-tests_unit_containers_SOURCES = tests/unit/containers.c tests/unit/unit.h tests/unit/random.h
-tests_unit_containers_CFLAGS = $(SANITIZED)
-tests_unit_containers_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-tests_unit_text_SOURCES = tests/unit/text.c
-tests_unit_text_CFLAGS = $(SANITIZED)
-tests_unit_text_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-tests_unit_launchers_SOURCES = tests/unit/launchers.c
-tests_unit_launchers_CFLAGS = $(SANITIZED)
-tests_unit_launchers_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-tests_unit_clock_SOURCES = tests/unit/clock.c tests/unit/cluster.h
-tests_unit_clock_CFLAGS = $(SANITIZED)
-tests_unit_clock_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-tests_unit_ring_SOURCES = tests/unit/ring.c src/probe/ring.c src/recorder/drain.c \
-	src/journal/blocks.c
-tests_unit_ring_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
-tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) $(LIBDW_LIBS) -lm
-EXTRA_tests_unit_ring_DEPENDENCIES = libtools.a
-endif
+include tests/unit/Makefile.inc
 
 # The tests' own environment, for what runs outside bats.
 IN_TEST_ENVIRONMENT = BUILD=$(abs_builddir) $(abs_srcdir)/tests/with-environment

@@ -5,8 +5,8 @@ libtools_a_SOURCES += \
 	src/counters/process.h src/counters/pseudo_file.c src/counters/pseudo_file.h \
 	src/counters/seat.c src/counters/seat.h src/counters/shared.c src/counters/shared.h \
 	src/counters/source.h src/counters/stacks.c src/counters/stacks.h
-libc_only_sources += src/counters/near.c src/counters/near.h
-bin_gpuwrap_SOURCES += src/counters/amd_topology.c src/counters/amd_topology.h
+libc_only_sources += src/counters/near.c src/counters/near.h \
+	src/counters/amd_topology.c src/counters/amd_topology.h
 
 if HAVE_PAPI
 private_PROGRAMS += lib/gpuwrap/gpuwrap-papi.so

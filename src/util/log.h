@@ -16,6 +16,14 @@ void gw_log_set_level(const char *name);
 
 /* Each prints one line in one write, so that the lines of many ranks do not mix. */
 void gw_warn(const char *format, ...) GW_PRINTF(1);
+
+/* For --log-level info: a line for each stage. For trace: one for each rank, file or decision. */
+#define gw_info(...) (gw_log_level >= GW_LOG_INFO ? gw_log(__VA_ARGS__) : (void)0)
+#define gw_debug(...) (gw_log_level >= GW_LOG_TRACE ? gw_log(__VA_ARGS__) : (void)0)
+
+/* Starts the line with the time of day, the host and the process. */
+void gw_log(const char *format, ...) GW_PRINTF(1);
+
 _Noreturn void gw_die(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_usage_error(const char *format, ...) GW_PRINTF(1);
 

@@ -22,21 +22,6 @@ tests/counters/waves: tests/counters/waves.o
 	$(ROCM_TEST_BUILD) $(EXAMPLE_MPICC) $(ROCM_TEST_FLAGS) $(HIP_LIBS)
 endif
 
-if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/gpus
-UNIT_TESTS += tests/unit/gpus
-tests_unit_gpus_SOURCES = tests/unit/gpus.c src/counters/amd_topology.c
-tests_unit_gpus_CFLAGS = $(SANITIZED)
-tests_unit_gpus_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-EXTRA_tests_unit_gpus_DEPENDENCIES = tests/sanitized/libtools.a
-check_PROGRAMS += tests/unit/counters
-UNIT_TESTS += tests/unit/counters
-tests_unit_counters_SOURCES = tests/unit/counters.c
-tests_unit_counters_CFLAGS = $(SANITIZED)
-tests_unit_counters_LDADD = $(SANITIZED_LINK) $(CMOCKA_LIBS)
-EXTRA_tests_unit_counters_DEPENDENCIES = tests/sanitized/libtools.a
-endif
-
 .PHONY: bench-counters
 BENCHMARKS += bench-counters
 bench-counters: all tests/counters/load tests/counters/reporter tests/counters/long-run
