@@ -2,12 +2,15 @@
 #ifndef GW_CONVERT_H
 #define GW_CONVERT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
-/* Makes `folder` a part, unless it is something else, or the journal has no readable start. Ends
- * the process if it can't write there. A merge of several clock domains needs links. */
-void gw_convert(const char *journal_path, const char *folder, bool with_links);
+#include "util/error.h"
+
+/* Makes `folder` a part. Does nothing if that is something else, or if the journal has no readable
+ * start: the merge reports both. Fails if it can't write, and then leaves no folder. A merge of
+ * several clock domains needs links. */
+bool gw_convert(const char *journal_path, const char *folder, bool with_links,
+                struct gw_error *error);
 
 /* Removes what rocprofv3 wrote for a rank whose GPUs have all gone to other ranks. */
 void gw_rocprofv3_tidy(const char *directory, int32_t rank);

@@ -1,7 +1,6 @@
 /* part.c - saving and loading a part's tables */
 #include "archive/part.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +11,7 @@
 #define MAGIC "gpuwrap part"
 #define TABLES_FILE "%s/tables"
 /* Notes' codes are stored by number, so a part is of another version when those have changed. */
-enum { VERSION = 7 << 16 | GW_NOTE_CODE_COUNT, SLICE_BYTES = 1 << 20 };
+enum { VERSION = 8 << 16 | GW_NOTE_CODE_COUNT, SLICE_BYTES = 1 << 20 };
 
 #define X(type, name) BLOCK_##name,
 enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };
@@ -41,21 +40,16 @@ void gw_part_remove(const char *folder)
         gw_own_remove(folder, gw_part_layout);
 }
 
-bool gw_part_create(const char *folder)
+bool gw_part_create(const char *folder, struct gw_error *error)
 {
     const struct gw_file_head head = {MAGIC, VERSION, 0};
-    gw_part_remove(folder);
-    if (mkdir(folder, 0777)) {
-        if (errno == EEXIST)
-            return false;
-        gw_die("can't create %s: %m", folder);
-    }
-    if (!gw_write_file(GW_PATH(TABLES_FILE, folder), &head, sizeof head)) {
-        int cause = errno;
-        rmdir(folder);
-        gw_die("can't write in %s: %s", folder, strerror(cause));
-    }
-    return true;
+    if (mkdir(folder, 0777))
+        return gw_fail(error, "can't create %s: %m", folder);
+    if (gw_write_file(GW_PATH(TABLES_FILE, folder), &head, sizeof head))
+        return true;
+    gw_fail(error, "can't write in %s: %m", folder);
+    rmdir(folder);
+    return false;
 }
 
 static void save_table(struct gw_block_writer *file, uint32_t kind, const void *at, size_t count,
@@ -67,12 +61,12 @@ static void save_table(struct gw_block_writer *file, uint32_t kind, const void *
     }
 }
 
-void gw_part_save(const struct gw_part *part, const char *folder)
+bool gw_part_save(const struct gw_part *part, const char *folder, struct gw_error *error)
 {
     const char *path = GW_PATH(TABLES_FILE, folder);
     struct gw_block_writer file = {.fd = open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC)};
     if (file.fd < 0)
-        gw_die("can't write %s: %m", path);
+        return gw_fail(error, "can't write %s: %m", path);
     GW_EACH (string, part->strings.items)
         gw_blocks_add(&file, BLOCK_strings, 0, string->data, string->size);
 #define X(type, name)                                                                              \
@@ -81,8 +75,7 @@ void gw_part_save(const struct gw_part *part, const char *folder)
     GW_PART_TABLES(X)
 #undef X
     gw_blocks_add(&file, BLOCK_head, 0, &part->head, sizeof part->head);
-    if (!gw_blocks_close(&file))
-        gw_die("can't write %s: %m", path);
+    return gw_blocks_close(&file) || gw_fail(error, "can't write %s: %m", path);
 }
 
 bool gw_part_load(struct gw_part *part, const char *folder)
@@ -90,8 +83,9 @@ bool gw_part_load(struct gw_part *part, const char *folder)
     struct gw_block_reader file;
     bool whole = false;
     *part = (struct gw_part){0};
-    bool opened = !gw_blocks_open(&file, GW_PATH(TABLES_FILE, folder), MAGIC, VERSION);
-    while (opened && gw_blocks_next(&file) == GW_READ_OK) {
+    bool opened =
+        gw_blocks_open(&file, GW_PATH(TABLES_FILE, folder), MAGIC, VERSION, &(struct gw_error){0});
+    while (opened && gw_blocks_next(&file)) {
         switch (file.head.kind) {
         case BLOCK_strings:
             gw_intern(&part->strings, file.data, file.head.size);
@@ -113,13 +107,14 @@ bool gw_part_load(struct gw_part *part, const char *folder)
     return whole;
 }
 
-void gw_part_kernel_values(int fd, const struct gw_row *row,
-                           struct gw_kernel_value values[GW_MOST_COUNTERS])
+bool gw_part_kernel_values(int fd, const struct gw_row *row,
+                           struct gw_kernel_value values[GW_MOST_COUNTERS], struct gw_error *error)
 {
     ssize_t bytes = row->value_count * sizeof *values;
     if (bytes && (row->value_count > GW_MOST_COUNTERS ||
                   pread(fd, values, bytes, row->first_value * sizeof *values) != bytes))
-        gw_die("can't read the kernels' counters: %m");
+        return gw_fail(error, "can't read the kernels' counters: %m");
+    return true;
 }
 
 void gw_part_free(struct gw_part *part)

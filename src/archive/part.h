@@ -1,6 +1,6 @@
 /* part.h - one journal, converted: what a recorder publishes for the merge
  *
- *     events/N.evt    location N's OTF2 events, which name definitions by their index in `tables`
+ *     events/N.evt    location N's OTF2 events, which name definitions by ids of its own
  *     rows            struct gw_row, for the HDF5 file
  *     series          the rows of each struct gw_part_series: a time, and its values as doubles
  *     kernel-values   struct gw_kernel_value
@@ -31,6 +31,10 @@
 
 enum { GW_MOST_RANKS = 1 << 20 };
 
+/* Markers beyond either limit on their distinct names all get one name. */
+enum { GW_MOST_NAMES = 250000, GW_MOST_NAME_BYTES = 64 << 20 };
+#define GW_FURTHER_NAMES "(further names)"
+
 struct gw_part_process {
     int64_t begin, end;
     int32_t pid, status; /* as from wait(), or -1 */
@@ -55,11 +59,32 @@ enum gw_location_kind {
     GW_LOCATION_STREAM
 };
 
+/* X(OTF2's mapping type): what events name by id. A location counts its ids of each kind from 0, in
+ * the order of their first use, and gw_part_ids() turns them into indices of the part's table. */
+#define GW_ID_KINDS(X)                                                                             \
+    X(STRING)          /* strings */                                                               \
+    X(REGION)          /* regions */                                                               \
+    X(GROUP)           /* groups */                                                                \
+    X(METRIC)          /* counters */                                                              \
+    X(COMM)            /* comms */                                                                 \
+    X(RMA_WIN)         /* windows */                                                               \
+    X(CALLING_CONTEXT) /* contexts */                                                              \
+    X(IO_FILE)         /* strings: the path of a deleted file */                                   \
+    X(IO_HANDLE)       /* files */
+
+#define X(name) GW_ID_##name,
+enum gw_id_kind { GW_ID_KINDS(X) GW_ID_KIND_COUNT };
+#undef X
+
 /* The first of a process's locations is its master thread. */
 struct gw_part_location {
     uint32_t process, kind, name;
-    uint32_t device; /* of a stream or a metric */
+    uint32_t device;      /* of a stream or a metric */
+    uint32_t api, unused; /* of those too: the vendor's runtime */
     uint64_t events;
+    struct {
+        uint32_t first, count; /* in the table `ids` */
+    } ids[GW_ID_KIND_COUNT];
 };
 
 struct gw_part_region {
@@ -85,6 +110,7 @@ struct gw_part_comm {
     uint32_t process, kind, name, parent;
     uint32_t members, remote; /* rank runs, in `strings` */
     uint32_t rank, size;      /* for RCCL */
+    uint32_t api, unused;     /* for GW_PART_COMM_GPU: the vendor's runtime */
 };
 
 struct gw_part_handle { /* a window or an open file */
@@ -98,7 +124,7 @@ struct gw_part_group {
 
 struct gw_part_device {
     uint32_t process, name;
-    struct gw_rec_device is;  /* `on_node` is 0 if unknown */
+    struct gw_rec_device is;  /* `on_node` is 0 if unknown; `api` is always a vendor's */
     uint32_t package, unused; /* enum gw_package_scope */
     uint64_t card;            /* of a partition, as from gw_pci_key(); or 0 */
 };
@@ -164,6 +190,7 @@ struct gw_part_thread_trace {
 #define GW_PART_TABLES(X)                                                                          \
     X(struct gw_part_process, processes)                                                           \
     X(struct gw_part_location, locations)                                                          \
+    X(uint32_t, ids)                                                                               \
     X(struct gw_part_region, regions)                                                              \
     X(struct gw_part_context, contexts)                                                            \
     X(struct gw_part_comm, comms)                                                                  \
@@ -293,18 +320,30 @@ static inline const char *gw_part_text(const struct gw_part *part, uint32_t stri
     return gw_interned(&part->strings, string);
 }
 
-/* Reads a kernel's counters from the part's file of them. Ends the process if it can't. */
-void gw_part_kernel_values(int fd, const struct gw_row *row,
-                           struct gw_kernel_value values[GW_MOST_COUNTERS]);
+struct gw_ids {
+    const uint32_t *at; /* by the location's id: the index in the part's table */
+    size_t count;
+};
+
+static inline struct gw_ids gw_part_ids(const struct gw_part *part,
+                                        const struct gw_part_location *location,
+                                        enum gw_id_kind kind)
+{
+    size_t count = location->ids[kind].count;
+    return (struct gw_ids){count ? part->ids.at + location->ids[kind].first : NULL, count};
+}
+
+/* Reads a kernel's counters from the part's file of them. */
+bool gw_part_kernel_values(int fd, const struct gw_row *row,
+                           struct gw_kernel_value values[GW_MOST_COUNTERS], struct gw_error *error);
 
 extern const struct gw_layout gw_part_layout[], gw_part_entry; /* its files; and the folder */
 bool gw_is_part(const char *folder);
 void gw_part_remove(const char *folder);
 
-/* Begins a part, in place of an earlier one. Returns false if something else is in the way. This
- * and the next end the process if they can't write. */
-bool gw_part_create(const char *folder);
-void gw_part_save(const struct gw_part *part, const char *folder);
+/* Begins a part in a new folder, and ends it. */
+bool gw_part_create(const char *folder, struct gw_error *error);
+bool gw_part_save(const struct gw_part *part, const char *folder, struct gw_error *error);
 
 /* Returns false if there is no whole part of this version. Either way it must be freed. */
 bool gw_part_load(struct gw_part *part, const char *folder);

@@ -83,49 +83,51 @@ static bool read_at(const struct gw_block_reader *reader, uint64_t offset, void 
     return pread(reader->fd, data, size, offset) == (ssize_t)size;
 }
 
-const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
-                           uint32_t version)
+bool gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
+                    uint32_t version, struct gw_error *error)
 {
     struct gw_file_head head;
     struct stat file;
     *reader =
         (struct gw_block_reader){.fd = open(path, O_RDONLY | O_CLOEXEC), .offset = sizeof head};
     if (reader->fd < 0 || fstat(reader->fd, &file))
-        return strerror(errno);
+        return gw_fail(error, "%m");
     reader->size = file.st_size;
     if (reader->size < sizeof head || !read_at(reader, 0, &head, sizeof head))
-        return "it ends before its header does";
+        return gw_fail(error, "it ends before its header does");
     if (strncmp(head.magic, magic, sizeof head.magic))
-        return "its header is damaged, or it is another kind of file";
-    return head.version == version ? NULL : "it has a format that only a later gpuwrap can read";
+        return gw_fail(error, "its header is damaged, or it is another kind of file");
+    return head.version == version ||
+           gw_fail(error, "it has a format that only a later gpuwrap can read");
 }
 
-static enum gw_read read_block(struct gw_block_reader *reader, bool verifies)
+static bool read_block(struct gw_block_reader *reader, bool verifies)
 {
     struct gw_block_head *head = &reader->head;
     uint64_t left = reader->size - reader->offset;
-    if (left < sizeof *head)
-        return left ? GW_READ_CUT : GW_READ_END;
-    if (!read_at(reader, reader->offset, head, sizeof *head) || head->size > GW_BLOCK_MAX_BYTES)
-        return GW_READ_DAMAGED;
-    if (head->size > left - sizeof *head)
-        return GW_READ_CUT;
+    reader->damaged =
+        left >= sizeof *head &&
+        (!read_at(reader, reader->offset, head, sizeof *head) || head->size > GW_BLOCK_MAX_BYTES);
+    if (reader->damaged || left < sizeof *head || head->size > left - sizeof *head)
+        return false;
     reader->data = (char *)GW_RESERVE(reader->buffer, head->size / 8 + 1);
-    if (!read_at(reader, reader->offset + sizeof *head, reader->data, head->size) ||
-        (verifies && checksum(head, reader->data) != head->checksum))
-        return GW_READ_DAMAGED;
+    reader->damaged = !read_at(reader, reader->offset + sizeof *head, reader->data, head->size) ||
+                      (verifies && checksum(head, reader->data) != head->checksum);
+    if (reader->damaged)
+        return false;
     reader->data[head->size] = 0;
     reader->offset += sizeof *head + head->size;
-    return GW_READ_OK;
+    return true;
 }
 
-enum gw_read gw_blocks_next(struct gw_block_reader *reader)
+bool gw_blocks_next(struct gw_block_reader *reader)
 {
     return read_block(reader, true);
 }
 
-enum gw_read gw_blocks_again(struct gw_block_reader *reader)
+bool gw_blocks_again(struct gw_block_reader *reader, uint64_t offset)
 {
+    reader->offset = offset;
     return read_block(reader, false);
 }
 

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/error.h"
 #include "util/vec.h"
 
 #define GW_BLOCK_MAX_BYTES (64 << 20)
@@ -45,22 +46,26 @@ bool gw_blocks_close(struct gw_block_writer *writer);
 
 /* ---- Reading blocks ---- */
 
-enum gw_read { GW_READ_OK, GW_READ_END, GW_READ_CUT, GW_READ_DAMAGED };
-
 struct gw_block_reader {
     int fd;
     uint64_t size;   /* of the file when it was opened */
     uint64_t offset; /* of the next block; may be set */
     struct gw_block_head head;
-    char *data; /* the payload, aligned and followed by a NUL; valid until the next read */
+    char *data;   /* the payload, aligned and followed by a NUL; valid until the next read */
+    bool damaged; /* the last read met a bad block, and not the end of the file or a cut */
     GW_VEC(uint64_t) buffer;
 };
 
-/* Returns NULL, or why the file can't be read. Either way the reader must be released. */
-const char *gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
-                           uint32_t version);
-enum gw_read gw_blocks_next(struct gw_block_reader *reader);
-enum gw_read gw_blocks_again(struct gw_block_reader *reader); /* for one whose checksum has held */
+/* The cause of a failure does not name the file. Either way the reader must be released. */
+bool gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
+                    uint32_t version, struct gw_error *error);
+
+/* Reads the block at `offset`, and moves past it. Returns false if no whole, sound one is there. */
+bool gw_blocks_next(struct gw_block_reader *reader);
+
+/* The same for a block that has been read before, so that its checksum is known to hold. */
+bool gw_blocks_again(struct gw_block_reader *reader, uint64_t offset);
+
 void gw_blocks_release(struct gw_block_reader *reader);
 
 #endif

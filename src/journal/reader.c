@@ -11,7 +11,7 @@
 #define MOMENT_SPACING_NS (50 * GW_NS_PER_MS)
 #define MOMENT_SPACING_SHARE 10000
 
-static const char no_start[] = "it is cut off or damaged at its very start";
+#define NO_START "it is cut off or damaged at its very start"
 
 enum record_class { EVENT, START, DEFINE };
 static const struct {
@@ -268,33 +268,32 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
     return false;
 }
 
-const char *gw_journal_open(struct gw_journal *journal, const char *path)
+static bool take_next_block(struct gw_journal *journal)
 {
-    *journal = (struct gw_journal){0};
-    struct gw_block_reader *file = &journal->file;
-    const char *obstacle = gw_blocks_open(file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION);
-    if (obstacle)
-        return obstacle;
-    do {
-        journal->readable = file->offset;
-        journal->ending = gw_blocks_next(file);
-        if (journal->ending == GW_READ_OK && !take_block(journal, journal->readable))
-            journal->ending = GW_READ_DAMAGED;
-    } while (journal->ending == GW_READ_OK);
-    return journal->moments.count ? NULL : no_start;
+    journal->readable = journal->file.offset;
+    bool read = gw_blocks_next(&journal->file);
+    journal->damaged = read ? !take_block(journal, journal->readable) : journal->file.damaged;
+    return read && !journal->damaged;
 }
 
-const char *gw_journal_identity(const char *path, struct gw_identity *identity)
+bool gw_journal_open(struct gw_journal *journal, const char *path, struct gw_error *error)
+{
+    *journal = (struct gw_journal){0};
+    if (!gw_blocks_open(&journal->file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION, error))
+        return false;
+    while (take_next_block(journal))
+        continue;
+    return journal->moments.count || gw_fail(error, NO_START);
+}
+
+bool gw_journal_identity(const char *path, struct gw_identity *identity, struct gw_error *error)
 {
     struct gw_journal journal = {0};
-    const char *obstacle =
-        gw_blocks_open(&journal.file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION);
-    if (!obstacle && (gw_blocks_next(&journal.file) != GW_READ_OK ||
-                      !take_block(&journal, sizeof(struct gw_file_head))))
-        obstacle = no_start;
+    bool read = gw_blocks_open(&journal.file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION, error) &&
+                (take_next_block(&journal) || gw_fail(error, NO_START));
     *identity = journal.identity;
     gw_journal_close(&journal);
-    return obstacle;
+    return read;
 }
 
 void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *context)
@@ -304,11 +303,9 @@ void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *
     /* Only heads are read on the way, since the records between samples may be gigabytes. */
     for (uint64_t offset = sizeof(struct gw_file_head);
          offset < journal->readable && pread(file->fd, &head, sizeof head, offset) == sizeof head;
-         offset += sizeof head + head.size) {
-        file->offset = offset;
-        if (head.kind == GW_BLOCK_SAMPLE && gw_blocks_next(file) == GW_READ_OK)
+         offset += sizeof head + head.size)
+        if (head.kind == GW_BLOCK_SAMPLE && gw_blocks_again(file, offset))
             sink(context, head.id - 1, (const struct gw_sample *)file->data);
-    }
 }
 
 void gw_journal_close(struct gw_journal *journal)
@@ -345,8 +342,7 @@ static bool load_block(struct gw_cursor *cursor)
     struct gw_block_reader *file = &cursor->journal->file;
     if (cursor->next_block == cursor->ring->blocks.count)
         return false;
-    file->offset = cursor->ring->blocks.at[cursor->next_block++];
-    cursor->garbled = gw_blocks_again(file) != GW_READ_OK;
+    cursor->garbled = !gw_blocks_again(file, cursor->ring->blocks.at[cursor->next_block++]);
     cursor->at = (const uint64_t *)file->data;
     cursor->end = cursor->at + file->head.size / 8;
     return !cursor->garbled;

@@ -50,21 +50,21 @@ struct gw_journal {
     GW_VEC(struct gw_journal_module) modules;
     GW_VEC(struct gw_stack_frame) frames; /* a caller comes before those that it calls */
     GW_VEC(struct gw_journal_stacks) stacks;
-    char *stopped;       /* why recording stopped early, or NULL */
-    bool ended;          /* its recorder closed it */
-    enum gw_read ending; /* why reading stopped */
-    uint64_t readable;   /* bytes */
+    char *stopped;     /* why recording stopped early, or NULL */
+    bool ended;        /* its recorder closed it */
+    bool damaged;      /* reading stopped at a bad block, and not at the file's end or a cut */
+    uint64_t readable; /* bytes */
 };
 
 /* Called with each sample and, for a process's, the index of that. */
 typedef void gw_sample_sink(void *context, uint32_t process, const struct gw_sample *sample);
 
-/* Reads up to the end or the first damage. Returns NULL, or why there is nothing to read. Either
- * way the journal must be closed. */
-const char *gw_journal_open(struct gw_journal *journal, const char *path);
+/* Reads up to the end or the first damage, and fails only if that leaves nothing. The cause does
+ * not name the file. Either way the journal must be closed. */
+bool gw_journal_open(struct gw_journal *journal, const char *path, struct gw_error *error);
 
-/* Reads only the first block. Returns NULL, or why it can't. */
-const char *gw_journal_identity(const char *path, struct gw_identity *identity);
+/* Reads only the first block. */
+bool gw_journal_identity(const char *path, struct gw_identity *identity, struct gw_error *error);
 
 void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *context);
 void gw_journal_close(struct gw_journal *journal);

@@ -295,15 +295,15 @@ static void finish(struct recorder *r, int status, gw_results_maker *make_result
     char *quoted = gw_text_quoted(r->directory);
     char *remedy =
         gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
-    struct gw_path part;
+    struct gw_error error = {0};
     gw_on_death(remedy);
-    gw_tidy_on_death(gw_part_remove,
-                     gw_folder_rank_path(&part, r->directory, rank, GW_PART_SUFFIX));
     gw_rocprofv3_tidy(r->directory, rank);
-    if (!gw_room_is_tight(&r->room)) /* else the merge does it, when all programs have ended */
-        gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX), part.text,
-                   r->exchanger && gw_exchanger_has_company(r->exchanger));
-    gw_tidy_on_death(NULL, NULL);
+    /* With little room, the merge converts the journal, when all programs have ended. */
+    if (!gw_room_is_tight(&r->room) &&
+        !gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX),
+                    GW_RANK_PATH(r->directory, rank, GW_PART_SUFFIX),
+                    r->exchanger && gw_exchanger_has_company(r->exchanger), &error))
+        gw_die("%s", error.text);
 
     if (is_hurried(r))
         gw_folder_note_leaving(r->directory);

@@ -79,7 +79,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     gw_remove_tree(folder); /* a killed run's, that had this pid */
     if (!gw_make_folders(folder) || !gw_write_file(path, bytes, size))
         abort();
-    gw_convert(path, GW_PATH("%s/part", folder), true);
+    if (!gw_convert(path, GW_PATH("%s/part", folder), true, &(struct gw_error){0}))
+        abort();
     /* The two libraries take most of the time, and are not what is being tested. */
     merge(folder, gw_hash(0, data, size) % 16 == 0);
     gw_remove_tree(folder);

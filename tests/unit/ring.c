@@ -91,7 +91,7 @@ TEST(every_record_reaches_the_journal_whole_and_in_order)
     assert_true(gw_blocks_close(&writer));
 
     struct gw_journal journal;
-    assert_null(gw_journal_open(&journal, path));
+    assert_true(gw_journal_open(&journal, path, &(struct gw_error){0}));
     unlink(path);
     assert_int_equal(journal.rings.count, WRITERS);
     GW_EACH (ring, journal.rings)

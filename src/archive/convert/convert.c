@@ -89,7 +89,7 @@ static void note_early_end(struct gw_converter *c)
     if (journal->stopped)
         gw_convert_loss(
             c, end, (struct gw_note){.code = GW_NOTE_RECORDING_STOPPED, .cause = journal->stopped});
-    else if (journal->ending == GW_READ_DAMAGED)
+    else if (journal->damaged)
         gw_convert_loss(c, end, (struct gw_note){.code = GW_NOTE_JOURNAL_REST_LOST});
     else if (!journal->ended)
         gw_convert_loss(c, end, (struct gw_note){.code = GW_NOTE_JOURNAL_ENDS_EARLY});
@@ -211,9 +211,9 @@ static void note_journal(struct gw_converter *c)
     const struct gw_journal *journal = &c->journal;
     GW_EACH (note, journal->notes)
         gw_convert_note(c, GW_NO_TIME, *note);
-    if (journal->ending == GW_READ_DAMAGED)
+    if (journal->damaged)
         GW_CONVERT_NOTE(c, JOURNAL_DAMAGED, .number = journal->readable);
-    c->part.head.sound = journal->ended && journal->ending == GW_READ_END;
+    c->part.head.sound = journal->ended && journal->readable == journal->file.size;
 }
 
 static FILE *create(const char *folder, const char *name)
@@ -263,15 +263,36 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     finish(folder, c->links);
     finish(folder, c->counters.series);
     finish(folder, c->counters.kernel_values);
-    gw_part_save(part, folder);
+    for (int kind = 0; kind < GW_ID_KIND_COUNT; kind++) {
+        size_t counts[] = {part->words.count,    part->regions.count, part->groups.count,
+                           part->counters.count, part->comms.count,   part->windows.count,
+                           part->contexts.count, part->paths.count,   part->files.count};
+        GW_EACH (location, part->locations) {
+            location->ids[kind].first = part->ids.count;
+            location->ids[kind].count = counts[kind];
+            location->api = gw_part_gpu_api(part);
+        }
+        for (uint32_t i = 0; i < counts[kind]; i++)
+            GW_PUSH(part->ids, kind == GW_ID_STRING    ? part->words.at[i]
+                               : kind == GW_ID_IO_FILE ? part->paths.at[i]
+                                                       : i);
+    }
+    GW_EACH (comm, part->comms)
+        comm->api = gw_part_gpu_api(part);
 }
 
-void gw_convert(const char *journal_path, const char *folder, bool with_links)
+bool gw_convert(const char *journal_path, const char *folder, bool with_links,
+                struct gw_error *error)
 {
     struct gw_converter c = {0};
-    if (!gw_journal_open(&c.journal, journal_path) && gw_part_create(folder)) {
+    bool readable = gw_journal_open(&c.journal, journal_path, &(struct gw_error){0});
+    if (readable)
+        gw_part_remove(folder);
+    if (readable && !gw_exists(folder) && gw_part_create(folder, error)) {
         c.rocprofv3 = gw_rocprofv3_folder(journal_path, c.journal.identity.rank);
         convert(&c, folder, with_links);
+        if (!gw_part_save(&c.part, folder, error))
+            gw_part_remove(folder);
     }
     free(c.rocprofv3);
     gw_journal_close(&c.journal);
@@ -282,4 +303,5 @@ void gw_convert(const char *journal_path, const char *folder, bool with_links)
     gw_intern_free(&c.notes);
     gw_accounts_free(&c.counters);
     free(c.from_boot.at);
+    return !gw_failed(error);
 }

@@ -184,6 +184,8 @@ static void place_device(const struct gw_journal *journal, struct gw_part_device
 
 static void define_device(struct gw_converter *c, uint32_t id, struct gw_rec_device device)
 {
+    if (!gw_vendor_of(device.api))
+        device.api = gw_vendors()->api;
     device.model = gw_convert_string(c, device.model);
     device.uuid = gw_convert_string(c, device.uuid);
     define(c, GW_REC_DEVICE, id, GW_PUSH(c->part.devices, {c->process.index, .is = device}));

@@ -139,7 +139,9 @@ void gw_join_finish(struct gw_converter *c)
 void gw_write_kernel_values(struct gw_timeline *t, const struct gw_row *row)
 {
     struct gw_kernel_value values[GW_MOST_COUNTERS];
-    gw_part_kernel_values(fileno(t->converter->counters.kernel_values), row, values);
+    struct gw_error error = {0};
+    if (!gw_part_kernel_values(fileno(t->converter->counters.kernel_values), row, values, &error))
+        gw_die("%s", error.text);
     for (uint32_t i = 0; i < row->value_count; i++)
         gw_write_metric(t, row->end, values[i].counter, values[i].value);
 }

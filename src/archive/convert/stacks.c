@@ -73,9 +73,8 @@ static void convert_thread(struct stacks *s, const struct gw_journal_stacks *thr
     uint32_t before = 0;
     GW_EACH (offset, thread->blocks) {
         file->offset = *offset;
-        size_t samples = gw_blocks_next(file) == GW_READ_OK
-                             ? file->head.size / sizeof(struct gw_stack_sample)
-                             : 0;
+        size_t samples =
+            gw_blocks_next(file) ? file->head.size / sizeof(struct gw_stack_sample) : 0;
         for (const struct gw_stack_sample *sample = (const void *)file->data; samples--; sample++) {
             if (sample->frame - 1 >= c->journal.frames.count)
                 continue;

@@ -6,7 +6,7 @@ struct gw_timeline gw_timeline_open(struct gw_converter *c, enum gw_location_kin
 {
     uint32_t location =
         GW_PUSH(c->part.locations,
-                {c->process.index, kind, gw_intern_text(&c->part.strings, name), device, 0});
+                {c->process.index, kind, gw_intern_text(&c->part.strings, name), .device = device});
     struct gw_timeline line = {c, .location = location, .now = c->part.head.begin};
     gw_event_file_open(&line.file, gw_format("%s/%u.evt", c->events_folder, location));
     return line;

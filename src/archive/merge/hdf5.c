@@ -230,7 +230,9 @@ static void add_operation(const struct gw_job *job, const struct gw_input *input
         for (size_t i = GW_LENGTH(fixed); i < tables->kernels.column_count; i++)
             tables->kernel[i] = gw_bits_of(NAN);
         struct gw_kernel_value values[GW_MOST_COUNTERS];
-        gw_part_kernel_values(values_file, row, values);
+        struct gw_error error = {0};
+        if (!gw_part_kernel_values(values_file, row, values, &error))
+            gw_die("%s", error.text);
         for (uint32_t i = 0; i < row->value_count; i++)
             tables->kernel[tables->column_of[input->map.counters[values[i].counter]]] =
                 gw_bits_of(values[i].value);

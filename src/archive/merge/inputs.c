@@ -68,7 +68,16 @@ static bool load_current(struct gw_input *input, const struct gw_rank_journal *s
 const char *gw_rank_journal_identity(const struct gw_rank_journal *source,
                                      struct gw_identity *identity)
 {
-    return gw_journal_identity(JOURNAL_OF(source), identity);
+    static struct gw_error error;
+    *error.text = 0;
+    return gw_journal_identity(JOURNAL_OF(source), identity, &error) ? NULL : error.text;
+}
+
+static void convert(const struct gw_rank_journal *source, const char *folder, bool with_links)
+{
+    struct gw_error error = {0};
+    if (!gw_convert(JOURNAL_OF(source), PART_IN(folder, source), with_links, &error))
+        gw_die("%s", error.text);
 }
 
 void gw_rank_journals_convert(const gw_rank_journals *sources, const char *folder, bool with_links)
@@ -77,7 +86,7 @@ void gw_rank_journals_convert(const gw_rank_journals *sources, const char *folde
         struct gw_input input = {0};
         if (!load_current(&input, source, PART_OF(source)) ||
             input.part.head.has_links < with_links)
-            gw_convert(JOURNAL_OF(source), PART_IN(folder, source), with_links);
+            convert(source, folder, with_links);
         unload(&input);
     }
 }
@@ -112,7 +121,7 @@ static void convert_share(const gw_rank_journals *todo, const char *scratch, boo
     for (size_t i = worker; i < todo->count; i += workers) {
         if (!worker)
             gw_progress_show(&progress, i);
-        gw_convert(JOURNAL_OF(&todo->at[i]), PART_IN(scratch, &todo->at[i]), with_links);
+        convert(&todo->at[i], scratch, with_links);
     }
     gw_progress_end(&progress);
 }
@@ -161,9 +170,10 @@ void gw_inputs_convert(struct gw_inputs *inputs, const char *folder)
 static void note_unreadable(struct gw_job *job, const struct gw_rank_journal *source)
 {
     struct gw_journal journal;
-    const char *obstacle = gw_journal_open(&journal, JOURNAL_OF(source));
+    struct gw_error error = {0};
+    bool opened = gw_journal_open(&journal, JOURNAL_OF(source), &error);
     GW_JOB_NOTE(job, source->rank, JOURNAL_UNREADABLE,
-                .cause = obstacle ? obstacle : "it has only just begun");
+                .cause = opened ? "it has only just begun" : error.text);
     gw_journal_close(&journal);
 }
 
