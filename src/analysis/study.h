@@ -168,16 +168,6 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                    const struct gw_window *window, int64_t deadline);
 void gw_study_free(struct gw_study *study);
 
-static inline int64_t gw_clip(const struct gw_window *window, int64_t time)
-{
-    return GW_MIN(GW_MAX(time, window->from), window->to);
-}
-
-static inline int64_t gw_clipped(const struct gw_window *window, int64_t from, int64_t to)
-{
-    return GW_MAX(GW_MIN(to, window->to) - GW_MAX(from, window->from), 0);
-}
-
 static inline void gw_loss_note(struct gw_loss *loss, int64_t ns, struct gw_span span)
 {
     if (ns > loss->worst_ns) {

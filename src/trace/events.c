@@ -10,9 +10,15 @@
 /* About 36 years, so that no sum of a few times overflows. */
 #define TIME_LIMIT (INT64_C(1) << 60)
 
-#define X(name, type, fields) [GW_OTF2_##type] = fields,
-static const char *const layouts[UINT8_MAX + 1] = {GW_EVENT_KINDS(X)};
-#undef X
+/* Events that only other tools write, and that can't simply be passed over. */
+enum {
+    OMP_FORK = 24, /* this and the three about tasks are one number with no length */
+    OMP_TASK_CREATE = 28,
+    OMP_TASK_SWITCH,
+    OMP_TASK_COMPLETE,
+    CONTEXT_ENTER = 66,
+    CONTEXT_LEAVE,
+};
 
 typedef GW_VEC(struct gw_value) value_list;
 
@@ -166,98 +172,80 @@ static void read_command(struct gw_events *e, const uint8_t *end)
     e->event.value_count = e->values.count;
 }
 
-static inline void read_fields(struct gw_events *e, const char *fields, const uint8_t *end)
+static inline __attribute__((always_inline)) uint64_t
+read_field(struct gw_events *e, enum gw_encoding encoding, enum gw_id_kind ids, bool must_exist)
 {
-    static const uint8_t subjects[] = {
-        ['C'] = GW_IDS_COMM,    ['H'] = GW_IDS_IO_HANDLE,       ['P'] = GW_IDS_PARAMETER,
-        ['W'] = GW_IDS_RMA_WIN, ['X'] = GW_IDS_CALLING_CONTEXT,
-    };
-    struct gw_records *r = &e->records;
-    struct gw_event *event = &e->event;
-    for (; *fields; fields++) {
-        switch (*fields) {
-        case 'p':
-            event->peer = gw_records_number(r);
-            break;
-        case 't':
-            event->tag = gw_records_number(r);
-            break;
-        case 'b':
-            event->bytes = gw_records_number(r);
-            break;
-        case 'r':
-            event->received = gw_records_number(r);
-            break;
-        case 'i':
-            event->id = gw_records_number(r);
-            break;
-        case 'o':
-            event->operation = *r->at++;
-            break;
-        case '_':
-            gw_records_number(r);
-            break;
-        case 'S':
-            event->id = read_defined(e, GW_IDS_STRING);
-            break;
-        case 'T': {
-            const struct gw_local_offset *in_force = e->offset;
-            event->id = time_of(e, gw_records_fixed(r, sizeof event->id));
-            e->offset = in_force;
-            break;
-        }
-        case 'M':
-            read_metric(e, end);
-            break;
-        case 'A':
-            read_command(e, end);
-            break;
-        default:
-            event->subject = read_defined(e, subjects[(uint8_t)*fields]);
-        }
-    }
-    gw_records_check(r, end);
+    if (ids != GW_IDS_NONE)
+        return must_exist ? read_defined(e, ids) : read_index(e, ids);
+    if (encoding == GW_AS_BYTE)
+        return *e->records.at++;
+    if (encoding != GW_AS_TIME)
+        return gw_records_number(&e->records);
+    const struct gw_local_offset *in_force = e->offset;
+    int64_t time = time_of(e, gw_records_fixed(&e->records, sizeof time));
+    e->offset = in_force;
+    return time;
 }
 
-static void read_context_region(struct gw_events *e, uint8_t type, const uint8_t *end)
+/* With constant `fields`, the loop and its branches fold away. */
+static inline __attribute__((always_inline)) void read_fields(struct gw_events *e,
+                                                              const char *fields)
 {
-    read_fields(e, "X", end);
-    e->event.kind = type == GW_OTF2_CallingContextEnter ? GW_EVENT_ENTER : GW_EVENT_LEAVE;
-    e->event.subject = e->trace->contexts.at[e->event.subject].region;
-    if (e->event.subject == GW_NONE)
-        gw_records_fail(&e->records, "a calling context has no region");
+#pragma GCC unroll 6
+    for (size_t i = 0; i < strlen(fields); i++)
+        switch (fields[i]) {
+#define X(letter, encoding, member, ids)                                                           \
+    case letter:                                                                                   \
+        e->event.member = read_field(e, GW_AS_##encoding, GW_IDS_##ids, (letter) <= 'Z');          \
+        break;
+            GW_EVENT_FIELD_KINDS(X)
+#undef X
+        default:
+            break;
+        }
+}
+
+/* Returns the end of the record, if it has a length. */
+static const uint8_t *read_irregular(struct gw_events *e, uint8_t type)
+{
+    struct gw_event *event = &e->event;
+    event->kind = type == GW_EVENT_METRIC || type == GW_EVENT_PROGRAM_BEGIN ? type : GW_EVENT_OTHER;
+    if (type == OMP_FORK || (type >= OMP_TASK_CREATE && type <= OMP_TASK_COMPLETE)) {
+        gw_records_number(&e->records);
+        return NULL;
+    }
+    const uint8_t *end = gw_records_body(&e->records);
+    if (type == GW_EVENT_METRIC) {
+        read_metric(e, end);
+    } else if (type == GW_EVENT_PROGRAM_BEGIN) {
+        read_command(e, end);
+    } else if (type == CONTEXT_ENTER || type == CONTEXT_LEAVE) {
+        event->kind = type == CONTEXT_ENTER ? GW_EVENT_ENTER : GW_EVENT_LEAVE;
+        event->subject = e->trace->contexts.at[read_defined(e, GW_IDS_CALLING_CONTEXT)].region;
+        if (event->subject == GW_NONE)
+            gw_records_fail(&e->records, "a calling context has no region");
+    }
+    return end;
 }
 
 static inline void read_record(struct gw_events *e, uint8_t type)
 {
     struct gw_records *r = &e->records;
-    e->event.kind = layouts[type] ? type : GW_EVENT_OTHER;
+    const uint8_t *end;
+    e->event.kind = type;
     switch (type) {
-    case GW_EVENT_ENTER:
-    case GW_EVENT_LEAVE:
-        e->event.subject = read_defined(e, GW_IDS_REGION);
+#define X(name, otf2, type, has_length, fields)                                                    \
+    case type:                                                                                     \
+        end = (has_length) ? gw_records_body(r) : NULL;                                            \
+        read_fields(e, fields);                                                                    \
         break;
-    /* These, too, are one number with no length. */
-    case GW_EVENT_ISEND_COMPLETE:
-    case GW_EVENT_IRECV_REQUEST:
-    case GW_EVENT_REQUEST_TEST:
-    case GW_EVENT_REQUEST_CANCELLED:
-    case GW_OTF2_OmpFork:
-    case GW_OTF2_OmpTaskCreate:
-    case GW_OTF2_OmpTaskSwitch:
-    case GW_OTF2_OmpTaskComplete:
-        e->event.id = gw_records_number(r);
-        break;
-    default: {
-        const uint8_t *end = gw_records_body(r);
-        if (layouts[type])
-            read_fields(e, layouts[type], end);
-        else if (type == GW_OTF2_CallingContextEnter || type == GW_OTF2_CallingContextLeave)
-            read_context_region(e, type, end);
-        r->at = end;
+        GW_EVENTS(X)
+#undef X
+    default:
+        end = read_irregular(e, type);
     }
-    }
-    gw_records_check(r, r->end);
+    gw_records_check(r, end ? end : r->end);
+    r->at = end ? end : r->at;
 }
 
 const struct gw_event *gw_events_next(struct gw_events *e)

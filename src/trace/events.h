@@ -10,49 +10,6 @@
 #include "trace/encoding.h"
 #include "trace/trace.h"
 
-/* X(name, OTF2's name, fields). Each letter of `fields` is a field of the record, and names
- * the member of struct gw_event that gets it: see read_fields() in trace/events.c. */
-#define GW_EVENT_KINDS(X)                                                                          \
-    X(BUFFER_FLUSH, BufferFlush, "T")                                                              \
-    X(MEASUREMENT, MeasurementOnOff, "o") /* `operation` is OTF2_MEASUREMENT_ON or OFF */          \
-    X(ENTER, Enter, "R")                                                                           \
-    X(LEAVE, Leave, "R")                                                                           \
-    X(SEND, MpiSend, "pCtb")                                                                       \
-    X(ISEND, MpiIsend, "pCtbi")                                                                    \
-    X(ISEND_COMPLETE, MpiIsendComplete, "i")                                                       \
-    X(IRECV_REQUEST, MpiIrecvRequest, "i")                                                         \
-    X(RECV, MpiRecv, "pCtb")                                                                       \
-    X(IRECV, MpiIrecv, "pCtbi")                                                                    \
-    X(REQUEST_TEST, MpiRequestTest, "i")                                                           \
-    X(REQUEST_CANCELLED, MpiRequestCancelled, "i")                                                 \
-    X(COLLECTIVE_BEGIN, MpiCollectiveBegin, "")                                                    \
-    X(COLLECTIVE_END, MpiCollectiveEnd, "oCpbr") /* `peer` is the root */                          \
-    X(METRIC, Metric, "M")                                                                         \
-    X(PARAMETER_STRING, ParameterString, "PS")                                                     \
-    X(PARAMETER_INT, ParameterInt, "Pi")                                                           \
-    X(PARAMETER_UNSIGNED, ParameterUnsignedInt, "Pi")                                              \
-    X(RMA_COLLECTIVE_BEGIN, RmaCollectiveBegin, "")                                                \
-    X(RMA_COLLECTIVE_END, RmaCollectiveEnd, "o_Wpbr")                                              \
-    X(RMA_PUT, RmaPut, "Wpbi") /* on a stream, a copy to the host */                               \
-    X(RMA_GET, RmaGet, "Wpbi") /* on a stream, any other copy */                                   \
-    X(RMA_ATOMIC, RmaAtomic, "Wpobri")                                                             \
-    X(RMA_COMPLETE, RmaOpCompleteBlocking, "Wi")                                                   \
-    X(RMA_COMPLETE_NON_BLOCKING, RmaOpCompleteNonBlocking, "Wi")                                   \
-    X(THREAD_BEGIN, ThreadBegin, "")                                                               \
-    X(THREAD_END, ThreadEnd, "")                                                                   \
-    X(SAMPLE, CallingContextSample, "X")                                                           \
-    X(IO_BEGIN, IoOperationBegin, "Ho_bi")                                                         \
-    X(IO_COMPLETE, IoOperationComplete, "Hbi")                                                     \
-    X(PROGRAM_BEGIN, ProgramBegin, "A")                                                            \
-    X(PROGRAM_END, ProgramEnd, "i")                                                                \
-    X(ICOLLECTIVE_REQUEST, NonBlockingCollectiveRequest, "i")                                      \
-    X(ICOLLECTIVE_COMPLETE, NonBlockingCollectiveComplete, "oCpbri")
-
-/* Any other record is OTHER. CallingContextEnter and Leave come as ENTER and LEAVE. */
-#define X(name, type, fields) GW_EVENT_##name = GW_OTF2_##type,
-enum gw_event_kind { GW_EVENT_OTHER, GW_EVENT_KINDS(X) };
-#undef X
-
 /* An attribute, a member of a metric, or a word of a command. */
 struct gw_value {
     uint32_t key;   /* in `attributes` or `members` */
@@ -64,16 +21,17 @@ struct gw_value {
     };
 };
 
-/* A member that its kind's fields do not name holds anything. */
+/* A member that is none of its kind's fields (see trace/encoding.h) holds anything.
+ * CallingContextEnter and Leave come as ENTER and LEAVE. */
 struct gw_event {
     int64_t time; /* never less than the event's before */
     enum gw_event_kind kind;
-    uint32_t subject; /* a valid region, communicator, window, metric, parameter or context */
+    uint32_t subject; /* a region, communicator, window, file, metric, parameter or context */
     uint32_t peer;    /* within the communicator: see gw_trace_peer() */
-    uint32_t tag;
+    uint32_t tag, flags;
     uint8_t operation;
     uint64_t bytes, received;
-    uint64_t id; /* a request, a matching id, a parameter's value or string, or a flush's end */
+    uint64_t id;
     uint32_t attribute_count, value_count;
     struct gw_value *attributes;
     struct gw_value *values; /* of a METRIC or a PROGRAM_BEGIN */

@@ -4,16 +4,33 @@
 #include <otf2/otf2.h>
 #include <stdio.h>
 
-static OTF2_ErrorCode on_error(void *trouble, const char *file, uint64_t line, const char *function,
+/* The library has one callback for the whole process. */
+static _Thread_local struct gw_error *caught;
+static _Thread_local const char *opening;
+
+static OTF2_ErrorCode on_error(void *unused, const char *file, uint64_t line, const char *function,
                                OTF2_ErrorCode code, const char *format, va_list arguments)
 {
-    (void)file, (void)line, (void)function;
+    (void)unused, (void)file, (void)line, (void)function;
     char detail[1024] = "";
     if (code == OTF2_WARNING || code == OTF2_DEPRECATED)
         return code;
     if (format)
         vsnprintf(detail, sizeof detail, format, arguments);
-    gw_die("%s: %s (%s)", (const char *)trouble, OTF2_Error_GetDescription(code), detail);
+    if (unused)
+        gw_die("%s: %s (%s)", (const char *)unused, OTF2_Error_GetDescription(code), detail);
+    if (caught)
+        gw_fail(caught, "%s: %s (%s)", opening, OTF2_Error_GetDescription(code), detail);
+    else
+        gw_warn("OTF2: %s (%s)", OTF2_Error_GetDescription(code), detail);
+    return code;
+}
+
+void gw_otf2_catch_errors(struct gw_error *error, const char *trouble)
+{
+    caught = error;
+    opening = trouble;
+    OTF2_Error_RegisterCallback(on_error, NULL);
 }
 
 void gw_otf2_die_on_error(const char *trouble)

@@ -1,10 +1,14 @@
-/* otf2_errors.h - the errors of the OTF2 library */
+/* otf2_errors.h - the errors of the OTF2 library, as a struct gw_error */
 #ifndef GW_OTF2_ERRORS_H
 #define GW_OTF2_ERRORS_H
 
-#include "util/log.h"
+#include "util/error.h"
 
-/* Makes any error in the library end the process. `trouble` starts the message, and must last. */
+/* From now on, the first error of this thread's calls into the library goes to `error`, and
+ * `trouble` starts its text. Both must last until this is called again, with NULLs at the latest.
+ * The library goes on after an error: check gw_failed(), and any pointer that it returns. */
+void gw_otf2_catch_errors(struct gw_error *error, const char *trouble);
+
 void gw_otf2_die_on_error(const char *trouble);
 
 #endif

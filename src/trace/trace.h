@@ -10,6 +10,7 @@
 
 #include "trace/attributes.h"
 #include "trace/classify.h"
+#include "trace/window.h"
 #include "util/map.h"
 
 struct gw_trace_property {
@@ -102,7 +103,7 @@ struct gw_trace_metric { /* a class, or an instance of one */
     X(IO_HANDLE) X(LOCATION_GROUP) X(PLACE) X(MEMBER)
 /* clang-format on */
 #define X(name) GW_IDS_##name,
-enum gw_id_kind { GW_TRACE_ID_KINDS(X) GW_ID_KIND_COUNT };
+enum gw_id_kind { GW_TRACE_ID_KINDS(X) GW_ID_KIND_COUNT, GW_IDS_NONE };
 #undef X
 
 struct gw_trace {
@@ -158,12 +159,6 @@ uint32_t gw_trace_peer(const struct gw_trace *trace, uint32_t comm, uint32_t own
 
 /* "cg.c:212", or the function's name if there is no line. The caller owns the result. */
 char *gw_trace_site(const struct gw_trace *trace, uint32_t context);
-
-/* What --from, --to and --ranks leave of a trace. */
-struct gw_window {
-    int64_t from, to;
-    const char *ranks; /* as in util/ranks.h; NULL for all */
-};
 
 /* `to` is negative for the trace's end. Ends the process if nothing is left. */
 struct gw_window gw_window_of(const struct gw_trace *trace, double from, double to,

@@ -15,8 +15,11 @@ static void print_values(const struct gw_trace *trace, const struct gw_value *va
 
 static void print_event(const struct gw_trace *trace, const struct gw_event *event)
 {
-#define X(name, type, fields) [GW_EVENT_##name] = fields,
-    static const char *const layouts[UINT8_MAX + 1] = {[GW_EVENT_OTHER] = "", GW_EVENT_KINDS(X)};
+#define X(name, otf2, type, has_length, fields) [type] = fields,
+    static const char *const layouts[UINT8_MAX + 1] = {[GW_EVENT_OTHER] = "",
+                                                       [GW_EVENT_METRIC] = "M",
+                                                       [GW_EVENT_PROGRAM_BEGIN] = "A",
+                                                       GW_EVENTS(X)};
 #undef X
     printf("\t%" PRId64, event->time);
     for (const char *field = layouts[event->kind]; *field; field++) {

@@ -9,22 +9,22 @@ struct end {
     uint8_t kind; /* WORK if it is free */
 };
 
-struct gw_channels {
+struct gw_messages {
     GW_POOL(struct end) ends;
 };
 
-struct gw_channels *gw_channels_create(void)
+struct gw_messages *gw_messages_create(void)
 {
-    return gw_zalloc(1, sizeof(struct gw_channels));
+    return gw_zalloc(1, sizeof(struct gw_messages));
 }
 
-void gw_channels_free(struct gw_channels *c)
+void gw_messages_free(struct gw_messages *c)
 {
     GW_POOL_FREE(c->ends);
     free(c);
 }
 
-void gw_channels_keep_routes(struct gw_replay *r)
+void gw_messages_keep_routes(struct gw_replay *r)
 {
     GW_EACH (end, r->channels->ends)
         if (end->kind)
@@ -33,7 +33,7 @@ void gw_channels_keep_routes(struct gw_replay *r)
 
 /* Takes the oldest end from a ring. Sets `newest` to GW_NONE if none is left. The result lasts
  * until the next end is added. */
-static const struct end *take_oldest(struct gw_channels *c, struct gw_map *rings, uint64_t channel,
+static const struct end *take_oldest(struct gw_messages *c, struct gw_map *rings, uint64_t channel,
                                      uint32_t *newest)
 {
     uint32_t index = c->ends.at[*newest].next;
@@ -77,7 +77,7 @@ static void match(struct gw_replay *r, const struct gw_step *step, const struct 
 void gw_message_post(struct gw_replay *r, const struct gw_step *step,
                      const struct gw_arrival *arrival)
 {
-    struct gw_channels *c = r->channels;
+    struct gw_messages *c = r->channels;
     struct gw_map *rings =
         &r->actors[step->kind == GW_STEP_SEND ? step->peer : arrival->rank].rings;
     uint32_t newest = gw_map_get(rings, step->key);

@@ -26,7 +26,7 @@ static void compact_routes(struct gw_replay *r)
             if (slot->kind)
                 gw_route_keep(routes, &slot->partner.route);
     }
-    gw_channels_keep_routes(r);
+    gw_messages_keep_routes(r);
     gw_collectives_keep_routes(r);
     gw_devices_keep_routes(r);
     gw_routes_compact(routes);

@@ -103,7 +103,7 @@ struct gw_replay {
     int64_t skew; /* how much later than a receive its send may seem to be */
     bool any_paused, any_ended;
 
-    struct gw_channels *channels;
+    struct gw_messages *channels;
     struct gw_collectives *collectives;
     struct gw_devices *devices;
     GW_VEC(struct gw_pairing) pairings;
@@ -137,9 +137,9 @@ bool gw_replay_run(struct gw_replay *r, int64_t deadline);
 
 /* ---- channels.c: messages ---- */
 
-struct gw_channels *gw_channels_create(void);
-void gw_channels_free(struct gw_channels *channels);
-void gw_channels_keep_routes(struct gw_replay *r);
+struct gw_messages *gw_messages_create(void);
+void gw_messages_free(struct gw_messages *channels);
+void gw_messages_keep_routes(struct gw_replay *r);
 void gw_message_post(struct gw_replay *r, const struct gw_step *step,
                      const struct gw_arrival *arrival);
 

@@ -72,7 +72,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                           trace,
                           gw_zalloc(count, sizeof *r.actors),
                           .skew = trace->clock_error < 0 ? UNKNOWN_SKEW_NS : 2 * trace->clock_error,
-                          .channels = gw_channels_create(),
+                          .channels = gw_messages_create(),
                           gw_collectives_create(trace),
                           gw_devices_create(trace)};
     gw_routes_init(&r.routes, window);
@@ -100,7 +100,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
     }
     free(r.actors);
     gw_routes_free(&r.routes);
-    gw_channels_free(r.channels);
+    gw_messages_free(r.channels);
     gw_collectives_free(r.collectives);
     gw_devices_free(r.devices);
 
