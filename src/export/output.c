@@ -37,7 +37,10 @@ void gw_outputs_finish(struct gw_outputs *outputs, FILE *file, const char *suffi
     if (ferror(file) | fclose(file))
         gw_die("can't write %s%s: %m", outputs->stem, suffix);
     const struct gw_result *result = RESULT(outputs, suffix);
-    int number = gw_result_publish(result, GW_PATH("%s/%s", outputs->scratch, suffix));
+    struct gw_error error = {0};
+    int number = gw_result_publish(result, GW_PATH("%s/%s", outputs->scratch, suffix), &error);
+    if (!number)
+        gw_die("%s", error.text);
     gw_result_explain(result, number);
     GW_PUSH(outputs->written, gw_format("%s", GW_RESULT_PATH(result, number)));
 }

@@ -184,11 +184,11 @@ void gw_result_withdraw(const struct gw_result *result)
     withdraw_from(result, 1);
 }
 
-int gw_result_publish(const struct gw_result *result, const char *from)
+int gw_result_publish(const struct gw_result *result, const char *from, struct gw_error *error)
 {
     struct entry content;
     if (!measure(from, &content))
-        gw_die("can't read %s: %m", from);
+        return gw_fail(error, "can't read %s: %m", from);
     for (int number = 1;; number++) {
         const char *path = GW_RESULT_PATH(result, number);
         bool replaces = gw_result_is_ours(result, number);
@@ -199,13 +199,13 @@ int gw_result_publish(const struct gw_result *result, const char *from)
             chmod(from, before.st_mode & ACCESSPERMS);
         /* Recorded first: a result that a kill kept out of the ledger would pass for the user's. */
         if (!record(result, number, &content))
-            gw_die("can't write %s: %m", path);
+            return gw_fail(error, "can't write %s: %m", path);
         if (replaces ? !rename(from, path) : gw_own_move(from, path)) {
             withdraw_from(result, number + 1);
             return number;
         }
         if (errno != EEXIST || number == MOST_NUMBERS)
-            gw_die("can't write %s: %m", path);
+            return gw_fail(error, "can't write %s: %m", path);
     }
 }
 

@@ -6,6 +6,7 @@
 #ifndef GW_LEDGER_H
 #define GW_LEDGER_H
 
+#include "util/error.h"
 #include "util/file.h"
 
 struct gw_result {
@@ -17,9 +18,9 @@ struct gw_result {
 const char *gw_result_path(struct gw_path *path, const struct gw_result *result, int number);
 #define GW_RESULT_PATH(...) gw_result_path(&(struct gw_path){{0}}, __VA_ARGS__)
 
-/* Moves the file `from` into place, and removes earlier editions. Returns its number. Ends the
- * process if it can't write. */
-int gw_result_publish(const struct gw_result *result, const char *from);
+/* Moves the file `from` into place, and removes earlier editions. Returns its number, or 0 if
+ * it can't write. */
+int gw_result_publish(const struct gw_result *result, const char *from, struct gw_error *error);
 
 /* Tells the user, if the number is not 1. */
 void gw_result_explain(const struct gw_result *result, int number);

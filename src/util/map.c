@@ -43,14 +43,29 @@ void gw_map_free(struct gw_map *map)
     *map = (struct gw_map){0};
 }
 
-uint32_t gw_intern(struct gw_intern *table, const void *data, size_t size)
+/* Leaves in `hash` the key that the data has, or would get. */
+static uint32_t find(const struct gw_intern *table, const void *data, size_t size, uint64_t *hash)
 {
-    uint64_t hash = gw_hash(0, data, size);
-    for (uint32_t id; (id = gw_map_get(&table->by_hash, hash)) != GW_NONE; hash++) {
+    *hash = gw_hash(0, data, size);
+    for (uint32_t id; (id = gw_map_get(&table->by_hash, *hash)) != GW_NONE; ++*hash) {
         const struct gw_bytes *item = &table->items.at[id];
         if (item->size == size && (!size || !memcmp(item->data, data, size)))
             return id;
     }
+    return GW_NONE;
+}
+
+uint32_t gw_intern_find(const struct gw_intern *table, const void *data, size_t size)
+{
+    return find(table, data, size, &(uint64_t){0});
+}
+
+uint32_t gw_intern(struct gw_intern *table, const void *data, size_t size)
+{
+    uint64_t hash;
+    uint32_t id = find(table, data, size, &hash);
+    if (id != GW_NONE)
+        return id;
     char *copy = gw_zalloc(size + 1, 1);
     if (size)
         memcpy(copy, data, size);

@@ -76,6 +76,9 @@ struct gw_intern {
 
 uint32_t gw_intern(struct gw_intern *table, const void *data, size_t size);
 uint32_t gw_intern_text(struct gw_intern *table, const char *text);
+
+/* GW_NONE if the table lacks it. */
+uint32_t gw_intern_find(const struct gw_intern *table, const void *data, size_t size);
 void gw_intern_free(struct gw_intern *table);
 
 /* For structs without padding. */

@@ -173,7 +173,9 @@ void gw_publish_archive(struct gw_place *place)
 
 void gw_publish_hdf5(struct gw_place *place)
 {
-    place->hdf5 = gw_result_publish(RESULT(place, ".h5"), FRESH(place, ".h5"));
+    struct gw_error error = {0};
+    if (!(place->hdf5 = gw_result_publish(RESULT(place, ".h5"), FRESH(place, ".h5"), &error)))
+        gw_die("%s", error.text);
     gw_result_explain(RESULT(place, ".h5"), place->hdf5);
 }
 
@@ -192,7 +194,10 @@ char *gw_publish_summary(const struct gw_place *place, const char *text, bool is
     const char *path = GW_PATH("%s/" GW_SUMMARY_FILE, place->scratch.text);
     if (!gw_write_file(path, summary, strlen(summary)))
         gw_die("can't write the summary in %s: %m", place->directory);
-    int number = gw_result_publish(&GW_SUMMARY_IN(place->directory), path);
+    struct gw_error error = {0};
+    int number = gw_result_publish(&GW_SUMMARY_IN(place->directory), path, &error);
+    if (!number)
+        gw_die("%s", error.text);
     if (is_final)
         gw_result_explain(&GW_SUMMARY_IN(place->directory), number);
     free(files);
