@@ -53,6 +53,7 @@ include src/recorder/Makefile.inc
 include src/cli/Makefile.inc
 include share/manual/Makefile.inc
 include tests/Makefile.inc
+include tests/acme/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/kokkos/Makefile.inc
 include tests/counters/Makefile.inc

@@ -90,11 +90,10 @@ struct gw_mpi_wrapper {
     void *direct;       /* optional: faster code, for the stub to jump to */
 };
 
-/* What a plugin exports. `module` defines `symbol`, and `mpi` is the MPI beneath it. */
+/* What a plugin offers. `module` defines `symbol`, and `mpi` is the MPI beneath it. */
 typedef struct gw_mpi_wrapper gw_mpi_adopter(struct gw_mpi_entry *entry, const char *symbol,
                                              const struct gw_module *module,
                                              const struct gw_module *mpi);
-#define GW_MPI_ADOPTER "gpuwrap_mpi_adopt"
 
 /* Kept in the probe, since a plugin's thread-local storage may not fit or may be slow. */
 struct gw_mpi_thread {

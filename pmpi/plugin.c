@@ -1,6 +1,4 @@
 /* plugin.c - the frame around every call: entering it, running its handler and leaving it */
-#include <dlfcn.h>
-
 #include "pmpi/fortran.h"
 
 typedef void handler(struct gw_mpi_call *call);
@@ -12,10 +10,9 @@ static handler *const handlers[] = {GW_MPI_HANDLERS(X)};
 /* Open MPI's components call some MPI functions on communicators of their own. */
 static bool is_mpi_itself(const void *caller)
 {
-    Dl_info info;
-    return dladdr(caller, &info) &&
-           (strstr(info.dli_fname, "/mca_") || strstr(info.dli_fname, "/libmpi.") ||
-            strstr(info.dli_fname, "/libopen_mpi."));
+    struct gw_module module;
+    return gw_module_at(caller, &module) &&
+           (gw_symbol_in(&module, "PMPI_Init") || gw_module_imports_prefix(&module, "opal_"));
 }
 
 static GW_SLOW void note_unknown_comm(const void *caller)
@@ -87,10 +84,8 @@ static const struct hot *find_hot(const char *name)
     return NULL;
 }
 
-GW_EXPORT gw_mpi_adopter gpuwrap_mpi_adopt;
-
-struct gw_mpi_wrapper gpuwrap_mpi_adopt(struct gw_mpi_entry *entry, const char *symbol,
-                                        const struct gw_module *module, const struct gw_module *mpi)
+static struct gw_mpi_wrapper adopt(struct gw_mpi_entry *entry, const char *symbol,
+                                   const struct gw_module *module, const struct gw_module *mpi)
 {
     static _Atomic enum { UNTRIED, OPEN, UNUSABLE } library;
     if (library == UNTRIED)
@@ -108,3 +103,5 @@ struct gw_mpi_wrapper gpuwrap_mpi_adopt(struct gw_mpi_entry *entry, const char *
     }
     return wrapper;
 }
+
+GW_PLUGIN_OFFERS(adopt);

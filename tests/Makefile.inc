@@ -1,9 +1,13 @@
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fixtures
 
+# The verdicts need a quiet machine, so they come when the static checks have ended.
+END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/tests/e2e/*.bats))) \
+	$(srcdir)/tests/e2e/findings.bats
+
 # `make check ONLY='tests/e2e/a.bats ...'` runs just those files.
 check-local: $(check_PROGRAMS) $(check_DATA)
 	BUILD=$(abs_builddir) $(srcdir)/tests/run \
-		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(srcdir)/tests/e2e/*.bats)
+		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(END_TO_END_TESTS))
 
 .PHONY: check-programs tidy-flags tidy-skip kills fuzz fuzz-reader
 .PHONY: bench bench-clock bench-hip bench-report bench-run bench-scale bench-view
@@ -42,7 +46,8 @@ endif
 
 # The recorder again, under ASan and UBSan, for all that tests it without a job.
 SANITIZERS = -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-SANITIZED = $(TOOLS_COMPILE) $(SANITIZERS)
+VENDOR_ROWS = -include $(abs_srcdir)/tests/acme/rows.h
+SANITIZED = $(TOOLS_COMPILE) $(SANITIZERS) $(VENDOR_ROWS)
 SANITIZED_LINK = tests/sanitized/libtools.a $(TOOLS_LINK)
 EXTRA_LIBRARIES = tests/sanitized/libtools.a
 CLEANFILES += $(EXTRA_LIBRARIES) $(EXTRA_PROGRAMS)

@@ -1,7 +1,6 @@
 /* bind.c - binding an MPI function's stub at its first call, and choosing the plugin for its ABI
  *
  * No lock is taken, since the loader's may be held: threads that race all store the same values. */
-#include <dlfcn.h>
 #include <errno.h>
 
 #include "pmpi/probe/internal.h"
@@ -85,8 +84,7 @@ static gw_mpi_adopter *find_adopter(const struct abi *abi)
     static atomic_bool failed;
     if (adopter || failed)
         return adopter;
-    void *plugin = gw_plugin_open(abi->plugin);
-    gw_mpi_adopter *found = plugin ? (gw_mpi_adopter *)dlsym(plugin, GW_MPI_ADOPTER) : NULL;
+    gw_mpi_adopter *found = (gw_mpi_adopter *)gw_plugin_open(abi->plugin);
     struct gw_module module;
     if (found && gw_module_at((void *)found, &module))
         plugin_module = module;

@@ -21,8 +21,9 @@ void gw_papi_check(const char *const *events, size_t count)
 #endif
     if (count > GW_PAPI_MOST_EVENTS)
         gw_usage_error("--papi takes at most %d events", GW_PAPI_MOST_EVENTS);
-    void *plugin = dlopen(GW_PAPI_PLUGIN, RTLD_NOW);
-    const struct gw_papi *papi = plugin ? dlsym(plugin, GW_PAPI_ENTRY) : NULL;
+    void *plugin = dlopen("$ORIGIN/" GW_PAPI_PLUGIN_FILE, RTLD_NOW);
+    const void *const *table = plugin ? dlsym(plugin, GW_PLUGIN_TABLE) : NULL;
+    const struct gw_papi *papi = table ? *table : NULL;
     const char *cause = papi ? papi->load() : dlerror();
     if (cause || !papi)
         gw_usage_error("--papi: can't load PAPI: %s", cause);

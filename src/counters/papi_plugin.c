@@ -78,5 +78,5 @@ static void list(void (*take)(void *context, const char *name), void *context)
     }
 }
 
-__attribute__((visibility("default")))
-const struct gw_papi gpuwrap_papi = {load, start, read_set, stop, describe, list};
+static const struct gw_papi papi = {load, start, read_set, stop, describe, list};
+GW_PLUGIN_OFFERS(papi);

@@ -9,7 +9,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "counters/seat.h"
+#include "counters/node_lock.h"
 #include "counters/source.h"
 #include "util/file.h"
 #include "util/thread.h"
@@ -19,7 +19,7 @@ enum { OPENING = -1, MOST_UNTAKEN = 4096, PATIENCE_SHARE = 10, VOLUNTEER_EVERY =
 struct subject {
     enum gw_counter_scope scope;
     uint64_t device;
-    int seat;
+    int node_lock;
     const struct gw_counter_source *source;
     void *handle;
 };
@@ -191,7 +191,7 @@ static void *watch(void *argument)
 static void add_subject(struct gw_shared *s, enum gw_counter_scope scope, uint64_t device)
 {
     struct subject *subject = gw_zalloc(1, sizeof *subject);
-    *subject = (struct subject){scope, device, .seat = -1};
+    *subject = (struct subject){scope, device, .node_lock = -1};
     GW_PUSH(s->subjects, subject);
     s->until_volunteering = 0;
 }
@@ -227,12 +227,12 @@ void gw_shared_volunteer(struct gw_shared *s)
     pthread_mutex_lock(&s->lock);
     GW_EACH (each, s->subjects) {
         struct subject *subject = *each;
-        if (subject->seat >= 0)
+        if (subject->node_lock >= 0)
             continue;
         char name[32] = "node";
         if (subject->scope == GW_SCOPE_DEVICE)
             snprintf(name, sizeof name, GW_PCI_FORMAT(subject->device));
-        if ((subject->seat = gw_seat_take(s->launch_key, name)) >= 0)
+        if ((subject->node_lock = gw_node_lock_take(s->launch_key, name)) >= 0)
             add_sensor(s, subject, OPENING);
     }
     /* Without a descriptor or threads there are no such counters, and no other harm. */
@@ -257,8 +257,8 @@ void gw_shared_stop(struct gw_shared *s)
     s->stopped = true;
     pthread_mutex_unlock(&s->lock);
     GW_EACH (subject, s->subjects) {
-        if ((*subject)->seat >= 0)
-            close((*subject)->seat);
-        (*subject)->seat = -1;
+        if ((*subject)->node_lock >= 0)
+            close((*subject)->node_lock);
+        (*subject)->node_lock = -1;
     }
 }

@@ -6,7 +6,7 @@ if HAVE_CUDA
 cupti_sources = src/cuda/library.c src/cuda/library.h src/cuda/metrics.c src/cuda/metrics.h
 
 private_PROGRAMS += lib/gpuwrap/gpuwrap-cuda.so lib/gpuwrap/gpuwrap-cuda-counters
-lib_gpuwrap_gpuwrap_cuda_so_SOURCES = $(gpu_plugin_sources) $(cupti_sources) src/counters/seat.c \
+lib_gpuwrap_gpuwrap_cuda_so_SOURCES = $(gpu_plugin_sources) $(cupti_sources) src/counters/node_lock.c \
 	src/cuda/activity.c src/cuda/calls.c src/cuda/counters.c src/cuda/counters.h src/cuda/load.c \
 	src/cuda/guest.c src/cuda/guest.h src/cuda/guest_buffers.c src/cuda/guest_clock.c \
 	src/cuda/guest_kinds.c src/cuda/rivals.c src/cuda/subscriber.c \

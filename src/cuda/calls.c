@@ -134,9 +134,10 @@ static void enter(struct open_call *open, const struct gw_function *function,
 static void leave(struct open_call *open, const CUpti_CallbackData *data)
 {
     struct gw_gpu_call *call = &open->call;
-    bool is_plain = call->function->domain == GW_DOMAIN_HIP_QUERY && !call->function->flags;
-    int result = is_plain ? 0 : *(const int *)data->functionReturnValue; /* some return text */
-    call->missed = call->function->region.cls == GW_CLASS_GPU_QUERY && result == GW_NOT_READY;
+    bool polls = call->function->region.cls == GW_CLASS_GPU_QUERY;
+    bool may_return_text = call->function->domain == GW_DOMAIN_HIP_QUERY && !polls;
+    int result = may_return_text ? 0 : *(const int *)data->functionReturnValue;
+    call->missed = polls && result == GW_NOT_READY;
     if (open->origin && (result || open->captured)) {
         gw_waiter_release(atomic_exchange(&open->origin->waiter, NULL), false);
         open->origin->used = true;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "counters/seat.h"
+#include "counters/node_lock.h"
 #include "gpu/filter.h"
 
 enum { MAX_GPUS = 64 };
@@ -20,7 +20,7 @@ static size_t name_count;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct slot {
     enum { UNUSED, WAITING, COUNTING, OVER } state;
-    bool seated;
+    bool has_lock;
     struct gw_counted_gpu gpu;
 } slots[MAX_GPUS]; /* by ordinal */
 
@@ -86,12 +86,12 @@ static void on_exit_begins(void)
     gw_cuda_inside = false;
 }
 
-static bool take_seat(uint32_t ordinal)
+static bool take_lock(uint32_t ordinal)
 {
     char address[32] = "counters of ";
     size_t length = strlen(address);
     GW_DRIVER(cuDeviceGetPCIBusId, address + length, sizeof address - length, ordinal);
-    if (gw_seat_take(launch_key, address) >= 0)
+    if (gw_node_lock_take(launch_key, address) >= 0)
         return true;
     GW_NOTE(GPU_COUNTERS_TAKEN);
     return false;
@@ -99,8 +99,8 @@ static bool take_seat(uint32_t ordinal)
 
 static void begin(struct slot *slot)
 {
-    slot->seated = slot->seated || take_seat(slot->gpu.ordinal);
-    if (!slot->seated) {
+    slot->has_lock = slot->has_lock || take_lock(slot->gpu.ordinal);
+    if (!slot->has_lock) {
         slot->state = OVER;
         return;
     }

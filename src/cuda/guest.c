@@ -74,4 +74,4 @@ static void *share(const char *name, void *function)
     return has_subscribed ? gw_cupti_in_open_copy(name, function) : function;
 }
 
-GW_EXPORT gw_cupti_sharer *const gpuwrap_cupti_sharer = share;
+GW_PLUGIN_OFFERS(share);

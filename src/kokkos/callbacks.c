@@ -116,7 +116,7 @@ static void begin_copy(struct gw_kokkos_space to_space, const char *to_label, co
     CALL_THEIRS(GW_BEGIN_COPY, begin_copy, to_space, to_label, to, from_space, from_label, from,
                 bytes);
     if (records())
-        gpuwrap_kokkos_plugin.begin_copy(to_label, from_label);
+        gw_kokkos_events.begin_copy(to_label, from_label);
 }
 
 static void end_copy(void)
@@ -136,14 +136,14 @@ static void create_section(const char *name, uint32_t *id)
 {
     *id = GW_KOKKOS_NO_ID;
     CALL_THEIRS(GW_CREATE_SECTION, create_section, name, id);
-    gpuwrap_kokkos_plugin.section_created(name, id);
+    gw_kokkos_events.section_created(name, id);
 }
 
 #define SECTION(name, NAME, what)                                                                  \
     static void name##_section(uint32_t id)                                                        \
     {                                                                                              \
         if (records())                                                                             \
-            gpuwrap_kokkos_plugin.section(id, what);                                               \
+            gw_kokkos_events.section(id, what);                                                    \
         CALL_THEIRS(GW_##NAME##_SECTION, name##_section, id);                                      \
     }
 SECTION(start, START, GW_SECTION_STARTS)

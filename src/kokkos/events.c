@@ -63,5 +63,6 @@ static void section_created(const char *name, uint32_t *id)
     pthread_mutex_unlock(&lock);
 }
 
-const struct gw_kokkos_plugin gpuwrap_kokkos_plugin = {begin_copy, section_created, section,
-                                                       gw_tool_expect, gw_tool_look_up};
+const struct gw_kokkos_plugin gw_kokkos_events = {begin_copy, section_created, section,
+                                                  gw_tool_expect, gw_tool_look_up};
+GW_PLUGIN_OFFERS(gw_kokkos_events);

@@ -11,7 +11,6 @@
 #include "probe/module.h"
 
 #define GW_KOKKOS_PLUGIN_FILE "gpuwrap-kokkos.so"
-#define GW_KOKKOS_PLUGIN "gpuwrap_kokkos_plugin"
 
 /* Kokkos_Profiling_SpaceHandle */
 struct gw_kokkos_space {
@@ -36,6 +35,6 @@ struct gw_kokkos_plugin {
     void *(*look_up)(const char *name, void *function, bool is_plugin, bool *is_done);
 };
 
-extern const struct gw_kokkos_plugin gpuwrap_kokkos_plugin GW_EXPORT;
+extern const struct gw_kokkos_plugin gw_kokkos_events;
 
 #endif

@@ -2,27 +2,32 @@
 #include "options/input.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <strings.h>
 #include <yaml.h>
 
 #include "options/table.h"
 #include "util/file.h"
 
+#define NO_JOB "a job is needed here, such as {\"pmc\": [\"SQ_WAVES\"]}"
+
 enum { MAX_BYTES = 1 << 20, MAX_NESTING = 4 };
 
 struct input {
     const char *path;
+    const char
+        *unit; /* by which a place in it is given: "line", or "job" where lines are unknown */
     long chosen, passes; /* the pass being read is the last */
     struct gw_options checked;
     gw_words words;
 };
 
 #define REFUSE(in, line, format, ...)                                                              \
-    gw_usage_error("%s, line %zu: " format, (in)->path, (size_t)(line), ##__VA_ARGS__)
+    gw_usage_error("%s, %s %zu: " format, (in)->path, (in)->unit, (size_t)(line), ##__VA_ARGS__)
 
 static void add(struct input *in, size_t line, const struct gw_option *option, const char *value)
 {
-    char *source = gw_format("%s, line %zu: %s", in->path, line, option->name);
+    char *source = gw_format("%s, %s %zu: %s", in->path, in->unit, line, option->name);
     bool on;
     if (option->row != GW_ROW_IGNORED)
         gw_option_store(option,
@@ -51,10 +56,9 @@ static void read_counters(struct input *in, size_t line, char *text)
 
 static void read_lines(struct input *in, char *text, size_t size)
 {
-    static const char mark[] = "\xef\xbb\xbf", blanks[] = " \t";
+    static const char blanks[] = " \t";
     if (strlen(text) != size)
         REFUSE(in, 1, "this is not plain text; save it as UTF-8");
-    text += strncmp(text, mark, strlen(mark)) ? 0 : strlen(mark);
     for (size_t number = 1; *text; number++) {
         char *line = text + strspn(text, blanks), *end = text + strcspn(text, "\r\n");
         text = end + (end[0] == '\r' && end[1] == '\n') + (*end != 0);
@@ -72,6 +76,57 @@ static void read_lines(struct input *in, char *text, size_t size)
         read_counters(in, number, colon + 1);
     }
 }
+
+static const struct gw_option *option_of(const struct input *in, size_t place, const char *key)
+{
+    char name[101];
+    snprintf(name, sizeof name, "%s", key);
+    for (char *c = name; *c; c++)
+        *c = tolower((unsigned char)*c);
+    const struct gw_option *option = gw_option_named(GW_RECORD, name, strlen(name));
+    if (!option || !strcmp(name, "input") || !strcmp(name, "pass"))
+        REFUSE(in, place, "'%s' is no option of a job; see 'gpuwrap --help-all'", name);
+    return option;
+}
+
+/* ---- JSON ---- */
+
+static void read_json_value(struct input *in, const struct gw_option *option, const json_t *value)
+{
+    if (json_is_array(value) && gw_option_is_list(option)) {
+        for (size_t i = 0; i < json_array_size(value); i++)
+            read_json_value(in, option, json_array_get(value, i));
+    } else if (json_is_array(value) || json_is_object(value)) {
+        REFUSE(in, in->passes, "%s needs a single value", option->name);
+    } else if (!json_is_null(value)) {
+        char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        add(in, in->passes, option, json_is_string(value) ? json_string_value(value) : text);
+        free(text);
+    }
+}
+
+static void read_json(struct input *in, const char *text, size_t size)
+{
+    json_error_t error;
+    json_t *root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error), *value;
+    if (!root)
+        REFUSE(in, error.line, "%s", error.text);
+    const char *key = json_object_iter_key(json_object_iter(root));
+    json_t *jobs = json_object_size(root) == 1 ? json_object_get(root, key) : NULL;
+    if (!json_is_array(jobs) || strcasecmp(key, "jobs"))
+        REFUSE(in, 1, "the file must hold one list, 'jobs'");
+    in->unit = "job";
+    while ((size_t)in->passes < json_array_size(jobs)) {
+        json_t *job = json_array_get(jobs, in->passes++);
+        if (!json_is_object(job))
+            REFUSE(in, in->passes, NO_JOB);
+        json_object_foreach (job, key, value)
+            read_json_value(in, option_of(in, in->passes, key), value);
+    }
+    json_decref(root);
+}
+
+/* ---- YAML ---- */
 
 #define LINE(node) ((node)->start_mark.line + 1)
 #define EACH_ITEM(item, node)                                                                      \
@@ -107,21 +162,15 @@ static void read_value(struct input *in, yaml_document_t *document, const struct
 static void read_job(struct input *in, yaml_document_t *document, const yaml_node_t *job)
 {
     if (job->type != YAML_MAPPING_NODE)
-        REFUSE(in, LINE(job), "a job is needed here, such as {\"pmc\": [\"SQ_WAVES\"]}");
+        REFUSE(in, LINE(job), NO_JOB);
     in->passes++;
     EACH_PAIR (pair, job) {
         const yaml_node_t *key = yaml_document_get_node(document, pair->key);
-        char *name = scalar(in, key);
-        for (char *c = name; *c; c++)
-            *c = tolower((unsigned char)*c);
-        const struct gw_option *option = gw_option_named(GW_RECORD, name, strlen(name));
-        if (!option || !strcmp(name, "input") || !strcmp(name, "pass"))
-            REFUSE(in, LINE(key), "'%.100s' is no option of a job; see 'gpuwrap --help-all'", name);
+        const struct gw_option *option = option_of(in, LINE(key), scalar(in, key));
         read_value(in, document, option, yaml_document_get_node(document, pair->value), 0);
     }
 }
 
-/* JSON is a form of YAML. */
 static void read_yaml(struct input *in, const char *text, size_t size)
 {
     yaml_parser_t parser;
@@ -154,19 +203,22 @@ int gw_input_command(char **arguments)
 {
     static struct input in;
     static char text[MAX_BYTES + 2];
-    in =
-        (struct input){arguments[0], strtol(arguments[1], NULL, 10), .checked = gw_option_defaults};
+    in = (struct input){arguments[0], "line", strtol(arguments[1], NULL, 10),
+                        .checked = gw_option_defaults};
     ssize_t size = gw_read_text(in.path, text, sizeof text);
     if (size < 0)
         gw_usage_error("--input: can't read %s: %m", in.path);
     if (size > MAX_BYTES)
         gw_usage_error("--input: %s is beyond the limit of 1 MiB", in.path);
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t skipped = strncmp(text, byte_order_mark, 3) ? 0 : 3;
     const char *suffix = strrchr(basename(in.path), '.');
-    if (suffix && (!strcasecmp(suffix, ".json") || !strcasecmp(suffix, ".yaml") ||
-                   !strcasecmp(suffix, ".yml")))
+    if (suffix && !strcasecmp(suffix, ".json"))
+        read_json(&in, text + skipped, size - skipped);
+    else if (suffix && (!strcasecmp(suffix, ".yaml") || !strcasecmp(suffix, ".yml")))
         read_yaml(&in, text, size);
     else
-        read_lines(&in, text, size);
+        read_lines(&in, text + skipped, size - skipped);
 
     if (!in.passes)
         gw_usage_error("--input: %s has no job and no pmc: line", in.path);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "probe/internal.h"
+#include "probe/library.h"
 #include "record/papi.h"
 
 /* Readings are at least this far apart, so that short calls cost next to nothing. */
@@ -38,13 +39,12 @@ static void load_plugin(void)
         GW_NOTE(PAPI_IN_USE);
         return;
     }
-    void *plugin = dlopen(GW_PAPI_PLUGIN, RTLD_NOW);
-    const struct gw_papi *found = plugin ? dlsym(plugin, GW_PAPI_ENTRY) : NULL;
-    const char *cause = found ? found->load() : dlerror();
-    if (cause || !found) {
+    const struct gw_papi *found = gw_plugin_open(GW_PAPI_PLUGIN_FILE);
+    const char *cause = found ? found->load() : NULL;
+    if (cause)
         GW_NOTE(PAPI_FAILED, .cause = cause);
+    if (cause || !found)
         return;
-    }
     for (size_t i = 0; i < event_count; i++) {
         struct gw_papi_event event;
         found->describe(events[i], &event);

@@ -85,6 +85,8 @@ static bool add_library(const struct gw_family *family, const struct gw_module *
         note_untraced(family, module, "the process has loaded too many such libraries");
         return false;
     }
+    if (family->calls)
+        gw_probe_log(family->calls, module->path);
     library->module = *module;
     library->flags = 0;
     library->witness = 0;

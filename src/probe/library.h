@@ -69,7 +69,8 @@ void *gw_symbol_in_program(const char *name) GW_PLUGIN_API(symbol_in_program);
 /* In the first library after the probe that defines it, whatever that library's scope. */
 void *gw_symbol_next(const char *name) GW_PLUGIN_API(symbol_next);
 
-/* Opens a plugin that is installed beside the probe. On failure, notes why and returns NULL. */
-void *gw_plugin_open(const char *file) GW_PLUGIN_API(plugin_open);
+/* Opens a plugin that is installed beside the probe. Returns the table that it offers; on failure,
+ * notes why and returns NULL. */
+const void *gw_plugin_open(const char *file) GW_PLUGIN_API(plugin_open);
 
 #endif

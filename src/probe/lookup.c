@@ -80,7 +80,13 @@ bool gw_libc_suffices(void)
     return answer == YES;
 }
 
-void *gw_plugin_open(const char *file)
+void gw_probe_log(const char *what, const char *path)
+{
+    if (gw_domains() && gw_probe.modes & GW_MODE_LOG)
+        dprintf(STDERR_FILENO, "gpuwrap: [probe %d] %s: %s\n", getpid(), what, path);
+}
+
+const void *gw_plugin_open(const char *file)
 {
     int saved = errno;
     char path[PATH_MAX];
@@ -90,8 +96,11 @@ void *gw_plugin_open(const char *file)
     snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - probe.path) : 0, probe.path,
              file);
     void *plugin = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    if (!plugin)
+    const void *const *table = plugin ? dlsym(plugin, GW_PLUGIN_TABLE) : NULL;
+    if (table)
+        gw_probe_log("plugin", path);
+    else
         GW_NOTE(PLUGIN_NOT_LOADED, .cause = dlerror());
     errno = saved;
-    return plugin;
+    return table ? *table : NULL;
 }

@@ -32,7 +32,7 @@ struct gw_module {
 bool gw_modules_visit(bool (*visit)(const struct gw_module *module, void *data), void *data);
 
 /* Returns false if no module contains the address. */
-bool gw_module_at(const void *address, struct gw_module *module);
+bool gw_module_at(const void *address, struct gw_module *module) GW_PLUGIN_API(module_at);
 
 GW_INLINE bool gw_module_contains(const struct gw_module *module, const void *address)
 {

@@ -19,13 +19,11 @@
 
 #include "record/domains.h"
 #include "record/notes.h"
+#include "record/plugin.h"
 #include "record/record.h"
 #include "record/ring.h"
 #include "util/ticks.h"
 
-#define GW_EXPORT __attribute__((visibility("default")))
-/* Exports gw_NAME to plugins under a name that no program is likely to have. */
-#define GW_PLUGIN_API(name) __asm__("gpuwrap_" #name) GW_EXPORT
 #define GW_TLS __thread __attribute__((tls_model("initial-exec")))
 #define GW_LIKELY(x) __builtin_expect(!!(x), 1)
 #define GW_UNLIKELY(x) __builtin_expect(!!(x), 0)
@@ -119,6 +117,9 @@ uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_class cls);
 /* Puts a note in the job's summary: GW_NOTE(code, .subject = ...). See record/notes.h. */
 #define GW_NOTE(name, ...) gw_note(#name, &(struct gw_note){.code = GW_NOTE_##name, __VA_ARGS__})
 void gw_note(const char *name, const struct gw_note *note) GW_PLUGIN_API(note);
+
+/* For --log-level info: a line on the program's stderr about a library or a plugin. */
+void gw_probe_log(const char *what, const char *path);
 
 /* A zeroed board (record/board.h), which is never freed. It is private memory if the recorder has
  * none to give, and NULL if there is none of that either. */

@@ -4,7 +4,7 @@
 #ifndef GW_APIS_H
 #define GW_APIS_H
 
-/* A test adds the rows of a made-up vendor through these. */
+/* tests/acme adds the rows of a made-up vendor through these. */
 #ifndef GW_MORE_APIS
 #define GW_MORE_APIS(X)
 #define GW_MORE_VENDORS(X)

@@ -5,10 +5,11 @@
 
 #include <stddef.h>
 
+#include "record/plugin.h"
+
 /* What the wrapper tells the probe: "<the program's pid>,<event>,<event>...". */
 #define GW_PAPI_VARIABLE "GPUWRAP_PROBE_PAPI"
-#define GW_PAPI_PLUGIN "$ORIGIN/gpuwrap-papi.so"
-#define GW_PAPI_ENTRY "gpuwrap_papi"
+#define GW_PAPI_PLUGIN_FILE "gpuwrap-papi.so"
 
 enum { GW_PAPI_MOST_EVENTS = 32 };
 

@@ -8,6 +8,7 @@ enum gw_mode {
     GW_MODE_NO_FOLD = 1,
     GW_MODE_RENAME = 2,       /* kernels take the name of a marker */
     GW_MODE_FILTER_TRACE = 4, /* the kernel filters apply to the trace */
+    GW_MODE_LOG = 8,          /* the probe names the libraries and plugins that it finds */
 };
 
 /* The pids "<program> <wrapper> <the wrapper's parent>" */

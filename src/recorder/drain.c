@@ -129,6 +129,8 @@ static void take_news(struct drain *d)
     gw_news_list list = gw_service_news(d->is.service);
     GW_EACH (news, list) {
         if (news->kind == GW_NEWS_PROCESS) {
+            gw_debug("process %d joins: %s", news->pid,
+                     news->program ? news->program : "the program");
             add_process(d, news);
         } else if (news->kind == GW_NEWS_RING) {
             ADD(d, RING, ++d->ring_count, (struct gw_ring_start){news->process, news->use});
@@ -346,6 +348,7 @@ static void take_exchanges(struct drain *d)
 
 static void stop_recording(struct drain *d)
 {
+    gw_info("recording stops: %s", d->stopped);
     atomic_store(&d->is.service->hub->closed, 1);
     if (d->is.shared)
         gw_shared_stop(d->is.shared);

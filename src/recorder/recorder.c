@@ -2,6 +2,7 @@
 #include "recorder/recorder.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <sys/wait.h>
 
@@ -16,6 +17,7 @@
 #include "record/domains.h"
 #include "recorder/drain.h"
 #include "recorder/executable.h"
+#include "util/figure.h"
 #include "util/hash.h"
 #include "util/ranks.h"
 #include "util/text.h"
@@ -129,6 +131,8 @@ static bool enrol(struct recorder *r)
         free(r->directory);
         r->directory = candidate(r, tries);
         claim = gw_folder_register(r->directory, &r->identity, &r->journal);
+        if (claim == GW_CLAIM_LOST)
+            gw_debug("%s is taken", r->directory);
     }
     if (claim != GW_CLAIM_WON)
         return false;
@@ -151,6 +155,11 @@ static bool find_room(struct recorder *r)
     r->room = gw_room_start(&r->journal, r->options.max_size, &r->identity,
                             has_own_directory(r) ? NULL : r->directory);
     r->service.ring_bytes = gw_room_fit_ring(&r->room, r->service.ring_bytes);
+    gw_info("rank %d: clock %s, domain %016" PRIx64
+            ", %u ns a reading; %zu GPUs; rings of %s; %s free on the disk",
+            r->launch.rank, gw_clock_source_name(r->options.clock), r->identity.clock_domain,
+            r->identity.read_ns, r->gpus.count, GW_SIZE(r->service.ring_bytes),
+            GW_SIZE(r->room.free_at_start));
     if (!gw_room_is_too_small(&r->room))
         return true;
     gw_folder_drop_journal(r->directory, r->launch.rank);
@@ -242,7 +251,7 @@ static int record(struct recorder *r)
         setup.exchanger = r->exchanger = gw_exchanger_start(
             GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory), r->options.clock,
             r->identity.clock_domain, r->options.clock_interface);
-    gw_channel_send(GW_CHANNEL_FD, GW_WORD_READY, 0, r->directory);
+    gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->directory);
 
     int status = gw_drain_run(&setup);
     explain_silence(r);
@@ -251,6 +260,8 @@ static int record(struct recorder *r)
     if (spent)
         gw_blocks_add(&r->journal, GW_BLOCK_SPENT, 0, &spent, sizeof spent);
     gw_blocks_add(&r->journal, GW_BLOCK_END, 0, NULL, 0);
+    gw_info("rank %d: the journal has %s, of %u processes", r->launch.rank,
+            GW_SIZE(r->journal.bytes), r->service.processes);
     if (!gw_blocks_close(&r->journal))
         gw_warn("rank %d's journal is cut short (%m); choose another directory with -d",
                 r->launch.rank);
@@ -308,6 +319,7 @@ static void finish(struct recorder *r, int status, gw_results_maker *make_result
     if (is_hurried(r))
         gw_folder_note_leaving(r->directory);
     bool last = gw_folder_leave(r->directory, rank);
+    gw_info("rank %d %s", rank, last ? "is the last to leave" : "leaves while others are active");
     if (has_own_directory(r)) {
         if (r->speaks)
             gw_warn(
@@ -362,7 +374,7 @@ int gw_recorder_run(char **arguments, gw_results_maker *make_results)
     if (r.intervals.stacks)
         r.stacks = gw_stacks_create(r.intervals.stacks, r.options.clock);
     if (!prepare(&r)) {
-        gw_channel_send(GW_CHANNEL_FD, GW_WORD_REFUSED, 0, NULL);
+        gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_REFUSED, 0, NULL);
         return GW_EXIT_FAILURE;
     }
     finish(&r, record(&r), make_results);

@@ -177,14 +177,14 @@ static _Noreturn void watch_finishing(struct gw_service *service, bool orphan)
 {
     struct gw_message message;
     if (service->hurried_in)
-        gw_channel_send(GW_CHANNEL_FD, GW_WORD_LATE,
+        gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_LATE,
                         gw_folder_seconds_since_first_left(service->hurried_in), NULL);
     for (int64_t last = 0; !orphan;) {
         if (poll(&(struct pollfd){GW_CHANNEL_FD, POLLIN, 0}, 1, TICK_MS) > 0)
             orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);
         int64_t used = gw_clock_ns(service->main_clock);
         if (used != last)
-            gw_channel_send(GW_CHANNEL_FD, GW_WORD_WORKING, 0, NULL);
+            gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_WORKING, 0, NULL);
         last = used;
     }
     gw_sleep_ms(ORPHAN_MS);
@@ -201,12 +201,12 @@ static void *run(void *argument)
         poll(waits, GW_LENGTH(waits), -1);
         if (waits[0].revents) {
             bool orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);
-            if (orphan || message.word == GW_WORD_ENDED) {
+            if (orphan || message.kind == GW_MESSAGE_ENDED) {
                 close(GW_LISTENER_FD);
                 announce_end(service, orphan ? -1 : message.value);
                 watch_finishing(service, orphan);
             }
-            if (message.word == GW_WORD_STARTED)
+            if (message.kind == GW_MESSAGE_STARTED)
                 announce_process(service, service->program = message.value,
                                  (struct gw_inner_rank){.rank = -1}, (struct gw_bytes){0});
         }

@@ -40,7 +40,7 @@ lib_gpuwrap_gpuwrap_rocm_so_SOURCES = $(gpu_plugin_sources) \
 	src/rocm/batch.c src/rocm/bridge.h src/rocm/create.c src/rocm/doorbell.c src/rocm/later.h \
 	src/rocm/idle_sdk.c src/rocm/launch.c src/rocm/packet.h src/rocm/reported.c src/rocm/rocprofv3.c \
 	src/rocm/signal.c src/rocm/table.c src/rocm/table.h src/rocm/timer.c src/rocm/timer.h \
-	src/counters/amd_topology.c src/counters/amd_topology.h src/counters/seat.c
+	src/counters/amd_topology.c src/counters/amd_topology.h src/counters/node_lock.c
 lib_gpuwrap_gpuwrap_rocm_so_CFLAGS = $(IN_PROGRAM_COMPILE) $(HSA_CFLAGS)
 lib_gpuwrap_gpuwrap_rocm_so_LDFLAGS = $(IN_PROGRAM_LINK)
 lib_gpuwrap_gpuwrap_rocm_so_LDADD = -ldl

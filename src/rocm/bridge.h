@@ -11,7 +11,6 @@
 
 #define GW_HSA_PLUGIN_FILE "gpuwrap-rocm.so"
 #define GW_SDK_PLUGIN_FILE "gpuwrap-rocm-sdk.so"
-#define GW_BRIDGE_SYMBOL "gpuwrap_rocm_bridge"
 
 struct gw_reported_kernel {
     uint64_t queue;    /* the id in its hsa_queue_t */

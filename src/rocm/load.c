@@ -183,7 +183,7 @@ __attribute__((destructor)) static void on_exit_ends(void)
         gw_collector_finish();
 }
 
-GW_EXPORT const struct gw_bridge gpuwrap_rocm_bridge = {
+static const struct gw_bridge bridge = {
     .is_tracing = is_tracing,
     .load = load,
     .finish = on_exit_ends,
@@ -192,3 +192,4 @@ GW_EXPORT const struct gw_bridge gpuwrap_rocm_bridge = {
     .copy_submitted = gw_copy_submitted,
     .copy_ended = gw_copy_reported,
 };
+GW_PLUGIN_OFFERS(bridge);

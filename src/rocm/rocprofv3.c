@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "counters/seat.h"
+#include "counters/node_lock.h"
 #include "journal/journal.h"
 #include "rocm/queue.h"
 #include "util/hash.h"
@@ -35,7 +35,7 @@ static struct setting read_setting(void)
     return setting;
 }
 
-/* Where no link can be made, the seat alone decides. */
+/* Where no link can be made, the lock alone decides. */
 static bool rank_wins(const struct setting *setting, uint64_t gpu)
 {
     char host[HOST_NAME_MAX + 1] = "", path[PATH_MAX], own[16], winner[sizeof own] = "";
@@ -52,7 +52,7 @@ static bool contend(uint64_t gpu)
     struct setting setting = read_setting();
     char text[PATH_MAX];
     snprintf(text, sizeof text, "rocprofv3 on %" PRIx64, gpu);
-    bool won = rank_wins(&setting, gpu) && gw_seat_take(setting.launch_key, text) >= 0;
+    bool won = rank_wins(&setting, gpu) && gw_node_lock_take(setting.launch_key, text) >= 0;
     snprintf(text, sizeof text, "%s/" GW_ROCPROFV3_FOLDER "/%s", setting.directory, setting.rank,
              won ? GW_ROCPROFV3_WON : GW_ROCPROFV3_LOST);
     int fd = open(text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

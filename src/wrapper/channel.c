@@ -8,9 +8,9 @@
 
 #include "record/passing.h"
 
-void gw_channel_send(int channel, enum gw_word word, int32_t value, const char *text)
+void gw_channel_send(int channel, enum gw_message_kind kind, int32_t value, const char *text)
 {
-    struct gw_message message = {word, value, ""};
+    struct gw_message message = {kind, value, ""};
     snprintf(message.text, sizeof message.text, "%s", text ? text : "");
     send(channel, &message, offsetof(struct gw_message, text) + strlen(message.text) + 1,
          MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -18,7 +18,7 @@ void gw_channel_send(int channel, enum gw_word word, int32_t value, const char *
 
 void gw_channel_send_hold(int channel, int fd)
 {
-    struct gw_message message = {.word = GW_WORD_HOLD};
+    struct gw_message message = {.kind = GW_MESSAGE_HOLD};
     gw_send_with(channel, &message, offsetof(struct gw_message, text) + 1, &fd, 1);
 }
 

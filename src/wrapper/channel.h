@@ -9,26 +9,26 @@
 /* The recorder starts with its end of the channel, and the socket for probes, on these. */
 enum { GW_CHANNEL_FD = 3, GW_LISTENER_FD = 4 };
 
-enum gw_word {
+enum gw_message_kind {
     /* To the recorder. */
-    GW_WORD_STARTED, /* value: the program's pid */
-    GW_WORD_ENDED,   /* value: its wait status */
+    GW_MESSAGE_STARTED, /* value: the program's pid */
+    GW_MESSAGE_ENDED,   /* value: its wait status */
     /* To the wrapper. */
-    GW_WORD_READY,   /* registered; the output folder's path follows */
-    GW_WORD_REFUSED, /* nothing will be recorded, and the user has been told */
-    GW_WORD_HOLD,    /* comes with a descriptor, which is to stay open until the wrapper ends */
-    GW_WORD_WORKING, /* finishing is making progress */
-    GW_WORD_LATE,    /* value: the seconds since another rank of the launch left */
+    GW_MESSAGE_READY,   /* registered; the output folder's path follows */
+    GW_MESSAGE_REFUSED, /* nothing will be recorded, and the user has been told */
+    GW_MESSAGE_HOLD,    /* comes with a descriptor, which is to stay open until the wrapper ends */
+    GW_MESSAGE_WORKING, /* finishing is making progress */
+    GW_MESSAGE_LATE,    /* value: the seconds since another rank of the launch left */
 };
 
 struct gw_message {
-    enum gw_word word;
+    enum gw_message_kind kind;
     int32_t value;
     char text[4096];
 };
 
 /* Never blocks: a side that is stuck must not hold up the other. */
-void gw_channel_send(int channel, enum gw_word word, int32_t value, const char *text);
+void gw_channel_send(int channel, enum gw_message_kind kind, int32_t value, const char *text);
 
 void gw_channel_send_hold(int channel, int fd);
 

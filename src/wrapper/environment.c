@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "options/install.h"
-#include "record/cuda_tool.h"
 #include "record/domains.h"
 #include "record/ring.h"
 #include "util/file.h"
@@ -49,11 +48,23 @@ void gw_environment_use_libraries(const char *folder)
         prepend("LD_LIBRARY_PATH", folder, ':');
 }
 
-const char *gw_environment_cuda_rival(void)
+const char *gw_environment_rival(const struct gw_vendor *vendor)
 {
-    const char *injected = getenv("CUDA_INJECTION64_PATH");
-    return injected && *injected && strcmp(basename(injected), GW_CUDA_PLUGIN_FILE) ? injected
-                                                                                    : NULL;
+    const char *tool = vendor->separator ? NULL : getenv(vendor->variable);
+    return tool && *tool && strcmp(basename(tool), vendor->plugin) ? tool : NULL;
+}
+
+static void offer_plugin(const struct gw_vendor *vendor, const char *plugin, uint32_t domains)
+{
+    if (vendor->separator)
+        prepend(vendor->variable, plugin, vendor->separator);
+    else
+        setenv(vendor->variable, plugin, 1);
+    /* Without this, a rocprofiler-sdk client such as PyTorch keeps HSA from loading tools. */
+    if (vendor->api == GW_API_HIP)
+        setenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", 1);
+    if (vendor->api == GW_API_CUDA && domains & GW_DOMAIN_MARKER)
+        setenv("NVTX_INJECTION64_PATH", plugin, 0);
 }
 
 void gw_environment_add_preloads(const gw_words *libraries)
@@ -74,16 +85,9 @@ void gw_environment_preload(const struct gw_options *options, const char *socket
     /* A program built with AddressSanitizer would refuse to start behind a preloaded library. */
     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", ':');
 
-    const char *rocm = GW_PATH("%s/gpuwrap-rocm.so", folder);
-    if (options->domains & ~GW_DOMAIN_MPI && gw_exists(rocm)) {
-        prepend("HSA_TOOLS_LIB", rocm, ' ');
-        /* Without this, a rocprofiler-sdk client such as PyTorch keeps HSA from loading tools. */
-        setenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", 1);
-    }
-    const char *cuda = GW_PATH("%s/" GW_CUDA_PLUGIN_FILE, folder);
-    if (options->domains & ~GW_DOMAIN_MPI && gw_exists(cuda) && !gw_environment_cuda_rival()) {
-        setenv("CUDA_INJECTION64_PATH", cuda, 1);
-        if (options->domains & GW_DOMAIN_MARKER)
-            setenv("NVTX_INJECTION64_PATH", cuda, 0);
+    for (const struct gw_vendor *vendor = gw_vendors(); vendor->plugin; vendor++) {
+        const char *plugin = GW_PATH("%s/%s", folder, vendor->plugin);
+        if (options->domains & ~GW_DOMAIN_MPI && gw_exists(plugin) && !gw_environment_rival(vendor))
+            offer_plugin(vendor, plugin, options->domains);
     }
 }

@@ -3,6 +3,7 @@
 #define GW_ENVIRONMENT_H
 
 #include "options/options.h"
+#include "record/apis.h"
 
 /* Why the probe can't be preloaded, with the remedy; NULL if it can. */
 const char *gw_environment_obstacle(void);
@@ -15,9 +16,8 @@ void gw_environment_use_libraries(const char *folder);
 
 void gw_environment_preload(const struct gw_options *options, const char *socket_name);
 
-/* The library of another profiler that CUDA has been told to load, or NULL. It can load only one.
- */
-const char *gw_environment_cuda_rival(void);
+/* The other tool that has the vendor's variable, if that takes only one; or NULL. */
+const char *gw_environment_rival(const struct gw_vendor *vendor);
 
 /* --preload */
 void gw_environment_add_preloads(const gw_words *libraries);

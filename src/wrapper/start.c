@@ -8,9 +8,9 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-
 #include <sys/wait.h>
 
+#include "config.h"
 #include "options/install.h"
 #include "record/ring.h"
 #include "util/command.h"
@@ -46,7 +46,7 @@ static void show_variables(const struct gw_wrapper *w)
         if (strcasestr(*entry, "gpuwrap") &&
             (!strncmp(*entry, GW_PROBE_VARIABLE, strlen(GW_PROBE_VARIABLE)) ||
              strstr(*entry, gw_install_private())))
-            gw_warn("rank %d: %s", w->launch.rank, *entry);
+            gw_log("rank %d: %s", w->launch.rank, *entry);
 }
 
 static _Noreturn void become_program(const struct gw_wrapper *w, const char *program)
@@ -162,10 +162,10 @@ static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
     if (errors[1] >= 0)
         close(errors[1]);
 
-    struct gw_message message = {.word = GW_WORD_WORKING};
+    struct gw_message message = {.kind = GW_MESSAGE_WORKING};
     bool answered = poll(&(struct pollfd){w->channel, POLLIN, 0}, 1, READY_TIMEOUT_MS) > 0;
     gw_relay(&w->errors);
-    if (answered && gw_channel_receive(w->channel, &message) && message.word == GW_WORD_READY) {
+    if (answered && gw_channel_receive(w->channel, &message) && message.kind == GW_MESSAGE_READY) {
         w->directory = gw_text_quoted(message.text);
         w->output = gw_format("%s", message.text);
         return NULL;
@@ -175,7 +175,7 @@ static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
     waitpid(w->recorder, &status, answered ? 0 : WNOHANG);
     if (WIFEXITED(status) && WEXITSTATUS(status) == GW_EXIT_USAGE)
         _exit(GW_EXIT_USAGE); /* it has named an option that can't be met */
-    if (message.word == GW_WORD_REFUSED)
+    if (message.kind == GW_MESSAGE_REFUSED)
         return "";
     return answered ? "the recorder did not start; see 'gpuwrap doctor' and ulimit -v"
                     : "the output directory does not respond; choose another with -d";
@@ -201,10 +201,11 @@ static void advise(const struct gw_wrapper *w)
     const char *command = basename(*w->options.operands);
     GW_EACH (note, w->options.ignored)
         gw_warn("%s", *note);
-    if (gw_environment_cuda_rival() && w->options.domains & ~GW_DOMAIN_MPI)
-        gw_warn("CUDA calls and kernels are not traced: another profiler has CUDA_INJECTION64_PATH "
-                "(%s); run without it",
-                gw_environment_cuda_rival());
+    for (const struct gw_vendor *vendor = gw_vendors(); vendor->plugin; vendor++)
+        if (gw_environment_rival(vendor) && w->options.domains & ~GW_DOMAIN_MPI)
+            gw_warn(
+                "%s calls and kernels are not traced: another profiler has %s (%s); run without it",
+                gw_api_info(vendor->api)->label, vendor->variable, gw_environment_rival(vendor));
     if (gw_launcher_of_command(command))
         gw_warn("this way round, only ranks on this node can be recorded; the launcher comes "
                 "first: %s%s [ITS OPTIONS] gpuwrap PROGRAM",
@@ -215,13 +216,15 @@ static void advise(const struct gw_wrapper *w)
 
 static _Noreturn void become_traced(const struct gw_wrapper *w)
 {
-    gw_channel_send(w->channel, GW_WORD_STARTED, getpid(), NULL);
+    gw_channel_send(w->channel, GW_MESSAGE_STARTED, getpid(), NULL);
     gw_environment_preload(&w->options, w->socket_name);
     become_program(w, w->path);
 }
 
 void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
 {
+    gw_info(PACKAGE_STRING " in %s: rank %d of %d under %s, launch %s", gw_install_private(),
+            w->launch.rank, w->launch.size, w->launch.launcher->name, w->launch.id);
     w->rocm = gw_environment_find_rocm(w->options.rocm_root);
     gw_hardware_prepare(w);
     gw_wrapper_block_signals(w);
@@ -256,9 +259,8 @@ void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
         w->program = -1;
         become_program(w, program.text);
     }
-    if (gw_log_level >= GW_LOG_INFO)
-        gw_warn("rank %d (%s) runs as process %d; process %d records it in %s", w->launch.rank,
-                w->launch.launcher->name, w->program, w->recorder, w->directory);
+    gw_info("rank %d: %s runs as process %d; process %d records it in %s", w->launch.rank, w->path,
+            w->program, w->recorder, w->directory);
     if (w->launch.launcher->minds_output)
         gw_failure_die_slowly();
     gw_silence(STDIN_FILENO);

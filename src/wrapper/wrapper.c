@@ -52,7 +52,7 @@ static const char *await_recorder(struct gw_wrapper *w, int status)
 {
     double start = seconds_now(), heard = start, budget = finishing_budget(w, status, 0);
     told_to_end(w); /* those were for the program */
-    gw_channel_send(w->channel, GW_WORD_ENDED, status, NULL);
+    gw_channel_send(w->channel, GW_MESSAGE_ENDED, status, NULL);
     for (;;) {
         struct gw_message message;
         struct pollfd waits[] = {{w->channel, POLLIN, 0}, {w->errors, POLLIN, 0}};
@@ -62,7 +62,7 @@ static const char *await_recorder(struct gw_wrapper *w, int status)
             if (!gw_channel_receive(w->channel, &message))
                 break;
             heard = seconds_now();
-            if (message.word == GW_WORD_LATE)
+            if (message.kind == GW_MESSAGE_LATE)
                 budget = GW_MIN(budget, finishing_budget(w, status, message.value));
         }
         double spent = seconds_now() - start;
@@ -125,6 +125,9 @@ void gw_wrapper_run(int argc, char **argv)
     }
     gw_wrapper_start(&w, argc, argv);
     int status = gw_wrapper_forward(&w);
+    gw_info("rank %d's program has ended with %s %d", w.launch.rank,
+            WIFSIGNALED(status) ? "signal" : "status",
+            WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     int failure = status && w.launch.size != 1 ? gw_failure_note(&w.launch) : -1;
     gw_witness_stop(&w.witness);
     const char *trouble = w.recorder ? await_recorder(&w, status) : NULL;

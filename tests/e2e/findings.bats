@@ -7,10 +7,9 @@ export PYTHONPATH=$PYTHONPATH:$TESTS/analysis
 
 # play RANKS SCENE fault|healthy [OPTION...]: leaves the results in `fault` or `healthy`.
 play() {
-    PLAYED=("$@")
     rm -rf "$3" ./*.tsv
     # Open MPI 4's mpirun now and then deadlocks in tearing a failed job down, as after a hang.
-    timeout -s KILL 30 "$MPIRUN" -n "$1" --bind-to none env LD_PRELOAD="${PRELOAD:-}" \
+    measure-rivals rivals timeout -s KILL 30 "$MPIRUN" -n "$1" --bind-to none env LD_PRELOAD="${PRELOAD:-}" \
         gpuwrap -d "$3" "${@:4}" "$BUILD/tests/analysis/${PLANTED:-planted}" "$2" "$3" >stdout
 }
 
@@ -21,16 +20,18 @@ on_gpus() {
     export SIMGPU_GPUS=2
 }
 
+# Follows a failed check. Other work on the machine can really hold a rank up, and a verdict that says
+# so is right. That is known apart from gpuwrap, and only then is the scene void.
+unless_disturbed() {
+    awk '{ exit !($1 > 0.2) }' rivals || return
+    skip "other processes took $(<rivals) cores during the scene"
+}
+
 # finds KIND RANK <<EOF: further checks see `found`, the finding's `text`, and the `size` and `waited`
 # that the program printed. They may set `size` instead, by a line that starts so, from the simulator's `logs`.
-# Whatever else runs on the machine can really hold a rank up, so each scene gets three tries.
 finds() {
     cat >checks
-    for _ in 1 2; do
-        judge "$@" && return
-        play "${PLAYED[@]}" || true
-    done
-    judge "$@"
+    judge "$@" || unless_disturbed
 }
 
 judge() {
@@ -50,11 +51,8 @@ EOF
 
 # twin RANKS SCENE [OPTION...]
 twin() {
-    for _ in 1 2 3; do
-        play "$1" "$2" healthy "${@:3}"
-        grep -q '^  nothing stands out$' healthy/summary.txt && return
-    done
-    false
+    play "$1" "$2" healthy "${@:3}"
+    grep -q '^  nothing stands out$' healthy/summary.txt || unless_disturbed
 }
 
 setup_file() {
@@ -199,9 +197,7 @@ EOF
     twin 2 rccl_hang
 }
 
-lopsided_lammps() {
-    rm -rf out
-    OMP_NUM_THREADS=1 "$MPIRUN" -n 2 gpuwrap -d out lmp -log none -in "$TESTS/analysis/in.lopsided" >stdout
+agrees_with_lammps() {
     py <<'EOF'
 import re
 from reports import *
@@ -220,5 +216,6 @@ EOF
 
 @test "on LAMMPS with a lopsided domain, the imbalance agrees with its own timing table" {
     need lmp
-    lopsided_lammps || lopsided_lammps || lopsided_lammps
+    OMP_NUM_THREADS=1 measure-rivals rivals "$MPIRUN" -n 2 gpuwrap -d out lmp -log none -in "$TESTS/analysis/in.lopsided" >stdout
+    agrees_with_lammps || unless_disturbed
 }

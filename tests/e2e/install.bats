@@ -65,7 +65,7 @@ completions() {
 
 @test "the probe exports only markers, its hooks, and names with its own prefix" {
     nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" | awk '{ print $3 }' >exported
-    grep -qx gpuwrap_probe exported
+    grep -qx 'gpuwrap_[0-9.]*_probe' exported
     run -1 grep -vE '^(gpuwrap_|roctx|(_[eE]xit|__gmon_start__|__asan_default_options|getppid|kill|killpg|prctl|syscall)$)' exported
 }
 

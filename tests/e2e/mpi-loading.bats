@@ -218,7 +218,7 @@ EOF
     use openmpi
     cc -o loader "$TESTS/mpi/loader.c" -ldl
     run -0 --separate-stderr gpuwrap -d out ./loader
-    [[ $output == "$(./loader)" ]]
+    [[ $output == "linked: 0; found: 0 0" ]]
 }
 
 @test "with MPI tracing off, the program runs and no call is recorded" {

@@ -90,6 +90,8 @@ EOF
     printf '{\n\t"jobs": [{"kernel_trace": true, "output_directory": "a \\"b\\"", "output_file": "x"}]\n}' >in.json
     gpuwrap -i in.json -o y "$SUBJECT" regions 3
     py <<<'assert not [row for row in table("a \"b\"", "profile", "y") if row["name"] == "work"]'
+    printf '\xef\xbb\xbf{"jobs": [{"output_file": "\\ud83d\\ude00", "kernel_include_regex": null, "sample": 100}]}' >more.json
+    [[ $(options_of more.json) == "--output-file=😀 --sample=100" ]]
     printf '\xef\xbb\xbfjobs:\r\n  - pmc: [A, B]\r\n    kernel_iteration_range: [1, [3-4]]\r\n\r\n  - Output_Directory: second # here\r\n' >in.YML
     [[ $(options_of in.YML 1) == "--pmc=A --pmc=B --kernel-iteration-range=1 --kernel-iteration-range=3-4" ]]
     gpuwrap -i in.YML --pass 2 "$SUBJECT" regions 3
@@ -117,7 +119,7 @@ EOF
     bad in.txt 'pmc: A "B"' "line 1: '\"B\"' is not a counter's name"
     bad in.txt '\xff\xfep\0m\0' "line 1: this is not plain text"
     bad in.json '{"jobs": [\n{"pmc": ["A"}]}' "line 2: "
-    bad in.json '{"jobs": [\n{"pcm": ["A"]}]}' "line 2: 'pcm' is no option of a job"
+    bad in.json '{"jobs": [\n{"pcm": ["A"]}]}' "job 1: 'pcm' is no option of a job"
     bad in.yaml 'jobs:\n- kernel_include_regex: "("' "line 2: kernel-include-regex: '(' is no regular"
     bad in.yaml 'jobs:\n- pmc: &a [*a]' "line 2: a plain list"
     bad in.yaml 'pmc: A' "line 1: 'pmc' is out of place"
@@ -128,7 +130,7 @@ EOF
     py "$SANITIZED" <<'EOF'
 import random, subprocess
 random.seed(1)
-samples = {"in.txt": b"# c\r\npmc: A, B[1]\npmc:C\n", "in.yaml": b"jobs:\n- pmc: [A, [B]]\n  collection_period: 1:2:3\n  kernel_iteration_range: '[1-2]'\n  sample: 10\n  max_size: 1G"}
+samples = {"in.json": b'{"jobs": [{"pmc": ["A", ["B"]], "sample": 10, "stats": null}]}', "in.txt": b"# c\r\npmc: A, B[1]\npmc:C\n", "in.yaml": b"jobs:\n- pmc: [A, [B]]\n  collection_period: 1:2:3\n  kernel_iteration_range: '[1-2]'\n  sample: 10\n  max_size: 1G"}
 for name, sample in [*samples.items()] * 15:
     text = bytearray(sample)
     for _ in range(random.randint(1, 3)):

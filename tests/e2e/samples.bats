@@ -3,14 +3,16 @@
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
 load counters
 
-# can OPTION...: skips the test if this machine or build refuses the options.
+# can sample|papi: skips the test if the machine, asked without gpuwrap, can't do that.
 can() {
-    run gpuwrap -d trial "$@" true
-    [[ $output != *"built without"* && $output != *perf_event* ]] || skip "$output"
+    local libraries=()
+    [[ $1 != papi ]] || { need_built lib/gpuwrap/gpuwrap-papi.so PAPI && libraries=(-DWITH_PAPI -lpapi); }
+    cc -o ask "$TESTS/counters/ask.c" "${libraries[@]}"
+    ./ask || skip "this machine does not let a process count its own CPU time (for $1)"
 }
 
 @test "a 70/30 split is found within 3 points, with whole stacks, in both files" {
-    can --sample
+    can sample
     gpuwrap -d out --sample "$LOAD" split 1.5
     valid out
     check <<'END'
@@ -38,7 +40,7 @@ END
 }
 
 @test "threads and child processes that make no traced call are sampled, at the rate asked for" {
-    can --sample
+    can sample
     gpuwrap -d out --sample=400 --clock-source raw sh -c '"$0" split-in-thread 0.6; true' "$LOAD"
     valid out
     check <<'END'
@@ -48,7 +50,7 @@ END
 }
 
 @test "sampling fails no system call, and hangs neither the allocator nor the loader" {
-    can --sample
+    can sample
     gpuwrap -d out --sample=10000 "$LOAD" fragile 0.5
     valid out
     check <<<'assert sum(row["total_samples"] for row in table("out", "samples") if row["name"] == "fragile") > 200'
@@ -56,7 +58,7 @@ END
 }
 
 @test "PAPI counts each thread's own events" {
-    can --papi perf::TASK-CLOCK
+    can papi
     gpuwrap -d out --papi perf::TASK-CLOCK,perf::PAGE-FAULTS "$LOAD" two-threads 0.2
     valid out
     check <<'END'
@@ -79,12 +81,12 @@ END
 }
 
 @test "PAPI counts a program that makes no traced call" {
-    can --papi perf::TASK-CLOCK
+    can papi
     gpuwrap -d out --papi perf::TASK-CLOCK "$LOAD" fragile 0.1
     check <<<'first, last = table("out", "readings/perf::TASK-CLOCK"); assert last["value"] > first["value"] + 1e6'
 }
 
 @test "an event that the machine lacks is named, with near ones, before the program starts" {
-    can --papi perf::TASK-CLOCK
+    can papi
     refused "no event perf::PAGE-FALTS; near names are perf::PAGE-FAULTS" --papi perf::TASK-CLOCK,perf::PAGE-FALTS
 }

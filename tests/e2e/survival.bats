@@ -16,16 +16,21 @@ assert row["lost_from_ns"] > 0 and row["lost_records"] != 0, row
 END
 }
 
-# Open MPI 4's mpirun now and then deadlocks in tearing a failed job down, traced or not.
+# failing_job MPIRUN-ARGUMENT...: sets $status. Open MPI 4's mpirun now and then deadlocks in tearing a
+# failed job down, traced or not. That is its own fault if none of its children is still running.
 failing_job() {
-    local result
-    for _ in 1 2 3 4; do
-        result=0
-        timeout -s KILL 15 "$MPIRUN" "$@" || result=$?
-        ((result == 137)) || break
-        rm -rf segv abort exit
-    done
-    return $result
+    "$MPIRUN" "$@" </dev/null &
+    local launcher=$! end=$((SECONDS + 15))
+    while [[ $(ps -o stat= -p $launcher) == [^Z]* ]] && ((SECONDS < end)); do sleep 0.05; done
+    if ((SECONDS >= end)); then
+        local children
+        children=$(ps -o stat= --ppid $launcher | grep -vc ^Z) || true
+        kill -KILL $launcher
+        ((children == 0))
+        skip "mpirun deadlocked after all ranks had ended"
+    fi
+    status=0
+    wait $launcher || status=$?
 }
 
 @test "a crash keeps every call, and open ones are closed and marked" {
@@ -43,9 +48,9 @@ END
 @test "a rank that segfaults, aborts or fails ends the job as it does untraced, with all messages kept" {
     need_open_mpi
     for ending in segv abort exit; do
-        run failing_job -n 2 "$TALKER" 50 $ending
+        failing_job -n 2 "$TALKER" 50 $ending
         plain=$status
-        run failing_job -n 2 gpuwrap -d $ending "$TALKER" 50 $ending
+        failing_job -n 2 gpuwrap -d $ending "$TALKER" 50 $ending
         [[ $status == "$plain" && $status != 0 ]]
         gpuwrap merge $ending
         valid $ending --allow-truncated

@@ -61,9 +61,10 @@ static void *bind_function(struct gw_stub *stub)
     unsigned undecided = 0;
     atomic_compare_exchange_strong(&stub->library->flags, &undecided,
                                    is_wanted() && !rival() ? SHARED : LEFT_ALONE);
-    void *plugin = stub->library->flags == SHARED ? gw_plugin_open(GW_CUDA_PLUGIN_FILE) : NULL;
-    gw_cupti_sharer *const *share = plugin ? dlsym(plugin, GW_CUPTI_SHARER) : NULL;
-    return gw_stub_set(stub, share ? (*share)(stub->row, stub->real) : stub->real);
+    gw_cupti_sharer *share = stub->library->flags == SHARED
+                                 ? (gw_cupti_sharer *)gw_plugin_open(GW_CUDA_PLUGIN_FILE)
+                                 : NULL;
+    return gw_stub_set(stub, share ? share(stub->row, stub->real) : stub->real);
 }
 
 void gw_cupti_stop_sharing(gw_cupti_sharer *choose)

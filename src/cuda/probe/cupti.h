@@ -39,7 +39,6 @@
 
 /* The plugin's. Returns what the program is to call in place of CUPTI's `function`. */
 typedef void *gw_cupti_sharer(const char *name, void *function);
-#define GW_CUPTI_SHARER "gpuwrap_cupti_sharer"
 
 /* CUPTI's own function, given what dlsym found. It is NULL in a program that lacks the probe. */
 void *gw_cupti_itself(void *function) GW_PLUGIN_API(cupti_itself) __attribute__((weak));

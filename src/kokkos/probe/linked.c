@@ -30,7 +30,8 @@ static void *behind(const char *name, void *function)
 __attribute__((noinline)) static void *look_up_in_tool(void *tool, const char *name)
 {
     bool is_done = false;
-    bool is_plugin = real_dlsym(tool, GW_KOKKOS_PLUGIN) == plugin;
+    const void *const *table = real_dlsym(tool, GW_PLUGIN_TABLE);
+    bool is_plugin = table && *table == plugin;
     void *function = plugin->look_up(name, real_dlsym(tool, name), is_plugin, &is_done);
     if (is_done)
         gw_module_redirect(&kokkos, "dlsym", (void *)real_dlsym);

@@ -26,10 +26,8 @@ static GW_TLS const void *passing_on;
 const struct gw_kokkos_plugin *gw_kokkos_plugin(const char **path)
 {
     struct gw_module module;
-    void *handle =
-        !plugin && gw_domains() & GW_DOMAIN_KOKKOS ? gw_plugin_open(GW_KOKKOS_PLUGIN_FILE) : NULL;
-    if (handle)
-        plugin = dlsym(handle, GW_KOKKOS_PLUGIN);
+    if (!plugin && gw_domains() & GW_DOMAIN_KOKKOS)
+        plugin = gw_plugin_open(GW_KOKKOS_PLUGIN_FILE);
     if (path)
         *path = gw_module_at(plugin, &module) ? module.path : NULL;
     return plugin;

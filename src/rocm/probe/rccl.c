@@ -31,7 +31,7 @@ struct gw_rccl_arguments {
     gw_unique_id id;
 };
 
-/* One seat in a communicator. */
+/* One membership in a communicator. */
 struct comm {
     uint64_t key, splits;
     uint32_t id; /* 0 until it is defined */
@@ -45,7 +45,7 @@ struct item {
     enum gw_collective operation;
     uint64_t sent, received, request;
     const gw_word *handle; /* where RCCL will put the new communicator */
-    struct comm seat;
+    struct comm membership;
 };
 
 /* What one call or one group has asked for. */
@@ -77,9 +77,8 @@ GW_FUNCTION_FINDER(find_function)
 static void *bind_function(struct gw_stub *stub)
 {
     struct gw_function *function = (struct gw_function *)stub->row;
-    /* The two libraries have the same functions, so only the file's name tells them apart. */
-    const char *path = stub->library->module.path;
-    if (!strstr(path, "rccl") && (strstr(path, "nccl") || strstr(path, "cuda")))
+    /* The two libraries have the same functions, and differ in the runtime that they use. */
+    if (!gw_module_imports_prefix(&stub->library->module, "hip"))
         function->region.api = GW_API_NCCL;
     return gw_function_bind(stub, gw_domains() & function->domain);
 }
@@ -119,12 +118,12 @@ static void define(struct comm *comm, gw_word handle)
 }
 
 /* A communicator that is not `ready` can't be asked for its size yet. */
-static void add_comm(gw_word handle, const struct comm *seat, bool ready)
+static void add_comm(gw_word handle, const struct comm *membership, bool ready)
 {
     struct comm *comm = handle ? malloc(sizeof *comm) : NULL;
     if (!comm)
         return;
-    *comm = *seat;
+    *comm = *membership;
     if (ready || comm->size)
         define(comm, handle);
     if (!gw_handles_put(&comms, handle, (uintptr_t)comm))
@@ -198,7 +197,7 @@ static void close_batch(struct gw_gpu_call *call, struct batch *batch, int error
                              call->origin.launch, 0};
     for (struct item *item = batch->items; accepted && item < batch->items + batch->count; item++) {
         if (item->handle)
-            add_comm(*item->handle, &item->seat, error == SUCCESS);
+            add_comm(*item->handle, &item->membership, error == SUCCESS);
         else if (writer.thread && seen)
             start_request(&writer, item);
         else if (writer.thread)
@@ -245,27 +244,27 @@ static void add_operation(const struct gw_rccl_arguments *a)
         add_item(&item);
 }
 
-static void add_seat(const gw_word *handle, uint64_t key, int rank, int size)
+static void add_membership(const gw_word *handle, uint64_t key, int rank, int size)
 {
     if (handle)
-        add_item(&(struct item){.handle = handle, .seat = {key, .rank = rank, .size = size}});
+        add_item(&(struct item){.handle = handle, .membership = {key, .rank = rank, .size = size}});
 }
 
-static void add_seats(const struct gw_rccl_arguments *a)
+static void add_memberships(const struct gw_rccl_arguments *a)
 {
     const gw_word *created = (const gw_word *)a->created;
     if (a->action == INIT) {
         const gw_unique_id *id = a->ids ? (const gw_unique_id *)a->ids : &a->id;
-        add_seat(created, gw_hash(0, id, sizeof *id), a->rank, a->size);
+        add_membership(created, gw_hash(0, id, sizeof *id), a->rank, a->size);
     } else if (a->action == INIT_ALL) {
         uint64_t key = gw_hash_word(gw_hash_word(0, getpid()), gw_clock_ns(CLOCK_REALTIME));
         for (int rank = 0; created && rank < a->size && rank < GW_HANDLE_SLOTS; rank++)
-            add_seat(created + rank, key, rank, a->size);
+            add_membership(created + rank, key, rank, a->size);
     } else {
         struct comm *parent = find_comm(a->comm);
         uint64_t key = parent ? gw_hash_word(parent->key, ++parent->splits) : 0;
         if (parent && a->color != NO_COLOR)
-            add_seat(created, gw_hash_word(key, a->color), 0, 0);
+            add_membership(created, gw_hash_word(key, a->color), 0, 0);
     }
 }
 
@@ -289,7 +288,7 @@ static void gw_rccl_begin(struct gw_gpu_call *call, const struct gw_function *fu
     else if (action == DESTROY)
         free((void *)gw_handles_remove(&comms, arguments->comm));
     else
-        add_seats(arguments);
+        add_memberships(arguments);
     errno = saved;
 
     if (!group_depth && open_batch) {

@@ -26,11 +26,10 @@
 /* Loads our client where only the third rule finds it. Returns its path, or NULL. */
 static const char *load_client(void)
 {
-    struct link_map *client;
-    void *handle = gw_domains() & (GW_DOMAIN_KERNEL | GW_DOMAIN_COPY)
-                       ? gw_plugin_open(GW_SDK_PLUGIN_FILE)
-                       : NULL;
-    return handle && !dlinfo(handle, RTLD_DI_LINKMAP, &client) ? client->l_name : NULL;
+    struct gw_module client;
+    bool is_wanted = gw_domains() & (GW_DOMAIN_KERNEL | GW_DOMAIN_COPY);
+    return is_wanted && gw_module_at(gw_plugin_open(GW_SDK_PLUGIN_FILE), &client) ? client.path
+                                                                                  : NULL;
 }
 
 /* Some releases lose the last of several libraries, unless a colon follows it. */

@@ -216,6 +216,10 @@ static bool find_functions(void)
     return true;
 }
 
+/* The SDK finds the client by itself. The probe needs only an address, to learn this file's path.
+ */
+GW_PLUGIN_OFFERS(bridge);
+
 GW_EXPORT gw_sdk_configure rocprofiler_configure;
 struct gw_sdk_client *rocprofiler_configure(uint32_t version, const char *version_text,
                                             uint32_t priority, void *id)
@@ -229,8 +233,7 @@ struct gw_sdk_client *rocprofiler_configure(uint32_t version, const char *versio
         GW_NOTE(SDK_RELEASE_UNKNOWN, .subject = version_text);
         return NULL;
     }
-    void *plugin = gw_plugin_open(GW_HSA_PLUGIN_FILE);
-    bridge = plugin ? dlsym(plugin, GW_BRIDGE_SYMBOL) : NULL;
+    bridge = gw_plugin_open(GW_HSA_PLUGIN_FILE);
     callback = version < GW_SDK_1 ? (void *)on_record_0 : (void *)on_record_1;
     return bridge && !bridge->is_tracing() ? &client : NULL;
 }
