@@ -3,6 +3,7 @@
 
 #include "archive/part.h"
 #include "journal/reader.h"
+#include "trace/requests.h"
 
 enum {
     SAMPLE_WORDS = 512,
@@ -30,7 +31,7 @@ static uint64_t footprint_of(enum gw_record_type type)
     case GW_REC_IRECV:
     case GW_REC_COLLECTIVE_END:
     case GW_REC_ICOLLECTIVE_COMPLETE:
-        return event + sizeof(struct gw_link);
+        return event + sizeof(struct gw_end);
     default:
         return event;
     }

@@ -4,7 +4,7 @@
  *     rows            struct gw_row, for the HDF5 file
  *     series          the rows of each struct gw_part_series: a time, and its values as doubles
  *     kernel-values   struct gw_kernel_value
- *     links           struct gw_link, if the job has several clock domains
+ *     links           struct gw_end (trace/requests.h), if the job has several clock domains
  *     tables          begun first, which marks the folder as a part, and ended last
  *
  * Times are local nanoseconds. Text is an index into `strings`. A part is only a cache: one of
@@ -73,7 +73,7 @@ enum gw_location_kind {
     X(IO_HANDLE)       /* files */
 
 #define X(name) GW_ID_##name,
-enum gw_id_kind { GW_ID_KINDS(X) GW_ID_KIND_COUNT };
+enum gw_part_id_kind { GW_ID_KINDS(X) GW_PART_ID_KIND_COUNT };
 #undef X
 
 /* The first of a process's locations is its master thread. */
@@ -84,7 +84,7 @@ struct gw_part_location {
     uint64_t events;
     struct {
         uint32_t first, count; /* in the table `ids` */
-    } ids[GW_ID_KIND_COUNT];
+    } ids[GW_PART_ID_KIND_COUNT];
 };
 
 struct gw_part_region {
@@ -283,23 +283,6 @@ struct gw_row {
     };
 };
 
-enum gw_link_kind { GW_LINK_SEND, GW_LINK_RECEIVE, GW_LINK_COLLECTIVE };
-enum gw_link_flags {
-    GW_LINK_GIVES = 1, /* a collective in which all who take need this member's data */
-    GW_LINK_TAKES = 2,
-    GW_LINK_SPARSE = 4,    /* a neighbourhood collective */
-    GW_LINK_UNORDERED = 8, /* when it was posted is unknown */
-};
-
-/* One end of a message, or one member's share in a collective. */
-struct gw_link {
-    int64_t posted, done;
-    uint32_t comm, peer, tag;
-    uint32_t order; /* among those posted at one time */
-    uint32_t location;
-    uint16_t kind, flags;
-};
-
 /* Who moves a copy's bytes. */
 #define GW_ENGINE_LABELS "dma", "kernel", "cpu"
 static inline int gw_engine_of(const struct gw_rec_gpu *gpu)
@@ -327,7 +310,7 @@ struct gw_ids {
 
 static inline struct gw_ids gw_part_ids(const struct gw_part *part,
                                         const struct gw_part_location *location,
-                                        enum gw_id_kind kind)
+                                        enum gw_part_id_kind kind)
 {
     size_t count = location->ids[kind].count;
     return (struct gw_ids){count ? part->ids.at + location->ids[kind].first : NULL, count};

@@ -263,7 +263,7 @@ static void convert(struct gw_converter *c, const char *folder, bool with_links)
     finish(folder, c->links);
     finish(folder, c->counters.series);
     finish(folder, c->counters.kernel_values);
-    for (int kind = 0; kind < GW_ID_KIND_COUNT; kind++) {
+    for (int kind = 0; kind < GW_PART_ID_KIND_COUNT; kind++) {
         size_t counts[] = {part->words.count,    part->regions.count, part->groups.count,
                            part->counters.count, part->comms.count,   part->windows.count,
                            part->contexts.count, part->paths.count,   part->files.count};

@@ -13,6 +13,7 @@
 #include "archive/part.h"
 #include "archive/spool.h"
 #include "journal/reader.h"
+#include "trace/requests.h"
 
 struct gw_site {
     uint32_t region, context; /* no context is GW_NONE */
@@ -52,7 +53,7 @@ struct gw_process_state {
 
     /* Receives and collectives that are posted and not yet complete. */
     struct gw_map requests;
-    GW_POOL(struct gw_link) open_posts;
+    GW_POOL(struct gw_end) open_posts;
     uint32_t posts;
 };
 
@@ -196,7 +197,7 @@ struct gw_thread_state {
     uint32_t tid;
     bool is_master;
     bool in_collective, in_rma_collective;
-    struct gw_link collective;
+    struct gw_end collective;
 
     /* An Enter waits here for the records that annotate it. */
     bool entering;

@@ -2,6 +2,7 @@
 #include "archive/convert/converter.h"
 
 enum {
+    GW_END_SPARSE = 128,
     ROOTED = 1 << GW_COLL_BCAST | 1 << GW_COLL_SCATTER | 1 << GW_COLL_SCATTERV |
              1 << GW_COLL_REDUCE | 1 << GW_COLL_GATHER | 1 << GW_COLL_GATHERV,
     /* Where everyone who receives needs everyone who sends. That rules out scans, and the forms
@@ -11,42 +12,44 @@ enum {
             1 << GW_COLL_REDUCE_SCATTER_BLOCK,
 };
 
-static struct gw_link post(struct gw_thread_state *t, enum gw_link_kind kind, uint32_t comm,
+static struct gw_end post(struct gw_thread_state *t, enum gw_end_kind kind, uint32_t comm,
                            int64_t time)
 {
     struct gw_converter *c = t->line.converter;
-    struct gw_link link = {
-        time, time, comm, .order = c->process.posts++, .location = t->line.location, .kind = kind};
-    if (kind == GW_LINK_COLLECTIVE && t->line.frames.count &&
+    struct gw_end link = {
+        time, time, .comm = comm, .order = c->process.posts++, .location = t->line.location, .kind = kind};
+    if (kind == GW_END_COLLECTIVE && t->line.frames.count &&
         gw_class_has(c->part.regions.at[GW_LAST(t->line.frames).region].cls, GW_NEIGHBOURS))
-        link.flags = GW_LINK_SPARSE;
+        link.flags = GW_END_SPARSE;
     return link;
 }
 
-static void keep(struct gw_converter *c, const struct gw_link *link)
+static void keep(struct gw_converter *c, const struct gw_end *link)
 {
-    fwrite(link, sizeof *link, 1, c->links); /* closing the file reports any failure */
+    struct gw_end end = *link;
+    end.flags = (end.flags & ~GW_END_SPARSE) | GW_END_KNOWN;
+    fwrite(&end, sizeof end, 1, c->links); /* closing the file reports any failure */
     c->part.head.links++;
 }
 
-static void hold(struct gw_process_state *p, uint64_t request, struct gw_link link)
+static void hold(struct gw_process_state *p, uint64_t request, struct gw_end link)
 {
     uint32_t index = GW_POOL_ADD(p->open_posts, link);
     gw_map_set(&p->requests, request, index);
 }
 
 /* A request that a thread converted later has posted is not known yet. */
-static struct gw_link resume(struct gw_thread_state *t, uint64_t request, enum gw_link_kind kind,
+static struct gw_end resume(struct gw_thread_state *t, uint64_t request, enum gw_end_kind kind,
                              uint32_t comm, int64_t time)
 {
     struct gw_process_state *p = &t->line.converter->process;
     uint32_t index = gw_map_get(&p->requests, request);
     if (index == GW_NONE || p->open_posts.at[index].kind != kind) {
-        struct gw_link link = post(t, kind, comm, time);
-        link.flags |= GW_LINK_UNORDERED;
+        struct gw_end link = post(t, kind, comm, time);
+        link.flags |= GW_END_UNORDERED;
         return link;
     }
-    struct gw_link link = p->open_posts.at[index];
+    struct gw_end link = p->open_posts.at[index];
     p->open_posts.at[index].comm = GW_NONE;
     gw_map_remove(&p->requests, request);
     GW_POOL_DROP(p->open_posts, index);
@@ -54,7 +57,7 @@ static struct gw_link resume(struct gw_thread_state *t, uint64_t request, enum g
     return link;
 }
 
-static void keep_message(struct gw_converter *c, struct gw_link link,
+static void keep_message(struct gw_converter *c, struct gw_end link,
                          const struct gw_rec_message *message, int64_t time)
 {
     link.done = time;
@@ -63,16 +66,16 @@ static void keep_message(struct gw_converter *c, struct gw_link link,
     keep(c, &link);
 }
 
-static void keep_collective(struct gw_converter *c, struct gw_link link,
+static void keep_collective(struct gw_converter *c, struct gw_end link,
                             const struct gw_rec_collective *end, int64_t time)
 {
     bool dense = end->operation < GW_COLL_COUNT && DENSE >> end->operation & 1 &&
-                 !(link.flags & GW_LINK_SPARSE);
+                 !(link.flags & GW_END_SPARSE);
     link.done = time;
     if (end->operation == GW_COLL_BARRIER || (dense && end->sent))
-        link.flags |= GW_LINK_GIVES;
+        link.flags |= GW_END_GIVES;
     if (end->operation == GW_COLL_BARRIER || (dense && end->received))
-        link.flags |= GW_LINK_TAKES;
+        link.flags |= GW_END_TAKES;
     keep(c, &link);
 }
 
@@ -84,40 +87,40 @@ void gw_convert_link(struct gw_thread_state *t, const struct gw_record *record, 
     switch (record->type) {
     case GW_REC_SEND:
     case GW_REC_ISEND:
-        keep_message(c, post(t, GW_LINK_SEND, comm, time), record->payload, time);
+        keep_message(c, post(t, GW_END_SEND, comm, time), record->payload, time);
         break;
     case GW_REC_RECV:
-        keep_message(c, post(t, GW_LINK_RECEIVE, comm, time), record->payload, time);
+        keep_message(c, post(t, GW_END_RECEIVE, comm, time), record->payload, time);
         break;
     case GW_REC_IRECV_REQUEST:
-        hold(&c->process, value->value, post(t, GW_LINK_RECEIVE, comm, time));
+        hold(&c->process, value->value, post(t, GW_END_RECEIVE, comm, time));
         break;
     case GW_REC_IRECV:
         keep_message(c,
                      resume(t, ((const gw_payload_IRECV *)record->payload)->request,
-                            GW_LINK_RECEIVE, comm, time),
+                            GW_END_RECEIVE, comm, time),
                      record->payload, time);
         break;
     case GW_REC_REQUEST_CANCELLED:
-        resume(t, value->value, GW_LINK_RECEIVE, comm, time);
+        resume(t, value->value, GW_END_RECEIVE, comm, time);
         break;
     case GW_REC_COLLECTIVE_BEGIN:
-        t->collective = post(t, GW_LINK_COLLECTIVE, comm, time);
+        t->collective = post(t, GW_END_COLLECTIVE, comm, time);
         break;
     case GW_REC_COLLECTIVE_END:
         t->collective.comm = comm;
-        if (t->collective.kind == GW_LINK_COLLECTIVE)
+        if (t->collective.kind == GW_END_COLLECTIVE)
             keep_collective(c, t->collective, record->payload, time);
-        t->collective = (struct gw_link){0};
+        t->collective = (struct gw_end){0};
         break;
     case GW_REC_ICOLLECTIVE_REQUEST:
-        hold(&c->process, value->value, post(t, GW_LINK_COLLECTIVE, comm, time));
+        hold(&c->process, value->value, post(t, GW_END_COLLECTIVE, comm, time));
         break;
     case GW_REC_ICOLLECTIVE_COMPLETE:
         keep_collective(c,
                         resume(t,
                                ((const gw_payload_ICOLLECTIVE_COMPLETE *)record->payload)->request,
-                               GW_LINK_COLLECTIVE, comm, time),
+                               GW_END_COLLECTIVE, comm, time),
                         record->payload, time);
         break;
     default:
@@ -129,6 +132,6 @@ void gw_convert_open_links(struct gw_converter *c)
 {
     /* A collective that never completed still has its place in the communicator's sequence. */
     GW_EACH (link, c->process.open_posts)
-        if (link->comm != GW_NONE && link->kind == GW_LINK_COLLECTIVE)
+        if (link->comm != GW_NONE && link->kind == GW_END_COLLECTIVE)
             keep(c, link);
 }

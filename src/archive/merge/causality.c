@@ -4,6 +4,7 @@
 
 #include "archive/merge/job.h"
 #include "clock/tighten.h"
+#include "trace/requests.h"
 #include "util/file.h"
 #include "util/hash.h"
 
@@ -40,20 +41,20 @@ static uint32_t domain_of(const struct matcher *m, const struct gw_input *input)
 }
 
 /* Both sides choose the same ends, as long as each side's come in the order in which they pair. */
-static bool is_chosen(struct matcher *m, const struct end *end, const struct gw_link *link)
+static bool is_chosen(struct matcher *m, const struct end *end, const struct gw_end *link)
 {
     uint64_t key = gw_hash_word(end->channel, end->side);
     uint32_t index = GW_FIND_OR_PUSH(&m->counted, key, m->counts,
                                      {gw_hash_word(0, end->channel) % m->stride, INT64_MIN});
     struct count *count = &m->counts.at[index];
-    int64_t time = link->kind == GW_LINK_RECEIVE ? link->done : link->posted;
-    if (time < count->last || (link->flags & GW_LINK_UNORDERED && link->kind == GW_LINK_COLLECTIVE))
+    int64_t time = link->kind == GW_END_RECEIVE ? link->done : link->posted;
+    if (time < count->last || (link->flags & GW_END_UNORDERED && link->kind == GW_END_COLLECTIVE))
         gw_map_set(&m->uncountable, end->channel, 0);
     count->last = time;
     return count->ends++ % m->stride == 0;
 }
 
-static void add_end(struct matcher *m, const struct gw_input *input, const struct gw_link *link)
+static void add_end(struct matcher *m, const struct gw_input *input, const struct gw_end *link)
 {
     const struct gw_job *job = m->job;
     const struct gw_process *process =
@@ -62,11 +63,11 @@ static void add_end(struct matcher *m, const struct gw_input *input, const struc
     /* After a pause or a gap, counting no longer tells which ends belong together. */
     if (comm == GW_NONE || link->posted >= process->is->unbroken_until)
         return;
-    struct end end = {comm,           .side = link->kind == GW_LINK_RECEIVE,
+    struct end end = {comm,           .side = link->kind == GW_END_RECEIVE,
                       link->order,    domain_of(m, input),
                       link->location, link->kind,
                       link->flags,    .cut_off = process->is->status != 0};
-    if (link->kind == GW_LINK_COLLECTIVE) {
+    if (link->kind == GW_END_COLLECTIVE) {
         if (job->comms.at[comm].kind == GW_COMM_SELF)
             return;
         end.side = seat;
@@ -93,7 +94,7 @@ static void read_links(struct matcher *m, const struct gw_input *input)
     FILE *file = fopen(path, "re");
     if (!file)
         gw_die("can't read %s: %m", path);
-    struct gw_link links[512];
+    struct gw_end links[512];
     for (size_t count; (count = fread(links, sizeof *links, GW_LENGTH(links), file));)
         for (size_t i = 0; i < count; i++)
             add_end(m, input, &links[i]);
@@ -130,7 +131,7 @@ static void match_messages(struct matcher *m, struct end *sends, struct end *lim
     struct end *receives = end_of_side(sends, limit);
     bool threaded = false;
     for (const struct end *end = sends; end < limit; end++)
-        threaded |= end->flags & GW_LINK_UNORDERED ||
+        threaded |= end->flags & GW_END_UNORDERED ||
                     end->thread != (end < receives ? sends : receives)->thread;
     /* MPI does not order threads, but the nth receive to end can't precede the nth send. That
      * fails only if a killed thread's send had been received before its call returned. */
@@ -160,11 +161,11 @@ static uint32_t add_instants(struct matcher *m, const member_list *members, uint
         if (!(end->flags & role) || end->second_group != second_group)
             continue;
         /* Of a domain's neighbouring members, only the last to give or the first to take counts. */
-        struct gw_instant instant = {role == GW_LINK_GIVES ? end->posted : end->done, end->domain};
+        struct gw_instant instant = {role == GW_END_GIVES ? end->posted : end->done, end->domain};
         if (m->causality.instants.count == first ||
             GW_LAST(m->causality.instants).domain != end->domain)
             GW_PUSH(m->causality.instants, instant);
-        else if ((instant.time > GW_LAST(m->causality.instants).time) == (role == GW_LINK_GIVES))
+        else if ((instant.time > GW_LAST(m->causality.instants).time) == (role == GW_END_GIVES))
             GW_LAST(m->causality.instants) = instant;
     }
     return m->causality.instants.count - first;
@@ -177,7 +178,7 @@ static void match_collectives(struct matcher *m, struct end *first, const struct
     for (const struct end *end = first; end < limit; end++) {
         two_groups |= end->second_group;
         two_domains |= end->domain != first->domain;
-        ordered &= !(end->flags & GW_LINK_UNORDERED);
+        ordered &= !(end->flags & GW_END_UNORDERED);
     }
     for (struct end *end = first; end < limit && two_domains && ordered;
          end = end_of_side(end, limit))
@@ -186,8 +187,8 @@ static void match_collectives(struct matcher *m, struct end *first, const struct
         /* On an intercommunicator, data goes from each group to the other. */
         for (int giving = 0; giving <= two_groups; giving++) {
             struct gw_precedence rule = {m->causality.instants.count, 0, 0};
-            rule.givers = add_instants(m, &members, GW_LINK_GIVES, giving);
-            rule.takers = add_instants(m, &members, GW_LINK_TAKES, two_groups && !giving);
+            rule.givers = add_instants(m, &members, GW_END_GIVES, giving);
+            rule.takers = add_instants(m, &members, GW_END_TAKES, two_groups && !giving);
             if (rule.givers && rule.takers)
                 GW_PUSH(m->causality.rules, rule);
             else
@@ -213,7 +214,7 @@ static void match(struct matcher *m)
             last++;
         if (gw_map_get(&m->uncountable, ends[first].channel) != GW_NONE)
             continue;
-        if (ends[first].kind == GW_LINK_COLLECTIVE)
+        if (ends[first].kind == GW_END_COLLECTIVE)
             match_collectives(m, ends + first, ends + last);
         else
             match_messages(m, ends + first, ends + last);
