@@ -1,7 +1,6 @@
 /* diff.c - what changed from one report to another */
 #include <math.h>
 
-#include "analysis/report/author.h"
 #include "analysis/report/layout.h"
 
 /* clang-format off */
@@ -35,53 +34,69 @@ static json_t *change_of(double before, double after)
                      before > 0 ? json_real(after / before - 1) : json_null());
 }
 
-/* Adds the rows to `pairs`, an object with an array of two rows for each identity. */
-static void gather(json_t *pairs, const struct section *section, const json_t *report, size_t side)
+struct diff {
+    struct gw_document document; /* must be first */
+    const struct gw_document *reports[2];
+};
+
+/* A row of either report, or of both. */
+struct pair {
+    const struct section *section;
+    uint32_t rows[2]; /* from 1; 0 if that report lacks it */
+    double measures[2];
+    bool has_calls;
+};
+
+static json_t *make_row(const struct gw_long_table *table, size_t item)
 {
-    size_t i;
-    json_t *row;
-    json_array_foreach(json_object_get(report, section->layout.key), i, row)
-    {
-        json_t *identity = json_pack("[O? O?]", json_object_get(row, section->identity[0]),
-                                     json_object_get(row, section->identity[1]));
-        char *key = json_dumps(identity, JSON_COMPACT);
-        if (!json_object_get(pairs, key))
-            json_object_set_new(pairs, key, json_pack("[n n]"));
-        json_array_set(json_object_get(pairs, key), side, row);
-        json_decref(identity);
-        free(key);
+    const struct diff *diff = table->context;
+    const struct pair *pair = (const struct pair *)table->items + item;
+    const struct section *section = pair->section;
+    json_t *sides[2], *row = change_of(pair->measures[0], pair->measures[1]);
+    for (int i = 0; i < 2; i++)
+        sides[i] =
+            pair->rows[i] ? gw_document_row(diff->reports[i], table->key, pair->rows[i] - 1) : NULL;
+    const json_t *any = sides[1] ? sides[1] : sides[0];
+    for (size_t i = 0; i < GW_LENGTH(section->identity) && *section->identity[i]; i++)
+        json_object_set(row, section->identity[i], json_object_get(any, section->identity[i]));
+    json_object_set(row, "label", json_object_get(any, section->label));
+    for (int i = 0; i < 2; i++) {
+        if (pair->has_calls)
+            json_object_set_new(
+                row, i ? "calls_after" : "calls_before",
+                json_integer(json_integer_value(json_object_get(sides[i], "calls"))));
+        json_decref(sides[i]);
     }
+    return row;
 }
 
-static void compare(json_t *diff, const struct section *section, const json_t *before,
-                    const json_t *after)
+static void compare(struct diff *diff, const struct section *section)
 {
-    json_t *pairs = json_object(), *rows = json_array(), *pair;
-    gather(pairs, section, before, 0);
-    gather(pairs, section, after, 1);
-    const char *key;
-    json_object_foreach(pairs, key, pair)
-    {
-        const json_t *old = json_array_get(pair, 0), *new = json_array_get(pair, 1);
-        const json_t *any = json_is_null(new) ? old : new;
-        double was = gw_json_number(old, section->measure),
-               is = gw_json_number(new, section->measure);
-        if (!was && !is && !json_object_get(any, "calls"))
-            continue;
-        json_t *row = change_of(was, is);
-        for (size_t i = 0; i < GW_LENGTH(section->identity) && *section->identity[i]; i++)
-            json_object_set(row, section->identity[i], json_object_get(any, section->identity[i]));
-        json_object_set(row, "label", json_object_get(any, section->label));
-        if (json_object_get(any, "calls")) {
-            json_object_set_new(row, "calls_before",
-                                json_integer(json_integer_value(json_object_get(old, "calls"))));
-            json_object_set_new(row, "calls_after",
-                                json_integer(json_integer_value(json_object_get(new, "calls"))));
+    const char *key = section->layout.key;
+    struct gw_intern identities = {0};
+    GW_VEC(struct pair) pairs = {0};
+    for (int side = 0; side < 2; side++)
+        for (size_t i = 0; i < gw_document_count(diff->reports[side], key); i++) {
+            json_t *row = gw_document_row(diff->reports[side], key, i);
+            json_t *identity = json_pack("[O? O?]", json_object_get(row, section->identity[0]),
+                                         json_object_get(row, section->identity[1]));
+            char *text = json_dumps(identity, JSON_COMPACT);
+            uint32_t index = gw_intern_text(&identities, text);
+            GW_REACH(pairs, index);
+            pairs.at[index].section = section;
+            pairs.at[index].rows[side] = i + 1;
+            pairs.at[index].measures[side] = gw_json_number(row, section->measure);
+            pairs.at[index].has_calls = json_object_get(row, "calls");
+            free(text);
+            json_decref(identity);
+            json_decref(row);
         }
-        json_array_append_new(rows, row);
-    }
-    gw_add_table(diff, section->layout.key, rows, "size", SIZE_MAX);
-    json_decref(pairs);
+    gw_intern_free(&identities);
+    gw_ranking rows = {0};
+    GW_EACH (pair, pairs)
+        if (pair->measures[0] || pair->measures[1] || pair->has_calls)
+            GW_PUSH(rows, {fabs(pair->measures[1] - pair->measures[0]), pair - pairs.at});
+    gw_document_add(&diff->document, (struct gw_long_table){key, rows, make_row, pairs.at, diff});
 }
 
 static json_t *side_of(const json_t *report)
@@ -93,14 +108,22 @@ static json_t *side_of(const json_t *report)
     return side;
 }
 
-json_t *gw_diff(const json_t *before, const json_t *after)
+static void release(struct gw_document *document)
 {
-    json_t *diff =
-        json_pack("{so so so}", "before", side_of(before), "after", side_of(after), "wall",
-                  change_of(gw_json_number(before, "seconds"), gw_json_number(after, "seconds")));
+    free(document);
+}
+
+struct gw_document *gw_diff(const struct gw_document *before, const struct gw_document *after)
+{
+    struct diff *diff = gw_zalloc(1, sizeof *diff);
+    json_t *wall =
+        change_of(gw_json_number(before->json, "seconds"), gw_json_number(after->json, "seconds"));
+    json_t *json = json_pack("{so so so}", "before", side_of(before->json), "after",
+                             side_of(after->json), "wall", wall);
+    *diff = (struct diff){{json, .release = release}, {before, after}};
     for (size_t i = 0; i < GW_LENGTH(sections); i++)
-        compare(diff, &sections[i], before, after);
-    return diff;
+        compare(diff, &sections[i]);
+    return &diff->document;
 }
 
 static void print_side(const struct gw_sheet *sheet, const json_t *diff, const char *key)
@@ -115,10 +138,10 @@ static void print_side(const struct gw_sheet *sheet, const json_t *diff, const c
     free(time);
 }
 
-void gw_diff_print(FILE *out, const json_t *diff, size_t rows, bool colour)
+void gw_diff_print(FILE *out, const struct gw_document *diff, size_t rows, bool colour)
 {
     const struct gw_sheet sheet = {out, rows, colour};
-    const json_t *wall = json_object_get(diff, "wall");
+    const json_t *wall = json_object_get(diff->json, "wall");
     double change = gw_json_number(wall, "change");
     char *size = gw_cell_text(json_object_get(wall, "size"), GW_SECONDS);
     char *ratio = gw_cell_text(json_object_get(wall, "ratio"), GW_PERCENT | GW_SIGNED);
@@ -127,8 +150,8 @@ void gw_diff_print(FILE *out, const json_t *diff, size_t rows, bool colour)
                            : gw_format("gpuwrap: both runs take as long");
     gw_sheet_text(&sheet, change > 0 ? GW_ALARM : GW_CALM, verdict);
     fputc('\n', out);
-    print_side(&sheet, diff, "before");
-    print_side(&sheet, diff, "after");
+    print_side(&sheet, diff->json, "before");
+    print_side(&sheet, diff->json, "after");
     for (size_t i = 0; i < GW_LENGTH(sections); i++)
         gw_sheet_table(&sheet, diff, &sections[i].layout);
     free(verdict);

@@ -2,34 +2,23 @@
 #ifndef GW_REPORT_H
 #define GW_REPORT_H
 
-#include <jansson.h>
-#include <stdio.h>
-
+#include "analysis/document.h"
 #include "analysis/study.h"
 
-/* NULL if it can't be done by `deadline`, on CLOCK_MONOTONIC. The caller owns the result. */
-json_t *gw_report(const struct gw_trace *trace, const struct gw_window *window, int64_t deadline);
-
-static inline double gw_json_number(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-/* The breakdown of time and the findings. */
-void gw_report_print_head(FILE *out, const json_t *report);
+/* The trace must outlast the result. */
+struct gw_document *gw_report(const struct gw_trace *trace, const struct gw_window *window,
+                              struct gw_error *error);
 
 /* Tables have at most `rows` rows. */
-void gw_report_print(FILE *out, const json_t *report, size_t rows, bool colour);
+void gw_report_print(FILE *out, const struct gw_document *report, size_t rows, bool colour);
 
-/* What changed from one report to another. The caller owns the result. */
-json_t *gw_diff(const json_t *before, const json_t *after);
-void gw_diff_print(FILE *out, const json_t *diff, size_t rows, bool colour);
+/* Prints only the breakdown of time and the findings, and nothing if no call was recorded. Returns
+ * false on failure, or if it can't be done by `deadline`, on CLOCK_MONOTONIC. */
+bool gw_report_head(FILE *out, const struct gw_trace *trace, int64_t deadline,
+                    struct gw_error *error);
 
-/* Whether `out` is a terminal whose user has not asked for plain text. */
-bool gw_wants_colour(FILE *out);
-
-/* Both end the process if the output can't be written. */
-void gw_print_json(FILE *out, const json_t *value);
-void gw_finish_output(FILE *out);
+/* What changed from one report to another. Both must outlast the result. */
+struct gw_document *gw_diff(const struct gw_document *before, const struct gw_document *after);
+void gw_diff_print(FILE *out, const struct gw_document *diff, size_t rows, bool colour);
 
 #endif

@@ -10,7 +10,7 @@ enum gw_step_kind {
     GW_STEP_LAUNCH,     /* `key` is the correlation id, or 0 */
     GW_STEP_SEND,       /* posts `slot` on the channel `key`, to `peer` */
     GW_STEP_RECEIVE,    /* likewise */
-    GW_STEP_COLLECTIVE, /* posts `slot` on the communicator `peer`, with a role in `key` */
+    GW_STEP_COLLECTIVE, /* posts `slot` on the communicator `peer`, whose flow is `key` */
     GW_STEP_RELEASE,    /* `slot` has ended, and no call waited for it */
     GW_STEP_COMPLETE,   /* the call that returns next has ended `slot` */
     GW_STEP_RETURN,     /* from a call that communicates; it too may end a `slot` */
@@ -30,18 +30,7 @@ enum gw_step_flags {
     GW_STARTS_MPI = 16,
     GW_ENDS_MPI = 32,
     GW_COMPUTES = 64, /* a GPU operation that is neither a copy nor communication */
-};
-
-/* For whom a member of a collective waits. */
-enum gw_collective_role {
-    GW_AT_BARRIER,
-    GW_NEEDS_ALL,
-    GW_NEEDS_SOME, /* it may leave before others come, as from a scan */
-    GW_FREES,      /* the same, and the communicator's last */
-    GW_NEEDS_ROOT,
-    GW_FEEDS_ROOT,
-    GW_GIVING_ROOT,
-    GW_TAKING_ROOT,
+    GW_IS_ROOT = 128,
 };
 
 struct gw_step {
@@ -65,7 +54,7 @@ typedef GW_VEC(struct gw_step) gw_step_list;
 struct gw_steps {
     gw_step_list list;
     uint64_t events; /* that were read to make them */
-    bool last;
+    bool last, failed;
 };
 
 /* Collectives on windows, and MPI_Init where it names no communicator, count as being on these. */

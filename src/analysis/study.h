@@ -8,6 +8,7 @@
 #ifndef GW_STUDY_H
 #define GW_STUDY_H
 
+#include "trace/profile.h"
 #include "trace/trace.h"
 
 /* X(name, key, label, useful): what a rank is doing, by the first row that holds. */
@@ -62,9 +63,8 @@ struct gw_entry {
     enum gw_entry_kind kind;
     uint32_t region; /* GW_NONE for a copy and the end */
     uint32_t site;   /* a context or GW_NONE; for a copy, an enum gw_direction */
-    uint64_t calls;
-    uint64_t size; /* work-items of kernels, bytes of copies */
-    int64_t total, self;
+    struct gw_totals totals;
+    uint64_t size;    /* work-items of kernels, bytes of copies */
     int64_t spent[2]; /* by the leading thread or a stream: in it, and just before it */
 };
 
@@ -150,6 +150,7 @@ struct gw_contention {
 struct gw_study {
     const struct gw_trace *trace;
     struct gw_window window;
+    struct gw_error *error;
     size_t rank_count;
     bool *chosen; /* recorded, and in the window */
     size_t chosen_count;
@@ -163,9 +164,9 @@ struct gw_study {
 #define GW_NO_DEADLINE INT64_MAX
 
 /* Returns false, as early as it can tell, if it would end after `deadline` (CLOCK_MONOTONIC).
- * Either way the study must be freed. */
+ * That is no failure. Either way the study must be freed. */
 bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
-                   const struct gw_window *window, int64_t deadline);
+                   const struct gw_window *window, int64_t deadline, struct gw_error *error);
 void gw_study_free(struct gw_study *study);
 
 static inline void gw_loss_note(struct gw_loss *loss, int64_t ns, struct gw_span span)

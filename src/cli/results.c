@@ -28,23 +28,21 @@ static int64_t allowance(const struct gw_trace *trace)
 static char *find(const struct request *request, const char *anchor)
 {
     int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
-    struct gw_trace *trace = gw_trace_open(anchor);
-    json_t *report =
-        gw_report(trace, &(struct gw_window){0, trace->length, NULL},
-                  request->merge->in_job || request->merge->tasks > 1 ? began + allowance(trace)
-                                                                      : GW_NO_DEADLINE);
+    struct gw_error error = {0};
+    struct gw_trace *trace = gw_trace_open(anchor, &error);
+    bool waited_for = request->merge->in_job || request->merge->tasks > 1;
     char *text, *quoted = gw_text_quoted(anchor), *operand = gw_text_valid(quoted, true);
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         gw_die("out of memory");
-    if (!report)
+    if (trace &&
+        !gw_report_head(out, trace, waited_for ? began + allowance(trace) : GW_NO_DEADLINE, &error))
         fprintf(out, "  for where the time went, and why, run: gpuwrap report %s\n", operand);
-    else if (json_array_size(json_object_get(report, "regions")))
-        gw_report_print_head(out, report);
+    if (gw_failed(&error))
+        gw_die("%s", error.text);
     if (fclose(out))
         gw_die("out of memory");
-    json_decref(report);
     gw_trace_close(trace);
     free(operand);
     free(quoted);
@@ -65,8 +63,13 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
     request.context = &(struct request){merge, &anchor};
     bool finishes = gw_merge(&request);
     /* A directory that was merged already has its archive. */
-    if (finishes && gw_export_is_wanted(options) && (anchor || !merge->in_job))
-        gw_export_results(options, anchor ? anchor : *merge->sources, merge->in_job);
+    struct gw_error error = {0};
+    if (finishes && gw_export_is_wanted(options) && (anchor || !merge->in_job) &&
+        !gw_export_results(options, anchor ? anchor : *merge->sources,
+                           merge->in_job ? NULL : stdout, &error)) {
+        gw_on_death(NULL);
+        gw_die("%s", error.text);
+    }
     free(anchor);
 }
 

@@ -2,7 +2,7 @@ libtools_a_SOURCES += \
 	src/export/buffer.h src/export/csv.c src/export/export.c src/export/export.h \
 	src/export/formats.h src/export/json.c src/export/output.c src/export/output.h \
 	src/export/page/assets.h src/export/page/counters.c src/export/page/detail.c \
-	src/export/page/html.c src/export/page/page.c src/export/page/page.h src/export/page/parts.h \
+	src/export/page/html.c src/export/page/page.c src/export/page/parts.h \
 	src/export/page/reduce.c src/export/page/traffic.c src/export/pftrace.c src/export/source.c \
 	src/export/source.h src/export/stats.c src/export/walk.h src/export/walk/fields.c \
 	src/export/walk/messages.c src/export/walk/metrics.c src/export/walk/slices.c \

@@ -1,4 +1,5 @@
 /* csv.c - rocprofv3's tables of events, with the rank in a last column */
+#include <csv.h>
 #include <inttypes.h>
 
 #include "export/formats.h"
@@ -71,7 +72,7 @@ static const struct column call_columns[] = {
 /* clang-format on */
 
 /* A file for each table, and one for the kernels' counters. */
-enum { COUNTERS = GW_TABLE_COUNT, FILE_COUNT };
+enum { COUNTERS = GW_MOST_TABLES, FILE_COUNT };
 
 struct writer {
     struct gw_source *source;
@@ -83,13 +84,17 @@ struct writer {
 void gw_csv_text(FILE *file, const char *text)
 {
     /* A spreadsheet would run these as formulas. The quote itself keeps names distinct. */
-    fputs(*text && strchr("=+-@\t\r'", *text) ? "\"'" : "\"", file);
-    for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
-        fwrite(text, 1, quote + 1 - text, file);
-        putc('"', file);
+    char *guarded = *text && strchr("=+-@\t\r'", *text) ? gw_format("'%s", text) : NULL;
+    csv_fwrite(file, guarded ? guarded : text, strlen(text) + !!guarded);
+    free(guarded);
+}
+
+void gw_csv_header(FILE *file, const char *const *titles)
+{
+    for (; *titles; titles++) {
+        gw_csv_text(file, *titles);
+        putc(titles[1] ? ',' : '\n', file);
     }
-    fputs(text, file);
-    putc('"', file);
 }
 
 /* Each list ends with the rank. */
@@ -102,36 +107,28 @@ static const struct column *columns_of(int table)
                                                  : call_columns;
 }
 
-#define SUFFIX(table)                                                                              \
+#define SUFFIX(source, table)                                                                      \
     ((table) == COUNTERS ? "_counter_collection.csv"                                               \
-                         : GW_PATH("_%s_trace.csv", gw_table_stems[table]))
+                         : GW_PATH("_%s_trace.csv", source->tables.at[table].stem))
 
 static FILE *file_of(struct writer *w, int table)
 {
     if (!w->files[table]) {
-        w->files[table] = gw_outputs_create(w->outputs, SUFFIX(table));
+        w->files[table] = gw_outputs_create(w->outputs, SUFFIX(w->source, table));
         const struct column *column = columns_of(table);
-        do
-            fprintf(w->files[table], "\"%s\"%c", column->header,
-                    column->origin == RANK ? '\n' : ',');
-        while (column++->origin != RANK);
+        do {
+            gw_csv_text(w->files[table], column->header);
+            putc(column->origin == RANK ? '\n' : ',', w->files[table]);
+        } while (column++->origin != RANK);
     }
     return w->files[table];
-}
-
-/* The 1 of a stream named HIP[1:0] or CUDA[1:7]; -1 if it names no device. */
-static int64_t device_of(const struct gw_source *source, uint32_t location)
-{
-    const char *bracket = strchr(source->trace->locations.at[location].name, '[');
-    char *end;
-    long device = bracket ? strtol(bracket + 1, &end, 10) : -1;
-    return bracket && end > bracket + 1 && device >= 0 && device < INT_MAX ? device : -1;
 }
 
 /* The host is agent 0, and the devices follow. */
 static void put_agent(FILE *file, uint64_t agent)
 {
-    fprintf(file, "\"Agent %" PRIu64 "\"", agent);
+    char text[32];
+    csv_fwrite(file, text, sprintf(text, "Agent %" PRIu64, agent));
 }
 
 static bool is_on_host(const struct gw_slice *slice, const struct column *column)
@@ -145,8 +142,9 @@ static bool is_on_host(const struct gw_slice *slice, const struct column *column
 
 static void put_field(FILE *file, const struct gw_field *field)
 {
+    char text[32];
     if (field && field->type == GW_FIELD_ADDRESS)
-        fprintf(file, "\"0x%016" PRIx64 "\"", field->number);
+        csv_fwrite(file, text, sprintf(text, "0x%016" PRIx64, field->number));
     else if (field && field->type == GW_FIELD_UNSIGNED)
         fprintf(file, "%" PRIu64, field->number);
 }
@@ -190,8 +188,8 @@ static void put_value(struct writer *w, FILE *file, const struct column *column,
         gw_csv_text(file, column->origin == KIND ? name->kind : name->operation);
         break;
     case AGENT:
-        if (device_of(source, slice->location) >= 0)
-            put_agent(file, device_of(source, slice->location) + 1);
+        if (source->trace->locations.at[slice->location].device >= 0)
+            put_agent(file, source->trace->locations.at[slice->location].device + 1);
         break;
     case PROCESS:
         put_known(file, source->pids[process - source->trace->groups.at]);
@@ -254,11 +252,13 @@ static void on_end(void *self, const struct gw_slice *slice)
 
 static void write_agent(FILE *file, int64_t agent, const char *product, const char *node, int rank)
 {
-    fprintf(file, "%" PRId64 ",\"%s\",", agent, agent ? "GPU" : "CPU");
-    gw_csv_text(file, product ? product : "");
-    putc(',', file);
-    gw_csv_text(file, node);
-    fprintf(file, ",%d\n", rank);
+    const char *texts[] = {agent ? "GPU" : "CPU", product ? product : "", node};
+    fprintf(file, "%" PRId64 ",", agent);
+    for (size_t i = 0; i < GW_LENGTH(texts); i++) {
+        gw_csv_text(file, texts[i]);
+        putc(',', file);
+    }
+    fprintf(file, "%d\n", rank);
 }
 
 static void write_agents(const struct gw_source *source, struct gw_outputs *outputs)
@@ -267,12 +267,13 @@ static void write_agents(const struct gw_source *source, struct gw_outputs *outp
     const struct gw_trace *trace = source->trace;
     FILE *file = gw_outputs_create(outputs, suffix);
     struct gw_map listed = {0};
-    fputs("\"Logical_Node_Id\",\"Agent_Type\",\"Product_Name\",\"Host\",\"Rank\"\n", file);
+    gw_csv_header(file, (const char *[]){"Logical_Node_Id", "Agent_Type", "Product_Name", "Host",
+                                         "Rank", NULL});
     GW_EACH (rank, source->ranks) {
-        write_agent(file, 0, NULL, gw_source_node(source, rank->first_location), rank->rank);
+        write_agent(file, 0, NULL, gw_trace_node(source->trace, rank->first_location), rank->rank);
         for (uint32_t i = rank->first_location; i < rank->first_location + rank->location_count;
              i++) {
-            int64_t device = gw_source_on_stream(source, i) ? device_of(source, i) : -1;
+            int64_t device = trace->locations.at[i].device;
             if (device < 0 || gw_map_get(&listed, gw_pair(rank->rank, device)) != GW_NONE)
                 continue;
             gw_map_set(&listed, gw_pair(rank->rank, device), 0);
@@ -280,7 +281,7 @@ static void write_agents(const struct gw_source *source, struct gw_outputs *outp
             const char *model =
                 place == GW_NONE ? NULL
                                  : gw_trace_property(&trace->places.at[place].properties, "model");
-            write_agent(file, device + 1, model, gw_source_node(source, i), rank->rank);
+            write_agent(file, device + 1, model, gw_trace_node(source->trace, i), rank->rank);
         }
     }
     gw_map_free(&listed);
@@ -293,9 +294,9 @@ void gw_write_csv(struct gw_source *source, struct gw_outputs *outputs)
     gw_walk_ranks(source, &(struct gw_sink){&w, .end = on_end, .fields = true}, "writing CSV");
     for (int table = 0; table < FILE_COUNT; table++) {
         if (w.files[table])
-            gw_outputs_finish(outputs, w.files[table], SUFFIX(table));
-        else
-            gw_outputs_omit(outputs, SUFFIX(table));
+            gw_outputs_finish(outputs, w.files[table], SUFFIX(source, table));
+        else if (table == COUNTERS || table < (int)source->tables.count)
+            gw_outputs_omit(outputs, SUFFIX(source, table));
     }
     write_agents(source, outputs);
 }

@@ -2,18 +2,22 @@
 #ifndef GW_EXPORT_H
 #define GW_EXPORT_H
 
+#include <stdio.h>
+
 #include "options/options.h"
+#include "trace/trace.h"
 
 /* Whether the options ask for more than the archive and the HDF5 file. */
 bool gw_export_is_wanted(const struct gw_options *options);
 
-/* Writes what --output-format, --stats and the summary options ask for, beside the archive, and
- * names the files on stderr. Ends the process on failure. */
-void gw_export_results(const struct gw_options *options, const char *anchor, bool in_job);
+/* Writes what --output-format, --stats and the summary options ask for, beside the archive.
+ * `standard_output` is NULL in a job, where it is the program's. */
+bool gw_export_results(const struct gw_options *options, const char *anchor, FILE *standard_output,
+                       struct gw_error *error);
 
-/* For `gpuwrap export` and `gpuwrap view`, whose operand is the trace. They list the files on
- * stdout. */
-void gw_export_formats(const struct gw_options *options);
-void gw_export_page(const struct gw_options *options);
+/* For `gpuwrap export`, or with `page` for `gpuwrap view`. It lists the files that it wrote. */
+bool gw_export(const struct gw_trace *trace, struct gw_window window,
+               const struct gw_options *options, bool page, FILE *standard_output,
+               struct gw_error *error);
 
 #endif

@@ -10,6 +10,10 @@ void gw_write_pftrace(struct gw_source *source, struct gw_outputs *outputs);
 void gw_write_json(struct gw_source *source, struct gw_outputs *outputs);
 void gw_write_csv(struct gw_source *source, struct gw_outputs *outputs);
 
+/* The viewer's page: share/viewer/data.js says what it is given. It holds about `detail` slices,
+ * messages and counter values singly; a window that has more is reduced to bins. */
+void gw_write_page(struct gw_source *source, struct gw_outputs *outputs, uint64_t detail);
+
 /* What --stats and the summary options ask for. `standard_output` is NULL in a job. */
 void gw_write_stats(struct gw_source *source, struct gw_outputs *outputs,
                     const struct gw_options *options, FILE *standard_output);
@@ -27,8 +31,9 @@ static inline bool gw_wants_summary(const struct gw_options *options)
            options->summary_groups.count;
 }
 
-/* In quotes, and safe to open in a spreadsheet. */
+/* A field that is safe to open in a spreadsheet; and a row of titles, which NULL ends. */
 void gw_csv_text(FILE *file, const char *text);
+void gw_csv_header(FILE *file, const char *const *titles);
 
 /* GW_NAME_ALLOCATE or GW_NAME_FREE, with the size, if that is what a call did; else GW_NONE. */
 static inline uint32_t gw_allocation_of(const struct gw_source *source,

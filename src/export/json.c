@@ -3,86 +3,98 @@
 #include <jansson.h>
 #include <math.h>
 
-#include "export/buffer.h"
 #include "export/formats.h"
+
+/* With 15 digits, microseconds keep their three decimals for eleven days, and gain no others. */
+enum { FORMAT = JSON_COMPACT | JSON_REAL_PRECISION(15) };
 
 struct writer {
     struct gw_source *source;
     FILE *file;
-    struct gw_map numbers;
-    GW_VEC(char *) quoted;
     const char *separator;
+    GW_VEC(char) text;
 };
 
-static char *quote(const char *text)
+/* The trace's text is valid already. */
+#define SET(object, key, value) json_object_set_new_nocheck(object, key, value)
+#define TEXT(text) json_string_nocheck(text)
+
+static int append(const char *bytes, size_t size, void *self)
 {
-    json_t *string = json_string(text);
-    char *result = json_dumps(string, JSON_ENCODE_ANY);
-    if (!result)
-        gw_die("out of memory");
-    json_decref(string);
-    return result;
+    GW_APPEND(((struct writer *)self)->text, bytes, size);
+    return 0;
 }
 
-/* For text that lasts as long as the source. */
-static const char *quoted(struct writer *w, const char *text)
+/* Takes the value. */
+static void put(struct writer *w, const char *before, json_t *value)
 {
-    uint32_t number = gw_text_number(&w->numbers, text);
-    while (w->quoted.count <= number)
-        GW_PUSH(w->quoted, quote(text));
-    return w->quoted.at[number];
+    w->text.count = 0;
+    append(before, strlen(before), w);
+    json_dump_callback(value, append, w, FORMAT);
+    fwrite(w->text.at, 1, w->text.count, w->file);
+    json_decref(value);
 }
 
 /* Processes and threads have the numbers that they have in the pftrace. */
-static void begin_event(struct writer *w, char phase, uint32_t location, const char *quoted_name)
+static json_t *begin_event(const struct writer *w, const char *phase, uint32_t location,
+                           const char *name)
 {
     const struct gw_trace *trace = w->source->trace;
-    fprintf(w->file, "%s{\"ph\":\"%c\",\"pid\":%td,\"tid\":%zu,\"name\":%s", w->separator, phase,
-            gw_source_process(w->source, location) - trace->groups.at + 1,
-            trace->groups.count + location + 1, quoted_name);
+    json_t *event = json_object();
+    SET(event, "ph", TEXT(phase));
+    SET(event, "pid", json_integer(gw_source_process(w->source, location) - trace->groups.at + 1));
+    SET(event, "tid", json_integer(trace->groups.count + location + 1));
+    SET(event, "name", TEXT(name));
+    return event;
+}
+
+static void end_event(struct writer *w, json_t *event, json_t *arguments)
+{
+    SET(event, "args", arguments);
+    put(w, w->separator, event);
     w->separator = ",\n";
 }
 
-static void put_microseconds(struct writer *w, const char *key, int64_t ns)
+/* A whole number keeps all its digits. */
+static json_t *number_of(double real)
 {
-    fprintf(w->file, ",\"%s\":%" PRId64 ".%03" PRId64, key, ns / 1000, ns % 1000);
+    return !isfinite(real)                              ? json_null()
+           : real == trunc(real) && fabs(real) < 0x1p63 ? json_integer(real)
+                                                        : json_real(real);
 }
 
-static void put_field(struct writer *w, const struct gw_field *field, int repeats)
+static json_t *value_of(const struct gw_field *field)
 {
-    const char *key = quoted(w, field->name);
-    if (repeats)
-        fprintf(w->file, ",%.*s %d\":", (int)strlen(key) - 1, key, repeats + 1);
-    else
-        fprintf(w->file, ",%s:", key);
     if (field->type == GW_FIELD_TEXT)
-        fputs(quoted(w, field->text), w->file);
-    else if (field->type == GW_FIELD_REAL && !isfinite(field->real))
-        fputs("null", w->file);
-    else if (field->type == GW_FIELD_REAL)
-        fprintf(w->file, "%.17g", field->real);
-    else if (field->type == GW_FIELD_ADDRESS)
-        fprintf(w->file, "\"0x%" PRIx64 "\"", field->number);
-    else if (field->type == GW_FIELD_SIGNED)
-        fprintf(w->file, "%" PRId64, (int64_t)field->number);
-    else
-        fprintf(w->file, "%" PRIu64, field->number);
+        return TEXT(field->text);
+    if (field->type == GW_FIELD_REAL)
+        return number_of(field->real);
+    if (field->type == GW_FIELD_ADDRESS)
+        return json_sprintf("0x%" PRIx64, field->number);
+    return field->type == GW_FIELD_SIGNED || field->number <= INT64_MAX
+               ? json_integer(field->number)
+               : json_sprintf("%" PRIu64, field->number);
 }
 
 static void write_slice(struct writer *w, const struct gw_slice *slice, const char *name,
                         enum gw_group group, bool starts_flow)
 {
-    begin_event(w, 'X', slice->location, quoted(w, name));
-    put_microseconds(w, "ts", slice->start);
-    put_microseconds(w, "dur", slice->end - slice->start);
-    if (slice->link)
-        fprintf(w->file, ",\"bind_id\":\"0x%" PRIx64 "\",\"flow_%s\":true", slice->link,
-                starts_flow ? "out" : "in");
-    fprintf(w->file, ",\"cat\":%s,\"args\":{\"rank\":%d", quoted(w, gw_group_labels[group]),
-            w->source->trace->locations.at[slice->location].rank);
-    GW_EACH (field, slice->fields)
-        put_field(w, field, gw_field_repeats(slice, field));
-    fputs("}}", w->file);
+    json_t *event = begin_event(w, "X", slice->location, name), *arguments = json_object();
+    SET(event, "ts", json_real(slice->start / 1e3));
+    SET(event, "dur", json_real((slice->end - slice->start) / 1e3));
+    if (slice->link) {
+        SET(event, "bind_id", json_sprintf("0x%" PRIx64, slice->link));
+        SET(event, starts_flow ? "flow_out" : "flow_in", json_true());
+    }
+    SET(event, "cat", TEXT(gw_group_labels[group]));
+    SET(arguments, "rank", json_integer(w->source->trace->locations.at[slice->location].rank));
+    GW_EACH (field, slice->fields) {
+        int repeats = gw_field_repeats(slice, field);
+        char *numbered = repeats ? gw_format("%s %d", field->name, repeats + 1) : NULL;
+        SET(arguments, numbered ? numbered : field->name, value_of(field));
+        free(numbered);
+    }
+    end_event(w, event, arguments);
 }
 
 static void on_end(void *self, const struct gw_slice *slice)
@@ -106,17 +118,16 @@ static void on_counter(void *self, uint32_t index, int64_t from, int64_t to, dou
 {
     struct writer *w = self;
     const struct gw_curve *series = gw_interned(&w->source->series, index);
+    json_t *event =
+        begin_event(w, "C", series->location, w->source->trace->members.at[series->member].name);
     (void)to;
-    begin_event(w, 'C', series->location,
-                quoted(w, w->source->trace->members.at[series->member].name));
-    put_microseconds(w, "ts", from);
-    fprintf(w->file, ",\"args\":{%s:%.17g}}", quoted(w, gw_curve_place(w->source, series)), value);
+    SET(event, "ts", json_real(from / 1e3));
+    end_event(w, event, json_pack("{so}", gw_curve_place(w->source, series), number_of(value)));
 }
 
 static void write_name(struct writer *w, uint32_t location, const char *of, const char *name)
 {
-    begin_event(w, 'M', location, of);
-    fprintf(w->file, ",\"args\":{\"name\":%s}}", quoted(w, name));
+    end_event(w, begin_event(w, "M", location, of), json_pack("{ss}", "name", name));
 }
 
 static void write_names(struct writer *w, const struct gw_trace_rank *rank)
@@ -125,12 +136,13 @@ static void write_names(struct writer *w, const struct gw_trace_rank *rank)
     for (uint32_t i = rank->first_location; i < rank->first_location + rank->location_count; i++) {
         const struct gw_trace_location *location = &w->source->trace->locations.at[i];
         if (location->kind == GW_TRACE_THREAD && named != gw_source_process(w->source, i))
-            write_name(w, i, "\"process_name\"", (named = gw_source_process(w->source, i))->name);
+            write_name(w, i, "process_name", (named = gw_source_process(w->source, i))->name);
         if (location->kind != GW_TRACE_METRICS)
-            write_name(w, i, "\"thread_name\"", location->name);
+            write_name(w, i, "thread_name", location->name);
     }
 }
 
+/* The events are too many to hold, so the object around them is spelt out. */
 void gw_write_json(struct gw_source *source, struct gw_outputs *outputs)
 {
     static const char suffix[] = "_results.json";
@@ -142,12 +154,10 @@ void gw_write_json(struct gw_source *source, struct gw_outputs *outputs)
         source,
         &(struct gw_sink){&w, NULL, on_end, on_message, on_counter, .fields = true, .links = true},
         "writing JSON");
-    fprintf(w.file, "\n],\"otherData\":{\"command\":%s,\"complete\":%s}}\n",
-            quoted(&w, source->command ? source->command : ""),
-            source->trace->complete ? "true" : "false");
+    put(&w, "\n],\"otherData\":",
+        json_pack("{ss sb}", "command", source->command ? source->command : "", "complete",
+                  source->trace->complete));
+    fputs("}\n", w.file);
     gw_outputs_finish(outputs, w.file, suffix);
-    GW_EACH (text, w.quoted)
-        free(*text);
-    free(w.quoted.at);
-    gw_map_free(&w.numbers);
+    free(w.text.at);
 }

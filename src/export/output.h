@@ -4,17 +4,21 @@
 
 #include <stdio.h>
 
+#include "util/error.h"
 #include "util/vec.h"
 
 /* Files whose names start with `stem`. They are written in a folder beside their places. */
 struct gw_outputs {
     char *stem, *directory, *variant, *scratch;
     GW_VEC(char *) written;
+    struct gw_error *error; /* once it has a cause, no more files appear */
 };
 
-/* All of these end the process if they can't write. A file replaces only an earlier export of the
- * same `variant`; otherwise it gets another name. */
-void gw_outputs_open(struct gw_outputs *outputs, const char *stem, const char *variant);
+/* A file replaces only an earlier export of the same `variant`; otherwise it gets another name. */
+void gw_outputs_open(struct gw_outputs *outputs, const char *stem, const char *variant,
+                     struct gw_error *error);
+
+/* After a failure, the result is a stream that discards what it gets. It must still be finished. */
 FILE *gw_outputs_create(struct gw_outputs *outputs, const char *suffix);
 void gw_outputs_finish(struct gw_outputs *outputs, FILE *file, const char *suffix);
 

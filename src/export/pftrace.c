@@ -141,7 +141,7 @@ static uint32_t process_track(struct writer *w, uint32_t location)
         size_t start = w->packet.count;
         put_number(&w->packet, PROCESS_PID, index + 1);
         put_text(&w->packet, PROCESS_NAME, process->name);
-        put_text(&w->packet, PROCESS_LABEL, gw_source_node(w->source, location));
+        put_text(&w->packet, PROCESS_LABEL, gw_trace_node(w->source->trace, location));
         end_track(w, start, TRACK_PROCESS);
     }
     return index;

@@ -20,25 +20,18 @@ enum gw_group { GW_GROUPS(X) GW_GROUP_COUNT };
 #undef X
 extern const char *const gw_group_labels[GW_GROUP_COUNT];
 
-/* X(name, stem of its files): rocprofv3's domains, then those that it lacks. */
+/* X(name): the domains that rocprofv3 has, in its order. A domain is a table, and a file of each
+ * sort. Those of the other rows of GW_APIS follow. */
+/* clang-format off */
 #define GW_TABLES(X)                                                                               \
-    X(HSA_API, "hsa_api")                                                                          \
-    X(HIP_API, "hip_api")                                                                          \
-    X(MARKER_API, "marker_api")                                                                    \
-    X(KERNEL_DISPATCH, "kernel")                                                                   \
-    X(MEMORY_COPY, "memory_copy")                                                                  \
-    X(MEMORY_ALLOCATION, "memory_allocation")                                                      \
-    X(RCCL_API, "rccl_api")                                                                        \
-    X(ROCDECODE_API, "rocdecode_api")                                                              \
-    X(MPI_API, "mpi_api")                                                                          \
-    X(CUDA_API, "cuda_api")                                                                        \
-    X(NCCL_API, "nccl_api")                                                                        \
-    X(REGION, "region")
+    X(HSA_API) X(HIP_API) X(MARKER_API) X(KERNEL_DISPATCH) X(MEMORY_COPY) X(MEMORY_ALLOCATION)     \
+    X(RCCL_API) X(ROCDECODE_API)
+/* clang-format on */
 
-#define X(name, stem) GW_TABLE_##name,
-enum gw_table_kind { GW_TABLES(X) GW_TABLE_COUNT, GW_NO_TABLE = GW_TABLE_COUNT };
+#define X(name) GW_TABLE_##name,
+enum { GW_TABLES(X) GW_OWN_TABLES, GW_MOST_TABLES = GW_OWN_TABLES + GW_API_COUNT };
+enum { GW_NO_TABLE = GW_MOST_TABLES };
 #undef X
-extern const char *const gw_table_labels[GW_TABLE_COUNT], *const gw_table_stems[GW_TABLE_COUNT];
 
 /* X(name, text, rocprofv3's name, table, group): slices that are no region of the archive. */
 #define GW_OWN_NAMES(X)                                                                            \
@@ -62,7 +55,7 @@ struct gw_name {
     const char *label;     /* one short line */
     const char *operation; /* what tables call it */
     const char *kind;      /* as HIP_RUNTIME_API: finer than the table */
-    enum gw_table_kind table;
+    uint32_t table;
     enum gw_group group;
     bool allocates; /* or frees: that is what the call is for */
 };
@@ -70,6 +63,11 @@ struct gw_name {
 struct gw_source {
     const struct gw_trace *trace;
     struct gw_window window;
+    struct gw_error *error; /* once it has a cause, walks do nothing */
+    GW_VEC(struct gw_table {
+        const char *domain;
+        char *stem; /* of its files */
+    }) tables;
     GW_VEC(struct gw_trace_rank) ranks; /* those in the window */
     GW_VEC(struct gw_name) names;       /* enum gw_own_name comes first */
     uint32_t *name_of;                  /* by region */
@@ -81,7 +79,6 @@ struct gw_source {
     struct gw_intern series; /* of struct gw_curve */
 
     uint32_t callsite; /* the parameter */
-    bool all_messages; /* none is missing, even where recording stopped */
 };
 
 /* The values of one member of a metric on one location. */
@@ -89,8 +86,8 @@ struct gw_curve {
     uint32_t location, metric, member;
 };
 
-void gw_source_open(struct gw_source *source, const struct gw_trace *trace,
-                    struct gw_window window);
+void gw_source_open(struct gw_source *source, const struct gw_trace *trace, struct gw_window window,
+                    struct gw_error *error);
 void gw_source_close(struct gw_source *source);
 
 static inline const struct gw_trace_group *gw_source_process(const struct gw_source *source,
@@ -99,9 +96,6 @@ static inline const struct gw_trace_group *gw_source_process(const struct gw_sou
     const struct gw_trace *trace = source->trace;
     return &trace->groups.at[trace->groups.at[trace->locations.at[location].group].process];
 }
-
-/* Empty if unknown. */
-const char *gw_source_node(const struct gw_source *source, uint32_t location);
 
 /* What a series measures: a device, a node, a thread or a process. */
 const char *gw_curve_place(const struct gw_source *source, const struct gw_curve *series);

@@ -9,13 +9,16 @@
 
 struct stat_row {
     const char *name, *label;
-    enum gw_table_kind table;
+    uint32_t table;
     uint64_t calls, total;
     double least, most, squares; /* of the differences from the mean */
 };
 typedef GW_VEC(struct stat_row) stat_rows;
 
-enum { ALL_TABLES = (1 << GW_TABLE_COUNT) - 1 };
+/* A set of tables has a bit for each. */
+#define ONLY(table) (UINT64_C(1) << (table))
+#define ALL_TABLES UINT64_MAX
+_Static_assert(GW_MOST_TABLES < 64, "a set of tables is one word");
 
 static double mean_of(const struct stat_row *row)
 {
@@ -47,7 +50,7 @@ struct collector {
 static void on_end(void *self, const struct gw_slice *slice)
 {
     const struct collector *c = self;
-    struct stat_row one = {.calls = slice->calls, .total = slice->inside};
+    struct stat_row one = {.calls = slice->totals.calls, .total = slice->totals.total};
     const struct gw_field *size;
     one.least = one.most = mean_of(&one);
     add(&c->rows[slice->name], &one);
@@ -81,8 +84,7 @@ static stat_rows collect(struct gw_source *source)
     return rows;
 }
 
-/* `tables` has a bit for each. */
-static struct stat_row sum_of(const stat_rows *rows, unsigned tables)
+static struct stat_row sum_of(const stat_rows *rows, uint64_t tables)
 {
     struct stat_row sum = {0};
     GW_EACH (row, *rows)
@@ -97,7 +99,7 @@ static double percent_of(const struct stat_row *row, const struct stat_row *all)
 }
 
 static void write_file(struct gw_outputs *outputs, const char *stem, const stat_rows *rows,
-                       unsigned tables)
+                       uint64_t tables)
 {
     const char *suffix = GW_PATH("_%s_stats.csv", stem);
     struct stat_row all = sum_of(rows, tables);
@@ -106,9 +108,8 @@ static void write_file(struct gw_outputs *outputs, const char *stem, const stat_
         return;
     }
     FILE *file = gw_outputs_create(outputs, suffix);
-    fputs("\"Name\",\"Calls\",\"TotalDurationNs\",\"AverageNs\",\"Percentage\",\"MinNs\",\"MaxNs\","
-          "\"StdDev\"\n",
-          file);
+    gw_csv_header(file, (const char *[]){"Name", "Calls", "TotalDurationNs", "AverageNs",
+                                         "Percentage", "MinNs", "MaxNs", "StdDev", NULL});
     GW_EACH (row, *rows) {
         if (!(tables >> row->table & 1))
             continue;
@@ -119,13 +120,14 @@ static void write_file(struct gw_outputs *outputs, const char *stem, const stat_
     gw_outputs_finish(outputs, file, suffix);
 }
 
-static void write_files(struct gw_outputs *outputs, const stat_rows *rows)
+static void write_files(const struct gw_source *source, struct gw_outputs *outputs,
+                        const stat_rows *rows)
 {
     stat_rows domains = {0};
-    for (int table = 0; table < GW_TABLE_COUNT; table++) {
-        write_file(outputs, gw_table_stems[table], rows, 1 << table);
-        struct stat_row sum = sum_of(rows, 1 << table);
-        sum.name = gw_table_labels[table];
+    for (size_t table = 0; table < source->tables.count; table++) {
+        write_file(outputs, source->tables.at[table].stem, rows, ONLY(table));
+        struct stat_row sum = sum_of(rows, ONLY(table));
+        sum.name = source->tables.at[table].domain;
         if (sum.calls)
             GW_PUSH(domains, sum);
     }
@@ -136,11 +138,12 @@ static void write_files(struct gw_outputs *outputs, const stat_rows *rows)
 
 struct summary {
     FILE *file;
+    const struct gw_source *source;
     const stat_rows *rows;
     const char *unit;
 };
 
-static void print_table(const struct summary *summary, const char *title, unsigned tables)
+static void print_table(const struct summary *summary, const char *title, uint64_t tables)
 {
     enum { DOMAIN_WIDTH = 17, WIDTH = 15, NUMBERS = 7 };
     struct stat_row all = sum_of(summary->rows, tables);
@@ -172,9 +175,9 @@ static void print_table(const struct summary *summary, const char *title, unsign
             fprintf(file,
                     "\n| %-*s | %-*s | %15" PRIu64
                     " | %15.*f | %15.3e | %15f | %15.*f | %15.*f | %15.3e |",
-                    width, row->label, DOMAIN_WIDTH, gw_table_labels[row->table], row->calls,
-                    decimals, row->total / ns, mean_of(row) / ns, percent_of(row, &all), decimals,
-                    row->least / ns, decimals, row->most / ns, deviation_of(row) / ns);
+                    width, row->label, DOMAIN_WIDTH, summary->source->tables.at[row->table].domain,
+                    row->calls, decimals, row->total / ns, mean_of(row) / ns, percent_of(row, &all),
+                    decimals, row->least / ns, decimals, row->most / ns, deviation_of(row) / ns);
     putc('\n', file);
 }
 
@@ -183,39 +186,46 @@ static void print_group(const struct summary *summary, const char *pattern)
 {
     regex_t regex;
     char *whole = gw_format("^(%s)$", pattern);
-    if (gw_regex_compile(&regex, whole))
-        gw_die("--summary-groups: '%s' is no regular expression", pattern);
+    bool wrong = gw_regex_compile(&regex, whole);
     free(whole);
-    char title[GW_TABLE_COUNT * 32] = "", *end = title;
-    unsigned tables = 0;
-    for (int table = 0; table < GW_TABLE_COUNT; table++) {
-        const char *label = gw_table_labels[table];
-        if (regexec(&regex, label, 0, NULL, 0) || !sum_of(summary->rows, 1 << table).calls)
+    if (wrong) {
+        gw_fail(summary->source->error, "--summary-groups: '%s' is no regular expression", pattern);
+        return;
+    }
+    char *title = NULL;
+    uint64_t tables = 0;
+    for (size_t table = 0; table < summary->source->tables.count; table++) {
+        const char *label = summary->source->tables.at[table].domain;
+        if (regexec(&regex, label, 0, NULL, 0) || !sum_of(summary->rows, ONLY(table)).calls)
             continue;
-        end += sprintf(end, "%s%s ", tables ? "+ " : "", label);
-        tables |= 1 << table;
+        gw_text_append(&title, GW_PATH("%s%s ", tables ? "+ " : "", label));
+        tables |= ONLY(table);
     }
     regfree(&regex);
     if (!tables)
         gw_warn("--summary-groups '%s' matches the whole name of no domain that has events",
                 pattern);
-    print_table(summary, title, tables);
+    else
+        print_table(summary, title, tables);
+    free(title);
 }
 
 static void print_tables(const struct summary *summary, const struct gw_options *options)
 {
-    for (int table = 0; options->summary_per_domain && table < GW_TABLE_COUNT; table++)
-        print_table(summary, GW_PATH("%s ", gw_table_labels[table]), 1 << table);
+    for (size_t table = 0; options->summary_per_domain && table < summary->source->tables.count;
+         table++)
+        print_table(summary, GW_PATH("%s ", summary->source->tables.at[table].domain), ONLY(table));
     GW_EACH (pattern, options->summary_groups)
         print_group(summary, *pattern);
     if (gw_wants_whole_summary(options))
         print_table(summary, "", ALL_TABLES);
 }
 
-static void write_summary(struct gw_outputs *outputs, const stat_rows *rows,
-                          const struct gw_options *options, FILE *standard_output)
+static void write_summary(const struct gw_source *source, struct gw_outputs *outputs,
+                          const stat_rows *rows, const struct gw_options *options,
+                          FILE *standard_output)
 {
-    struct summary summary = {stderr, rows,
+    struct summary summary = {stderr, source, rows,
                               options->summary_units ? options->summary_units : "nsec"};
     const char *name = options->summary_file ? options->summary_file : "stderr";
     if (!strcasecmp(name, "stdout") && !standard_output)
@@ -230,8 +240,10 @@ static void write_summary(struct gw_outputs *outputs, const stat_rows *rows,
     /* In one write, so that other ranks' lines do not come between. */
     char *text;
     size_t size;
-    if (!(summary.file = open_memstream(&text, &size)))
-        gw_die("out of memory");
+    if (!(summary.file = open_memstream(&text, &size))) {
+        gw_fail(source->error, "out of memory");
+        return;
+    }
     print_tables(&summary, options);
     fclose(summary.file);
     fwrite(text, 1, size,
@@ -244,8 +256,8 @@ void gw_write_stats(struct gw_source *source, struct gw_outputs *outputs,
 {
     stat_rows rows = collect(source);
     if (options->stats)
-        write_files(outputs, &rows);
-    if (gw_wants_summary(options))
-        write_summary(outputs, &rows, options, standard_output);
+        write_files(source, outputs, &rows);
+    if (gw_wants_summary(options) && !gw_failed(source->error))
+        write_summary(source, outputs, &rows, options, standard_output);
     free(rows.at);
 }

@@ -3,6 +3,7 @@
 #define GW_WALK_H
 
 #include "export/source.h"
+#include "trace/profile.h"
 
 /* share/viewer/events.js reads them in this order. */
 enum gw_field_type {
@@ -30,10 +31,9 @@ struct gw_slice {
     uint32_t location, name, depth;
     uint32_t parent; /* its name, or GW_NONE */
     int64_t start, end;
-    uint64_t calls; /* 0 if it goes on after a range that it crossed; many for folded polls */
-    int64_t inside; /* the length, or the time in the folded polls */
-    uint64_t link;  /* shared by a call and what it launched; 0 if there is none */
-    int64_t thread; /* the kernel's id of a host thread; 0 if unknown */
+    struct gw_totals totals; /* of all of it, even where it leaves the window */
+    uint64_t link;           /* shared by a call and what it launched; 0 if there is none */
+    int64_t thread;          /* the kernel's id of a host thread; 0 if unknown */
     GW_VEC(struct gw_field) fields;
 };
 
@@ -53,7 +53,7 @@ struct gw_sink {
     /* `begin` lacks the end, and fields that came later. */
     void (*begin)(void *self, const struct gw_slice *slice);
     void (*end)(void *self, const struct gw_slice *slice);
-    /* Some time after the message's place among the slices. */
+    /* In the order of posting, and so not in step with the slices. Receives need `links`. */
     void (*message)(void *self, const struct gw_message_end *end);
     /* `series` indexes the source's. */
     void (*counter)(void *self, uint32_t series, int64_t from, int64_t to, double value);

@@ -29,10 +29,10 @@ char *gw_meaning_describe(struct gw_meaning meaning)
                      gw_class_info(meaning.cls)->name);
 }
 
-static bool read_description(const char *text, struct gw_meaning *meaning)
+bool gw_meaning_read(const char *description, struct gw_meaning *meaning)
 {
     char api[32], cls[32];
-    if (sscanf(text, "api=%31s class=%31s", api, cls) != 2)
+    if (sscanf(description, "api=%31s class=%31s", api, cls) != 2)
         return false;
     *meaning = (struct gw_meaning){0};
     while (meaning->api < GW_API_COUNT && strcmp(gw_api_info(meaning->api)->name, api))
@@ -129,26 +129,25 @@ static struct gw_meaning guess_call(enum gw_api api, OTF2_RegionRole role, const
 
 static enum gw_api guess_api(const struct gw_region_signs *region)
 {
+    enum gw_api api = 0;
+    while (api < GW_API_COUNT && gw_api_paradigm(api) != region->paradigm)
+        api++;
+    if (api < GW_API_COUNT &&
+        (api == GW_API_PROGRAM || *region->group || gw_api_info(api)->family != GW_FAMILY_PROGRAM))
+        return api;
     /* Not every writer sets the paradigm; but one that groups its markers means what it says. */
-    bool is_marker = *region->group && (region->paradigm == OTF2_PARADIGM_USER ||
-                                        region->paradigm == OTF2_PARADIGM_KOKKOS);
-    if (region->paradigm != OTF2_PARADIGM_SAMPLING && !is_marker && fits("MPI_*", region->name))
-        return GW_API_MPI;
-    for (enum gw_api api = 0; api < GW_API_COUNT; api++)
-        if (gw_api_paradigm(api) == region->paradigm)
-            return api;
-    return region->paradigm == OTF2_PARADIGM_OPENCL ? GW_API_OPENCL : GW_API_PROGRAM;
+    return fits("MPI_*", region->name) ? GW_API_MPI : api < GW_API_COUNT ? api : GW_API_PROGRAM;
 }
 
-struct gw_meaning gw_meaning_of_region(const struct gw_region_signs *region)
+struct gw_meaning gw_meaning_guess(const struct gw_region_signs *region)
 {
-    struct gw_meaning meaning;
-    if (read_description(region->description, &meaning))
-        return meaning;
     enum gw_api api = guess_api(region);
     if (gw_api_info(api)->family == GW_FAMILY_GPU &&
         (strstr(region->group, "_KERNEL") || strstr(region->file, "_KERNEL")))
         return (struct gw_meaning){api, gw_class_of_kernel(region->name)};
+    /* A writer may give MPI's paradigm to a region of its own, such as one round the whole run. */
+    if (api == GW_API_MPI && !fits("MPI?(X)_*", region->name))
+        return (struct gw_meaning){api, GW_CLASS_FUNCTION};
     return guess_call(api, region->role, region->name);
 }
 

@@ -21,13 +21,16 @@ OTF2_RegionRole gw_class_role(enum gw_class cls);
 /* As in "api=HIP class=GPU_LAUNCH". The caller owns the result. */
 char *gw_meaning_describe(struct gw_meaning meaning);
 
+/* Returns false if the description is no such text, or names rows that this build lacks. */
+bool gw_meaning_read(const char *description, struct gw_meaning *meaning);
+
 /* What an archive says of a region. `group` is its function group in Vampir, or empty. */
 struct gw_region_signs {
     const char *name, *description, *file, *group;
     OTF2_Paradigm paradigm;
     OTF2_RegionRole role;
 };
-struct gw_meaning gw_meaning_of_region(const struct gw_region_signs *region);
+struct gw_meaning gw_meaning_guess(const struct gw_region_signs *region);
 
 /* For a journal's SITE_WITH_ROLE record. Returns false if `api` or `role` is out of range. */
 bool gw_meaning_of_old_site(uint32_t api, uint32_t role, const char *name,

@@ -8,6 +8,7 @@
 
 #include "record/record.h"
 #include "trace/encoding.h"
+#include "trace/profile.h"
 #include "trace/trace.h"
 
 /* An attribute, a member of a metric, or a word of a command. */
@@ -39,11 +40,15 @@ struct gw_event {
 
 struct gw_events;
 
-/* Reads `buffer` bytes at a time. All three end the process if a file is cut off or damaged. */
-struct gw_events *gw_events_open(const struct gw_trace *trace, uint32_t location, size_t buffer);
+/* Reads `buffer` bytes at a time. If a file is missing, cut off or damaged, the events end early
+ * and `error` says why. Threads may share that, but must then leave it unread until all are done.
+ */
+struct gw_events *gw_events_open(const struct gw_trace *trace, uint32_t location, size_t buffer,
+                                 struct gw_error *error);
 
 /* NULL at the end. The result lasts until the next call. */
 const struct gw_event *gw_events_next(struct gw_events *events);
+bool gw_events_failed(const struct gw_events *events);
 void gw_events_close(struct gw_events *events);
 
 /* NULL if the event lacks it. */
@@ -62,6 +67,16 @@ static inline uint64_t gw_event_number(const struct gw_trace *trace, const struc
 {
     const struct gw_value *value = gw_event_attribute(trace, event, attribute);
     return value ? value->number : otherwise;
+}
+
+/* The polls that a Leave's region stands for. `leave` may be NULL. */
+static inline struct gw_folded gw_event_folded(const struct gw_trace *trace,
+                                               const struct gw_event *leave)
+{
+    if (!leave || !leave->attribute_count)
+        return (struct gw_folded){0};
+    return (struct gw_folded){gw_event_number(trace, leave, GW_ATTRIBUTE_FOLDED_CALLS, 0),
+                              gw_event_number(trace, leave, GW_ATTRIBUTE_FOLDED_TIME, UINT64_MAX)};
 }
 
 /* Of a copy; GW_DIRECTION_NONE if the event does not say. */

@@ -7,6 +7,7 @@
 /* The library has one callback for the whole process. */
 static _Thread_local struct gw_error *caught;
 static _Thread_local const char *opening;
+static _Thread_local jmp_buf *on_abort;
 
 static OTF2_ErrorCode on_error(void *unused, const char *file, uint64_t line, const char *function,
                                OTF2_ErrorCode code, const char *format, va_list arguments)
@@ -21,7 +22,9 @@ static OTF2_ErrorCode on_error(void *unused, const char *file, uint64_t line, co
         gw_die("%s: %s (%s)", (const char *)unused, OTF2_Error_GetDescription(code), detail);
     if (caught)
         gw_fail(caught, "%s: %s (%s)", opening, OTF2_Error_GetDescription(code), detail);
-    else
+    if (code == OTF2_ABORT && on_abort)
+        longjmp(*on_abort, 1);
+    if (code == OTF2_ABORT || !caught)
         gw_warn("OTF2: %s (%s)", OTF2_Error_GetDescription(code), detail);
     return code;
 }
@@ -30,7 +33,13 @@ void gw_otf2_catch_errors(struct gw_error *error, const char *trouble)
 {
     caught = error;
     opening = trouble;
+    on_abort = NULL;
     OTF2_Error_RegisterCallback(on_error, NULL);
+}
+
+void gw_otf2_escape_aborts(jmp_buf *escape)
+{
+    on_abort = escape;
 }
 
 void gw_otf2_die_on_error(const char *trouble)

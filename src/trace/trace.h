@@ -11,6 +11,7 @@
 #include "trace/attributes.h"
 #include "trace/classify.h"
 #include "trace/window.h"
+#include "util/error.h"
 #include "util/map.h"
 
 struct gw_trace_property {
@@ -43,6 +44,8 @@ struct gw_trace_location {
     enum gw_trace_location_kind kind;
     uint32_t group;
     int32_t rank;
+    int32_t device; /* of a stream, as its process counts them; or -1 */
+    bool made_up;   /* it is no real thread, but holds a process's ranges or samples */
 };
 
 /* Its locations are adjacent, and its master thread is the first. */
@@ -52,12 +55,10 @@ struct gw_trace_rank {
     bool recorded; /* false for a stand-in */
 };
 
-extern const char *const gw_region_kind_labels[GW_REGION_KIND_COUNT];
-
 struct gw_trace_region {
-    const char *name, *canonical, *description, *file;
-    const char *group; /* Vampir's function group, or empty */
-    char *label;       /* the name for people: one short line, and distinct if the name is */
+    const char *name;
+    const char *label; /* the name for people: one short line, and distinct if the name is */
+    uint32_t first;    /* of those with its name and kind: some writers define one for each rank */
     OTF2_Paradigm paradigm;
     OTF2_RegionRole role;
     enum gw_api api;
@@ -72,7 +73,7 @@ struct gw_trace_context {
     uint32_t line; /* or 0 */
 };
 
-/* The members of a communicator's group, as locations. */
+/* The members of a group of ranks, as locations. */
 struct gw_trace_members {
     uint32_t *at, count;
     bool self;
@@ -95,23 +96,13 @@ struct gw_trace_metric { /* a class, or an instance of one */
     uint32_t place, group; /* an instance's scope */
 };
 
-/* X(name): the kinds of definition that have ids. The first are in OTF2_MappingType's order. */
-/* clang-format off */
-#define GW_TRACE_ID_KINDS(X)                                                                       \
-    X(STRING) X(ATTRIBUTE) X(LOCATION) X(REGION) X(GROUP) X(METRIC) X(COMM) X(PARAMETER)           \
-    X(RMA_WIN) X(SOURCE_CODE_LOCATION) X(CALLING_CONTEXT) X(INTERRUPT_GENERATOR) X(IO_FILE)        \
-    X(IO_HANDLE) X(LOCATION_GROUP) X(PLACE) X(MEMBER)
-/* clang-format on */
-#define X(name) GW_IDS_##name,
-enum gw_id_kind { GW_TRACE_ID_KINDS(X) GW_ID_KIND_COUNT, GW_IDS_NONE };
-#undef X
-
 struct gw_trace {
     char *anchor; /* FOLDER/NAME.otf2 */
     char *stem;   /* FOLDER/NAME */
     char *creator, *description;
     gw_trace_properties properties; /* the anchor's */
     bool ours, complete;
+    bool all_messages; /* none is missing, even where recording was paused */
     bool raw_commands; /* nothing was hidden of them, though nobody asked to keep them */
     int64_t length;
     int64_t realtime;    /* of the start, in ns since 1970; -1 if unknown */
@@ -125,28 +116,20 @@ struct gw_trace {
     GW_VEC(struct gw_trace_rank) ranks;         /* rising */
     GW_VEC(struct gw_trace_region) regions;
     GW_VEC(struct gw_trace_context) contexts;
+    GW_VEC(struct gw_trace_members) rank_groups; /* empty where OTF2's group is of other things */
     GW_VEC(struct gw_trace_comm) comms;
     GW_VEC(uint32_t) windows; /* their communicators */
     GW_VEC(struct gw_trace_member) members;
     GW_VEC(struct gw_trace_metric) metrics;
-    GW_VEC(const char *) attributes, parameters, io_files, io_handles; /* their names */
+    GW_VEC(const char *) attributes, parameters, io_files, io_handles, timers; /* their names */
     uint32_t attribute_of[GW_ATTRIBUTE_COUNT]; /* the first with the name of each of ours */
 
-    /* For src/analysis/trace alone. */
-    struct gw_trace_ids {
-        uint64_t dense; /* ids below this are their own index */
-        struct gw_map others;
-    } ids[GW_ID_KIND_COUNT];
-    struct gw_map first_sides; /* has each intercommunicator and rank of its first group */
-    struct gw_intern texts;
-    GW_VEC(void *) owned;
-    uint64_t event_chunk, definition_chunk, ticks_per_second, first_tick;
+    struct gw_trace_internals *internals;
 };
 
-/* `operand` is an anchor file, or a directory that holds one. Ends the process,
- * naming the cause, if there is no sound archive. */
-struct gw_trace *gw_trace_open(const char *operand);
-void gw_trace_close(struct gw_trace *trace);
+/* `operand` is an anchor file, or a directory that holds one. */
+struct gw_trace *gw_trace_open(const char *operand, struct gw_error *error);
+void gw_trace_close(struct gw_trace *trace); /* accepts NULL */
 
 /* NULL if there is none of that name. */
 const char *gw_trace_property(const gw_trace_properties *properties, const char *name);
@@ -160,8 +143,16 @@ uint32_t gw_trace_peer(const struct gw_trace *trace, uint32_t comm, uint32_t own
 /* "cg.c:212", or the function's name if there is no line. The caller owns the result. */
 char *gw_trace_site(const struct gw_trace *trace, uint32_t context);
 
-/* `to` is negative for the trace's end. Ends the process if nothing is left. */
-struct gw_window gw_window_of(const struct gw_trace *trace, double from, double to,
-                              const char *ranks);
+/* The name of the node that a location ran on, or an empty one. */
+static inline const char *gw_trace_node(const struct gw_trace *trace, uint32_t location)
+{
+    const struct gw_trace_group *own = &trace->groups.at[trace->locations.at[location].group];
+    uint32_t node = trace->groups.at[own->process].node;
+    return node == GW_NONE ? "" : trace->places.at[node].name;
+}
+
+/* From seconds, of which `to` is negative for the trace's end. Fails if nothing is left. */
+bool gw_window_choose(struct gw_window *window, const struct gw_trace *trace, double from,
+                      double to, const char *ranks, struct gw_error *error);
 
 #endif

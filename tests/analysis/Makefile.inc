@@ -45,9 +45,9 @@ bench-scale: all
 # Needs Clang.
 EXTRA_DIST += tests/fuzz/archive.c tests/fuzz/fuzz-archives
 CLEANFILES += tests/fuzz/archive
-tests/fuzz/archive: tests/fuzz/archive.c $(filter src/analysis/%,$(libtools_a_SOURCES)) libtools.a
+tests/fuzz/archive: tests/fuzz/archive.c $(filter src/trace/% src/analysis/%,$(libtools_a_SOURCES)) libtools.a
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && clang $(AM_CPPFLAGS) $(SANITIZED) -g -fsanitize=fuzzer \
-		-Wl,--wrap=_exit -w -o $@ $(filter %.c %.a,$^) $(TOOLS_LINK)
+		-w -o $@ $(filter %.c %.a,$^) $(TOOLS_LINK)
 fuzz-reader: all
 	$(MAKE) $(analysis_subjects) tests/fuzz/archive
 	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/fuzz/fuzz-archives $(FUZZ_SECONDS)

@@ -44,9 +44,11 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         gw_usage_error("usage: list-events TRACE BUFFER");
-    struct gw_trace *trace = gw_trace_open(argv[1]);
-    for (uint32_t location = 0; location < trace->locations.count; location++) {
-        struct gw_events *events = gw_events_open(trace, location, strtoul(argv[2], NULL, 10));
+    struct gw_error error = {0};
+    struct gw_trace *trace = gw_trace_open(argv[1], &error);
+    for (uint32_t location = 0; trace && location < trace->locations.count; location++) {
+        struct gw_events *events =
+            gw_events_open(trace, location, strtoul(argv[2], NULL, 10), &error);
         for (const struct gw_event *event; (event = gw_events_next(events));) {
             printf("%" PRIu64, trace->locations.at[location].id);
             print_event(trace, event);
@@ -54,5 +56,7 @@ int main(int argc, char **argv)
         gw_events_close(events);
     }
     gw_trace_close(trace);
+    if (gw_failed(&error))
+        gw_die("%s", error.text);
     return 0;
 }

@@ -3,8 +3,6 @@
  * It runs in a folder of small archives. An input's first byte chooses the file that the rest
  * replaces. With SEEDS set to a folder, it first writes each file there in that form. */
 #include <glob.h>
-#include <sched.h>
-#include <setjmp.h>
 
 #include "analysis/report.h"
 #include "util/file.h"
@@ -12,25 +10,12 @@
 enum { MOST_BYTES = 1 << 16 };
 
 static glob_t files;
-static jmp_buf refusal;
-
-/* A refusal is a right answer. What it leaks is why the fuzzer is started again now and then. */
-_Noreturn void __wrap__exit(int status);
-_Noreturn void __wrap__exit(int status)
-{
-    longjmp(refusal, status);
-}
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
     static char seed[MOST_BYTES];
-    /* On one core the report starts no thread, from which there would be no jumping back. */
-    cpu_set_t one = {0};
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
-
     if (glob("archives/*/{*.def,*/[01].def,*/*.evt}", GLOB_BRACE, NULL, &files))
         abort();
     for (size_t i = 0; getenv("SEEDS") && i < files.gl_pathc; i++) {
@@ -43,15 +28,23 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 static void report_on(const char *directory, bool narrowed)
 {
-    struct gw_trace *trace = gw_trace_open(directory);
-    struct gw_window window = {narrowed * trace->length / 3, trace->length, narrowed ? "1" : NULL};
-    json_t *report = gw_report(trace, &window, GW_NO_DEADLINE), *diff = gw_diff(report, report);
-    FILE *out = fopen("/dev/null", "we");
-    gw_report_print(out, report, SIZE_MAX, true);
-    gw_diff_print(out, diff, SIZE_MAX, true);
-    fclose(out);
-    json_decref(diff);
-    json_decref(report);
+    struct gw_error error = {0};
+    struct gw_trace *trace = gw_trace_open(directory, &error);
+    struct gw_window window = {0, trace ? trace->length : 0, narrowed ? "1" : NULL};
+    window.from = narrowed * window.to / 3;
+    struct gw_document *report = trace ? gw_report(trace, &window, &error) : NULL;
+    /* A refusal is a right answer, if it has a cause. */
+    if (!report != gw_failed(&error))
+        abort();
+    if (report) {
+        struct gw_document *diff = gw_diff(report, report);
+        FILE *out = fopen("/dev/null", "we");
+        gw_report_print(out, report, SIZE_MAX, true);
+        gw_diff_print(out, diff, SIZE_MAX, true);
+        fclose(out);
+        gw_document_free(diff);
+    }
+    gw_document_free(report);
     gw_trace_close(trace);
 }
 
@@ -65,9 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         rename(file, kept);
     remove(file);
     gw_write_file(file, data + 1, size - 1);
-    if (!setjmp(refusal))
-        report_on(GW_PATH("%.*s", (int)(strchr(strchr(file, '/') + 1, '/') - file), file),
-                  size % 2);
+    report_on(GW_PATH("%.*s", (int)(strchr(strchr(file, '/') + 1, '/') - file), file), size % 2);
     rename(kept, file);
     return 0;
 }

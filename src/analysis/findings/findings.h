@@ -2,7 +2,7 @@
 #ifndef GW_FINDINGS_H
 #define GW_FINDINGS_H
 
-#include "analysis/report/author.h"
+#include "analysis/report/draft.h"
 
 /* X(name, finder, advice). A finder may explain a rank's lateness, so stragglers come last. */
 #define GW_FINDINGS(X)                                                                             \
@@ -33,7 +33,7 @@ struct gw_finding {
 };
 
 struct gw_inquiry {
-    struct gw_author *author;
+    struct gw_draft *draft;
     const struct gw_study *study;
     int64_t *explained; /* by rank: lateness that a finding has accounted for */
     const char *kind, *advice;

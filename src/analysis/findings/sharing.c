@@ -23,10 +23,10 @@ static void join(party_list *parties, struct gw_intern *keys, uint32_t node, uin
         GW_PUSH(party->ranks, rank);
 }
 
-static bool has_chosen(const struct gw_author *a, const struct party *party)
+static bool has_chosen(const struct gw_draft *d, const struct party *party)
 {
     GW_EACH (rank, party->ranks)
-        if (a->study->chosen[*rank])
+        if (d->study->chosen[*rank])
             return true;
     return false;
 }
@@ -51,8 +51,8 @@ struct node_gpus {
 
 void gw_find_shared_gpus(struct gw_inquiry *inquiry)
 {
-    struct gw_author *a = inquiry->author;
-    const struct gw_trace *trace = a->trace;
+    struct gw_draft *d = inquiry->draft;
+    const struct gw_trace *trace = d->trace;
     struct node_gpus *gpus = gw_zalloc(trace->places.count, sizeof *gpus);
     party_list parties = {0};
     struct gw_intern keys = {0};
@@ -72,28 +72,28 @@ void gw_find_shared_gpus(struct gw_inquiry *inquiry)
     size_t count = 0;
     GW_EACH (party, parties) {
         int64_t all = GW_MAX(gpus[party->node].seen, number_of(trace, party->node, "GPUs"));
-        const struct gw_contention *contention = &a->study->contention[party->what];
+        const struct gw_contention *contention = &d->study->contention[party->what];
         /* With a device each, the ranks would still need their own share of the time. */
         int64_t cost =
             GW_MIN(contention->lost.ns, contention->busy * (1 - 1.0 / party->ranks.count));
-        if (all <= gpus[party->node].used || !has_chosen(a, party) ||
+        if (all <= gpus[party->node].used || !has_chosen(d, party) ||
             !gw_stands_out(inquiry, cost, 0))
             continue;
         count++;
         GW_EACH (rank, party->ranks)
             inquiry->explained[*rank] += cost;
-        const char *place = gw_say(a, "%s of %s", trace->places.at[party->what].name,
+        const char *place = gw_say(d, "%s of %s", trace->places.at[party->what].name,
                                    trace->places.at[party->node].name);
         if (cost > worst.ns)
             worst = (struct gw_finding){party->ranks.at[1],
                                         cost,
-                                        gw_say(a, "%s shares its GPU while others idle",
-                                               gw_say_rank(a, party->ranks.at[1])),
+                                        gw_say(d, "%s shares its GPU while others idle",
+                                               gw_say_rank(d, party->ranks.at[1])),
                                         place,
-                                        gw_say(a,
+                                        gw_say(d,
                                                "Kernels of %s queue for %s or run on it at once; "
                                                "the job uses %d of that node's %d GPUs.",
-                                               gw_say_ranks(a, party->ranks.at, party->ranks.count),
+                                               gw_say_ranks(d, party->ranks.at, party->ranks.count),
                                                place, (int)gpus[party->node].used, (int)all),
                                         contention->lost.worst};
     }
@@ -109,17 +109,17 @@ static int64_t cpus_in(const struct party *party)
 
 /* With a core each, the ranks' work would take only as long as the longest. Time that a rank
  * spends on a core but in MPI is not work. */
-static int64_t cost_of_sharing(const struct gw_author *a, const struct party *party)
+static int64_t cost_of_sharing(const struct gw_draft *d, const struct party *party)
 {
     double sum = 0, most = 0, runnable = 0;
     GW_EACH (rank, party->ranks) {
-        const struct gw_tally *tally = &a->study->tallies[*rank];
-        double work = GW_MIN(tally->cpu_ns, a->accounts[*rank].useful);
+        const struct gw_tally *tally = &d->study->tallies[*rank];
+        double work = GW_MIN(tally->cpu_ns, d->times[*rank].useful);
         sum += work;
         most = GW_MAX(most, work);
         runnable += tally->runnable_ns;
     }
-    return has_chosen(a, party) ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), a->wall)
+    return has_chosen(d, party) ? GW_MIN(GW_MIN(sum / cpus_in(party) - most, runnable), d->wall)
                                 : 0;
 }
 
@@ -130,8 +130,8 @@ struct node_cpus {
 
 void gw_find_shared_cores(struct gw_inquiry *inquiry)
 {
-    struct gw_author *a = inquiry->author;
-    const struct gw_trace *trace = a->trace;
+    struct gw_draft *d = inquiry->draft;
+    const struct gw_trace *trace = d->trace;
     struct node_cpus *cpus = gw_zalloc(trace->places.count, sizeof *cpus);
     party_list parties = {0};
     struct gw_intern keys = {0};
@@ -150,7 +150,7 @@ void gw_find_shared_cores(struct gw_inquiry *inquiry)
     size_t count = 0;
     GW_EACH (party, parties) {
         const char *mask = (const char *)party->what;
-        int64_t all = number_of(trace, party->node, "CPUs"), cost = cost_of_sharing(a, party);
+        int64_t all = number_of(trace, party->node, "CPUs"), cost = cost_of_sharing(d, party);
         /* A wider mask may be all that the job was given. */
         bool one_core = cpus_in(party) <= THREADS_PER_CORE && !strchr(mask, '-');
         bool idle = cpus[party->node].has_spare || (one_core && all > cpus[party->node].bound);
@@ -161,20 +161,20 @@ void gw_find_shared_cores(struct gw_inquiry *inquiry)
         GW_EACH (rank, party->ranks)
             inquiry->explained[*rank] += cost;
         uint32_t second = party->ranks.at[1];
-        const char *place = gw_say(a, "CPU %s of %s", mask, trace->places.at[party->node].name);
+        const char *place = gw_say(d, "CPU %s of %s", mask, trace->places.at[party->node].name);
         if (cost > worst.ns)
             worst = (struct gw_finding){
                 second,
                 cost,
-                gw_say(a, "%s shares its core while others idle", gw_say_rank(a, second)),
+                gw_say(d, "%s shares its core while others idle", gw_say_rank(d, second)),
                 place,
                 gw_say(
-                    a,
+                    d,
                     "The binding confines %s to %s, which has %d; rank %d waited %s for its turn.",
-                    gw_say_ranks(a, party->ranks.at, party->ranks.count), place, (int)all,
-                    gw_rank_number(a, second),
-                    GW_TIME(GW_MIN(a->study->tallies[second].runnable_ns, 0x1p62))),
-                a->study->tallies[second].life};
+                    gw_say_ranks(d, party->ranks.at, party->ranks.count), place, (int)all,
+                    gw_rank_number(d, second),
+                    GW_TIME(GW_MIN(d->study->tallies[second].runnable_ns, 0x1p62))),
+                d->study->tallies[second].life};
     }
     gw_add_worst(inquiry, &worst, count);
     free_parties(&parties, &keys);

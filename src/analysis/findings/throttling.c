@@ -30,7 +30,7 @@ double gw_usual_kernel_hz(const struct gw_study *study, uint32_t rank)
 
 void gw_find_throttled_gpus(struct gw_inquiry *inquiry)
 {
-    struct gw_author *a = inquiry->author;
+    struct gw_draft *d = inquiry->draft;
     const struct gw_study *study = inquiry->study;
     gw_values rates = sorted_rates(study), times = {0};
     for (uint32_t rank = 0; rank < study->rank_count; rank++)
@@ -48,7 +48,7 @@ void gw_find_throttled_gpus(struct gw_inquiry *inquiry)
         /* Kernels that memory holds back lose less. A GPU that often idles slows down by itself. */
         if (hz && among_peers)
             cost = GW_MIN(busy * (1 - hz / usual), busy - median);
-        else if (hz && hz < THROTTLED * verdict->fastest_hz && 2 * busy > a->wall)
+        else if (hz && hz < THROTTLED * verdict->fastest_hz && 2 * busy > d->wall)
             cost = busy * (1 - hz / verdict->fastest_hz);
         if (!gw_stands_out(inquiry, cost, 0))
             continue;
@@ -58,14 +58,14 @@ void gw_find_throttled_gpus(struct gw_inquiry *inquiry)
             worst = (struct gw_finding){
                 rank,
                 cost,
-                gw_say(a, "%s has a throttled GPU", gw_say_rank(a, rank)),
-                gw_say_rank(a, rank),
+                gw_say(d, "%s has a throttled GPU", gw_say_rank(d, rank)),
+                gw_say_rank(d, rank),
                 among_peers
                     ? gw_say(
-                          a,
+                          d,
                           "It ran at %.2f GHz (median %.2f), and its kernels take %s (median %s).",
                           hz / 1e9, usual / 1e9, GW_TIME(busy), GW_TIME(median))
-                    : gw_say(a, "Its kernels take %s, at %.2f GHz on average; it reached %.2f.",
+                    : gw_say(d, "Its kernels take %s, at %.2f GHz on average; it reached %.2f.",
                              GW_TIME(busy), hz / 1e9, verdict->fastest_hz / 1e9),
                 verdict->slowest};
     }

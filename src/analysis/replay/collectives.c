@@ -7,7 +7,7 @@ struct instance {
     uint64_t serial;
 };
 
-struct seat {
+struct member {
     uint64_t next; /* the number of its next collective */
     struct gw_alignment aligned;
 };
@@ -18,9 +18,9 @@ struct comm {
     uint64_t first; /* the number of instances.at[head] */
     size_t head;
     GW_VEC(struct instance) instances;
-    GW_VEC(struct seat) seats;
-    GW_VEC(uint32_t) ranks; /* by seat */
-    struct gw_map seat_of;
+    GW_VEC(struct member) members;
+    GW_VEC(uint32_t) ranks; /* by member */
+    struct gw_map member_of;
 };
 
 struct gw_collectives {
@@ -39,9 +39,9 @@ struct gw_collectives *gw_collectives_create(const struct gw_trace *trace)
 static void forget(struct comm *comm)
 {
     free(comm->instances.at);
-    free(comm->seats.at);
+    free(comm->members.at);
     free(comm->ranks.at);
-    gw_map_free(&comm->seat_of);
+    gw_map_free(&comm->member_of);
     *comm = (struct comm){0};
 }
 
@@ -63,11 +63,11 @@ void gw_collectives_keep_routes(struct gw_replay *r)
         }
 }
 
-static void add_seat(struct comm *comm, const struct gw_trace *trace, uint32_t rank)
+static void add_member(struct comm *comm, const struct gw_trace *trace, uint32_t rank)
 {
-    if (!trace->ranks.at[rank].recorded || gw_map_get(&comm->seat_of, rank) != GW_NONE)
+    if (!trace->ranks.at[rank].recorded || gw_map_get(&comm->member_of, rank) != GW_NONE)
         return;
-    gw_map_set(&comm->seat_of, rank, GW_PUSH(comm->seats, {0}));
+    gw_map_set(&comm->member_of, rank, GW_PUSH(comm->members, {0}));
     GW_PUSH(comm->ranks, rank);
 }
 
@@ -76,16 +76,16 @@ static void find_members(const struct gw_trace *trace, struct comm *comm, uint32
     comm->known = true;
     if (index == gw_everyone_comm(trace))
         for (uint32_t rank = 0; rank < trace->ranks.count; rank++)
-            add_seat(comm, trace, rank);
+            add_member(comm, trace, rank);
     else if (index >= trace->comms.count)
         index = trace->windows.at[index - trace->comms.count];
     for (int side = 0; index < trace->comms.count && side < 2; side++) {
         const struct gw_trace_members *members = &trace->comms.at[index].groups[side];
         for (const uint32_t *at = members->at; at && at < members->at + members->count; at++)
             if (*at != GW_NONE)
-                add_seat(comm, trace, gw_trace_rank_index(trace, trace->locations.at[*at].rank));
+                add_member(comm, trace, gw_trace_rank_index(trace, trace->locations.at[*at].rank));
     }
-    comm->size = comm->seats.count;
+    comm->size = comm->members.count;
 }
 
 static struct instance *instance_of(const struct comm *comm, uint64_t number)
@@ -93,17 +93,12 @@ static struct instance *instance_of(const struct comm *comm, uint64_t number)
     return &comm->instances.at[comm->head + (number - comm->first)];
 }
 
-static bool is_root(const struct gw_slot *slot)
-{
-    return slot->role == GW_GIVING_ROOT || slot->role == GW_TAKING_ROOT;
-}
-
 static void arrive(struct instance *instance, const struct gw_slot *slot, struct gw_arrival arrival)
 {
     arrival.recent = slot->recent;
     if (arrival.time >= instance->latest.time)
         instance->latest = arrival;
-    if (is_root(slot))
+    if (slot->is_root)
         instance->root = arrival;
 }
 
@@ -116,17 +111,18 @@ void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
     if (!comm->known)
         find_members(r->trace, comm, step->peer);
     slot->comm = step->peer;
-    slot->role = step->key;
-    slot->seat = gw_map_get(&comm->seat_of, arrival->rank);
-    if (slot->seat == GW_NONE) {
+    slot->flow = step->key;
+    slot->is_root = step->flags & GW_IS_ROOT;
+    slot->member = gw_map_get(&comm->member_of, arrival->rank);
+    if (slot->member == GW_NONE) {
         slot->kind = GW_STEP_WORK;
         return;
     }
-    struct seat *seat = &comm->seats.at[slot->seat];
+    struct member *member = &comm->members.at[slot->member];
     const struct gw_alignment *aligned =
-        seat->aligned.serial > actor->with_all.serial ? &seat->aligned : &actor->with_all;
+        member->aligned.serial > actor->with_all.serial ? &member->aligned : &actor->with_all;
     slot->recent = actor->waited - aligned->waited;
-    slot->instance = seat->next++;
+    slot->instance = member->next++;
     if (slot->instance - comm->first == comm->instances.count - comm->head)
         GW_PUSH(comm->instances,
                 {{.time = -1}, {.time = -1}, .expected = comm->size, .serial = ++r->serial});
@@ -134,7 +130,7 @@ void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
     instance->arrived++;
     instance->open++;
     arrive(instance, slot, *arrival);
-    if (instance->open > 1 && (instance->arrived == instance->expected || is_root(slot)))
+    if (instance->open > 1 && (instance->arrived == instance->expected || slot->is_root))
         GW_EACH (rank, comm->ranks)
             if (*rank != arrival->rank)
                 gw_wake(r, *rank);
@@ -148,7 +144,7 @@ void gw_collective_postpone(struct gw_replay *r, uint32_t index, const struct gw
 
 static bool needs_root(const struct gw_slot *slot)
 {
-    return slot->role == GW_NEEDS_ROOT || slot->role == GW_FEEDS_ROOT;
+    return !slot->is_root && (slot->flow == GW_FLOW_FROM_ROOT || slot->flow == GW_FLOW_TO_ROOT);
 }
 
 bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *slot)
@@ -163,11 +159,11 @@ bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *s
 static void excuse_absent(struct gw_replay *r, struct comm *comm, const struct gw_slot *slot,
                           bool all_met)
 {
-    GW_EACH (seat, comm->seats) {
-        const struct gw_actor *actor = &r->actors[comm->ranks.at[seat - comm->seats.at]];
+    GW_EACH (member, comm->members) {
+        const struct gw_actor *actor = &r->actors[comm->ranks.at[member - comm->members.at]];
         if (actor->ended || (actor->had_pause && all_met))
-            for (; seat->next <= slot->instance; seat->next++)
-                instance_of(comm, seat->next)->expected--;
+            for (; member->next <= slot->instance; member->next++)
+                instance_of(comm, member->next)->expected--;
     }
 }
 
@@ -191,22 +187,22 @@ struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *s
 {
     struct comm *comm = &r->collectives->comms[slot->comm];
     struct instance *instance = instance_of(comm, slot->instance);
-    bool all_meet = slot->role == GW_AT_BARRIER || slot->role == GW_NEEDS_ALL;
+    bool all_meet = gw_all_meet(slot);
     struct gw_delay delay = {needs_root(slot) ? instance->root : instance->latest,
-                             slot->role == GW_AT_BARRIER ? GW_WAIT_BARRIER : GW_WAIT_COLLECTIVE,
-                             all_meet || slot->role == GW_NEEDS_ROOT ||
-                                 slot->role == GW_TAKING_ROOT,
+                             slot->flow == GW_FLOW_BARRIER ? GW_WAIT_BARRIER : GW_WAIT_COLLECTIVE,
+                             all_meet || slot->flow ==
+                                             (slot->is_root ? GW_FLOW_TO_ROOT : GW_FLOW_FROM_ROOT),
                              true,
                              slot->recent,
                              slot->comm,
-                             slot->seat,
+                             slot->member,
                              all_meet ? instance->serial : 0,
                              comm->size == r->recorded};
     if (!--instance->open && instance->arrived < instance->expected &&
         (r->any_paused || r->any_ended))
         excuse_absent(r, comm, slot, all_meet);
     drop_finished(comm);
-    if (slot->role == GW_FREES && !comm->instances.count)
+    if (slot->flow == GW_FLOW_FREES && !comm->instances.count)
         forget(comm);
     return delay;
 }
@@ -217,7 +213,7 @@ void gw_collective_align(struct gw_replay *r, uint32_t rank, const struct gw_del
     struct gw_alignment aligned = {delay->aligns, actor->waited};
     struct comm *comm = &r->collectives->comms[delay->comm];
     if (comm->known)
-        comm->seats.at[delay->seat].aligned = aligned;
+        comm->members.at[delay->member].aligned = aligned;
     if (delay->with_all)
         actor->with_all = aligned;
 }

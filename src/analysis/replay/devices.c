@@ -101,7 +101,7 @@ static void lose(struct gw_replay *r, uint32_t place, struct gw_span span, doubl
 }
 
 /* Kernels of several ranks that run at once each get only their share of the device. */
-static void account(struct gw_replay *r, uint32_t place, int64_t time)
+static void share_out(struct gw_replay *r, uint32_t place, int64_t time)
 {
     struct device *device = &r->devices->devices[place];
     if (device->contexts) {
@@ -117,7 +117,7 @@ static void begin_sharing(struct gw_replay *r, const struct stream *stream)
     struct context *context = &r->devices->contexts[stream->group];
     if (context->running++)
         return;
-    account(r, stream->device, stream->start);
+    share_out(r, stream->device, stream->start);
     /* It has queued if it starts sooner after another rank's kernels than it had waited for them.
      */
     struct gw_span queued = {GW_MAX(GW_MAX(stream->ready, context->end), device->busy_from),
@@ -138,7 +138,7 @@ static void end_sharing(struct gw_replay *r, const struct stream *stream, int64_
     struct context *context = &r->devices->contexts[stream->group];
     if (--context->running)
         return;
-    account(r, stream->device, time);
+    share_out(r, stream->device, time);
     device->contexts--;
     device->busy_to = context->end = time;
 }

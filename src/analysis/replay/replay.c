@@ -145,9 +145,10 @@ static inline enum readiness readiness_of(const struct gw_replay *r, const struc
         return !slot->kind || slot->partner.time >= 0 ? READY
                : slot->kind == GW_STEP_RECEIVE        ? AWAITS_PARTNER
                                                       : IN_TURN;
-    return gw_collective_is_settled(r, slot)                           ? READY
-           : slot->role <= GW_NEEDS_ALL || slot->role == GW_NEEDS_ROOT ? AWAITS_PARTNER
-                                                                       : IN_TURN;
+    bool needs_root = slot->flow == GW_FLOW_FROM_ROOT && !slot->is_root;
+    return gw_collective_is_settled(r, slot) ? READY
+           : gw_all_meet(slot) || needs_root ? AWAITS_PARTNER
+                                             : IN_TURN;
 }
 
 /* Takes the steps that can be taken now. Up to `others`, no other rank has anything left to do. */
@@ -238,7 +239,7 @@ static uint32_t next_awake(struct gw_replay *r)
         prefetch(&r->actors[later], offsetof(struct gw_actor, finish));
         prefetch(&r->study->verdicts[later], offsetof(struct gw_verdict, on_path));
         prefetch(soon->step, (uintptr_t)soon->end - (uintptr_t)soon->step);
-        prefetch(soon->rings.slots, soon->rings.capacity * sizeof *soon->rings.slots);
+        prefetch(soon->queues.slots, soon->queues.capacity * sizeof *soon->queues.slots);
         prefetch(soon->slots.at, soon->slots.count * sizeof *soon->slots.at);
     }
     return rank;
@@ -265,6 +266,8 @@ bool gw_replay_run(struct gw_replay *r, int64_t deadline)
         struct gw_actor *actor = &r->actors[rank];
         if (actor->step == actor->end && !actor->last) {
             const struct gw_steps *steps = gw_feed_next(feed, rank);
+            if (steps->failed)
+                break;
             actor->step = steps->list.at;
             actor->end = steps->list.count ? steps->list.at + steps->list.count : actor->step;
             actor->last = steps->last;

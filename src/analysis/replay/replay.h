@@ -4,6 +4,7 @@
 
 #include "analysis/replay/path.h"
 #include "analysis/steps.h"
+#include "trace/channels.h"
 
 enum { GW_HISTORY = 8, GW_LAUNCHES = 64 };
 
@@ -19,11 +20,12 @@ struct gw_arrival {
 /* An open operation. */
 struct gw_slot {
     uint8_t kind; /* of the step that posted it; WORK if it is closed */
-    uint8_t role;
+    uint8_t flow; /* this and the next, of a collective */
+    bool is_root;
     uint32_t batch, entry;
     struct gw_arrival partner; /* of a message */
-    uint32_t other;            /* the partner's slot, or the place in the queue of unmatched ends */
-    uint32_t comm, seat;
+    uint32_t other;            /* the partner's slot, or its own ticket while it has none */
+    uint32_t comm, member;
     uint64_t instance;
     int64_t recent;
 };
@@ -35,7 +37,7 @@ struct gw_delay {
     bool certain;       /* the call can't have ended before its cause came */
     bool in_collective; /* else it is a message's */
     int64_t recent;     /* as in the cause, but the waiting rank's */
-    uint32_t comm, seat;
+    uint32_t comm, member;
     uint64_t aligns; /* the serial of a collective in which all members meet, or 0 */
     bool with_all;   /* they are all ranks */
 };
@@ -49,8 +51,8 @@ struct gw_actor {
     bool omits;            /* its last pause left out its messages too */
     struct gw_route route; /* of the leading thread */
     GW_VEC(struct gw_slot) slots;
-    struct gw_map rings; /* the newest unmatched end of each channel to it */
-    struct gw_map pairs; /* in `pairings`, by the higher rank */
+    struct gw_map queues; /* of the channels to it */
+    struct gw_map pairs;  /* in `pairings`, by the higher rank */
     struct gw_delay delay;
 
     /* Its latest waits for ranks: whose fault each was, and `waited` when each ended. */
@@ -103,7 +105,7 @@ struct gw_replay {
     int64_t skew; /* how much later than a receive its send may seem to be */
     bool any_paused, any_ended;
 
-    struct gw_messages *channels;
+    struct gw_messages *messages;
     struct gw_collectives *collectives;
     struct gw_devices *devices;
     GW_VEC(struct gw_pairing) pairings;
@@ -132,13 +134,13 @@ static inline struct gw_charge *gw_charge_of(struct gw_replay *r, uint32_t rank,
 
 /* ---- replay.c ---- */
 
-/* Takes all steps. Returns false if it gave up, since it would end after `deadline`. */
+/* Takes all steps. Returns false if a scan has failed, or since it would end after `deadline`. */
 bool gw_replay_run(struct gw_replay *r, int64_t deadline);
 
-/* ---- channels.c: messages ---- */
+/* ---- messages.c ---- */
 
 struct gw_messages *gw_messages_create(void);
-void gw_messages_free(struct gw_messages *channels);
+void gw_messages_free(struct gw_messages *messages);
 void gw_messages_keep_routes(struct gw_replay *r);
 void gw_message_post(struct gw_replay *r, const struct gw_step *step,
                      const struct gw_arrival *arrival);
@@ -155,6 +157,11 @@ void gw_collectives_keep_routes(struct gw_replay *r);
 void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
                         const struct gw_arrival *arrival);
 void gw_collective_postpone(struct gw_replay *r, uint32_t slot, const struct gw_arrival *arrival);
+
+static inline bool gw_all_meet(const struct gw_slot *slot)
+{
+    return slot->flow == GW_FLOW_BARRIER || slot->flow == GW_FLOW_ALL;
+}
 
 /* Whether all have come for whom the member may wait. */
 bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *slot);

@@ -1,5 +1,6 @@
 /* study.c - setting a replay up, and what follows from it once all ranks have ended */
 #include "analysis/replay/replay.h"
+#include "util/figure.h"
 #include "util/ranks.h"
 #include "util/ticks.h"
 
@@ -57,11 +58,12 @@ static void follow_critical_path(struct gw_replay *r)
 }
 
 bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
-                   const struct gw_window *window, int64_t deadline)
+                   const struct gw_window *window, int64_t deadline, struct gw_error *error)
 {
     size_t count = trace->ranks.count;
     *study = (struct gw_study){trace,
                                *window,
+                               error,
                                count,
                                gw_zalloc(count, sizeof *study->chosen),
                                .tallies = gw_zalloc(count, sizeof *study->tallies),
@@ -72,7 +74,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                           trace,
                           gw_zalloc(count, sizeof *r.actors),
                           .skew = trace->clock_error < 0 ? UNKNOWN_SKEW_NS : 2 * trace->clock_error,
-                          .channels = gw_messages_create(),
+                          .messages = gw_messages_create(),
                           gw_collectives_create(trace),
                           gw_devices_create(trace)};
     gw_routes_init(&r.routes, window);
@@ -83,16 +85,18 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
         r.recorded += is->recorded;
         r.actors[rank].delay.cause.time = r.actors[rank].finish.time = -1;
     }
-    bool whole =
-        trace->events < (double)(deadline - gw_clock_ns(CLOCK_MONOTONIC)) / LEAST_NS_PER_EVENT &&
-        gw_replay_run(&r, deadline);
+    int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
+    bool whole = trace->events < (double)(deadline - began) / LEAST_NS_PER_EVENT &&
+                 gw_replay_run(&r, deadline);
     if (whole && trace->complete)
         charge_early_ends(&r);
     if (whole)
         follow_critical_path(&r);
+    gw_info("%s %zu ranks after %s; %s receives have no send", whole ? "studied" : "gave up on",
+            count, GW_TIME(gw_clock_ns(CLOCK_MONOTONIC) - began), GW_COUNT(study->unmatched));
 
     for (struct gw_actor *actor = r.actors; actor < r.actors + count; actor++) {
-        gw_map_free(&actor->rings);
+        gw_map_free(&actor->queues);
         gw_map_free(&actor->pairs);
         free(actor->slots.at);
         free(actor->launches);
@@ -100,7 +104,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
     }
     free(r.actors);
     gw_routes_free(&r.routes);
-    gw_messages_free(r.channels);
+    gw_messages_free(r.messages);
     gw_collectives_free(r.collectives);
     gw_devices_free(r.devices);
 

@@ -1,5 +1,5 @@
 /* excess.c - what takes one rank longer than the median of the others */
-#include "analysis/report/author.h"
+#include "analysis/report/draft.h"
 
 static int compare_values(const void *a, const void *b)
 {
@@ -20,17 +20,17 @@ int64_t gw_median_without(const gw_values *sorted, int64_t own)
     return sorted->at[middle + (own <= sorted->at[middle])];
 }
 
-bool gw_is_work(const struct gw_author *a, const struct gw_entry *entry, bool before)
+bool gw_is_work(const struct gw_draft *d, const struct gw_entry *entry, bool before)
 {
     if (before || entry->kind != GW_ENTRY_CALL)
         return true;
-    enum gw_region_kind kind = a->trace->regions.at[entry->region].kind;
+    enum gw_region_kind kind = d->trace->regions.at[entry->region].kind;
     return kind != GW_REGION_MPI && kind != GW_REGION_STARTUP;
 }
 
-uint32_t gw_latest_entry(const struct gw_author *a, uint32_t rank)
+uint32_t gw_latest_entry(const struct gw_draft *d, uint32_t rank)
 {
-    const struct gw_verdict *verdict = &a->study->verdicts[rank];
+    const struct gw_verdict *verdict = &d->study->verdicts[rank];
     const struct gw_charge *latest = verdict->charges.at;
     /* Where neighbours pass most of it on, they are the last at the longest waits. */
     bool by_count = 2 * verdict->caused_through_chains > verdict->caused.ns;
@@ -49,21 +49,21 @@ static int64_t median_of(gw_values *values, size_t others)
 }
 
 struct ranking {
-    const struct gw_author *author;
+    const struct gw_draft *draft;
     uint32_t rank;
 };
 
 /* A host that waits for a slow kernel is as slow, but the critical path runs through the kernel. */
 static double weight_of(const struct ranking *ranking, const struct gw_excess *excess)
 {
-    const struct gw_author *a = ranking->author;
+    const struct gw_draft *d = ranking->draft;
     uint32_t activity = excess->entry << GW_ACTIVITY_BITS | excess->before;
     int64_t more = excess->own - excess->median;
     int64_t critical =
-        gw_on_path(a, ranking->rank, activity) + gw_on_path(a, ranking->rank, activity | GW_WASTED);
-    const struct gw_entry *entry = gw_entry_of(a, ranking->rank, excess->entry);
+        gw_on_path(d, ranking->rank, activity) + gw_on_path(d, ranking->rank, activity | GW_WASTED);
+    const struct gw_entry *entry = gw_entry_of(d, ranking->rank, excess->entry);
     bool only_waits = !excess->before && entry->kind == GW_ENTRY_CALL &&
-                      a->trace->regions.at[entry->region].kind == GW_REGION_GPU_SYNC;
+                      d->trace->regions.at[entry->region].kind == GW_REGION_GPU_SYNC;
     return GW_MIN(more, critical) + (only_waits ? 0 : more);
 }
 
@@ -72,10 +72,10 @@ static int compare_excesses(const void *a, const void *b, void *ranking)
     return GW_COMPARE(weight_of(ranking, b), weight_of(ranking, a));
 }
 
-gw_excesses gw_excess_work(const struct gw_author *a, uint32_t rank)
+gw_excesses gw_excess_work(const struct gw_draft *d, uint32_t rank)
 {
     enum { SIZE = 2, MEASURES };
-    const struct gw_study *study = a->study;
+    const struct gw_study *study = d->study;
     const struct gw_tally *own = &study->tallies[rank];
     gw_values(*values)[MEASURES] = gw_zalloc(own->entries.count, sizeof *values);
     struct gw_map index = {0};
@@ -83,7 +83,7 @@ gw_excesses gw_excess_work(const struct gw_author *a, uint32_t rank)
         gw_map_set(&index, gw_entry_key(entry), entry - own->entries.at);
     size_t others = 0;
     for (uint32_t other = 0; other < study->rank_count; other++) {
-        if (other == rank || !a->trace->ranks.at[other].recorded)
+        if (other == rank || !d->trace->ranks.at[other].recorded)
             continue;
         others++;
         GW_EACH (entry, study->tallies[other].entries) {
@@ -99,7 +99,7 @@ gw_excesses gw_excess_work(const struct gw_author *a, uint32_t rank)
             entry->size && entry->size == (uint64_t)median_of(&values[i][SIZE], others);
         for (int before = 0; before < 2; before++) {
             int64_t median = median_of(&values[i][before], others);
-            if (entry->spent[before] > median && gw_is_work(a, entry, before))
+            if (entry->spent[before] > median && gw_is_work(d, entry, before))
                 GW_PUSH(excesses, {i, before, entry->spent[before], median, same_size});
         }
         for (int measure = 0; measure < MEASURES; measure++)
@@ -107,7 +107,7 @@ gw_excesses gw_excess_work(const struct gw_author *a, uint32_t rank)
     }
     if (excesses.count)
         qsort_r(excesses.at, excesses.count, sizeof *excesses.at, compare_excesses,
-                &(struct ranking){a, rank});
+                &(struct ranking){d, rank});
     gw_map_free(&index);
     free(values);
     return excesses;

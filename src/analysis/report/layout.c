@@ -2,30 +2,10 @@
 #include "analysis/report/layout.h"
 
 #include <math.h>
-#include <unistd.h>
 
-#include "analysis/report/author.h"
+#include "analysis/report/draft.h"
 
-enum { LINE_WIDTH = 100, DIGITS = 12 };
-
-bool gw_wants_colour(FILE *out)
-{
-    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(fileno(out)) && !(refusal && *refusal) && terminal && strcmp(terminal, "dumb");
-}
-
-void gw_finish_output(FILE *out)
-{
-    if (fflush(out) || ferror(out))
-        gw_die("can't write the output: %m");
-}
-
-void gw_print_json(FILE *out, const json_t *value)
-{
-    json_dumpf(value, out, JSON_INDENT(1) | JSON_REAL_PRECISION(DIGITS));
-    fputc('\n', out);
-    gw_finish_output(out);
-}
+enum { LINE_WIDTH = 100 };
 
 void gw_sheet_text(const struct gw_sheet *sheet, enum gw_style style, const char *text)
 {
@@ -102,13 +82,16 @@ static void print_row(const struct gw_sheet *sheet, const struct gw_table_layout
     fputc('\n', sheet->out);
 }
 
-void gw_sheet_table(const struct gw_sheet *sheet, const json_t *object,
+void gw_sheet_table(const struct gw_sheet *sheet, const struct gw_document *document,
                     const struct gw_table_layout *layout)
 {
-    json_t *all = json_object_get(object, layout->key), *chosen = json_object();
-    size_t count = json_array_size(all), shown = layout->whole ? count : GW_MIN(count, sheet->rows);
-    gw_add_table(chosen, "", json_copy(all),
-                 shown < count && layout->longest ? layout->longest : "", shown);
+    size_t count = gw_document_count(document, layout->key);
+    size_t shown = layout->whole ? count : GW_MIN(count, sheet->rows);
+    bool picks = shown < count && layout->longest;
+    json_t *candidates = json_array(), *chosen = json_object();
+    for (size_t i = 0; i < (picks ? count : shown); i++)
+        json_array_append_new(candidates, gw_document_row(document, layout->key, i));
+    gw_add_table(chosen, "", candidates, picks ? layout->longest : "", shown);
     const json_t *rows = json_object_get(chosen, "");
     int widths[GW_LENGTH(layout->columns)] = {0};
     for (const struct gw_column_layout *column = layout->columns; column->key; column++) {

@@ -31,16 +31,13 @@ void gw_sheet_text(const struct gw_sheet *sheet, enum gw_style style, const char
 void gw_sheet_paragraph(const struct gw_sheet *sheet, int indent, const char *text);
 
 /* Prints nothing for a table with no rows, and leaves out columns of times that are all zero. */
-void gw_sheet_table(const struct gw_sheet *sheet, const json_t *object,
+void gw_sheet_table(const struct gw_sheet *sheet, const struct gw_document *document,
                     const struct gw_table_layout *layout);
 
 /* The caller owns the result. */
 char *gw_cell_text(const json_t *value, int cell);
 
-static inline const char *gw_json_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
+/* text.c: the breakdown of time, and the findings. */
+void gw_print_head(const struct gw_sheet *sheet, const json_t *report);
 
 #endif

@@ -1,100 +1,136 @@
 /* profile.c - the tables by region, kernel, copy, call site and sampled function */
-#include "analysis/report/author.h"
+#include "analysis/report/draft.h"
 
-struct total {
+#define X(name, label) label,
+static const char *const kind_labels[] = {GW_REGION_KINDS(X)};
+#undef X
+
+enum table { REGIONS, KERNELS, COPIES, SITES };
+
+/* The entries of all ranks that make one row. */
+struct sum {
     const struct gw_entry *example;
     uint64_t calls, size;
     double total, self;
-    size_t ranks;
     int64_t least, most, current; /* of a rank's `total` */
-    uint32_t most_rank, current_rank;
+    uint32_t ranks, most_rank, current_rank;
+    bool by_site;
 };
 
-struct totals {
-    struct gw_map index;
-    GW_VEC(struct total) rows;
-};
-
-static void close_rank(struct total *row)
+static void close_rank(struct sum *sum)
 {
-    row->least = row->ranks++ ? GW_MIN(row->least, row->current) : row->current;
-    if (row->current > row->most) {
-        row->most = row->current;
-        row->most_rank = row->current_rank;
+    sum->least = sum->ranks++ ? GW_MIN(sum->least, sum->current) : sum->current;
+    if (sum->current > sum->most) {
+        sum->most = sum->current;
+        sum->most_rank = sum->current_rank;
     }
-    row->current = 0;
+    sum->current = 0;
 }
 
 /* Ranks must come in order. */
-static void add(struct totals *totals, uint64_t key, uint32_t rank, const struct gw_entry *entry)
+static void add(struct sum *sum, uint32_t rank, const struct gw_entry *entry)
 {
-    uint32_t index =
-        GW_FIND_OR_PUSH(&totals->index, key, totals->rows, {entry, .most_rank = rank, rank});
-    struct total *row = &totals->rows.at[index];
-    if (row->current_rank != rank)
-        close_rank(row);
-    row->current_rank = rank;
-    row->current += entry->total;
-    row->calls += entry->calls;
-    row->size += entry->size;
-    row->total += entry->total;
-    row->self += entry->self;
+    if (sum->current_rank != rank)
+        close_rank(sum);
+    sum->current_rank = rank;
+    sum->current += entry->totals.total;
+    sum->calls += entry->totals.calls;
+    sum->size += entry->size;
+    sum->total += entry->totals.total;
+    sum->self += entry->totals.self;
 }
 
-static void name_row(struct gw_author *a, json_t *object, const struct gw_entry *entry,
-                     bool by_site)
+static json_t *make_row(const struct gw_long_table *table, size_t item)
 {
-    if (entry->kind == GW_ENTRY_COPY) {
-        json_object_set_new(object, "name", json_string(gw_say_entry(a, entry)));
-        return;
+    struct gw_draft *d = table->context;
+    const struct sum *sum = (const struct sum *)table->items + item;
+    const struct gw_entry *entry = sum->example;
+    const struct gw_trace_region *region =
+        entry->kind == GW_ENTRY_COPY ? NULL : &d->trace->regions.at[entry->region];
+    size_t ranks = d->study->chosen_count;
+    double mean = sum->total / ranks;
+    gw_forget_words(d);
+    json_t *row =
+        json_pack("{ss sI sf sf sf sf sf si sf}", "name",
+                  region ? region->name : gw_say_entry(d, entry), "calls", (json_int_t)sum->calls,
+                  "seconds", gw_seconds(sum->total), "self_seconds", gw_seconds(sum->self), "min",
+                  sum->ranks < ranks ? 0 : gw_seconds(sum->least), "mean", gw_seconds(mean), "max",
+                  gw_seconds(sum->most), "max_rank", gw_rank_number(d, sum->most_rank), "imbalance",
+                  gw_share(GW_MAX(sum->most - mean, 0), mean));
+    if (!region) {
+        json_object_set_new(row, "bytes", json_integer(sum->size));
+        return row;
     }
-    const struct gw_trace_region *region = &a->trace->regions.at[entry->region];
     enum gw_region_kind kind = entry->kind == GW_ENTRY_KERNEL ? GW_REGION_KERNEL : region->kind;
-    json_object_set_new(object, "name", json_string(region->name));
-    json_object_set_new(object, "label",
-                        json_string(by_site ? gw_say_entry(a, entry) : region->label));
-    json_object_set_new(object, "kind", json_string(gw_region_kind_labels[kind]));
-    if (!by_site)
-        return;
-    const struct gw_trace_context *site = &a->trace->contexts.at[entry->site];
-    json_object_set_new(object, "file", json_string(site->file));
-    json_object_set_new(object, "line", site->line ? json_integer(site->line) : json_null());
-}
-
-static json_t *rows_of(struct gw_author *a, struct totals *totals, bool by_site)
-{
-    json_t *rows = json_array();
-    size_t ranks = a->study->chosen_count;
-    GW_EACH (row, totals->rows) {
-        close_rank(row);
-        double mean = row->total / ranks;
-        gw_add_row(rows, "{ss sI sf sf sf sf sf si sf}", "name", "", "calls",
-                   (json_int_t)row->calls, "seconds", gw_seconds(row->total), "self_seconds",
-                   gw_seconds(row->self), "min", row->ranks < ranks ? 0 : gw_seconds(row->least),
-                   "mean", gw_seconds(mean), "max", gw_seconds(row->most), "max_rank",
-                   gw_rank_number(a, row->most_rank), "imbalance",
-                   gw_share(GW_MAX(row->most - mean, 0), mean));
-        json_t *object = json_array_get(rows, json_array_size(rows) - 1);
-        name_row(a, object, row->example, by_site);
-        if (row->example->kind == GW_ENTRY_COPY)
-            json_object_set_new(object, "bytes", json_integer(row->size));
+    json_object_set_new(row, "label",
+                        json_string(sum->by_site ? gw_say_entry(d, entry) : region->label));
+    json_object_set_new(row, "kind", json_string(kind_labels[kind]));
+    if (sum->by_site) {
+        const struct gw_trace_context *site = &d->trace->contexts.at[entry->site];
+        json_object_set_new(row, "file", json_string(site->file));
+        json_object_set_new(row, "line", site->line ? json_integer(site->line) : json_null());
     }
-    gw_map_free(&totals->index);
-    free(totals->rows.at);
-    return rows;
+    return row;
 }
 
-static void write_samples(struct gw_author *a, json_t *report)
+static bool is_in(enum table table, const struct gw_entry *entry)
 {
-    const struct gw_trace *trace = a->trace;
-    struct hits {
-        uint64_t own, all;
-        const void *counted; /* so that a recursive function counts once in a stack */
-    } *hits = gw_zalloc(trace->regions.count, sizeof *hits);
-    double count = 0;
-    GW_EACH_CHOSEN(rank, a)
-    GW_EACH (sample, a->study->tallies[rank].samples) {
-        count += sample->count;
+    return (entry->totals.calls || entry->totals.total) &&
+           (table == REGIONS   ? entry->kind != GW_ENTRY_COPY
+            : table == KERNELS ? entry->kind == GW_ENTRY_KERNEL
+            : table == COPIES  ? entry->kind == GW_ENTRY_COPY
+                               : entry->kind == GW_ENTRY_CALL && entry->site != GW_NONE);
+}
+
+static void write_table(struct gw_draft *d, const char *key, enum table table)
+{
+    struct gw_map index = {0};
+    GW_VEC(struct sum) sums = {0};
+    GW_EACH_CHOSEN(rank, d)
+    GW_EACH (entry, d->study->tallies[rank].entries) {
+        if (!is_in(table, entry))
+            continue;
+        /* Equal names are one string. */
+        uint64_t row = table == COPIES || table == SITES
+                           ? gw_entry_key(entry)
+                           : (uint64_t)(uintptr_t)d->trace->regions.at[entry->region].name << 1 |
+                                 (entry->kind == GW_ENTRY_KERNEL);
+        row = GW_FIND_OR_PUSH(&index, row, sums, {entry, .most_rank = rank, rank, table == SITES});
+        add(&sums.at[row], rank, entry);
+    }
+    gw_map_free(&index);
+    gw_ranking rows = {0};
+    GW_EACH (sum, sums) {
+        close_rank(sum);
+        GW_PUSH(rows, {table == REGIONS ? sum->self : sum->total, sum - sums.at});
+    }
+    gw_document_add(&d->document, (struct gw_long_table){key, rows, make_row, sums.at, d});
+}
+
+/* Of a sampled function. */
+struct hits {
+    uint64_t own, all;
+    const void *counted; /* so that a recursive function counts once in a stack */
+};
+
+static json_t *make_sample_row(const struct gw_long_table *table, size_t item)
+{
+    const struct gw_trace *trace = ((const struct gw_draft *)table->context)->trace;
+    const struct hits *hits = table->items;
+    double count = hits[trace->regions.count].all;
+    return json_pack("{ss ss sI sf sf}", "name", trace->regions.at[item].name, "label",
+                     trace->regions.at[item].label, "samples", (json_int_t)hits[item].own, "share",
+                     hits[item].own / count, "share_with_callees", hits[item].all / count);
+}
+
+static void write_samples(struct gw_draft *d)
+{
+    const struct gw_trace *trace = d->trace;
+    /* By region, and then those of all. */
+    struct hits *hits = gw_zalloc(trace->regions.count + 1, sizeof *hits);
+    GW_EACH_CHOSEN(rank, d)
+    GW_EACH (sample, d->study->tallies[rank].samples) {
+        hits[trace->regions.count].all += sample->count;
         for (uint32_t at = sample->context; at != GW_NONE; at = trace->contexts.at[at].parent) {
             uint32_t region = trace->contexts.at[at].region;
             if (region == GW_NONE || hits[region].counted == sample)
@@ -104,40 +140,19 @@ static void write_samples(struct gw_author *a, json_t *report)
             hits[region].counted = sample;
         }
     }
-    json_t *rows = json_array();
-    GW_EACH (region, trace->regions) {
-        const struct hits *hit = &hits[region - trace->regions.at];
-        if (hit->all)
-            gw_add_row(rows, "{ss ss sI sf sf}", "name", region->name, "label", region->label,
-                       "samples", (json_int_t)hit->own, "share", hit->own / count,
-                       "share_with_callees", hit->all / count);
-    }
-    gw_add_table(report, "samples", rows, "samples", SIZE_MAX);
-    free(hits);
+    gw_ranking rows = {0};
+    for (size_t region = 0; region < trace->regions.count; region++)
+        if (hits[region].all)
+            GW_PUSH(rows, {hits[region].own, region});
+    gw_document_add(&d->document,
+                    (struct gw_long_table){"samples", rows, make_sample_row, hits, d});
 }
 
-void gw_write_profile(struct gw_author *a, json_t *report)
+void gw_write_profile(struct gw_draft *d)
 {
-    struct totals regions = {0}, kernels = {0}, copies = {0}, sites = {0};
-    GW_EACH_CHOSEN(rank, a)
-    GW_EACH (entry, a->study->tallies[rank].entries) {
-        if (!entry->calls && !entry->total)
-            continue;
-        if (entry->kind == GW_ENTRY_COPY) {
-            add(&copies, entry->site, rank, entry);
-            continue;
-        }
-        /* Equal names are one string. */
-        uint64_t name = (uintptr_t)a->trace->regions.at[entry->region].name;
-        add(&regions, name << 1 | (entry->kind == GW_ENTRY_KERNEL), rank, entry);
-        if (entry->kind == GW_ENTRY_KERNEL)
-            add(&kernels, name, rank, entry);
-        else if (entry->site != GW_NONE)
-            add(&sites, gw_entry_key(entry), rank, entry);
-    }
-    gw_add_table(report, "regions", rows_of(a, &regions, false), "self_seconds", SIZE_MAX);
-    gw_add_table(report, "kernels", rows_of(a, &kernels, false), "seconds", SIZE_MAX);
-    gw_add_table(report, "copies", rows_of(a, &copies, false), "seconds", SIZE_MAX);
-    gw_add_table(report, "call_sites", rows_of(a, &sites, true), "seconds", SIZE_MAX);
-    write_samples(a, report);
+    write_table(d, "regions", REGIONS);
+    write_table(d, "kernels", KERNELS);
+    write_table(d, "copies", COPIES);
+    write_table(d, "call_sites", SITES);
+    write_samples(d);
 }

@@ -2,8 +2,6 @@
 #include "analysis/report/layout.h"
 #include "util/file.h"
 
-enum { HEAD_FINDINGS = 5 };
-
 /* clang-format off */
 #define SPREAD                                                                                     \
     {"min", "min", GW_SECONDS}, {"mean", "mean", GW_SECONDS}, {"max", "max", GW_SECONDS},          \
@@ -50,7 +48,7 @@ static void print_cell(const struct gw_sheet *sheet, const char *before, int wid
     free(text);
 }
 
-static void print_head(const struct gw_sheet *sheet, const json_t *report)
+void gw_print_head(const struct gw_sheet *sheet, const json_t *report)
 {
     size_t i;
     json_t *row, *findings = json_object_get(report, "findings");
@@ -81,11 +79,6 @@ static void print_head(const struct gw_sheet *sheet, const json_t *report)
     }
 }
 
-void gw_report_print_head(FILE *out, const json_t *report)
-{
-    print_head(&(struct gw_sheet){out, HEAD_FINDINGS, false}, report);
-}
-
 static void print_title(const struct gw_sheet *sheet, const json_t *report)
 {
     const char *summary = gw_json_text(report, "summary");
@@ -112,7 +105,7 @@ static void print_title(const struct gw_sheet *sheet, const json_t *report)
     fputc('\n', sheet->out);
 }
 
-static void print_ratios(const struct gw_sheet *sheet, const json_t *report)
+static void print_ratios(const struct gw_sheet *sheet, const json_t *report, bool has_kernels)
 {
     const json_t *efficiency = json_object_get(report, "efficiency");
     const json_t *overlap = json_object_get(report, "overlap");
@@ -121,7 +114,7 @@ static void print_ratios(const struct gw_sheet *sheet, const json_t *report)
     print_cell(sheet, "\n  parallel ", 0, efficiency, "parallel", GW_PERCENT);
     print_cell(sheet, " = load balance ", 0, efficiency, "load_balance", GW_PERCENT);
     print_cell(sheet, " x communication ", 0, efficiency, "communication", GW_PERCENT);
-    if (json_array_size(json_object_get(report, "kernels"))) {
+    if (has_kernels) {
         print_cell(sheet, "\n  overlapped by kernels: communication ", 0, overlap, "communication",
                    GW_PERCENT);
         print_cell(sheet, ", copies ", 0, overlap, "copies", GW_PERCENT);
@@ -129,16 +122,17 @@ static void print_ratios(const struct gw_sheet *sheet, const json_t *report)
     fputc('\n', sheet->out);
 }
 
-void gw_report_print(FILE *out, const json_t *report, size_t rows, bool colour)
+void gw_report_print(FILE *out, const struct gw_document *document, size_t rows, bool colour)
 {
+    const json_t *report = document->json;
     const struct gw_sheet sheet = {out, rows, colour};
     print_title(&sheet, report);
-    print_head(&sheet, report);
+    gw_print_head(&sheet, report);
     size_t i;
     json_t *note;
     json_array_foreach(json_object_get(report, "notes"), i, note)
         gw_sheet_paragraph(&sheet, 2, json_string_value(note));
-    print_ratios(&sheet, report);
+    print_ratios(&sheet, report, gw_document_count(document, "kernels"));
     for (i = 0; i < GW_LENGTH(tables); i++)
-        gw_sheet_table(&sheet, report, &tables[i]);
+        gw_sheet_table(&sheet, document, &tables[i]);
 }

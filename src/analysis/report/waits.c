@@ -1,5 +1,5 @@
 /* waits.c - the wait states, their causes, and the critical path */
-#include "analysis/report/author.h"
+#include "analysis/report/draft.h"
 
 enum { LISTED_CULPRITS = 16 };
 
@@ -11,7 +11,7 @@ static const struct {
 #undef X
 };
 
-static void write_states(struct gw_author *a, json_t *report)
+static void write_states(struct gw_draft *d, json_t *report)
 {
     json_t *rows = json_array();
     for (int kind = 0; kind < GW_WAIT_COUNT; kind++) {
@@ -19,9 +19,9 @@ static void write_states(struct gw_author *a, json_t *report)
         uint64_t count = 0;
         int64_t most = 0;
         uint32_t most_rank = 0;
-        GW_EACH_CHOSEN(rank, a)
+        GW_EACH_CHOSEN(rank, d)
         {
-            const struct gw_wait_total *own = &a->study->verdicts[rank].waits[kind];
+            const struct gw_wait_total *own = &d->study->verdicts[rank].waits[kind];
             sum += own->ns;
             count += own->count;
             most_rank = own->ns > most ? rank : most_rank;
@@ -30,119 +30,106 @@ static void write_states(struct gw_author *a, json_t *report)
         if (count)
             gw_add_row(rows, "{ss ss sI sf sf sf si}", "name", kinds[kind].key, "label",
                        kinds[kind].label, "count", (json_int_t)count, "seconds", gw_seconds(sum),
-                       "mean", gw_seconds(sum / a->study->chosen_count), "max", gw_seconds(most),
-                       "max_rank", gw_rank_number(a, most_rank));
+                       "mean", gw_seconds(sum / d->study->chosen_count), "max", gw_seconds(most),
+                       "max_rank", gw_rank_number(d, most_rank));
     }
     gw_add_table(report, "waits", rows, "seconds", SIZE_MAX);
 }
 
-/* A candidate for a table whose rows are too many to spell out. */
-struct item {
-    int64_t ns;
-    uint32_t rank, what;
-};
-typedef GW_VEC(struct item) item_list;
-
-static int compare_items(const void *first, const void *second)
+static void add_cause(struct gw_draft *d, json_t *rows, const char *waiter, uint32_t rank,
+                      double ns, const char *work, int64_t passed_on)
 {
-    const struct item *a = first, *b = second;
-    return a->ns != b->ns ? GW_COMPARE(b->ns, a->ns)
-                          : GW_COMPARE(gw_pair(a->rank, a->what), gw_pair(b->rank, b->what));
+    gw_add_row(rows, "{ss si ss sf sf}", "waiter", waiter, "rank", gw_rank_number(d, rank), "work",
+               work, "seconds", gw_seconds(ns), "through_chains", gw_seconds(passed_on));
 }
 
-static void keep_largest(item_list *items, size_t limit)
+static void add_late_ranks(struct gw_draft *d, json_t *rows)
 {
-    GW_SORT(*items, compare_items);
-    items->count = GW_MIN(items->count, limit);
-}
-
-static void add_cause(struct gw_author *a, json_t *rows, const char *waiter,
-                      const struct item *item, const char *work, int64_t passed_on)
-{
-    gw_add_row(rows, "{ss si ss sf sf}", "waiter", waiter, "rank", gw_rank_number(a, item->rank),
-               "work", work, "seconds", gw_seconds(item->ns), "through_chains",
-               gw_seconds(passed_on));
-}
-
-static void add_late_ranks(struct gw_author *a, json_t *rows)
-{
-    item_list culprits = {0};
-    for (uint32_t rank = 0; rank < a->study->rank_count; rank++)
-        if (a->study->verdicts[rank].caused.ns)
-            GW_PUSH(culprits, {a->study->verdicts[rank].caused.ns, rank, 0});
-    keep_largest(&culprits, LISTED_CULPRITS);
-    GW_EACH (item, culprits) {
-        gw_excesses work = gw_excess_work(a, item->rank);
-        uint32_t entry = work.count ? work.at->entry : gw_latest_entry(a, item->rank);
-        add_cause(
-            a, rows, "ranks", item,
-            gw_say_activity(a, gw_entry_of(a, item->rank, entry), !work.count || work.at->before),
-            a->study->verdicts[item->rank].caused_through_chains);
+    gw_ranking culprits = {0};
+    for (uint32_t rank = 0; rank < d->study->rank_count; rank++)
+        if (d->study->verdicts[rank].caused.ns)
+            GW_PUSH(culprits, {d->study->verdicts[rank].caused.ns, rank});
+    gw_ranking_cut(&culprits, LISTED_CULPRITS);
+    GW_EACH (culprit, culprits) {
+        uint32_t rank = culprit->item;
+        gw_excesses work = gw_excess_work(d, rank);
+        uint32_t entry = work.count ? work.at->entry : gw_latest_entry(d, rank);
+        add_cause(d, rows, "ranks", rank, culprit->weight,
+                  gw_say_activity(d, gw_entry_of(d, rank, entry), !work.count || work.at->before),
+                  d->study->verdicts[rank].caused_through_chains);
         free(work.at);
     }
     free(culprits.at);
 }
 
-static void write_causes(struct gw_author *a, json_t *report)
+static void write_causes(struct gw_draft *d, json_t *report)
 {
     json_t *rows = json_array();
-    add_late_ranks(a, rows);
+    add_late_ranks(d, rows);
     for (int starved = 0; starved < 2; starved++) {
-        item_list items = {0};
-        GW_EACH_CHOSEN(rank, a)
-        GW_EACH (charge, a->study->verdicts[rank].charges)
+        gw_ranking entries = {0};
+        GW_EACH_CHOSEN(rank, d)
+        GW_EACH (charge, d->study->verdicts[rank].charges)
             if (starved ? charge->starved : charge->awaited)
-                GW_PUSH(items, {starved ? charge->starved : charge->awaited, rank,
-                                charge - a->study->verdicts[rank].charges.at});
-        keep_largest(&items, LISTED_CULPRITS);
-        GW_EACH (item, items)
-            add_cause(a, rows, starved ? "its GPU" : "its host", item,
-                      gw_say_activity(a, gw_entry_of(a, item->rank, item->what), starved), 0);
-        free(items.at);
+                GW_PUSH(entries, {starved ? charge->starved : charge->awaited,
+                                  gw_pair(rank, charge - d->study->verdicts[rank].charges.at)});
+        gw_ranking_cut(&entries, LISTED_CULPRITS);
+        GW_EACH (it, entries)
+            add_cause(d, rows, starved ? "its GPU" : "its host", it->item >> 32, it->weight,
+                      gw_say_activity(d, gw_entry_of(d, it->item >> 32, it->item), starved), 0);
+        free(entries.at);
     }
     gw_add_table(report, "causes", rows, "seconds", SIZE_MAX);
 }
 
 /* The same activity of all ranks is one row, which names the rank with the most of it. */
-static void write_critical_path(struct gw_author *a, json_t *report)
+struct stretch {
+    int64_t ns, most;
+    uint32_t rank, activity;
+};
+
+static json_t *make_path_row(const struct gw_long_table *table, size_t item)
 {
-    struct stretch {
-        int64_t ns, most;
-        uint32_t rank, activity;
-    };
+    struct gw_draft *d = table->context;
+    const struct stretch *stretch = (const struct stretch *)table->items + item;
+    const struct gw_entry *entry =
+        gw_entry_of(d, stretch->rank, stretch->activity >> GW_ACTIVITY_BITS);
+    gw_forget_words(d);
+    return json_pack("{ss sf sf sf si}", "work",
+                     gw_say_activity(d, entry, stretch->activity & GW_BEFORE), "seconds",
+                     gw_seconds(stretch->ns), "share", gw_share(stretch->ns, d->wall), "max",
+                     gw_seconds(stretch->most), "max_rank", gw_rank_number(d, stretch->rank));
+}
+
+static void write_critical_path(struct gw_draft *d)
+{
     GW_VEC(struct stretch) stretches = {0};
     struct gw_map index[2] = {0};
-    GW_EACH_CHOSEN(rank, a)
-    for (uint32_t activity = 0; activity < a->study->verdicts[rank].on_path.count + GW_WASTED;
+    GW_EACH_CHOSEN(rank, d)
+    for (uint32_t activity = 0; activity < d->study->verdicts[rank].on_path.count + GW_WASTED;
          activity++) {
-        int64_t ns = gw_on_path(a, rank, activity) + gw_on_path(a, rank, activity | GW_WASTED);
+        int64_t ns = gw_on_path(d, rank, activity) + gw_on_path(d, rank, activity | GW_WASTED);
         if (activity & GW_WASTED || !ns)
             continue;
-        uint64_t key = gw_entry_key(gw_entry_of(a, rank, activity >> GW_ACTIVITY_BITS));
+        uint64_t key = gw_entry_key(gw_entry_of(d, rank, activity >> GW_ACTIVITY_BITS));
         uint32_t row = GW_FIND_OR_PUSH(&index[activity & GW_BEFORE], key, stretches, {0});
         struct stretch *stretch = &stretches.at[row];
         *stretch =
             ns > stretch->most ? (struct stretch){stretch->ns, ns, rank, activity} : *stretch;
         stretch->ns += ns;
     }
-    json_t *rows = json_array();
-    GW_EACH (stretch, stretches) {
-        const struct gw_entry *entry =
-            gw_entry_of(a, stretch->rank, stretch->activity >> GW_ACTIVITY_BITS);
-        gw_add_row(rows, "{ss sf sf sf si}", "work",
-                   gw_say_activity(a, entry, stretch->activity & GW_BEFORE), "seconds",
-                   gw_seconds(stretch->ns), "share", gw_share(stretch->ns, a->wall), "max",
-                   gw_seconds(stretch->most), "max_rank", gw_rank_number(a, stretch->rank));
-    }
-    gw_add_table(report, "critical_path", rows, "seconds", SIZE_MAX);
     gw_map_free(&index[0]);
     gw_map_free(&index[1]);
-    free(stretches.at);
+    gw_ranking rows = {0};
+    GW_EACH (stretch, stretches)
+        GW_PUSH(rows, {stretch->ns, stretch - stretches.at});
+    gw_document_add(&d->document,
+                    (struct gw_long_table){"critical_path", rows, make_path_row, stretches.at, d});
 }
 
-void gw_write_waits(struct gw_author *a, json_t *report)
+void gw_write_waits(struct gw_draft *d, json_t *report)
 {
-    write_states(a, report);
-    write_causes(a, report);
-    write_critical_path(a, report);
+    write_states(d, report);
+    write_causes(d, report);
+    write_critical_path(d);
 }

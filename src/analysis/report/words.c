@@ -1,89 +1,88 @@
 /* words.c - naming ranks, places and work in a sentence */
 #include <stdarg.h>
 
-#include "analysis/report/author.h"
+#include "analysis/report/draft.h"
 #include "record/record.h"
 
-const char *gw_say(struct gw_author *a, const char *format, ...)
+const char *gw_say(struct gw_draft *d, const char *format, ...)
 {
-    char *text;
-    va_list arguments;
+    va_list arguments, again;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    va_copy(again, arguments);
+    size_t size = vsnprintf(NULL, 0, format, arguments) + 1;
+    char *text = gw_zalloc(size, 1);
+    vsnprintf(text, size, format, again);
+    va_end(again);
     va_end(arguments);
-    if (length < 0)
-        gw_die("out of memory");
-    GW_PUSH(a->texts, text);
+    GW_PUSH(d->texts, text);
     return text;
 }
 
-const char *gw_say_entry(struct gw_author *a, const struct gw_entry *entry)
+void gw_forget_words(struct gw_draft *d)
+{
+    while (d->texts.count)
+        free(d->texts.at[--d->texts.count]);
+}
+
+const char *gw_say_entry(struct gw_draft *d, const struct gw_entry *entry)
 {
     if (entry->kind == GW_ENTRY_END)
         return "the end";
     if (entry->kind == GW_ENTRY_COPY)
-        return gw_say(a, "copy %s", gw_direction_label(entry->site));
-    const char *label = a->trace->regions.at[entry->region].label;
+        return gw_say(d, "copy %s", gw_direction_label(entry->site));
+    const char *label = d->trace->regions.at[entry->region].label;
     if (entry->kind == GW_ENTRY_KERNEL)
-        return gw_say(a, "kernel %s", label);
+        return gw_say(d, "kernel %s", label);
     if (entry->site == GW_NONE)
         return label;
-    char *site = gw_trace_site(a->trace, entry->site);
+    char *site = gw_trace_site(d->trace, entry->site);
     const char *text =
-        gw_say(a, "%s %s %s", label, a->trace->contexts.at[entry->site].line ? "at" : "in", site);
+        gw_say(d, "%s %s %s", label, d->trace->contexts.at[entry->site].line ? "at" : "in", site);
     free(site);
     return text;
 }
 
-const char *gw_say_activity(struct gw_author *a, const struct gw_entry *entry, bool before)
+const char *gw_say_activity(struct gw_draft *d, const struct gw_entry *entry, bool before)
 {
     bool on_gpu = entry->kind == GW_ENTRY_KERNEL || entry->kind == GW_ENTRY_COPY;
     if (!before)
-        return gw_say_entry(a, entry);
-    return gw_say(a, "%s before %s", on_gpu ? "delay" : "code", gw_say_entry(a, entry));
+        return gw_say_entry(d, entry);
+    return gw_say(d, "%s before %s", on_gpu ? "delay" : "code", gw_say_entry(d, entry));
 }
 
-const char *gw_say_node(const struct gw_author *a, uint32_t rank)
+uint32_t gw_device_of(const struct gw_draft *d, uint32_t rank)
 {
-    const struct gw_trace *trace = a->trace;
-    uint32_t group = trace->locations.at[trace->ranks.at[rank].first_location].group;
-    uint32_t node = trace->groups.at[group].node;
-    return node == GW_NONE ? "" : trace->places.at[node].name;
-}
-
-uint32_t gw_device_of(const struct gw_author *a, uint32_t rank)
-{
-    const struct gw_trace_rank *is = &a->trace->ranks.at[rank];
-    const struct gw_trace_location *first = &a->trace->locations.at[is->first_location];
+    const struct gw_trace_rank *is = &d->trace->ranks.at[rank];
+    const struct gw_trace_location *first = &d->trace->locations.at[is->first_location];
     uint64_t most = 0;
     uint32_t device = GW_NONE;
     for (const struct gw_trace_location *at = first; at < first + is->location_count; at++)
         if (at->kind == GW_TRACE_STREAM && at->events > most &&
-            a->trace->groups.at[at->group].device != GW_NONE) {
+            d->trace->groups.at[at->group].device != GW_NONE) {
             most = at->events;
-            device = a->trace->groups.at[at->group].device;
+            device = d->trace->groups.at[at->group].device;
         }
     return device;
 }
 
-const char *gw_say_rank(struct gw_author *a, uint32_t rank)
+const char *gw_say_rank(struct gw_draft *d, uint32_t rank)
 {
-    uint32_t device = gw_device_of(a, rank);
-    const char *node = gw_say_node(a, rank);
-    const char *gpu = device == GW_NONE ? "" : a->trace->places.at[device].name;
-    if (!*node || !a->trace->ranks.at[rank].recorded)
-        return gw_say(a, "Rank %d", gw_rank_number(a, rank));
+    uint32_t device = gw_device_of(d, rank);
+    const char *node = gw_trace_node(d->trace, d->trace->ranks.at[rank].first_location);
+    const char *gpu = device == GW_NONE ? "" : d->trace->places.at[device].name;
+    if (!*node || !d->trace->ranks.at[rank].recorded)
+        return gw_say(d, "Rank %d", gw_rank_number(d, rank));
     /* Score-P names a device by its bare index. */
     const char *joint = !*gpu ? "" : *gpu >= '0' && *gpu <= '9' ? ", GPU " : ", ";
-    return gw_say(a, "Rank %d (%s%s%s)", gw_rank_number(a, rank), node, joint, gpu);
+    return gw_say(d, "Rank %d (%s%s%s)", gw_rank_number(d, rank), node, joint, gpu);
 }
 
-const char *gw_say_ranks(struct gw_author *a, const uint32_t *ranks, size_t count)
+const char *gw_say_ranks(struct gw_draft *d, const uint32_t *ranks, size_t count)
 {
     int32_t *numbers = gw_zalloc(count, sizeof *numbers);
     for (size_t i = 0; i < count; i++)
-        numbers[i] = gw_rank_number(a, ranks[i]);
-    GW_PUSH(a->texts, gw_text_ranks(numbers, count));
+        numbers[i] = gw_rank_number(d, ranks[i]);
+    GW_PUSH(d->texts, gw_text_ranks(numbers, count));
     free(numbers);
-    return GW_LAST(a->texts);
+    return GW_LAST(d->texts);
 }

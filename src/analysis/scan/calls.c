@@ -14,7 +14,7 @@ uint32_t gw_scan_activity(const struct gw_scan_track *t, uint32_t next_entry)
 {
     if (t->call.depth)
         return t->call.entry << GW_ACTIVITY_BITS;
-    return t->frames.count ? GW_LAST(t->frames).entry << GW_ACTIVITY_BITS
+    return t->visits.count ? GW_LAST(t->visits).row << GW_ACTIVITY_BITS
                            : next_entry << GW_ACTIVITY_BITS | GW_BEFORE;
 }
 
@@ -40,33 +40,34 @@ static inline struct gw_step *step_before(struct gw_scanner *s, const struct gw_
                : gw_scan_step(s, kind);
 }
 
-static bool issues_work(const struct gw_scan_region *region)
+static bool issues_work(enum gw_region_kind kind)
 {
-    return region->kind == GW_REGION_GPU_LAUNCH || region->kind == GW_REGION_GPU_COPY;
+    return kind == GW_REGION_GPU_LAUNCH || kind == GW_REGION_GPU_COPY;
 }
 
-static enum gw_state state_in(const struct gw_scan_region *region)
+static enum gw_state state_in(enum gw_region_kind kind)
 {
-    return region->kind == GW_REGION_STARTUP ? GW_STATE_STARTUP
-           : region->kind == GW_REGION_IO    ? GW_STATE_IO
-           : region->kind == GW_REGION_MPI   ? GW_STATE_TRANSFER
-                                             : GW_STATE_HOST;
+    return kind == GW_REGION_STARTUP ? GW_STATE_STARTUP
+           : kind == GW_REGION_IO    ? GW_STATE_IO
+           : kind == GW_REGION_MPI   ? GW_STATE_TRANSFER
+                                     : GW_STATE_HOST;
 }
 
 static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
                        uint32_t entry)
 {
-    const struct gw_scan_region *region = &s->all->regions[event->subject];
+    const struct gw_trace_region *region = &s->trace->regions.at[event->subject];
+    bool communicates = gw_class_has(region->cls, GW_COMMUNICATES);
     if (t->leads && s->storm.messages && s->now - s->storm.until > STORM_GAP_NS)
         gw_scan_end_storm(s);
     struct gw_step *step =
-        t->leads || region->communicates || issues_work(region)
-            ? step_before(s, t, issues_work(region) ? GW_STEP_LAUNCH : GW_STEP_WORK, entry)
+        t->leads || communicates || issues_work(region->kind)
+            ? step_before(s, t, issues_work(region->kind) ? GW_STEP_LAUNCH : GW_STEP_WORK, entry)
             : NULL;
     bool goes_on = s->now <= t->polls.until;
-    t->call = (struct gw_scan_call){t->frames.count + 1,
+    t->call = (struct gw_scan_call){t->visits.count + 1,
                                     entry,
-                                    *region,
+                                    region->cls,
                                     s->now,
                                     goes_on ? t->polls.since : s->now,
                                     goes_on ? t->polls.busy : gw_scan_busy(s),
@@ -78,14 +79,14 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
         step->activity |= t->leads && gw_scan_in_storm(s) ? GW_WASTED : 0;
         step->key = t->call.correlation;
         step->entry = entry;
-        if (region->communicates)
+        if (communicates)
             gw_scan_begin_mpi(s, t, step);
     }
     if (!t->leads)
         return;
-    s->host = state_in(region);
+    s->host = state_in(region->kind);
     s->tally.stuck.entry = 0;
-    if (region->is_startup_end)
+    if (region->cls == GW_CLASS_MPI_FINALIZE)
         s->working.to = s->now;
 }
 
@@ -103,21 +104,21 @@ static void launch_within_call(struct gw_scanner *s, struct gw_scan_track *t,
 
 void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
 {
-    const struct gw_scan_region *region = &s->all->regions[event->subject];
+    const struct gw_trace_region *region = &s->trace->regions.at[event->subject];
     const struct gw_value *site = gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CALL_SITE);
     uint32_t entry =
         gw_scan_entry(s, GW_ENTRY_CALL, region->first,
                       site && site->type == OTF2_TYPE_CALLING_CONTEXT ? site->number : GW_NONE);
     if (t->call.depth) {
-        if (issues_work(region))
+        if (issues_work(region->kind))
             launch_within_call(s, t, event, entry);
     } else if (region->kind != GW_REGION_USER && region->kind != GW_REGION_KERNEL) {
         begin_call(s, t, event, entry);
     } else if (t->leads) {
         gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, entry));
     }
-    GW_PUSH(t->frames, {event->subject, entry, s->now, 0,
-                        gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CONTINUED) != NULL});
+    gw_visit_begin(&t->visits, event->subject, entry, s->now,
+                   gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CONTINUED));
 }
 
 static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
@@ -171,46 +172,49 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
                      int64_t inside)
 {
     const struct gw_scan_call *call = &t->call;
+    const struct gw_class_info *is = gw_class_info(call->cls);
+    bool communicates = is->flags & GW_COMMUNICATES, blocks = is->flags & GW_AWAITS_GPU;
+    bool finalizes = call->cls == GW_CLASS_MPI_FINALIZE;
     bool returns = event && !gw_event_attribute(s->trace, event, GW_ATTRIBUTE_UNFINISHED);
     if (inside < (s->now - call->start) / POLL_SHARE)
         unfold(s, t, inside);
-    uint32_t slot = call->is.communicates ? gw_scan_end_mpi(s, t, returns) : GW_NONE;
-    if (call->is.polls && slot == GW_NONE)
+    uint32_t slot = communicates ? gw_scan_end_mpi(s, t, returns) : GW_NONE;
+    if (is->flags & GW_POLLS && slot == GW_NONE)
         t->polls = (__typeof__(t->polls)){
             call->since, call->busy,
             s->now + GW_MIN(POLL_GAP_NS + (s->now - call->since) / 8, LONGEST_POLL_GAP_NS),
             call->entry};
     uint32_t activity = call->entry << GW_ACTIVITY_BITS;
-    if (t->leads && s->storm.messages && call->is.kind == GW_REGION_MPI) {
+    if (t->leads && s->storm.messages && is->kind == GW_REGION_MPI) {
         s->storm.until = s->now;
         activity |= gw_scan_in_storm(s) ? GW_WASTED : 0;
     }
     if (t->leads || slot != GW_NONE) {
-        bool on_gpu = call->is.blocks || issues_work(&call->is);
-        enum gw_step_kind kind = call->is.communicates ? GW_STEP_RETURN
-                                 : on_gpu              ? GW_STEP_GPU_RETURN
-                                                       : GW_STEP_WORK;
+        bool on_gpu = blocks || issues_work(is->kind);
+        enum gw_step_kind kind = communicates ? GW_STEP_RETURN
+                                 : on_gpu     ? GW_STEP_GPU_RETURN
+                                              : GW_STEP_WORK;
         struct gw_step *step =
             t->leads ? gw_scan_advance(s, kind, activity) : gw_scan_step(s, kind);
         step->since = call->since;
         step->busy -= call->busy;
         step->key = call->correlation;
         step->slot = slot;
-        step->flags |= (call->is.blocks ? GW_BLOCKS : 0) | (returns ? 0 : GW_NEVER_RETURNS);
-        if (call->is.kind == GW_REGION_STARTUP)
-            step->flags |= call->is.is_startup_end ? GW_ENDS_MPI : GW_STARTS_MPI;
+        step->flags |= (blocks ? GW_BLOCKS : 0) | (returns ? 0 : GW_NEVER_RETURNS);
+        if (is->kind == GW_REGION_STARTUP)
+            step->flags |= finalizes ? GW_ENDS_MPI : GW_STARTS_MPI;
     }
-    bool starts_gpu = call->is.kind == GW_REGION_GPU_CALL || call->is.kind == GW_REGION_GPU_LAUNCH;
+    bool starts_gpu = is->kind == GW_REGION_GPU_CALL || is->kind == GW_REGION_GPU_LAUNCH;
     if (t->leads && starts_gpu && call->start < s->first_operation && s->host != GW_STATE_ABSENT)
         warm_up(s, call);
     if (t->leads && s->host != GW_STATE_ABSENT)
         s->host = GW_STATE_HOST;
     if (t->leads && !returns)
         note_stuck(s, t, event);
-    if (t->leads && call->is.is_startup_end) {
+    if (t->leads && finalizes) {
         s->finished_mpi = true;
         s->useful_at_finish = gw_scan_useful(s);
-    } else if (t->leads && call->is.kind == GW_REGION_STARTUP && !s->started_mpi) {
+    } else if (t->leads && is->kind == GW_REGION_STARTUP && !s->started_mpi) {
         s->started_mpi = true;
         s->tally.useful_outside = gw_scan_useful(s);
         s->tally.cpu_ns = s->tally.runnable_ns = 0;
@@ -221,27 +225,12 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
 
 void gw_scan_leave(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
 {
-    const struct gw_scan_frame *frame = &GW_LAST(t->frames);
-    int64_t whole = s->now - frame->start, inside = whole;
-    int64_t length = gw_clipped(&s->window, frame->start, s->now);
-    uint64_t calls = !frame->continued && gw_scan_sees(s, frame->start, s->now);
-    const struct gw_value *folded =
-        event ? gw_event_attribute(s->trace, event, GW_ATTRIBUTE_FOLDED_CALLS) : NULL;
-    if (folded && calls) {
-        inside = GW_MIN(gw_event_number(s->trace, event, GW_ATTRIBUTE_FOLDED_TIME, whole),
-                        (uint64_t)whole);
-        double share = length < whole ? (double)length / whole : 1;
-        calls = length < whole ? (uint32_t)folded->number * share + 0.5 : folded->number;
-        length = inside * share;
-    }
-    if (t->call.depth == t->frames.count)
-        end_call(s, t, event, inside);
+    const struct gw_visit *visit = &GW_LAST(t->visits);
+    struct gw_folded folded = gw_event_folded(s->trace, event);
+    if (t->call.depth == t->visits.count)
+        end_call(s, t, event, gw_visit_inside(s->now - visit->start, folded));
     else if (t->leads && !t->call.depth)
-        gw_scan_advance(s, GW_STEP_WORK, frame->entry << GW_ACTIVITY_BITS);
-    struct gw_entry *entry = &s->tally.entries.at[frame->entry];
-    entry->calls += calls;
-    entry->total += length;
-    entry->self += GW_MAX(length - frame->inner, 0);
-    if (--t->frames.count)
-        GW_LAST(t->frames).inner += length;
+        gw_scan_advance(s, GW_STEP_WORK, visit->row << GW_ACTIVITY_BITS);
+    gw_totals_add(&s->tally.entries.at[visit->row].totals,
+                  gw_visit_end(&t->visits, s->now, folded, &s->window));
 }

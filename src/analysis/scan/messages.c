@@ -3,7 +3,7 @@
  * Only its end says whom a receive or a collective is with, but the replay must hear of it when it
  * is posted. So its step is held back until then. */
 #include "analysis/scan/scanner.h"
-#include "util/hash.h"
+#include "trace/channels.h"
 
 enum { STORM_MESSAGES = 64 };
 
@@ -36,7 +36,7 @@ static void note_size(struct gw_scanner *s, const struct gw_scan_track *t, uint6
     }
     if (!s->storm.messages++)
         s->storm.from = s->storm.until = s->now;
-    s->storm.sent += sends && gw_scan_sees(s, s->now, s->now);
+    s->storm.sent += sends && gw_touches(&s->window, s->now, s->now);
     if (sends && s->storm.messages > s->storm.longest) {
         s->storm.longest = s->storm.messages;
         s->tally.storm_entry = t->call.entry;
@@ -47,15 +47,15 @@ static void note_size(struct gw_scanner *s, const struct gw_scan_track *t, uint6
 
 static uint32_t take_slot(struct gw_scanner *s)
 {
-    return GW_POOL_ADD(s->slots, (struct gw_scan_request){0});
+    return GW_POOL_ADD(s->slots, (struct gw_scan_slot){0});
 }
 
 void gw_scan_begin_mpi(struct gw_scanner *s, struct gw_scan_track *t, struct gw_step *step)
 {
     step->flags |= GW_HELD;
     t->call.step = s->first_step + (step - s->steps.at);
-    t->call.slot = take_slot(s);
-    if (t->call.is.kind == GW_REGION_CCL)
+    t->call.slot = step->slot = take_slot(s);
+    if (gw_class_kind(t->call.cls) == GW_REGION_CCL)
         t->call.batch = ++s->batches;
 }
 
@@ -67,22 +67,25 @@ static uint32_t open_slot(struct gw_scanner *s, struct gw_scan_track *t)
         *call = (struct gw_scan_call){.start = s->now, .slot = GW_NONE};
     uint32_t slot = call->slot;
     if (slot == GW_NONE) {
-        slot = take_slot(s);
-        gw_scan_step(s, GW_STEP_WORK)->flags = GW_HELD;
+        struct gw_step *step = gw_scan_step(s, GW_STEP_WORK);
+        step->flags = GW_HELD;
+        step->slot = slot = take_slot(s);
         call->step = s->first_step + s->steps.count - 1;
     }
     call->slot = GW_NONE;
     call->posted = s->has_posted = true;
     s->slots.at[slot] =
-        (struct gw_scan_request){call->step, call->start, call->entry, call->batch, false};
+        (struct gw_scan_slot){call->step, call->start, call->entry, .batch = call->batch};
     return slot;
 }
 
+/* With no `peer`, the replay need not hear of the operation. */
 static void post(struct gw_scanner *s, uint32_t slot, enum gw_step_kind kind, uint64_t key,
-                 uint32_t peer)
+                 uint32_t peer, uint8_t flags)
 {
-    struct gw_scan_request *request = &s->slots.at[slot];
+    struct gw_scan_slot *request = &s->slots.at[slot];
     struct gw_step *step = gw_scan_held(s, request->step);
+    request->is_settled = true;
     if (peer == GW_NONE) {
         if (step)
             step->flags &= ~GW_HELD;
@@ -91,7 +94,7 @@ static void post(struct gw_scanner *s, uint32_t slot, enum gw_step_kind kind, ui
     if (!step)
         step = gw_scan_step(s, kind);
     step->kind = kind;
-    step->flags &= ~GW_HELD;
+    step->flags = (step->flags & ~GW_HELD) | flags;
     step->since = request->posted;
     step->key = key;
     step->entry = request->entry;
@@ -106,14 +109,14 @@ static void release(struct gw_scanner *s, uint32_t slot)
     if (s->slots.at[slot].is_posted)
         gw_scan_step(s, GW_STEP_RELEASE)->slot = slot;
     else
-        post(s, slot, GW_STEP_WORK, 0, GW_NONE);
+        post(s, slot, GW_STEP_WORK, 0, GW_NONE, 0);
     GW_POOL_DROP(s->slots, slot);
 }
 
 /* It is a kernel that waits for RCCL's operations, and no call. */
 static void complete(struct gw_scanner *s, struct gw_scan_track *t, uint32_t slot)
 {
-    const struct gw_scan_request *request = &s->slots.at[slot];
+    const struct gw_scan_slot *request = &s->slots.at[slot];
     for (size_t i = 0; request->batch && s->running[GW_SCAN_CCL] && i < s->tracks.count; i++) {
         struct gw_scan_track *stream = &s->tracks.at[i];
         if (stream->doing && stream->operation.batch == request->batch) {
@@ -121,7 +124,8 @@ static void complete(struct gw_scanner *s, struct gw_scan_track *t, uint32_t slo
             return;
         }
     }
-    if (t->call.depth && t->call.is.communicates && request->is_posted && !request->batch)
+    if (t->call.depth && gw_class_has(t->call.cls, GW_COMMUNICATES) && request->is_posted &&
+        !request->batch)
         GW_PUSH(t->completed, slot);
     else
         release(s, slot);
@@ -137,12 +141,13 @@ void gw_scan_end_batch(struct gw_scanner *s, struct gw_scan_track *stream)
 void gw_scan_note_open_batch(struct gw_scanner *s)
 {
     struct gw_stuck *stuck = &s->tally.stuck;
-    if (stuck->entry && s->all->regions[s->tally.entries.at[stuck->entry].region].communicates)
+    if (stuck->entry &&
+        gw_class_has(s->trace->regions.at[s->tally.entries.at[stuck->entry].region].cls,
+                     GW_COMMUNICATES))
         return;
-    const struct gw_scan_request *oldest = NULL;
-    for (size_t i = 0; i < s->requests.capacity; i++) {
-        const struct gw_map_slot *open = &s->requests.slots[i];
-        const struct gw_scan_request *request = open->used ? &s->slots.at[open->value] : NULL;
+    const struct gw_scan_slot *oldest = NULL;
+    GW_EACH (open, s->requests.open) {
+        const struct gw_scan_slot *request = open->end.kind ? &s->slots.at[open->mark] : NULL;
         if (request && request->batch && (!oldest || request->posted < oldest->posted))
             oldest = request;
     }
@@ -150,33 +155,7 @@ void gw_scan_note_open_batch(struct gw_scanner *s)
         *stuck = (struct gw_stuck){oldest->entry, GW_NONE, GW_NONE, oldest->posted};
 }
 
-static void keep_request(struct gw_scanner *s, uint64_t id, uint32_t slot)
-{
-    uint32_t earlier = gw_map_get(&s->requests, id);
-    if (earlier != GW_NONE)
-        release(s, earlier);
-    gw_map_set(&s->requests, id, slot);
-}
-
-static uint32_t take_request(struct gw_scanner *s, uint64_t id)
-{
-    uint32_t slot = gw_map_get(&s->requests, id);
-    gw_map_remove(&s->requests, id);
-    return slot;
-}
-
-/* The slot of a request that is yet to be posted; a new one if its start is not in the trace. */
-static uint32_t resume(struct gw_scanner *s, struct gw_scan_track *t, uint64_t id)
-{
-    uint32_t slot = take_request(s, id);
-    if (slot != GW_NONE && !s->slots.at[slot].is_posted)
-        return slot;
-    if (slot != GW_NONE)
-        release(s, slot);
-    return open_slot(s, t);
-}
-
-/* ---- Messages ---- */
+/* ---- Ends ---- */
 
 static void count_send(struct gw_scanner *s, uint32_t location, uint64_t bytes)
 {
@@ -193,134 +172,102 @@ static void count_send(struct gw_scanner *s, uint32_t location, uint64_t bytes)
     tally->peers.at[index].bytes += bytes;
 }
 
-static uint32_t post_message(struct gw_scanner *s, struct gw_scan_track *t, uint32_t slot,
-                             const struct gw_event *event, bool sends)
+/* The location that an end names as its peer or root, or GW_NONE. */
+static uint32_t peer_of(const struct gw_scanner *s, const struct gw_end *end)
 {
-    uint32_t location = gw_trace_peer(s->trace, event->subject, t->location, event->peer);
-    uint32_t peer = location == GW_NONE ? GW_NONE : s->all->ranks[location];
-    uint64_t channel = gw_hash_word(gw_hash_word(0, gw_pair(event->subject, event->tag)),
-                                    sends ? gw_pair(s->rank, peer) : gw_pair(peer, s->rank));
-    post(s, slot, sends ? GW_STEP_SEND : GW_STEP_RECEIVE, channel,
-         peer == s->rank ? GW_NONE : peer);
-    note_size(s, t, event->bytes, sends);
-    if (sends && gw_scan_sees(s, s->now, s->now))
-        count_send(s, location, event->bytes);
-    return slot;
+    return gw_trace_peer(s->trace, end->comm, end->location, end->peer);
 }
 
-/* ---- Collectives ---- */
-
-static bool is_root(const struct gw_scanner *s, const struct gw_scan_track *t,
-                    const struct gw_event *event)
+static uint32_t rank_of(const struct gw_scanner *s, uint32_t location)
 {
-    if (s->trace->comms.at[event->subject].inter)
-        return event->peer == OTF2_COLLECTIVE_ROOT_SELF;
-    uint32_t root = gw_trace_peer(s->trace, event->subject, t->location, event->peer);
-    return root != GW_NONE && s->all->ranks[root] == s->rank;
+    return location == GW_NONE ? GW_NONE : s->all->ranks[location];
 }
 
-static enum gw_collective_role role_of(const struct gw_scanner *s, const struct gw_scan_track *t,
-                                       const struct gw_event *event)
+static void post_end(struct gw_scanner *s, uint32_t slot, const struct gw_end *end)
 {
-    switch (event->operation) {
-    case OTF2_COLLECTIVE_OP_BARRIER:
-        return GW_AT_BARRIER;
-    case OTF2_COLLECTIVE_OP_BCAST:
-    case OTF2_COLLECTIVE_OP_SCATTER:
-    case OTF2_COLLECTIVE_OP_SCATTERV:
-        return is_root(s, t, event) ? GW_GIVING_ROOT : GW_NEEDS_ROOT;
-    case OTF2_COLLECTIVE_OP_REDUCE:
-    case OTF2_COLLECTIVE_OP_GATHER:
-    case OTF2_COLLECTIVE_OP_GATHERV:
-        return is_root(s, t, event) ? GW_TAKING_ROOT : GW_FEEDS_ROOT;
-    case OTF2_COLLECTIVE_OP_ALLREDUCE:
-    case OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK:
-        return GW_NEEDS_ALL;
-    case OTF2_COLLECTIVE_OP_ALLGATHER:
-    case OTF2_COLLECTIVE_OP_ALLGATHERV:
-    case OTF2_COLLECTIVE_OP_ALLTOALL:
-        return t->call.depth && t->call.is.among_neighbours ? GW_NEEDS_SOME : GW_NEEDS_ALL;
-    default:
-        if (t->call.depth && t->call.is.kind == GW_REGION_STARTUP)
-            return GW_NEEDS_ALL;
-        return event->operation == OTF2_COLLECTIVE_OP_DESTROY_HANDLE ? GW_FREES : GW_NEEDS_SOME;
+    const struct gw_trace *trace = s->trace;
+    if (end->kind == GW_END_FENCE) {
+        uint32_t comm = trace->windows.at[end->comm];
+        bool alone = comm == GW_NONE || trace->comms.at[comm].groups->count < 2;
+        post(s, slot, GW_STEP_COLLECTIVE, end->flow,
+             alone ? GW_NONE : gw_window_comm(trace, end->comm), 0);
+    } else if (end->kind == GW_END_COLLECTIVE) {
+        const struct gw_trace_comm *comm = &trace->comms.at[end->comm];
+        bool alone = comm->groups[0].count + comm->groups[1].count < 2;
+        bool is_root = (end->flow == GW_FLOW_FROM_ROOT || end->flow == GW_FLOW_TO_ROOT) &&
+                       (comm->inter ? end->peer == OTF2_COLLECTIVE_ROOT_SELF
+                                    : rank_of(s, peer_of(s, end)) == s->rank);
+        post(s, slot, GW_STEP_COLLECTIVE, end->flow, alone ? GW_NONE : end->comm,
+             is_root ? GW_IS_ROOT : 0);
+    } else {
+        uint32_t peer = rank_of(s, peer_of(s, end));
+        post(s, slot, end->kind == GW_END_SEND ? GW_STEP_SEND : GW_STEP_RECEIVE,
+             gw_channel_of(end, s->rank, peer), peer == s->rank ? GW_NONE : peer, 0);
     }
 }
 
-static uint32_t post_collective(struct gw_scanner *s, struct gw_scan_track *t, uint32_t slot,
-                                const struct gw_event *event)
+/* A step is also held during a blocking call, while other threads and streams go on. The thread can
+ * post nothing else before that returns, so the operation may as well get a step of its own then.
+ */
+bool gw_scan_keeps_holding(struct gw_scanner *s, const struct gw_step *step, size_t waiting)
 {
-    const struct gw_trace_comm *comm = &s->trace->comms.at[event->subject];
-    bool alone = comm->groups[0].count + comm->groups[1].count < 2;
-    post(s, slot, GW_STEP_COLLECTIVE, role_of(s, t, event), alone ? GW_NONE : event->subject);
-    if (t->leads)
-        gw_scan_end_storm(s);
-    return slot;
-}
-
-static uint32_t post_fence(struct gw_scanner *s, uint32_t slot, const struct gw_event *event)
-{
-    uint32_t comm = s->trace->windows.at[event->subject];
-    bool alone = comm == GW_NONE || s->trace->comms.at[comm].groups->count < 2;
-    post(s, slot, GW_STEP_COLLECTIVE, GW_NEEDS_SOME,
-         alone ? GW_NONE : gw_window_comm(s->trace, event->subject));
-    return slot;
+    const struct gw_scan_slot *slot = &s->slots.at[step->slot];
+    struct gw_outcome outcome;
+    if (!slot->is_request)
+        return false;
+    if (!gw_lookahead_is_due(&s->requests, waiting, s->all->hold_limit) ||
+        !gw_lookahead_find(&s->ahead, &s->reader, slot->order, &outcome))
+        return true;
+    if (outcome.end.flags & GW_END_KNOWN)
+        post_end(s, step->slot, &outcome.end);
+    return false;
 }
 
 void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
                            const struct gw_event *event)
 {
-    uint32_t slot;
-    switch (event->kind) {
-    case GW_EVENT_SEND:
-    case GW_EVENT_RECV:
-        complete(s, t, post_message(s, t, open_slot(s, t), event, event->kind == GW_EVENT_SEND));
-        break;
-    case GW_EVENT_ISEND:
-        keep_request(s, event->id, post_message(s, t, open_slot(s, t), event, true));
-        break;
-    case GW_EVENT_IRECV_REQUEST:
-    case GW_EVENT_ICOLLECTIVE_REQUEST:
-        keep_request(s, event->id, open_slot(s, t));
-        break;
-    case GW_EVENT_IRECV:
-        complete(s, t, post_message(s, t, resume(s, t, event->id), event, false));
-        break;
-    case GW_EVENT_ISEND_COMPLETE:
-        if ((slot = take_request(s, event->id)) != GW_NONE)
-            complete(s, t, slot);
-        break;
-    case GW_EVENT_REQUEST_CANCELLED:
-        if ((slot = take_request(s, event->id)) != GW_NONE)
-            release(s, slot);
-        break;
-    case GW_EVENT_COLLECTIVE_END:
-        complete(s, t, post_collective(s, t, open_slot(s, t), event));
-        break;
-    case GW_EVENT_ICOLLECTIVE_COMPLETE:
-        complete(s, t, post_collective(s, t, resume(s, t, event->id), event));
-        break;
-    case GW_EVENT_RMA_COLLECTIVE_END:
-        complete(s, t, post_fence(s, open_slot(s, t), event));
-        break;
-    default:
-        break;
+    struct gw_request_news news = gw_requests_take(&s->requests, event, t->process, t->location,
+                                                   t->call.depth ? t->call.cls : GW_CLASS_FUNCTION);
+    if (news.replaced)
+        release(s, news.replaced->mark);
+    if (!news.steps)
+        return;
+    const struct gw_end *end = &news.request->end;
+    uint32_t slot =
+        news.steps &GW_POSTED ? news.request->mark = open_slot(s, t) : news.request->mark;
+    s->slots.at[slot].is_request = true;
+    s->slots.at[slot].order = end->order;
+    if (news.steps & GW_KNOWN) {
+        bool sends = end->kind == GW_END_SEND;
+        if (!s->slots.at[slot].is_settled)
+            post_end(s, slot, end);
+        if (sends || end->kind == GW_END_RECEIVE)
+            note_size(s, t, event->bytes, sends);
+        else if (end->kind == GW_END_COLLECTIVE && t->leads)
+            gw_scan_end_storm(s);
+        if (sends && gw_touches(&s->window, s->now, s->now))
+            count_send(s, peer_of(s, end), event->bytes);
     }
+    if (news.steps & GW_COMPLETED)
+        complete(s, t, slot);
+    else if (news.steps & GW_CANCELLED)
+        release(s, slot);
 }
 
 uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool returns)
 {
     struct gw_scan_call *call = &t->call;
     /* Older writers record no collective in MPI_Init and MPI_Finalize. */
-    if (call->is.kind == GW_REGION_STARTUP && !call->posted && returns && !s->trace->ours) {
+    if (gw_class_kind(call->cls) == GW_REGION_STARTUP && !call->posted && returns &&
+        !s->trace->ours) {
         uint32_t slot = open_slot(s, t);
-        post(s, slot, GW_STEP_COLLECTIVE, GW_NEEDS_ALL, gw_everyone_comm(s->trace));
+        post(s, slot, GW_STEP_COLLECTIVE, GW_FLOW_ALL, gw_everyone_comm(s->trace), 0);
         complete(s, t, slot);
     }
     if (call->batch && call->posted && !call->launched && call->correlation)
         gw_map_set(&s->batch_of, call->correlation, call->batch);
     if (call->slot != GW_NONE) {
-        s->slots.at[call->slot] = (struct gw_scan_request){.step = call->step};
+        s->slots.at[call->slot] = (struct gw_scan_slot){.step = call->step};
         release(s, call->slot);
     }
     uint32_t last = t->completed.count ? GW_LAST(t->completed) : GW_NONE;

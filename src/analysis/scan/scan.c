@@ -1,6 +1,4 @@
 /* scan.c - going through a rank's locations in the order of time */
-#include <fnmatch.h>
-
 #include "analysis/scan/scanner.h"
 #include "journal/counters.h"
 
@@ -23,32 +21,11 @@ static const enum gw_counter metric_counters[] = {
     [GW_SCAN_RUNNABLE] = GW_COUNTER_CPU_WAIT,
 };
 
-static struct gw_scan_region describe(const struct gw_trace_region *region, uint32_t first)
-{
-    return (struct gw_scan_region){region->kind,
-                                   gw_class_has(region->cls, GW_POLLS),
-                                   gw_class_has(region->cls, GW_AWAITS_GPU),
-                                   gw_class_has(region->cls, GW_COMMUNICATES),
-                                   region->cls == GW_CLASS_MPI_FINALIZE,
-                                   region->role == OTF2_REGION_ROLE_ARTIFICIAL,
-                                   gw_class_has(region->cls, GW_NEIGHBOURS),
-                                   first};
-}
-
 struct gw_scanners *gw_scanners_create(struct gw_study *study)
 {
     const struct gw_trace *trace = study->trace;
     struct gw_scanners *all = gw_zalloc(1, sizeof *all);
     all->study = study;
-    all->regions = gw_zalloc(trace->regions.count, sizeof *all->regions);
-    struct gw_map firsts = {0};
-    GW_EACH (region, trace->regions) {
-        uint64_t key = (uint64_t)(uintptr_t)region->name * GW_REGION_KIND_COUNT + region->kind;
-        if (gw_map_get(&firsts, key) == GW_NONE)
-            gw_map_set(&firsts, key, region - trace->regions.at);
-        all->regions[region - trace->regions.at] = describe(region, gw_map_get(&firsts, key));
-    }
-    gw_map_free(&firsts);
     all->metrics = gw_zalloc(trace->members.count, sizeof *all->metrics);
     GW_EACH (member, trace->members)
         for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_counters); i++)
@@ -67,24 +44,34 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     return all;
 }
 
+static inline uint32_t *place_of(const struct gw_scanner *s, uint64_t key)
+{
+    size_t i = gw_hash_word(0, key), mask = s->entry_places - 1;
+    while (s->entry_table[i & mask] &&
+           gw_entry_key(&s->tally.entries.at[s->entry_table[i & mask]]) != key)
+        i++;
+    return &s->entry_table[i & mask];
+}
+
+/* Every rank's table is in memory at once, and a struct gw_map would take four times as much. */
+static void grow_entry_table(struct gw_scanner *s)
+{
+    free(s->entry_table);
+    s->entry_places = GW_MAX(2 * s->entry_places, 64);
+    s->entry_table = gw_zalloc(s->entry_places, sizeof *s->entry_table);
+    for (uint32_t i = 1; i < s->tally.entries.count; i++)
+        *place_of(s, gw_entry_key(&s->tally.entries.at[i])) = i;
+}
+
 uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t region,
                        uint32_t site)
 {
-    uint64_t key = gw_entry_key(&(struct gw_entry){kind, region, .site = site});
-    __typeof__(*s->recent_entries) *recent =
-        &s->recent_entries[(region * 5 + site) % GW_LENGTH(s->recent_entries)];
-    if (recent->entry && recent->key == key)
-        return recent->entry;
-    recent->key = key;
-    recent->entry =
-        GW_FIND_OR_PUSH(&s->entries, key, s->tally.entries, {kind, region, .site = site});
-    return recent->entry;
-}
-
-static bool is_real_thread(const struct gw_trace_location *location)
-{
-    return fnmatch("Ranges [0-9]*", location->name, 0) &&
-           fnmatch("Samples of *", location->name, 0);
+    if (2 * s->tally.entries.count > s->entry_places)
+        grow_entry_table(s);
+    uint32_t *place = place_of(s, gw_entry_key(&(struct gw_entry){kind, region, .site = site}));
+    if (!*place)
+        *place = GW_PUSH(s->tally.entries, {kind, region, .site = site});
+    return *place;
 }
 
 /* The master thread, unless it leaves nearly all calls to another. A process that began before it
@@ -93,13 +80,13 @@ static void choose_leader(struct gw_scanner *s)
 {
     const struct gw_trace_location *master = &s->trace->locations.at[s->tracks.at->location];
     const struct gw_trace_location *busiest = master;
-    const struct gw_event *first = s->tracks.at->next;
+    const struct gw_event *first = s->reader.cursors->next;
     GW_EACH (track, s->tracks) {
         const struct gw_trace_location *other = &s->trace->locations.at[track->location];
-        bool earlier = other->group != master->group && first && track->next &&
-                       track->next->time < first->time;
-        if (other->kind == GW_TRACE_THREAD && other->events > busiest->events &&
-            is_real_thread(other) && !earlier)
+        const struct gw_event *own = s->reader.cursors[track - s->tracks.at].next;
+        bool earlier = other->group != master->group && first && own && own->time < first->time;
+        if (other->kind == GW_TRACE_THREAD && other->events > busiest->events && !other->made_up &&
+            !earlier)
             busiest = other;
     }
     bool quiet = master->events < QUIET_THREAD_EVENTS && busiest->events > 4 * QUIET_THREAD_EVENTS;
@@ -128,11 +115,10 @@ static struct gw_scanner *create(const struct gw_scanners *all, uint32_t rank)
         track->location = is->first_location + (track - s->tracks.at);
         track->is_stream = trace->locations.at[track->location].kind == GW_TRACE_STREAM;
         track->polls.until = -1;
-        track->events = gw_events_open(trace, track->location, all->buffer);
-        track->next = gw_events_next(track->events);
-        if (track->next)
-            gw_heap_add(&s->turns, (struct gw_turn){track->next->time, track - s->tracks.at});
+        track->process = trace->locations.at[track->location].group;
     }
+    gw_interleave_open(&s->reader, trace, is->first_location, is->location_count, all->buffer,
+                       all->study->error);
     choose_leader(s);
     return s;
 }
@@ -142,15 +128,17 @@ static void destroy(struct gw_scanner *s)
 {
     s->all->study->tallies[s->rank] = s->tally;
     GW_EACH (track, s->tracks) {
-        gw_events_close(track->events);
-        free(track->frames.at);
+        free(track->visits.at);
         free(track->completed.at);
     }
-    struct gw_map *maps[] = {&s->entries, &s->peers, &s->samples, &s->requests, &s->batch_of};
-    for (size_t i = 0; i < GW_LENGTH(maps); i++)
-        gw_map_free(maps[i]);
+    gw_lookahead_free(s->ahead);
+    gw_interleave_close(&s->reader);
+    gw_requests_free(&s->requests);
+    gw_map_free(&s->peers);
+    gw_map_free(&s->samples);
+    gw_map_free(&s->batch_of);
+    free(s->entry_table);
     free(s->tracks.at);
-    free(s->turns.at);
     free(s->steps.at);
     GW_POOL_FREE(s->slots);
     free(s);
@@ -162,7 +150,6 @@ void gw_scanners_free(struct gw_scanners *all)
         if (all->of_rank[rank])
             destroy(all->of_rank[rank]);
     free(all->of_rank);
-    free(all->regions);
     free(all->metrics);
     free(all->ranks);
     free(all);
@@ -238,12 +225,9 @@ static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t, bool
 static void leave_region(struct gw_scanner *s, struct gw_scan_track *t,
                          const struct gw_event *event)
 {
-    enum { SEARCH_DEPTH = 64 };
-    size_t depth = t->frames.count, lowest = depth - GW_MIN(depth, SEARCH_DEPTH);
-    while (depth > lowest && t->frames.at[depth - 1].region != event->subject)
-        depth--;
-    s->tally.mended += depth == lowest || depth < t->frames.count;
-    while (depth > lowest && t->frames.count >= depth)
+    size_t count = gw_visits_ended_by(&t->visits, event->subject);
+    s->tally.mended += count != 1;
+    while (count--)
         gw_scan_leave(s, t, event);
 }
 
@@ -261,18 +245,19 @@ static inline void take(struct gw_scanner *s, struct gw_scan_track *t, const str
         switch_recording(s, t, event->operation == OTF2_MEASUREMENT_ON);
     else if (event->kind != GW_EVENT_SAMPLE)
         gw_scan_communication(s, t, event);
-    else if (gw_scan_sees(s, s->now, s->now))
+    else if (gw_touches(&s->window, s->now, s->now))
         take_sample(s, event->subject);
 }
 
 static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
 {
-    s->tally.miscounted += t->taken != s->trace->locations.at[t->location].events;
+    s->tally.miscounted +=
+        s->reader.cursors[t - s->tracks.at].taken != s->trace->locations.at[t->location].events;
     if (t->is_stream) {
         gw_scan_end_operation(s, t);
         return;
     }
-    while (t->frames.count)
+    while (t->visits.count)
         gw_scan_leave(s, t, NULL);
     if (!t->leads)
         return;
@@ -290,9 +275,10 @@ static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
 
 static void take_next(struct gw_scanner *s)
 {
-    uint32_t index = s->turns.at->source;
+    uint32_t index = s->reader.turns.at->source;
     struct gw_scan_track *t = &s->tracks.at[index];
-    pass_time(s, t->next->time);
+    const struct gw_event *event = s->reader.cursors[index].next;
+    pass_time(s, event->time);
     if (t->leads && !s->began) {
         s->began = true;
         gw_scan_advance(s, GW_STEP_WORK, 0);
@@ -300,15 +286,9 @@ static void take_next(struct gw_scanner *s)
         s->tally.life.from = s->now;
         s->working = (struct gw_span){s->now, INT64_MAX};
     }
-    take(s, t, t->next);
-    t->taken++;
-    t->next = gw_events_next(t->events);
-    if (!t->next) {
-        gw_heap_remove_top(&s->turns);
+    take(s, t, event);
+    if (!gw_interleave_advance(&s->reader))
         end_track(s, t);
-    } else if (s->turns.count > 1) {
-        gw_heap_replace_top(&s->turns, (struct gw_turn){t->next->time, index});
-    }
 }
 
 void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
@@ -324,16 +304,18 @@ void gw_scan(struct gw_scanners *all, uint32_t rank, struct gw_steps *steps)
     GW_APPEND(s->steps, held.at, held.count);
     size_t ready = 0;
     uint64_t events = 0;
-    for (; s->turns.count && ready < all->batch && events < EVENTS_PER_STEP * all->batch;
+    for (; s->reader.turns.count && ready < all->batch && events < EVENTS_PER_STEP * all->batch;
          events++) {
         take_next(s);
-        /* A request that stays open for long must not keep all later steps in memory. */
         while (ready < s->steps.count &&
-               (!(s->steps.at[ready].flags & GW_HELD) || s->steps.count - ready > all->hold_limit))
+               (!(s->steps.at[ready].flags & GW_HELD) ||
+                (s->steps.count - ready > all->hold_limit &&
+                 !gw_scan_keeps_holding(s, &s->steps.at[ready], s->steps.count - ready))))
             ready++;
     }
     steps->events = events;
-    steps->last = !s->turns.count;
+    steps->failed = s->reader.failed;
+    steps->last = !s->reader.turns.count;
     ready = steps->last ? s->steps.count : ready;
     held.count = 0;
     GW_APPEND(held, s->steps.at + ready, s->steps.count - ready);

@@ -3,36 +3,24 @@
 #define GW_SCANNER_H
 
 #include "analysis/steps.h"
-#include "trace/events.h"
-#include "util/heap.h"
+#include "trace/lookahead.h"
 
 enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN_RUNNABLE };
 
 /* What all ranks' scans share, and only read. */
 struct gw_scanners {
     struct gw_study *study;
-    struct gw_scan_region {
-        uint8_t kind;
-        bool polls, blocks, communicates, is_startup_end, is_artificial, among_neighbours;
-        uint32_t first; /* of those with its name and kind: some writers define one for each rank */
-    } * regions;
     uint8_t *metrics; /* by member */
     uint32_t *ranks;  /* by location; GW_NONE if its rank was not recorded */
     size_t batch, hold_limit, buffer;
     struct gw_scanner **of_rank;
 };
 
-struct gw_scan_frame {
-    uint32_t region, entry;
-    int64_t start, inner;
-    bool continued;
-};
-
 /* The outermost call that a thread is in. */
 struct gw_scan_call {
     size_t depth; /* 0 if there is none */
     uint32_t entry;
-    struct gw_scan_region is;
+    enum gw_class cls;
     int64_t start, since, busy, busy_at_start; /* `busy` is at `since` */
     uint64_t correlation;
     uint64_t step; /* the one made at its start, which its first operation may take over */
@@ -42,12 +30,9 @@ struct gw_scan_call {
 };
 
 struct gw_scan_track {
-    struct gw_events *events;
-    const struct gw_event *next;
-    uint64_t taken;
-    uint32_t location;
+    uint32_t location, process;
     bool is_stream, leads;
-    GW_VEC(struct gw_scan_frame) frames;
+    gw_visits visits; /* their rows are entries */
 
     struct gw_scan_call call;
     GW_VEC(uint32_t) completed; /* slots that the call has ended */
@@ -65,11 +50,15 @@ struct gw_scan_track {
     } operation;
 };
 
-struct gw_scan_request {
+/* An operation from its posting until the replay is told of its end. */
+struct gw_scan_slot {
     uint64_t step;
     int64_t posted;
     uint32_t entry, batch;
-    bool is_posted; /* the replay will know its slot */
+    uint32_t order;  /* of its end */
+    bool is_request; /* else its call has posted nothing so far */
+    bool is_settled; /* its step has been filled in */
+    bool is_posted;  /* the replay will know the slot */
 };
 
 struct gw_scanner {
@@ -80,12 +69,10 @@ struct gw_scanner {
     struct gw_tally tally;
     GW_VEC(struct gw_scan_track) tracks;
     const struct gw_scan_track *leader; /* NULL if the rank has no thread */
-    gw_heap turns;
-    struct gw_map entries, peers, samples;
-    struct {
-        uint64_t key;
-        uint32_t entry; /* 0 if unused */
-    } recent_entries[32];
+    struct gw_interleave reader;
+    struct gw_map peers, samples;
+    uint32_t *entry_table; /* a hash table of the entries' indices; 0 marks a free place */
+    size_t entry_places;
 
     /* The steps not yet handed over. The first has the number `first_step`. */
     gw_step_list steps;
@@ -101,8 +88,9 @@ struct gw_scanner {
     struct gw_span working;             /* between MPI_Init and MPI_Finalize, as far as is known */
     uint32_t running[GW_SCAN_CCL + 1];
 
-    GW_POOL(struct gw_scan_request) slots;
-    struct gw_map requests;
+    GW_POOL(struct gw_scan_slot) slots;
+    struct gw_requests requests; /* their marks are slots */
+    struct gw_lookahead *ahead;
     uint32_t batches;
     struct gw_map batch_of; /* by correlation id */
 
@@ -117,11 +105,6 @@ struct gw_scanner {
         int64_t run_from, run_ns;
     } idle;
 };
-
-static inline bool gw_scan_sees(const struct gw_scanner *s, int64_t from, int64_t to)
-{
-    return to >= s->window.from && from <= s->window.to;
-}
 
 static inline int64_t gw_scan_busy(const struct gw_scanner *s)
 {
@@ -167,6 +150,9 @@ uint32_t gw_scan_activity(const struct gw_scan_track *t, uint32_t next_entry);
 void gw_scan_begin_mpi(struct gw_scanner *s, struct gw_scan_track *t, struct gw_step *step);
 void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
                            const struct gw_event *event);
+
+/* Whether a step that is held back must go on waiting, with so many behind it. */
+bool gw_scan_keeps_holding(struct gw_scanner *s, const struct gw_step *step, size_t waiting);
 
 /* Ends what the call has completed, but for one slot, which it returns; or GW_NONE. */
 uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool returns);

@@ -55,15 +55,6 @@ static void begin(struct gw_scanner *s, struct gw_scan_track *t, const struct gw
     step->flags = doing == GW_SCAN_KERNEL ? GW_COMPUTES : 0;
 }
 
-static void count(struct gw_scanner *s, uint32_t index, int64_t start)
-{
-    struct gw_entry *entry = &s->tally.entries.at[index];
-    int64_t length = gw_clipped(&s->window, start, s->now);
-    entry->calls += gw_scan_sees(s, start, s->now);
-    entry->total += length;
-    entry->self += length;
-}
-
 void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t)
 {
     if (!t->doing)
@@ -79,7 +70,8 @@ void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t)
         step->exposed = s->tally.states[GW_STATE_COPIES] - t->operation.exposed;
         s->tally.exposed_copies.count += step->exposed > 0;
         gw_loss_note(&s->tally.exposed_copies, step->exposed, (struct gw_span){start, s->now});
-        count(s, t->operation.entry, start);
+        gw_totals_add(&s->tally.entries.at[t->operation.entry].totals,
+                      (struct gw_totals){gw_touches(&s->window, start, s->now), length, length});
     }
     if (t->doing != GW_SCAN_CCL)
         s->tally.entries.at[t->operation.entry].spent[0] += length;
@@ -95,20 +87,22 @@ void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t)
 static void enter_kernel(struct gw_scanner *s, struct gw_scan_track *t,
                          const struct gw_event *event)
 {
-    const struct gw_scan_region *region = &s->all->regions[event->subject];
-    uint32_t entry = gw_scan_entry(s, region->is_artificial ? GW_ENTRY_CALL : GW_ENTRY_KERNEL,
-                                   region->first, GW_NONE);
-    GW_PUSH(t->frames, {event->subject, entry, s->now, 0, false});
+    const struct gw_trace_region *region = &s->trace->regions.at[event->subject];
+    bool is_artificial = region->role == OTF2_REGION_ROLE_ARTIFICIAL;
+    uint32_t entry =
+        gw_scan_entry(s, is_artificial ? GW_ENTRY_CALL : GW_ENTRY_KERNEL, region->first, GW_NONE);
+    gw_visit_begin(&t->visits, event->subject, entry, s->now, false);
     /* Score-P can fill a stream's gaps with a region of its own. */
-    if (region->is_artificial)
+    if (is_artificial)
         return;
-    if (gw_scan_sees(s, s->now, s->now))
+    if (gw_touches(&s->window, s->now, s->now))
         s->tally.entries.at[entry].size +=
             gw_event_number(s->trace, event, GW_ATTRIBUTE_GRID_X, 0) *
             gw_event_number(s->trace, event, GW_ATTRIBUTE_GRID_Y, 1) *
             gw_event_number(s->trace, event, GW_ATTRIBUTE_GRID_Z, 1);
     gw_scan_end_operation(s, t);
-    begin(s, t, event, region->communicates ? GW_SCAN_CCL : GW_SCAN_KERNEL, entry);
+    begin(s, t, event, gw_class_has(region->cls, GW_COMMUNICATES) ? GW_SCAN_CCL : GW_SCAN_KERNEL,
+          entry);
 }
 
 static void begin_copy(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
@@ -121,7 +115,7 @@ static void begin_copy(struct gw_scanner *s, struct gw_scan_track *t, const stru
     if (in_kernel && direction == GW_DIRECTION_FILL)
         return;
     uint32_t entry = gw_scan_entry(s, GW_ENTRY_COPY, GW_NONE, direction);
-    if (gw_scan_sees(s, s->now, s->now))
+    if (gw_touches(&s->window, s->now, s->now))
         s->tally.entries.at[entry].size += event->bytes;
     if (in_kernel) {
         /* The kernel that has just begun is the runtime's way to copy. */
@@ -141,10 +135,11 @@ void gw_scan_stream(struct gw_scanner *s, struct gw_scan_track *t, const struct 
         enter_kernel(s, t, event);
         break;
     case GW_EVENT_LEAVE:
-        s->tally.mended += !t->frames.count;
-        if (t->frames.count) {
-            const struct gw_scan_frame *frame = &t->frames.at[--t->frames.count];
-            count(s, frame->entry, frame->start);
+        s->tally.mended += !t->visits.count;
+        if (t->visits.count) {
+            struct gw_entry *entry = &s->tally.entries.at[GW_LAST(t->visits).row];
+            gw_totals_add(&entry->totals,
+                          gw_visit_end(&t->visits, s->now, (struct gw_folded){0}, &s->window));
             if (t->doing != GW_SCAN_COPY)
                 gw_scan_end_operation(s, t);
         }

@@ -62,14 +62,14 @@ static void on_end(void *self, const struct gw_slice *slice)
 {
     struct detailer *d = self;
     struct list *list = &d->slices[slice->location - d->first_location];
-    bool folded = slice->inside != slice->end - slice->start;
+    bool folded = slice->totals.total != slice->end - slice->start;
     gw_put_number(&list->bytes, slice->depth);
     gw_put_number(&list->bytes, gw_page_region(d->page, slice->name));
     gw_put_number(&list->bytes, slice->end - list->last_end);
     gw_put_number(&list->bytes, slice->end - slice->start);
-    gw_put_number(&list->bytes, 2 * slice->calls + folded);
+    gw_put_number(&list->bytes, 2 * slice->totals.calls + folded);
     if (folded)
-        gw_put_number(&list->bytes, slice->inside);
+        gw_put_number(&list->bytes, slice->totals.total);
     put_fields(d, &list->bytes, slice);
     list->last_end = slice->end;
     take_room(d, slice->end);

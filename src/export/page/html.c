@@ -5,27 +5,30 @@
 
 #include "export/page/assets.h"
 #include "export/page/parts.h"
+#include "util/file.h"
 
-static void put_base64(FILE *file, const void *data, size_t size)
+/* The caller owns the result, which is NULL if it would be too long. */
+static char *base64(const void *data, size_t size)
 {
     size_t room = size / 3 * 4 + 8;
     char *text = gw_zalloc(room, 1);
-    if (b64_ntop(data, size, text, room) < 0)
-        gw_die("the page would be too large; lower --detail");
-    fputs(text, file);
+    if (b64_ntop(data, size, text, room) >= 0)
+        return text;
     free(text);
+    return NULL;
 }
 
-static void put_packed(FILE *file, const char *id, const void *data, size_t size)
+static bool put_packed(FILE *file, const char *id, const void *data, size_t size)
 {
     uLongf packed_size = compressBound(size);
     Bytef *packed = gw_realloc(NULL, packed_size, 1);
-    if (compress(packed, &packed_size, data, size) != Z_OK)
-        gw_die("out of memory");
-    fprintf(file, "<script type=\"text/plain\" id=\"%s\">", id);
-    put_base64(file, packed, packed_size);
-    fputs("</script>\n", file);
+    char *text =
+        compress(packed, &packed_size, data, size) == Z_OK ? base64(packed, packed_size) : NULL;
+    bool fits = text;
+    fprintf(file, "<script type=\"text/plain\" id=\"%s\">%s</script>\n", id, fits ? text : "");
+    free(text);
     free(packed);
+    return fits;
 }
 
 static const char *asset(const char *name)
@@ -39,29 +42,30 @@ static const char *asset(const char *name)
 /* An import map lets the modules stay as they are, with no bundler. */
 static void put_modules(FILE *file)
 {
-    const char *separator = "";
-    fputs("<script type=\"importmap\">{\"imports\":{", file);
+    json_t *imports = json_object(), *map = json_pack("{so}", "imports", imports);
     for (const struct gw_asset *module = gw_assets; module->name; module++) {
-        if (strcmp(strrchr(module->name, '.'), ".js"))
-            continue;
-        fprintf(file, "%s\n\"viewer/%s\":\"data:text/javascript;base64,", separator, module->name);
-        put_base64(file, module->text, strlen((const char *)module->text));
-        putc('"', file);
-        separator = ",";
+        char *text = base64(module->text, strlen((const char *)module->text));
+        if (!strcmp(strrchr(module->name, '.'), ".js"))
+            json_object_set_new(imports, GW_PATH("viewer/%s", module->name),
+                                json_sprintf("data:text/javascript;base64,%s", text));
+        free(text);
     }
-    fputs("}}</script>\n<script type=\"module\">import 'viewer/main.js';</script>\n", file);
+    fputs("<script type=\"importmap\">", file);
+    json_dumpf(map, file, JSON_INDENT(1));
+    fputs("</script>\n<script type=\"module\">import 'viewer/main.js';</script>\n", file);
+    json_decref(map);
 }
 
-void gw_page_write_html(FILE *file, const json_t *facts, const gw_buffer *bytes)
+void gw_page_write_html(FILE *file, const json_t *facts, const gw_buffer *bytes,
+                        struct gw_error *error)
 {
     char *text = json_dumps(facts, JSON_COMPACT);
-    if (!text)
-        gw_die("out of memory");
     const char *page = asset("page.html"), *body = strstr(page, "</head>");
     fprintf(file, "%.*s<style>\n%s</style>\n%s", (int)(body - page), page, asset("style.css"),
             body);
-    put_packed(file, "packed-facts", text, strlen(text));
-    put_packed(file, "packed-events", bytes->at, bytes->count);
+    if (!text || !put_packed(file, "packed-facts", text, strlen(text)) ||
+        !put_packed(file, "packed-events", bytes->at, bytes->count))
+        gw_fail(error, "the page would be too large; lower --detail");
     put_modules(file);
     fputs("</body>\n</html>\n", file);
     free(text);

@@ -140,7 +140,7 @@ static void describe_lists(struct gw_page *page, json_t *facts, bool reduced)
     GW_EACH (rank, source->ranks) {
         size_t index = rank - source->ranks.at;
         json_array_append_new(ranks, json_pack("{si ss si}", "rank", rank->rank, "node",
-                                               gw_source_node(source, rank->first_location),
+                                               gw_trace_node(source->trace, rank->first_location),
                                                "oddness", (int)(1e4 * page->oddness[index])));
         EACH_LANE (lane, page, rank)
             if (lane->index != GW_NONE)
@@ -206,7 +206,12 @@ static void free_page(struct gw_page *page)
 
 void gw_write_page(struct gw_source *source, struct gw_outputs *outputs, uint64_t detail)
 {
-    json_t *report = gw_report(source->trace, &source->window, GW_NO_DEADLINE);
+    struct gw_document *document =
+        gw_failed(source->error) ? NULL : gw_report(source->trace, &source->window, source->error);
+    if (!document)
+        return;
+    json_t *report = json_incref(document->json); /* the page has none of its long tables */
+    gw_document_free(document);
     struct gw_page page = {
         source,
         source->window,
@@ -235,9 +240,9 @@ void gw_write_page(struct gw_source *source, struct gw_outputs *outputs, uint64_
 
     json_t *facts = describe(&page, report, reduced);
     FILE *file = gw_outputs_create(outputs, ".html");
-    gw_page_write_html(file, facts, &page.bytes);
+    gw_page_write_html(file, facts, &page.bytes, source->error);
     gw_outputs_finish(outputs, file, ".html");
-    if (reduced)
+    if (reduced && !gw_failed(source->error))
         gw_warn(
             "the page shows most ranks in bins of %s; --from, --to and --ranks choose a part to "
             "see in full",

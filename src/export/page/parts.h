@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "export/buffer.h"
-#include "export/page/page.h"
+#include "export/formats.h"
 
 /* A cell's shares count fiftieths: finer ones would be noise that does not compress. */
 enum { GW_FULL_SHARE = 50 };
@@ -101,7 +101,8 @@ void gw_page_add_to_envelope(struct gw_page *page, uint32_t series, int64_t from
 /* Puts the envelopes in the page's bytes, if `reduced`, and frees the counters. */
 json_t *gw_page_finish_counters(struct gw_page *page, bool reduced);
 
-void gw_page_write_html(FILE *file, const json_t *facts, const gw_buffer *bytes);
+void gw_page_write_html(FILE *file, const json_t *facts, const gw_buffer *bytes,
+                        struct gw_error *error);
 
 static inline uint32_t gw_page_bin(const struct gw_page *page, int64_t time)
 {

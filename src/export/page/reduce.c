@@ -46,21 +46,21 @@ static uint64_t part_before(const struct gw_slice *slice, int64_t time, uint64_t
 static void add_to_totals(struct reducer *r, const struct gw_slice *slice)
 {
     const struct gw_page *page = r->page;
-    bool spread = slice->calls > 1 && slice->end > slice->start;
+    bool spread = slice->totals.calls > 1 && slice->end > slice->start;
     uint32_t last = gw_page_bin(page, GW_MIN(slice->end, page->window.to));
     for (uint32_t bin = gw_page_bin(page, GW_MAX(slice->start - 1, page->window.from)); bin <= last;
          bin++) {
         int64_t from = gw_page_edge(page, bin), to = gw_page_edge(page, bin + 1);
-        int64_t time =
-            part_before(slice, to, slice->inside) - part_before(slice, from, slice->inside);
+        int64_t time = part_before(slice, to, slice->totals.total) -
+                       part_before(slice, from, slice->totals.total);
         struct total *total = total_of(r, bin, slice->name);
         if (spread)
-            total->calls +=
-                part_before(slice, to, slice->calls) - part_before(slice, from, slice->calls);
+            total->calls += part_before(slice, to, slice->totals.calls) -
+                            part_before(slice, from, slice->totals.calls);
         else if (slice->start > from)
-            total->calls += slice->calls;
+            total->calls += slice->totals.calls;
         else
-            total->carried += slice->calls;
+            total->carried += slice->totals.calls;
         total->time += time;
         total->self += time;
         if (slice->parent != GW_NONE)

@@ -1,114 +1,100 @@
-/* messages.c - numbering the ends of messages, so that each rank finds the link on its own
+/* messages.c - naming the ends of messages, so that each rank finds the link on its own
  *
- * MPI pairs the nth send and the nth receive that were posted with the same ranks, communicator and
- * tag. A receive tells those only when it completes, so ends wait in the order of posting. */
+ * A receive tells its channel only when it completes, and a send may yet be cancelled. So ends wait
+ * here in the order of their posting. */
 #include "export/walk/walker.h"
-#include "util/hash.h"
+#include "trace/channels.h"
 
-static void hand_on(struct gw_walker *w, struct gw_walk_request *request)
+enum { MOST_WAITING = 4096 };
+
+static void hand_on(struct gw_walker *w, const struct gw_outcome *outcome)
 {
-    struct gw_message_end *end = &request->end;
-    if (!request->seen || request->state == GW_WALK_DROPPED)
+    const struct gw_trace *trace = w->source->trace;
+    const struct gw_end *end = &outcome->end;
+    if (!(end->flags & GW_END_KNOWN) || outcome->cancelled)
         return;
-    if (w->sink->links && request->ordered && end->peer >= 0) {
-        int32_t own = w->source->trace->locations.at[end->location].rank;
-        uint64_t ranks = end->sends ? gw_pair(own, end->peer) : gw_pair(end->peer, own);
-        uint64_t channel = gw_hash_word(gw_hash_word(2, ranks), gw_pair(end->comm, end->tag));
-        end->link = gw_hash_word(channel, gw_map_visit(&w->channel_counts, channel + end->sends));
-    }
-    if (end->time >= w->source->window.from && end->time <= w->source->window.to)
-        w->sink->message(w->sink->self, end);
+    bool sends = end->kind == GW_END_SEND;
+    struct gw_message_end message = {outcome->location,
+                                     sends,
+                                     gw_walk_peer(trace, end->comm, end->location, end->peer),
+                                     end->comm,
+                                     end->tag,
+                                     sends ? end->posted : end->done,
+                                     .bytes = outcome->bytes};
+    if (w->sink->links && !(end->flags & GW_END_AFTER_GAP) && message.peer >= 0)
+        message.link = gw_channel_name_end(
+            &w->channel_counts,
+            gw_channel_of(end, trace->locations.at[end->location].rank, message.peer), sends);
+    if (gw_touches(&w->source->window, message.time, message.time))
+        w->sink->message(w->sink->self, &message);
 }
 
-static void drain(struct gw_walker *w)
+/* Whether the oldest end is as it will stay. */
+static bool settle_oldest(struct gw_walker *w)
 {
-    while (w->oldest < w->requests.count && w->requests.at[w->oldest].state != GW_WALK_OPEN)
-        hand_on(w, &w->requests.at[w->oldest++]);
-    if (!w->oldest || w->oldest < w->requests.count / 2)
-        return;
-    w->requests.count -= w->oldest;
-    memmove(w->requests.at, w->requests.at + w->oldest, w->requests.count * sizeof *w->requests.at);
-    w->forgotten += w->oldest;
-    w->oldest = 0;
+    struct gw_walk_posting *oldest = &w->postings.at[w->oldest];
+    struct gw_outcome outcome;
+    if (!oldest->is_open)
+        return true;
+    if (!gw_lookahead_is_due(&w->requests, w->postings.count - w->oldest, MOST_WAITING) ||
+        !gw_lookahead_find(&w->ahead, &w->reader, oldest->outcome.end.order, &outcome))
+        return false;
+    if (oldest->outcome.end.kind == GW_END_SEND)
+        oldest->outcome.cancelled = outcome.cancelled;
+    else
+        oldest->outcome = outcome;
+    return true;
 }
 
-static uint64_t key_of(const struct gw_walker *w, uint32_t location, const struct gw_event *event)
+/* NULL if it was never kept, or has been handed on. */
+static struct gw_walk_posting *posting_of(const struct gw_walker *w,
+                                          const struct gw_request *request)
 {
-    return gw_hash_word(w->source->trace->locations.at[location].group, event->id);
-}
-
-/* Takes the open request that an event names out of the map; NULL if there is none. */
-static struct gw_walk_request *claim(struct gw_walker *w, uint64_t key)
-{
-    uint32_t number = gw_map_get(&w->request_of, key);
-    if (number == GW_NONE)
-        return NULL;
-    gw_map_remove(&w->request_of, key);
-    struct gw_walk_request *request = &w->requests.at[(number - w->forgotten) & INT32_MAX];
-    request->state = GW_WALK_DONE;
-    return request;
-}
-
-static struct gw_walk_request *post(struct gw_walker *w, int state)
-{
-    GW_PUSH(w->requests, {.state = state, .ordered = !w->missed});
-    return &GW_LAST(w->requests);
-}
-
-static struct gw_walk_request *post_open(struct gw_walker *w, uint64_t key)
-{
-    claim(w, key);
-    gw_map_set(&w->request_of, key, (w->forgotten + w->requests.count) & INT32_MAX);
-    return post(w, GW_WALK_OPEN);
+    uint64_t index = request ? request->mark - w->forgotten : UINT64_MAX;
+    return index >= w->oldest && index < w->postings.count ? &w->postings.at[index] : NULL;
 }
 
 void gw_walk_message(struct gw_walker *w, uint32_t location, const struct gw_event *event)
 {
-    struct gw_walk_request *request;
-    switch (event->kind) {
-    case GW_EVENT_SEND:
-    case GW_EVENT_RECV:
-        request = post(w, GW_WALK_DONE);
-        break;
-    case GW_EVENT_ISEND:
-        request = post_open(w, key_of(w, location, event));
-        break;
-    case GW_EVENT_IRECV:
-        request = claim(w, key_of(w, location, event));
-        request = request ? request : post(w, GW_WALK_DONE);
-        break;
-    case GW_EVENT_IRECV_REQUEST:
-        if (w->sink->links)
-            post_open(w, key_of(w, location, event));
+    if (gw_source_on_stream(w->source, location))
         return;
-    case GW_EVENT_ISEND_COMPLETE:
-    case GW_EVENT_REQUEST_CANCELLED:
-        request = claim(w, key_of(w, location, event));
-        if (request && event->kind == GW_EVENT_REQUEST_CANCELLED)
-            request->state = GW_WALK_DROPPED;
-        drain(w);
-        return;
-    default:
-        return;
+    struct gw_request_news news =
+        gw_requests_take(&w->requests, event, w->source->trace->locations.at[location].group,
+                         location, GW_CLASS_FUNCTION);
+    struct gw_walk_posting *posting = posting_of(w, news.replaced);
+    if (posting)
+        posting->is_open = false;
+    if (news.steps & GW_POSTED) {
+        enum gw_end_kind kind = news.request->end.kind;
+        bool wanted = (kind == GW_END_SEND || (kind == GW_END_RECEIVE && w->sink->links)) &&
+                      event->time <= w->source->window.to;
+        news.request->mark =
+            wanted ? w->forgotten + GW_PUSH(w->postings, {.is_open = true}) : UINT64_MAX;
     }
-    request->seen = true;
-    request->end = (struct gw_message_end){
-        location,
-        event->kind == GW_EVENT_SEND || event->kind == GW_EVENT_ISEND,
-        gw_walk_peer(w->source->trace, event->subject, location, event->peer),
-        event->subject,
-        event->tag,
-        event->time,
-        .bytes = event->bytes,
-    };
-    drain(w);
+    if ((posting = posting_of(w, news.request))) {
+        posting->is_open = !(news.steps & (GW_COMPLETED | GW_CANCELLED));
+        posting->outcome.end = news.request->end;
+        posting->outcome.cancelled = news.steps & GW_CANCELLED;
+        if (news.steps & GW_KNOWN)
+            posting->outcome =
+                (struct gw_outcome){news.request->end, location, event->bytes, false};
+    }
+    while (w->oldest < w->postings.count && settle_oldest(w))
+        hand_on(w, &w->postings.at[w->oldest++].outcome);
+    if (!w->oldest || w->oldest < w->postings.count / 2)
+        return;
+    w->postings.count -= w->oldest;
+    memmove(w->postings.at, w->postings.at + w->oldest, w->postings.count * sizeof *w->postings.at);
+    w->forgotten += w->oldest;
+    w->oldest = 0;
 }
 
 void gw_walk_end_messages(struct gw_walker *w)
 {
-    while (w->oldest < w->requests.count)
-        hand_on(w, &w->requests.at[w->oldest++]);
-    free(w->requests.at);
-    gw_map_free(&w->request_of);
+    while (w->oldest < w->postings.count)
+        hand_on(w, &w->postings.at[w->oldest++].outcome);
+    free(w->postings.at);
+    gw_lookahead_free(w->ahead);
+    gw_requests_free(&w->requests);
     gw_map_free(&w->channel_counts);
 }

@@ -1,8 +1,6 @@
 /* slices.c - reading locations side by side, and pairing the starts and ends of their slices */
 #include "export/walk/walker.h"
 #include "util/command.h"
-#include "util/hash.h"
-#include "util/heap.h"
 #include "util/progress.h"
 #include "util/text.h"
 
@@ -10,14 +8,14 @@ enum { BUFFER_BYTES = 256 << 10 };
 
 static struct gw_walk_frame *top(struct gw_walk_lane *lane)
 {
-    return lane->depth ? &lane->frames.at[lane->depth - 1] : NULL;
+    return lane->visits.count ? &lane->frames.at[lane->visits.count - 1] : NULL;
 }
 
 /* A slice's `begin` waits for the parameters that follow its Enter, and for the window. */
 static void announce(struct gw_walker *w, struct gw_walk_lane *lane, int64_t time)
 {
     const struct gw_window *window = &w->source->window;
-    for (; lane->announced < lane->depth && time >= window->from; lane->announced++) {
+    for (; lane->announced < lane->visits.count && time >= window->from; lane->announced++) {
         struct gw_walk_frame *frame = &lane->frames.at[lane->announced];
         frame->announced = frame->slice.start <= window->to;
         if (frame->announced && w->sink->begin)
@@ -29,22 +27,23 @@ static void enter(struct gw_walker *w, struct gw_walk_lane *lane, uint32_t name,
                   const struct gw_event *event)
 {
     const struct gw_source *source = w->source;
-    uint32_t parent = lane->depth ? top(lane)->slice.name : GW_NONE;
-    if (lane->depth == lane->frames.count)
+    uint32_t parent = lane->visits.count ? top(lane)->slice.name : GW_NONE;
+    if (lane->visits.count == lane->frames.count)
         GW_PUSH(lane->frames, {.transfer = 0});
-    struct gw_walk_frame *frame = &lane->frames.at[lane->depth];
+    struct gw_walk_frame *frame = &lane->frames.at[lane->visits.count];
     const struct gw_value *link =
         gw_event_attribute(source->trace, event, GW_ATTRIBUTE_CORRELATION);
     frame->slice = (struct gw_slice){
         lane->location,
         name,
-        lane->depth++,
+        lane->visits.count,
         parent,
         event->time,
-        .calls = !gw_event_attribute(source->trace, event, GW_ATTRIBUTE_CONTINUED),
         .thread = lane->thread,
         .fields = frame->slice.fields,
     };
+    gw_visit_begin(&lane->visits, name, 0, event->time,
+                   gw_event_attribute(source->trace, event, GW_ATTRIBUTE_CONTINUED));
     frame->slice.fields.count = 0;
     frame->transfer = event->id;
     frame->announced = false;
@@ -61,45 +60,34 @@ static void leave(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
     announce(w, lane, lane->now);
     struct gw_walk_frame *frame = top(lane);
     struct gw_slice *slice = &frame->slice;
-    lane->depth--;
-    lane->announced = GW_MIN(lane->announced, lane->depth);
+    slice->end = lane->now;
+    slice->totals =
+        gw_visit_end(&lane->visits, lane->now, gw_event_folded(w->source->trace, event), NULL);
+    lane->announced = GW_MIN(lane->announced, lane->visits.count);
     if (!frame->announced || !w->sink->end)
         return;
-    slice->end = lane->now;
-    slice->inside = slice->end - slice->start;
-    if (event && event->attribute_count) {
-        const struct gw_value *calls =
-            gw_event_attribute(w->source->trace, event, GW_ATTRIBUTE_FOLDED_CALLS);
-        const struct gw_value *time =
-            gw_event_attribute(w->source->trace, event, GW_ATTRIBUTE_FOLDED_TIME);
-        if (calls && time) {
-            slice->calls = calls->number;
-            slice->inside = GW_MIN(time->number, (uint64_t)slice->inside);
-        }
-        if (w->sink->fields)
-            gw_walk_note(w, slice, event);
-    }
+    if (event && w->sink->fields)
+        gw_walk_note(w, slice, event);
     w->sink->end(w->sink->self, slice);
 }
 
-static bool ends(const struct gw_walker *w, const struct gw_walk_frame *frame,
-                 const struct gw_event *event)
+/* Ends `count` slices, of which the event names the outermost: a faulty archive left the rest open.
+ */
+static void leave_several(struct gw_walker *w, struct gw_walk_lane *lane, size_t count,
+                          const struct gw_event *event)
 {
-    if (event->kind == GW_EVENT_LEAVE)
-        return frame->slice.name == w->source->name_of[event->subject];
-    return w->source->names.at[frame->slice.name].group == GW_GROUP_COPY &&
-           frame->transfer == event->id;
+    while (count--)
+        leave(w, lane, count ? NULL : event);
 }
 
-/* Ends the slice that the event names, and all that a faulty archive left open in it. */
-static void leave_to(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
+static void end_copy(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
 {
-    enum { MOST_LEFT_OPEN = 1000 };
-    for (uint32_t depth = lane->depth; depth-- && lane->depth - depth < MOST_LEFT_OPEN;) {
-        if (ends(w, &lane->frames.at[depth], event)) {
-            while (lane->depth > depth + 1)
-                leave(w, lane, NULL);
-            leave(w, lane, event);
+    enum { MOST_AT_ONCE = 1000 };
+    for (size_t count = 1; count <= GW_MIN(lane->visits.count, MOST_AT_ONCE); count++) {
+        const struct gw_walk_frame *frame = &lane->frames.at[lane->visits.count - count];
+        if (w->source->names.at[frame->slice.name].group == GW_GROUP_COPY &&
+            frame->transfer == event->id) {
+            leave_several(w, lane, count, event);
             return;
         }
     }
@@ -132,7 +120,7 @@ static void link_by_callsite(struct gw_walker *w, struct gw_slice *slice, uint64
     uint64_t site = gw_hash_word(w->source->trace->locations.at[slice->location].rank, callsite);
     uint64_t side = site + gw_source_on_stream(w->source, slice->location);
     uint32_t earlier = gw_map_visit(&w->callsite_counts, side);
-    slice->link = w->missed ? 0 : gw_hash_word(site, earlier);
+    slice->link = w->requests.had_gap ? 0 : gw_hash_word(site, earlier);
 }
 
 static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
@@ -161,7 +149,7 @@ static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
 
 static void end_pause(struct gw_walker *w, struct gw_walk_lane *lane)
 {
-    if (lane->depth && top(lane)->slice.name == GW_NAME_OFF)
+    if (lane->visits.count && top(lane)->slice.name == GW_NAME_OFF)
         leave(w, lane, NULL);
 }
 
@@ -174,7 +162,8 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
         enter(w, lane, w->source->name_of[event->subject], event);
         return true;
     case GW_EVENT_LEAVE:
-        leave_to(w, lane, event);
+        leave_several(w, lane,
+                      gw_visits_ended_by(&lane->visits, w->source->name_of[event->subject]), event);
         return true;
     case GW_EVENT_RMA_PUT:
     case GW_EVENT_RMA_GET:
@@ -184,10 +173,10 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
         return true;
     case GW_EVENT_RMA_COMPLETE:
     case GW_EVENT_RMA_COMPLETE_NON_BLOCKING:
-        leave_to(w, lane, event);
+        end_copy(w, lane, event);
         return true;
     case GW_EVENT_MEASUREMENT:
-        w->missed |= event->operation == OTF2_MEASUREMENT_OFF && !w->source->all_messages;
+        gw_walk_message(w, lane->location, event);
         end_pause(w, lane);
         if (event->operation == OTF2_MEASUREMENT_OFF)
             enter(w, lane, GW_NAME_OFF, event);
@@ -203,7 +192,7 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
         lane->thread = gw_event_number(w->source->trace, event, GW_ATTRIBUTE_THREAD_ID, 0);
         return true;
     case GW_EVENT_METRIC:
-        if (lane->depth && gw_source_on_stream(w->source, lane->location))
+        if (lane->visits.count && gw_source_on_stream(w->source, lane->location))
             return false;
         if (w->sink->counter)
             gw_walk_metric(w, lane, event);
@@ -216,32 +205,34 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
 static void take(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event)
 {
     lane->now = event->time;
-    if (event->kind < GW_EVENT_PARAMETER_STRING || event->kind > GW_EVENT_PARAMETER_UNSIGNED)
+    if (event->kind != GW_EVENT_PARAMETER_STRING && event->kind != GW_EVENT_PARAMETER_INT &&
+        event->kind != GW_EVENT_PARAMETER_UNSIGNED)
         announce(w, lane, event->time);
-    else if (event->subject == w->source->callsite && w->sink->links && lane->depth &&
+    else if (event->subject == w->source->callsite && w->sink->links && lane->visits.count &&
              !top(lane)->slice.link)
         link_by_callsite(w, &top(lane)->slice, event->id);
     if (shape(w, lane, event))
         return;
     if (w->sink->message)
         gw_walk_message(w, lane->location, event);
-    if (w->sink->fields && lane->depth)
+    if (w->sink->fields && lane->visits.count)
         gw_walk_note(w, &top(lane)->slice, event);
 }
 
 /* Whether all that reaches into the window has been handed on. */
 static bool is_past(const struct gw_walker *w, const struct gw_walk_lane *lane)
 {
-    return lane->now > w->source->window.to && (!lane->depth || !lane->frames.at->announced) &&
-           w->oldest == w->requests.count && !lane->samples.count;
+    return lane->now > w->source->window.to &&
+           (!lane->visits.count || !lane->frames.at->announced) && w->oldest == w->postings.count &&
+           !lane->samples.count;
 }
 
 static void close_lane(struct gw_walker *w, struct gw_walk_lane *lane)
 {
-    while (lane->depth)
+    while (lane->visits.count)
         leave(w, lane, NULL);
     gw_walk_end_metrics(w, lane);
-    gw_events_close(lane->events);
+    free(lane->visits.at);
     GW_EACH (frame, lane->frames)
         free(frame->slice.fields.at);
     free(lane->frames.at);
@@ -250,28 +241,27 @@ static void close_lane(struct gw_walker *w, struct gw_walk_lane *lane)
 void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
              const struct gw_sink *sink)
 {
-    struct gw_walker w = {source, .sink = sink};
+    if (gw_failed(source->error))
+        return;
+    struct gw_walker w = {source, sink, .requests.pauses_keep_ends = source->trace->all_messages};
     struct gw_walk_lane *lanes = gw_zalloc(count, sizeof *lanes);
-    gw_heap turns = {0};
-    for (struct gw_walk_lane *lane = lanes; lane < lanes + count; lane++) {
-        lane->location = first_location + (lane - lanes);
-        lane->events = gw_events_open(source->trace, lane->location, BUFFER_BYTES / count + 4096);
-        if ((lane->next = gw_events_next(lane->events)))
-            gw_heap_add(&turns, (struct gw_turn){lane->next->time, lane - lanes});
-    }
-    while (turns.count) {
-        struct gw_walk_lane *lane = &lanes[turns.at->source];
-        take(&w, lane, lane->next);
-        if (is_past(&w, lane) || !(lane->next = gw_events_next(lane->events)))
-            gw_heap_remove_top(&turns);
+    for (uint32_t i = 0; i < count; i++)
+        lanes[i].location = first_location + i;
+    gw_interleave_open(&w.reader, source->trace, first_location, count, BUFFER_BYTES / count + 4096,
+                       source->error);
+    while (w.reader.turns.count) {
+        uint32_t index = w.reader.turns.at->source;
+        take(&w, &lanes[index], w.reader.cursors[index].next);
+        if (is_past(&w, &lanes[index]))
+            gw_interleave_drop(&w.reader);
         else
-            gw_heap_replace_top(&turns, (struct gw_turn){lane->next->time, lane - lanes});
+            gw_interleave_advance(&w.reader);
     }
     for (uint32_t i = 0; i < count; i++)
         close_lane(&w, &lanes[i]);
     gw_walk_end_messages(&w);
     gw_map_free(&w.callsite_counts);
-    free(turns.at);
+    gw_interleave_close(&w.reader);
     free(lanes);
 }
 

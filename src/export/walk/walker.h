@@ -3,7 +3,7 @@
 #define GW_WALKER_H
 
 #include "export/walk.h"
-#include "trace/events.h"
+#include "trace/lookahead.h"
 
 struct gw_walk_frame {
     struct gw_slice slice;
@@ -20,30 +20,30 @@ struct gw_walk_sample {
 
 struct gw_walk_lane {
     uint32_t location;
-    struct gw_events *events;
-    const struct gw_event *next;
     int64_t now, thread;
-    GW_VEC(struct gw_walk_frame) frames; /* those past `depth` only keep their memory */
-    uint32_t depth, announced;
+    gw_visits visits; /* their regions are the source's names */
+    GW_VEC(struct gw_walk_frame)
+        frames; /* by depth; those past the visits only keep their memory */
+    uint32_t announced;
     GW_VEC(struct gw_walk_sample) samples;
     struct gw_map sample_of;
 };
 
-struct gw_walk_request {
-    struct gw_message_end end;
-    enum { GW_WALK_OPEN, GW_WALK_DONE, GW_WALK_DROPPED } state;
-    bool seen;    /* `end` is filled in */
-    bool ordered; /* nothing was missed before it was posted */
+/* An end that waits for those posted before it. */
+struct gw_walk_posting {
+    struct gw_outcome outcome; /* as far as it is known */
+    bool is_open;
 };
 
 struct gw_walker {
     struct gw_source *source;
     const struct gw_sink *sink;
-    /* Sends and receives in the order of posting, from the oldest that is open. */
-    GW_VEC(struct gw_walk_request) requests;
-    size_t oldest, forgotten;
-    struct gw_map request_of, channel_counts, callsite_counts;
-    bool missed; /* recording has stopped once, so counting no longer pairs messages */
+    struct gw_interleave reader;
+    struct gw_lookahead *ahead;
+    struct gw_requests requests;             /* a mark is a posting's number, or UINT64_MAX */
+    GW_VEC(struct gw_walk_posting) postings; /* the first has the number `forgotten` */
+    size_t oldest, forgotten;                /* `oldest` is the first that is not handed on */
+    struct gw_map channel_counts, callsite_counts;
 };
 
 /* Adds an event's attributes and facts to the slice that it lies in. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "trace/loader.h"
+#include "trace/reader/loader.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/ticks.h"
@@ -16,7 +16,11 @@
 #define TEXT(id) text_of(TRACE, id)
 /* Of two definitions with one id, the later counts. */
 #define DEFINE(kind, table, ...)                                                                   \
-    define(&TRACE->ids[GW_IDS_##kind], self, GW_PUSH(table, __VA_ARGS__))
+    define(&TRACE->internals->ids[GW_IDS_##kind], self, GW_PUSH(table, __VA_ARGS__))
+
+#define INCONSISTENT(format, ...)                                                                  \
+    (gw_fail(LOADER->error, "%s.def is inconsistent: " format, TRACE->stem, __VA_ARGS__),          \
+     OTF2_CALLBACK_INTERRUPT)
 
 static OTF2_CallbackCode define(struct gw_trace_ids *ids, uint64_t id, uint32_t index)
 {
@@ -34,7 +38,7 @@ static OTF2_CallbackCode define(struct gw_trace_ids *ids, uint64_t id, uint32_t 
 
 const char *gw_loader_text(struct gw_loader *loader, const char *raw)
 {
-    struct gw_intern *texts = &loader->trace->texts;
+    struct gw_intern *texts = &loader->trace->internals->texts;
     uint32_t index = gw_intern_text(&loader->raw, raw);
     if (index == texts->items.count) {
         char *valid = gw_text_valid(raw, false);
@@ -56,18 +60,11 @@ static const char *text_of(const struct gw_trace *trace, OTF2_StringRef id)
     return index == GW_NONE ? "" : trace->strings.at[index];
 }
 
-static void *own(struct gw_trace *trace, size_t count, size_t size)
-{
-    void *memory = gw_zalloc(count, size);
-    GW_PUSH(trace->owned, memory);
-    return memory;
-}
-
 ON(ClockProperties, uint64_t resolution, uint64_t offset, uint64_t length, uint64_t realtime)
 {
     double ns = resolution ? length * ((double)GW_NS_PER_S / resolution) : 0;
-    TRACE->ticks_per_second = resolution;
-    TRACE->first_tick = offset;
+    TRACE->internals->ticks_per_second = resolution;
+    TRACE->internals->first_tick = offset;
     TRACE->length = llround(fmin(ns, 0x1p60));
     TRACE->realtime = realtime;
     return OTF2_CALLBACK_SUCCESS;
@@ -153,20 +150,28 @@ ON(Location, OTF2_LocationRef self, OTF2_StringRef name, OTF2_LocationType type,
                                            ? GW_TRACE_STREAM
                                            : GW_TRACE_THREAD;
     if (INDEX(LOCATION_GROUP, group) == GW_NONE || INDEX(LOCATION, self) != GW_NONE)
-        gw_die("%s.def is inconsistent: location %" PRIu64 " is defined twice, or has no group",
-               TRACE->stem, self);
+        return INCONSISTENT("location %" PRIu64 " is defined twice, or has no group", self);
     TRACE->events += events;
     return DEFINE(LOCATION, TRACE->locations,
-                  {self, events, TEXT(name), kind, INDEX(LOCATION_GROUP, group), -1});
+                  {self, events, TEXT(name), kind, INDEX(LOCATION_GROUP, group), -1, .device = -1});
+}
+
+ON(LocationProperty, OTF2_LocationRef id, OTF2_StringRef name, OTF2_Type type,
+   OTF2_AttributeValue value)
+{
+    uint32_t location = INDEX(LOCATION, id);
+    const char *kind = type == OTF2_TYPE_STRING ? TEXT(value.stringRef) : "";
+    if (location != GW_NONE && !strcmp(TEXT(name), "kind"))
+        TRACE->locations.at[location].made_up = !strcmp(kind, "ranges") || !strcmp(kind, "samples");
+    return OTF2_CALLBACK_SUCCESS;
 }
 
 ON(Region, OTF2_RegionRef self, OTF2_StringRef name, OTF2_StringRef canonical, OTF2_StringRef about,
    OTF2_RegionRole role, OTF2_Paradigm paradigm, OTF2_RegionFlag flags, OTF2_StringRef file,
    uint32_t first_line, uint32_t last_line)
 {
-    return DEFINE(
-        REGION, TRACE->regions,
-        {TEXT(name), TEXT(canonical), TEXT(about), TEXT(file), "", NULL, paradigm, .role = role});
+    GW_PUSH(LOADER->regions, {TEXT(name), TEXT(about), TEXT(file), "", paradigm, role});
+    return DEFINE(REGION, TRACE->regions, {TEXT(name), .paradigm = paradigm, .role = role});
 }
 
 ON(SourceCodeLocation, OTF2_SourceCodeLocationRef self, OTF2_StringRef file, uint32_t line)
@@ -183,6 +188,12 @@ ON(CallingContext, OTF2_CallingContextRef self, OTF2_RegionRef region,
     context.region = INDEX(REGION, region);
     context.parent = INDEX(CALLING_CONTEXT, parent);
     return DEFINE(CALLING_CONTEXT, TRACE->contexts, context);
+}
+
+ON(InterruptGenerator, OTF2_InterruptGeneratorRef self, OTF2_StringRef name,
+   OTF2_InterruptGeneratorMode mode, OTF2_Base base, int64_t exponent, uint64_t period)
+{
+    return DEFINE(INTERRUPT_GENERATOR, TRACE->timers, TEXT(name));
 }
 
 ON(Group, OTF2_GroupRef self, OTF2_StringRef name, OTF2_GroupType type, OTF2_Paradigm paradigm,
@@ -225,10 +236,11 @@ ON(MetricMember, OTF2_MetricMemberRef self, OTF2_StringRef name, OTF2_StringRef 
 ON(MetricClass, OTF2_MetricRef self, uint8_t count, const OTF2_MetricMemberRef *ids,
    OTF2_MetricOccurrence occurrence, OTF2_RecorderKind recorder)
 {
-    uint32_t *members = own(TRACE, count, sizeof *members);
+    uint32_t *members = gw_zalloc(count, sizeof *members);
+    GW_PUSH(TRACE->internals->owned, members);
     for (int i = 0; i < count; i++)
         if ((members[i] = INDEX(MEMBER, ids[i])) == GW_NONE)
-            gw_die("%s.def is inconsistent: metric %u lacks a member", TRACE->stem, self);
+            return INCONSISTENT("metric %u lacks a member", self);
     return DEFINE(METRIC, TRACE->metrics, {members, count, GW_NONE, GW_NONE});
 }
 
@@ -236,7 +248,7 @@ ON(MetricInstance, OTF2_MetricRef self, OTF2_MetricRef class, OTF2_LocationRef r
    OTF2_MetricScope scope_kind, uint64_t scope)
 {
     if (INDEX(METRIC, class) == GW_NONE)
-        gw_die("%s.def is inconsistent: metric %u has no class", TRACE->stem, self);
+        return INCONSISTENT("metric %u has no class", self);
     struct gw_trace_metric metric = TRACE->metrics.at[INDEX(METRIC, class)];
     metric.place = scope_kind == OTF2_SCOPE_SYSTEM_TREE_NODE ? INDEX(PLACE, scope) : GW_NONE;
     metric.group = scope_kind == OTF2_SCOPE_LOCATION_GROUP ? INDEX(LOCATION_GROUP, scope) : GW_NONE;
@@ -255,32 +267,36 @@ ON(IoHandle, OTF2_IoHandleRef self, OTF2_StringRef name, OTF2_IoFileRef file,
 }
 
 /* OTF2 reads on past the end of a cut file, so see first that this one is whole. */
-static void check_framing(const struct gw_trace *trace)
+static bool is_whole(const struct gw_trace *trace, struct gw_error *error)
 {
-    struct gw_records r;
-    if (!gw_records_open(&r, gw_format("%s.def", trace->stem), trace->definition_chunk, 64 << 10))
-        gw_die("%s is missing", r.path);
-    for (bool more = true; more;) {
-        uint8_t type = gw_records_type(&r);
+    struct gw_chunks r;
+    bool more = gw_chunks_open(&r, gw_format("%s.def", trace->stem),
+                               trace->internals->definition_chunk, 64 << 10, true, error);
+    while (more && !r.failed) {
+        uint8_t type = gw_chunks_type(&r);
         if (type < GW_OTF2_FIRST_RECORD)
-            more = gw_records_go_on(&r, type);
+            more = gw_chunks_go_on(&r, type);
         else
-            r.at = gw_records_body(&r);
+            r.at = gw_chunks_body(&r);
     }
-    gw_records_close(&r);
+    gw_chunks_close(&r);
+    return !r.failed;
 }
 
-void gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader)
+bool gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader)
 {
-    check_framing(loader->trace);
-    OTF2_GlobalDefReader *definitions = OTF2_Reader_GetGlobalDefReader(reader);
+    OTF2_GlobalDefReader *definitions =
+        is_whole(loader->trace, loader->error) ? OTF2_Reader_GetGlobalDefReader(reader) : NULL;
+    if (!definitions)
+        return gw_fail(loader->error, "can't read %s.def", loader->trace->stem);
     OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
     /* clang-format off */
 #define KINDS(X)                                                                                   \
     X(ClockProperties) X(String) X(Attribute) X(Parameter) X(SystemTreeNode)                       \
     X(SystemTreeNodeDomain) X(SystemTreeNodeProperty) X(LocationGroup) X(LocationGroupProperty)    \
     X(Location) X(Region) X(SourceCodeLocation) X(CallingContext) X(Group) X(Comm) X(InterComm)    \
-    X(RmaWin) X(MetricMember) X(MetricClass) X(MetricInstance) X(IoRegularFile) X(IoHandle)
+    X(RmaWin) X(MetricMember) X(MetricClass) X(MetricInstance) X(IoRegularFile) X(IoHandle)    \
+    X(LocationProperty) X(InterruptGenerator)
     /* clang-format on */
 #define X(name) OTF2_GlobalDefReaderCallbacks_Set##name##Callback(callbacks, on_##name);
     KINDS(X)
@@ -289,6 +305,10 @@ void gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader)
     OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, loader);
     OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
     OTF2_Reader_ReadAllGlobalDefinitions(reader, definitions, &count);
-    if (!loader->trace->ticks_per_second)
-        gw_die("%s.def is inconsistent: it does not say how long a tick is", loader->trace->stem);
+    if (!loader->trace->internals->ticks_per_second)
+        gw_fail(loader->error, "%s.def is inconsistent: it does not say how long a tick is",
+                loader->trace->stem);
+    if (!loader->trace->locations.count)
+        gw_fail(loader->error, "%s has no locations", loader->trace->anchor);
+    return !gw_failed(loader->error);
 }

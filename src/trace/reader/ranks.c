@@ -1,5 +1,5 @@
 /* ranks.c - which rank each location belongs to, and whom communicators name */
-#include "trace/loader.h"
+#include "trace/reader/loader.h"
 
 static void find_processes(struct gw_loader *loader)
 {
@@ -15,11 +15,11 @@ static void find_processes(struct gw_loader *loader)
     }
 }
 
-static void find_seats(struct gw_loader *loader)
+static void find_rank_lists(struct gw_loader *loader)
 {
     GW_EACH (group, loader->groups)
-        if (group->type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !loader->seats[group->paradigm])
-            loader->seats[group->paradigm] = group;
+        if (group->type == OTF2_GROUP_TYPE_COMM_LOCATIONS && !loader->rank_lists[group->paradigm])
+            loader->rank_lists[group->paradigm] = group;
 }
 
 static struct gw_trace_group *process_of(const struct gw_trace *trace, uint32_t location)
@@ -31,10 +31,10 @@ static struct gw_trace_group *process_of(const struct gw_trace *trace, uint32_t 
 static void number_processes(struct gw_loader *loader)
 {
     struct gw_trace *trace = loader->trace;
-    const struct gw_loader_group *seats = trace->ours ? NULL : loader->seats[OTF2_PARADIGM_MPI];
-    int32_t next = seats ? seats->count : 0;
-    for (uint32_t rank = 0; seats && rank < seats->count; rank++) {
-        uint32_t location = gw_trace_index(trace, GW_IDS_LOCATION, seats->members[rank]);
+    const struct gw_loader_group *all = trace->ours ? NULL : loader->rank_lists[OTF2_PARADIGM_MPI];
+    int32_t next = all ? all->count : 0;
+    for (uint32_t rank = 0; all && rank < all->count; rank++) {
+        uint32_t location = gw_trace_index(trace, GW_IDS_LOCATION, all->members[rank]);
         if (location != GW_NONE && process_of(trace, location)->rank < 0)
             process_of(trace, location)->rank = rank;
     }
@@ -56,7 +56,7 @@ static int compare_locations(const void *first, const void *second)
 
 static void list_ranks(struct gw_trace *trace)
 {
-    struct gw_trace_ids *ids = &trace->ids[GW_IDS_LOCATION];
+    struct gw_trace_ids *ids = &trace->internals->ids[GW_IDS_LOCATION];
     GW_SORT(trace->locations, compare_locations);
     gw_map_free(&ids->others);
     ids->dense = 0;
@@ -73,45 +73,43 @@ static void list_ranks(struct gw_trace *trace)
 
 static struct gw_trace_members members_of(struct gw_trace *trace,
                                           const struct gw_loader_group *group,
-                                          const struct gw_loader_group *seats)
+                                          const struct gw_loader_group *all)
 {
     struct gw_trace_members members = {.self = group->type == OTF2_GROUP_TYPE_COMM_SELF};
+    if (group->type == OTF2_GROUP_TYPE_REGIONS || group->type == OTF2_GROUP_TYPE_METRIC)
+        return members;
     /* With this flag, events name the ranks of the paradigm's whole list. */
-    if (seats && group->flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS)
-        group = seats;
+    if (all && group->flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS)
+        group = all;
     members.count = group->count;
     members.at = gw_zalloc(group->count, sizeof *members.at);
-    GW_PUSH(trace->owned, members.at);
+    GW_PUSH(trace->internals->owned, members.at);
     for (uint32_t i = 0; i < group->count; i++) {
         uint64_t id = group->members[i];
         if (group->type == OTF2_GROUP_TYPE_COMM_GROUP)
-            id = seats && id < seats->count ? seats->members[id] : OTF2_UNDEFINED_UINT64;
+            id = all && id < all->count ? all->members[id] : OTF2_UNDEFINED_UINT64;
         members.at[i] = gw_trace_index(trace, GW_IDS_LOCATION, id);
     }
     return members;
 }
 
-static void seat_comms(struct gw_loader *loader)
+static void list_members(struct gw_loader *loader)
 {
     struct gw_trace *trace = loader->trace;
-    struct gw_trace_members *known = gw_zalloc(loader->groups.count, sizeof *known);
+    GW_EACH (group, loader->groups)
+        GW_PUSH(trace->rank_groups, members_of(trace, group, loader->rank_lists[group->paradigm]));
     for (size_t comm = 0; comm < trace->comms.count; comm++)
         for (int side = 0; side < 2; side++) {
             uint32_t index =
                 gw_trace_index(trace, GW_IDS_GROUP, loader->comms.at[comm].groups[side]);
-            if (index == GW_NONE)
-                continue;
-            const struct gw_loader_group *group = &loader->groups.at[index];
-            if (!known[index].at)
-                known[index] = members_of(trace, group, loader->seats[group->paradigm]);
-            trace->comms.at[comm].groups[side] = known[index];
+            if (index < trace->rank_groups.count)
+                trace->comms.at[comm].groups[side] = trace->rank_groups.at[index];
         }
-    free(known);
     GW_EACH (comm, trace->comms)
         for (uint32_t i = 0; comm->inter && i < comm->groups->count; i++)
             if (comm->groups->at[i] != GW_NONE)
                 gw_map_set(
-                    &trace->first_sides,
+                    &trace->internals->first_sides,
                     gw_pair(comm - trace->comms.at, trace->locations.at[comm->groups->at[i]].rank),
                     0);
 }
@@ -119,10 +117,10 @@ static void seat_comms(struct gw_loader *loader)
 void gw_loader_place(struct gw_loader *loader)
 {
     find_processes(loader);
-    find_seats(loader);
+    find_rank_lists(loader);
     number_processes(loader);
     list_ranks(loader->trace);
-    seat_comms(loader);
+    list_members(loader);
 }
 
 static int compare_ranks(const void *key, const void *rank)
@@ -145,7 +143,8 @@ uint32_t gw_trace_peer(const struct gw_trace *trace, uint32_t comm, uint32_t own
     if (members->self)
         return own;
     if (trace->comms.at[comm].inter &&
-        gw_map_get(&trace->first_sides, gw_pair(comm, trace->locations.at[own].rank)) != GW_NONE)
+        gw_map_get(&trace->internals->first_sides, gw_pair(comm, trace->locations.at[own].rank)) !=
+            GW_NONE)
         members++;
     return peer < members->count ? members->at[peer] : GW_NONE;
 }

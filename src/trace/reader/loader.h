@@ -2,7 +2,7 @@
 #ifndef GW_LOADER_H
 #define GW_LOADER_H
 
-#include "trace/records.h"
+#include "trace/reader/chunks.h"
 
 /* An OTF2 group, as the archive has it. */
 struct gw_loader_group {
@@ -20,10 +20,12 @@ struct gw_loader_comm {
 
 struct gw_loader {
     struct gw_trace *trace;
+    struct gw_error *error;
+    GW_VEC(struct gw_region_signs) regions;
     struct gw_intern raw;      /* strings as they came; the same indices as `texts` */
     GW_VEC(uint64_t) creators; /* of each location group */
     GW_VEC(struct gw_loader_group) groups;
-    const struct gw_loader_group *seats[UINT8_MAX + 1]; /* each paradigm's list of locations */
+    const struct gw_loader_group *rank_lists[UINT8_MAX + 1]; /* each paradigm's list of locations */
     GW_VEC(struct gw_loader_comm) comms;
     GW_VEC(struct gw_trace_context) sources; /* source code locations */
 };
@@ -32,12 +34,15 @@ struct gw_loader {
 const char *gw_loader_text(struct gw_loader *loader, const char *raw);
 
 /* definitions.c */
-void gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader);
+bool gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader);
 
 /* ranks.c: gives locations their ranks and their order, and communicators their members. */
 void gw_loader_place(struct gw_loader *loader);
 
-/* regions.c: gives regions their kinds and labels. */
+/* regions.c: gives regions their meanings, and guesses what older archives leave out. */
 void gw_loader_classify(struct gw_loader *loader);
+
+/* labels.c */
+void gw_loader_label(struct gw_trace *trace);
 
 #endif
