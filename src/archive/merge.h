@@ -2,17 +2,19 @@
 #ifndef GW_MERGE_H
 #define GW_MERGE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
+#include "util/error.h"
+#include "util/file.h"
+
 struct gw_merge {
-    char **sources;        /* output directories; ends with NULL */
+    char **sources;        /* output directories, at least one; ends with NULL */
     const char *directory; /* for the results; NULL for the first source */
     const char *name;      /* NULL for the one that the job chose */
     bool keep_journals;
     bool in_job;        /* another rank's having merged already is no news */
     bool quiet;         /* print no summary */
-    const char *remedy; /* what to tell the user after a failure */
+    const char *remedy; /* ends the error, if the results can't be written */
 
     uint64_t link_limit; /* of more ends of messages, a sample checks the clocks; 0 for the usual */
 
@@ -23,16 +25,19 @@ struct gw_merge {
 
     /* If set, it is called when the results are in place and no other merge can replace them. The
      * lines that it returns join the summary; the merge frees them. */
-    char *(*conclude)(const void *context, const char *anchor);
-    const void *context;
+    char *(*conclude)(const struct gw_merge *request, const char *anchor, struct gw_error *error);
+};
+
+struct gw_merged {
+    bool finished;         /* false for a task that leaves the results to another */
+    struct gw_path anchor; /* of the archive; empty if none was made */
 };
 
 /* Whether a merge would make more of the directory's journals than its results have. */
 bool gw_merge_is_due(const char *directory);
 
-/* Prints the summary. Ends the process on failure, with the journals untouched. It can be
- * repeated, interrupted, and run beside another merge or the job itself. Returns false
- * to a task that leaves the results to another. */
-bool gw_merge(const struct gw_merge *request);
+/* Prints the summary. A failure leaves the journals untouched. It can be repeated, interrupted, and
+ * run beside another merge or the job itself. */
+bool gw_merge(const struct gw_merge *request, struct gw_merged *result, struct gw_error *error);
 
 #endif

@@ -1,8 +1,8 @@
-/* otf2.c - opening an OTF2 archive that writes as it goes, in bounded memory */
+/* otf2.c - an OTF2 archive that writes in bounded memory, and its locations' definitions */
 #include "archive/otf2.h"
 
-#include "trace/otf2_errors.h"
-#include "util/vec.h"
+#include "archive/pack.h"
+#include "util/file.h"
 
 static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location,
                                    void *caller, bool final)
@@ -43,7 +43,7 @@ static void return_chunk(void *data, OTF2_FileType type, OTF2_LocationRef locati
     }
 }
 
-static OTF2_Archive *open_archive(const char *folder, const char *name, uint64_t largest_definition)
+OTF2_Archive *gw_otf2_create(const char *folder, const char *name, uint64_t largest_definition)
 {
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
     static const OTF2_MemoryCallbacks memory = {take_chunk, return_chunk};
@@ -56,54 +56,67 @@ static OTF2_Archive *open_archive(const char *folder, const char *name, uint64_t
                           OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
     OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
+    if (OTF2_Archive_SetSerialCollectiveCallbacks(archive) == OTF2_SUCCESS)
+        OTF2_Archive_OpenEvtFiles(archive);
     return archive;
 }
 
-OTF2_Archive *gw_otf2_create(const char *folder, const char *name, uint64_t largest_definition)
+/* Returns where up to `size` more bytes go. If the chunk has no room, it is padded for the next. */
+static uint8_t *make_room(struct gw_local_file *file, size_t size)
 {
-    gw_otf2_die_on_error("can't write the OTF2 archive");
-    OTF2_Archive *archive = open_archive(folder, name, largest_definition);
-    OTF2_Archive_SetSerialCollectiveCallbacks(archive);
-    OTF2_Archive_OpenEvtFiles(archive);
-    return archive;
+    size_t used = file->bytes.count % file->chunk;
+    size_t padding = used && used + size >= file->chunk ? file->chunk - used : 0;
+    file->overfull |= GW_CHUNK_HEADER_BYTES + size >= file->chunk;
+    GW_RESERVE(file->bytes,
+               file->bytes.count + padding + GW_CHUNK_HEADER_BYTES + size + GW_PACK_SLACK);
+    uint8_t *at = (uint8_t *)memset(file->bytes.at + file->bytes.count, 0, padding) + padding;
+    return used && !padding ? at : gw_pack_chunk_head(at, 1, 0);
 }
 
-/* A writer that takes itself for the second of two creates no folder and no anchor. All that it
- * asks is its rank, and whether the first has succeeded. */
-static OTF2_CallbackCode be_second(void *data, OTF2_CollectiveContext *context, uint32_t *rank)
+static void add_record(struct gw_local_file *file, uint8_t type, const uint8_t *body,
+                       const uint8_t *end)
 {
-    (void)data, (void)context;
-    *rank = 1;
-    return OTF2_CALLBACK_SUCCESS;
+    size_t size = end - body;
+    uint8_t *at = make_room(file, gw_pack_record_head_size(size) + size);
+    at = mempcpy(gw_pack_record_head(at, type, size, size), body, size);
+    file->bytes.count = at - file->bytes.at;
 }
 
-static OTF2_CallbackCode hear_of_success(void *data, OTF2_CollectiveContext *context, void *status,
-                                         uint32_t count, OTF2_Type type, uint32_t root)
+void gw_local_file_map(struct gw_local_file *file, OTF2_MappingType type, const uint32_t *ids,
+                       size_t count)
 {
-    (void)data, (void)context, (void)count, (void)root;
-    *(int64_t *)status = OTF2_SUCCESS;
-    return type == OTF2_TYPE_INT64 ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_ERROR;
+    size_t same = 0;
+    while (same < count && ids[same] == same)
+        same++;
+    if (same == count)
+        return;
+    uint8_t *body = gw_realloc(NULL, count + 3, gw_pack_longest(GW_AS_UINT64));
+    uint8_t *at = gw_pack(gw_pack(body, GW_AS_BYTE, type), GW_AS_UINT64, count);
+    *at++ = OTF2_ID_MAP_DENSE;
+    for (size_t i = 0; i < count; i++)
+        at = gw_pack(at, GW_AS_UINT64, ids[i]);
+    add_record(file, GW_OTF2_MappingTable, body, at);
+    free(body);
 }
 
-static void never_called(void)
+void gw_local_file_offset(struct gw_local_file *file, uint64_t time, int64_t offset,
+                          double deviation)
 {
-    gw_die("can't write the OTF2 archive: this release of OTF2 wants its writers to talk");
+    uint8_t body[8 + 9 + 8], *at = gw_pack(gw_pack(body, GW_AS_TIME, time), GW_AS_INT64, offset);
+    at = gw_pack(at, GW_AS_TIME, gw_bits_of(deviation));
+    add_record(file, GW_OTF2_ClockOffset, body, at);
 }
 
-OTF2_Archive *gw_otf2_join(const char *folder, const char *name, uint64_t largest_definition)
+bool gw_local_file_write(struct gw_local_file *file, const char *path, struct gw_error *error)
 {
-    static const OTF2_CollectiveCallbacks alone = {
-        .otf2_get_size = (OTF2_Collectives_GetSize)never_called,
-        .otf2_get_rank = be_second,
-        .otf2_barrier = (OTF2_Collectives_Barrier)never_called,
-        .otf2_bcast = hear_of_success,
-        .otf2_gather = (OTF2_Collectives_Gather)never_called,
-        .otf2_gatherv = (OTF2_Collectives_Gatherv)never_called,
-        .otf2_scatter = (OTF2_Collectives_Scatter)never_called,
-        .otf2_scatterv = (OTF2_Collectives_Scatterv)never_called,
-    };
-    OTF2_Archive *archive = open_archive(folder, name, largest_definition);
-    OTF2_Archive_SetCollectiveCallbacks(archive, &alone, NULL, NULL, NULL);
-    OTF2_Archive_OpenEvtFiles(archive);
-    return archive;
+    uint8_t *at = make_room(file, 1);
+    *at++ = GW_OTF2_EndOfFile;
+    *at++ = GW_OTF2_EndOfBuffer;
+    if (file->overfull)
+        gw_fail(error, GW_OTF2_TROUBLE ": a location has too many definitions (%s)", path);
+    else if (!gw_write_file(path, file->bytes.at, at - file->bytes.at))
+        gw_fail(error, GW_OTF2_TROUBLE ": %m (%s)", path);
+    free(file->bytes.at);
+    *file = (struct gw_local_file){.chunk = file->chunk};
+    return !gw_failed(error);
 }

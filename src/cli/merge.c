@@ -5,6 +5,8 @@
 int gw_merge_command(char **arguments)
 {
     struct gw_options options = gw_options_parse(GW_MERGE, arguments);
+    if (!*options.operands)
+        gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
     struct gw_launch launch = gw_launch_detect();
     gw_results_make(
         &(struct gw_merge){

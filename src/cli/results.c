@@ -13,11 +13,6 @@
 /* What they get at most where a launcher waits for news of a failure, or minds a lingering rank. */
 #define HURRIED_NS (3 * GW_NS_PER_S / 2)
 
-struct request {
-    const struct gw_merge *merge;
-    char **anchor; /* gets the archive's, if one was made */
-};
-
 static int64_t allowance(const struct gw_trace *trace)
 {
     int64_t ns = GW_MAX(trace->length * JOB_SHARE, LEAST_NS);
@@ -25,22 +20,19 @@ static int64_t allowance(const struct gw_trace *trace)
     return hurried ? GW_MIN(ns, HURRIED_NS) : ns;
 }
 
-static char *find(const struct request *request, const char *anchor)
+static char *find(const struct gw_merge *request, const char *anchor, struct gw_error *error)
 {
     int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
-    struct gw_error error = {0};
-    struct gw_trace *trace = gw_trace_open(anchor, &error);
-    bool waited_for = request->merge->in_job || request->merge->tasks > 1;
+    struct gw_trace *trace = gw_trace_open(anchor, error);
+    bool waited_for = request->in_job || request->tasks > 1;
     char *text, *quoted = gw_text_quoted(anchor), *operand = gw_text_valid(quoted, true);
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (!out)
         gw_die("out of memory");
     if (trace &&
-        !gw_report_head(out, trace, waited_for ? began + allowance(trace) : GW_NO_DEADLINE, &error))
+        !gw_report_head(out, trace, waited_for ? began + allowance(trace) : GW_NO_DEADLINE, error))
         fprintf(out, "  for where the time went, and why, run: gpuwrap report %s\n", operand);
-    if (gw_failed(&error))
-        gw_die("%s", error.text);
     if (fclose(out))
         gw_die("out of memory");
     gw_trace_close(trace);
@@ -49,34 +41,33 @@ static char *find(const struct request *request, const char *anchor)
     return text;
 }
 
-static char *conclude(const void *context, const char *anchor)
+static struct gw_merged merge_or_die(const struct gw_merge *request)
 {
-    *((const struct request *)context)->anchor = gw_format("%s", anchor);
-    return find(context, anchor);
+    struct gw_error error = {0};
+    struct gw_merged merged;
+    if (!gw_merge(request, &merged, &error))
+        gw_die("%s", error.text);
+    return merged;
 }
 
 void gw_results_make(const struct gw_merge *merge, const struct gw_options *options)
 {
     struct gw_merge request = *merge;
-    request.conclude = conclude;
-    char *anchor = NULL;
-    request.context = &(struct request){merge, &anchor};
-    bool finishes = gw_merge(&request);
+    request.conclude = find;
+    struct gw_merged merged = merge_or_die(&request);
+    const char *anchor = *merged.anchor.text ? merged.anchor.text : NULL;
     /* A directory that was merged already has its archive. */
     struct gw_error error = {0};
-    if (finishes && gw_export_is_wanted(options) && (anchor || !merge->in_job) &&
+    if (merged.finished && gw_export_is_wanted(options) && (anchor || !merge->in_job) &&
         !gw_export_results(options, anchor ? anchor : *merge->sources,
-                           merge->in_job ? NULL : stdout, &error)) {
-        gw_on_death(NULL);
+                           merge->in_job ? NULL : stdout, &error))
         gw_die("%s", error.text);
-    }
-    free(anchor);
 }
 
 void gw_results_merge_if_due(const char *operand)
 {
     if (operand && gw_merge_is_due(operand))
-        gw_merge(&(struct gw_merge){
+        merge_or_die(&(struct gw_merge){
             .sources = (char *[]){(char *)operand, NULL},
             .keep_journals = gw_folder_has_results(operand),
             .quiet = true,

@@ -307,14 +307,13 @@ static void finish(struct recorder *r, int status, gw_results_maker *make_result
     char *remedy =
         gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
     struct gw_error error = {0};
-    gw_on_death(remedy);
     gw_rocprofv3_tidy(r->directory, rank);
     /* With little room, the merge converts the journal, when all programs have ended. */
     if (!gw_room_is_tight(&r->room) &&
         !gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX),
                     GW_RANK_PATH(r->directory, rank, GW_PART_SUFFIX),
                     r->exchanger && gw_exchanger_has_company(r->exchanger), &error))
-        gw_die("%s", error.text);
+        gw_die("%s; %s", error.text, remedy);
 
     if (is_hurried(r))
         gw_folder_note_leaving(r->directory);
@@ -346,7 +345,6 @@ static void finish(struct recorder *r, int status, gw_results_maker *make_result
         gw_warn("rank %d has failed; if %s has no results in a moment, run: gpuwrap merge %s", rank,
                 quoted, quoted);
     }
-    gw_on_death(NULL);
     free(remedy);
     free(quoted);
 }

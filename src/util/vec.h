@@ -82,6 +82,13 @@ static inline void *gw_vec_grow(void *at, size_t *capacity, size_t wanted, size_
 #define GW_POOL_DROP(pool, index) GW_PUSH((pool).spare, index)
 #define GW_POOL_FREE(pool) (free((pool).at), free((pool).spare.at))
 
+static inline void gw_free_all(void *const *all, size_t count)
+{
+    while (count)
+        free(all[--count]);
+}
+#define GW_FREE_ALL(...) gw_free_all((void *[]){__VA_ARGS__}, GW_LENGTH(((void *[]){__VA_ARGS__})))
+
 #define GW_LAST(vec) ((vec).at[(vec).count - 1])
 
 #define GW_EACH(item, vec)                                                                         \

@@ -133,15 +133,17 @@ static void define_gpu_job(struct rank *r)
     for (int i = 0; i < HIP_SITES; i++)
         define_site(r, FIRST_HIP + i, "hipLaunchKernel", GW_API_HIP, GW_CLASS_GPU_LAUNCH);
     for (int i = 0; i < MARKERS; i++)
-        define_site(r, FIRST_MARKER + i, GW_PATH("Solver::advance: boundary conditions, part %d", i),
-                    GW_API_ROCTX, GW_CLASS_PUSH);
+        define_site(r, FIRST_MARKER + i,
+                    GW_PATH("Solver::advance: boundary conditions, part %d", i), GW_API_ROCTX,
+                    GW_CLASS_PUSH);
     for (int i = 0; i < KERNELS; i++) {
-        put_text(r, FIRST_KERNEL + i,
-                 GW_PATH("_ZN6Kokkos4Impl35hip_parallel_launch_constant_memoryINS0_11ParallelForIN"
-                         "7solvers24advance_field_kernel_%03dINS_4ViewIPPPdJNS_10LayoutLeftENS_"
-                         "8HIPSpaceENS_12MemoryTraitsILj1EEEEEELi3EEENS_13MDRangePolicyIJNS_3HIPENS_"
-                         "4RankILj3EEENS_9IndexTypeIlEEEEENS_3HIPEEELj256ELj1EEEvv",
-                         i));
+        put_text(
+            r, FIRST_KERNEL + i,
+            GW_PATH("_ZN6Kokkos4Impl35hip_parallel_launch_constant_memoryINS0_11ParallelForIN"
+                    "7solvers24advance_field_kernel_%03dINS_4ViewIPPPdJNS_10LayoutLeftENS_"
+                    "8HIPSpaceENS_12MemoryTraitsILj1EEEEEELi3EEENS_13MDRangePolicyIJNS_3HIPENS_"
+                    "4RankILj3EEENS_9IndexTypeIlEEEEENS_3HIPEEELj256ELj1EEEvv",
+                    i));
         PUT(KERNEL, FIRST_KERNEL + i, 0, FIRST_KERNEL + i, 64, 0, 32, 64, 0);
     }
 }

@@ -9,7 +9,10 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         gw_usage_error("usage: merge-sampled DIR LIMIT");
-    gw_merge(&(struct gw_merge){.sources = (char *[]){argv[1], NULL},
-                                .link_limit = strtoull(argv[2], NULL, 10)});
+    struct gw_error error = {0};
+    const struct gw_merge request = {.sources = (char *[]){argv[1], NULL},
+                                     .link_limit = strtoull(argv[2], NULL, 10)};
+    if (!gw_merge(&request, &(struct gw_merged){0}, &error))
+        gw_die("%s", error.text);
     return 0;
 }

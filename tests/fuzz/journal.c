@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "archive/convert.h"
-#include "archive/merge/job.h"
+#include "archive/merge/writers.h"
 #include "util/file.h"
 #include "util/hash.h"
 
@@ -41,32 +41,31 @@ static bool small(const struct gw_part *part)
 /* The part goes in twice, the second time as a peer on another clock, so that matching runs. */
 static void merge(const char *folder, bool write_files)
 {
-    struct gw_job job = {.link_budget = UINT64_MAX};
-    gw_job_name(&job, "");
+    struct gw_error error = {0};
+    struct gw_job *job = gw_job_create(folder, &error);
     for (int copy = 0; copy < 2; copy++) {
-        struct gw_input input = {0};
-        if (!gw_part_load(&input.part, GW_PATH("%s/part", folder)) || !small(&input.part)) {
-            gw_part_free(&input.part);
+        struct gw_part part;
+        if (!gw_part_load(&part, GW_PATH("%s/part", folder)) || !small(&part)) {
+            gw_part_free(&part);
             break;
         }
-        input.folder = gw_format("%s/part", folder);
-        input.part.head.identity.rank ^= copy;
-        input.part.head.identity.clock_domain ^= copy;
-        GW_EACH (process, input.part.processes)
+        part.head.identity.rank ^= copy;
+        part.head.identity.clock_domain ^= copy;
+        GW_EACH (process, part.processes)
             process->world.rank =
                 process->world.size ? (process->world.rank + copy) % process->world.size : 0;
-        GW_PUSH(job.inputs, input);
+        gw_job_add(job, &part, GW_PATH("%s/part", folder));
     }
-    if (job.inputs.count) {
-        gw_job_build(&job);
-        free(gw_job_summary(&job));
+    if (job->inputs.all.count &&
+        gw_job_build(job, (struct gw_end_limits){UINT64_MAX, UINT64_MAX}, &error)) {
+        free(gw_summarise(job, &error));
+        if (write_files && gw_write_otf2(job, folder, "trace", "", &error))
+            gw_write_hdf5(job, GW_PATH("%s/trace.h5", folder), &error);
         fuzz_merged++;
     }
-    if (job.inputs.count && write_files) {
-        gw_job_write_otf2(&job, folder, "trace", "");
-        gw_job_write_hdf5(&job, GW_PATH("%s/trace.h5", folder));
-    }
-    gw_job_free(&job);
+    if (gw_failed(&error))
+        gw_die("%s", error.text);
+    gw_job_destroy(job);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -8,7 +8,7 @@ sanitized_tests = containers text launchers clock gpus counters notes
 sanitized_tests += events
 
 # The merge.
-sanitized_tests +=
+sanitized_tests += merge
 
 # Readers, analysis and exports.
 sanitized_tests +=

@@ -1,6 +1,9 @@
-/* comms.c - communicators, and the groups, windows and files on them, under common ids */
-#include "archive/merge/job.h"
-#include "archive/otf2.h"
+/* comms.c - communicators, and the groups, windows and files on them, under the job's ids */
+#include "archive/merge/comms.h"
+
+#include "archive/merge/names.h"
+#include "trace/classify.h"
+#include "util/file.h"
 
 /* What makes two parts' objects the same one. */
 struct key {
@@ -8,27 +11,47 @@ struct key {
     uint32_t kind, scope;
 };
 
-struct rccl_seat {
+/* One rank of a communicator between GPUs. */
+struct ccl_rank {
     uint32_t comm, rank, size, process;
 };
 
 struct unifier {
-    struct gw_job *job;
-    struct gw_intern comms, windows, files;
-    GW_VEC(uint64_t) words; /* the group being made */
-    GW_VEC(struct rccl_seat) rccl;
+    struct gw_comms comms;
+    struct gw_ranks *ranks;
+    struct gw_intern *names;
+    struct gw_intern comm_keys, window_keys, file_keys;
+    struct gw_map groups; /* by a hash of their contents */
+    GW_VEC(struct ccl_rank) ccl_ranks;
 };
 
-static void begin_group(struct unifier *u, OTF2_GroupType type, OTF2_Paradigm paradigm)
+/* Takes the group's members, and returns the id that all equal groups have. */
+static uint32_t unify_group(struct unifier *u, struct gw_group_def group)
 {
-    u->words.count = 0;
-    GW_PUSH(u->words, 0);
-    memcpy(u->words.at, &(struct gw_group_head){type, paradigm}, sizeof(struct gw_group_head));
+    size_t bytes = group.members.count * sizeof *group.members.at;
+    uint64_t hash =
+        gw_hash(gw_pair(group.type, group.paradigm), bytes ? (void *)group.members.at : "", bytes);
+    for (uint32_t id; (id = gw_map_get(&u->groups, hash)) != GW_NONE; hash++) {
+        const struct gw_group_def *known = &u->comms.groups.at[id];
+        if (known->type == group.type && known->paradigm == group.paradigm &&
+            known->members.count == group.members.count &&
+            (!bytes || !memcmp(known->members.at, group.members.at, bytes))) {
+            free(group.members.at);
+            return id;
+        }
+    }
+    gw_map_set(&u->groups, hash, u->comms.groups.count);
+    return GW_PUSH(u->comms.groups, group);
 }
 
-static uint32_t end_group(struct unifier *u)
+/* The paradigm's group of the type COMM_LOCATIONS. Those come first, so it is soon found. */
+static struct gw_group_def *locations_of(struct unifier *u, OTF2_Paradigm paradigm)
 {
-    return gw_intern(&u->job->groups, u->words.at, u->words.count * sizeof *u->words.at);
+    GW_EACH (group, u->comms.groups)
+        if (group->paradigm == paradigm)
+            return group;
+    GW_PUSH(u->comms.groups, {OTF2_GROUP_TYPE_COMM_LOCATIONS, .paradigm = paradigm});
+    return &GW_LAST(u->comms.groups);
 }
 
 static uint32_t group_of_runs(struct unifier *u, const struct gw_process *process, uint32_t string)
@@ -36,191 +59,192 @@ static uint32_t group_of_runs(struct unifier *u, const struct gw_process *proces
     struct gw_bytes blob = process->input->part.strings.items.at[string];
     const struct gw_rank_run *run = (const void *)blob.data, *end = run + blob.size / sizeof *run;
     struct gw_world world =
-        process->world == GW_NONE ? (struct gw_world){0} : u->job->worlds.at[process->world];
-    begin_group(u, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI);
+        process->world == GW_NONE ? (struct gw_world){0} : u->ranks->worlds.at[process->world];
+    struct gw_group_def group = {OTF2_GROUP_TYPE_COMM_GROUP, .paradigm = OTF2_PARADIGM_MPI};
     for (; run < end; run++)
         for (int64_t i = 0, rank = run->first;
-             i < run->count && rank >= 0 && rank < world.size && u->words.count <= world.size;
+             i < run->count && rank >= 0 && rank < world.size && group.members.count < world.size;
              i++, rank += run->stride)
-            GW_PUSH(u->words, world.first + rank);
-    return end_group(u);
+            GW_PUSH(group.members, world.first + rank);
+    return unify_group(u, group);
 }
 
 /* The process's threads, and then its streams if they are wanted. */
 static uint32_t group_of_locations(struct unifier *u, const struct gw_process *process,
-                                   bool with_streams)
+                                   OTF2_Paradigm paradigm, bool with_streams)
 {
-    struct gw_job *job = u->job;
-    begin_group(u, OTF2_GROUP_TYPE_COMM_GROUP,
-                with_streams ? gw_api_paradigm(job->gpu_api) : OTF2_PARADIGM_PTHREAD);
-    for (uint32_t i = process->first_location;
-         i < process->first_location + process->location_count; i++) {
-        struct gw_location *location = &job->locations.at[i];
-        if (location->is->kind == GW_LOCATION_THREAD && !with_streams)
-            GW_PUSH(u->words, GW_PUSH(job->thread_seats, i));
-        else if (with_streams && (location->is->kind == GW_LOCATION_THREAD ||
-                                  location->is->kind == GW_LOCATION_STREAM))
-            GW_PUSH(u->words, GW_PUSH(job->gpu_seats, i));
+    struct gw_group_def group = {OTF2_GROUP_TYPE_COMM_GROUP, .paradigm = paradigm};
+    struct gw_group_def *all = locations_of(u, paradigm);
+    for (uint32_t i = 0; i < process->location_count; i++) {
+        const struct gw_location *location = &u->ranks->locations.at[process->first_location + i];
+        if (location->is->kind == GW_LOCATION_THREAD ||
+            (with_streams && location->is->kind == GW_LOCATION_STREAM))
+            GW_PUSH(group.members, GW_PUSH(all->members, location->id));
     }
-    return end_group(u);
+    return unify_group(u, group);
 }
 
-static struct gw_comm_def define_comm(struct unifier *u, const struct gw_input *input,
+static struct gw_comm_def define_comm(struct unifier *u, const struct gw_process *process,
                                       const struct gw_part_comm *comm)
 {
-    const struct gw_process *process = gw_job_process(u->job, input, comm->process);
     struct gw_comm_def def = {comm->kind, 0, GW_NONE, {GW_NONE, GW_NONE}};
     if (comm->kind == GW_COMM_INTRA && comm->parent != GW_NONE)
-        def.parent = input->map.comms[comm->parent];
+        def.parent = gw_comm_id(&u->comms, process->input, comm->parent);
     if (comm->kind == GW_COMM_INTRA || comm->kind == GW_COMM_INTER)
         def.groups[0] = group_of_runs(u, process, comm->members);
     if (comm->kind == GW_COMM_INTER)
         def.groups[1] = group_of_runs(u, process, comm->remote);
-    if (comm->kind == GW_PART_COMM_THREADS || comm->kind == GW_PART_COMM_GPU)
-        def.groups[0] = group_of_locations(u, process, comm->kind == GW_PART_COMM_GPU);
-    if (comm->kind == GW_COMM_SELF) {
-        begin_group(u, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI);
-        def.groups[0] = end_group(u);
-    }
+    if (comm->kind == GW_PART_COMM_THREADS)
+        def.groups[0] = group_of_locations(u, process, OTF2_PARADIGM_PTHREAD, false);
+    if (comm->kind == GW_PART_COMM_GPU)
+        def.groups[0] = group_of_locations(u, process, gw_api_paradigm(comm->api), true);
+    if (comm->kind == GW_COMM_SELF)
+        def.groups[0] = unify_group(
+            u, (struct gw_group_def){OTF2_GROUP_TYPE_COMM_SELF, .paradigm = OTF2_PARADIGM_MPI});
     if (comm->kind == GW_PART_COMM_RCCL)
-        def.name = gw_job_name(u->job, u->job->gpu_api == GW_API_CUDA ? "NCCL" : "RCCL");
+        def.name =
+            gw_name(u->names, comm->api < GW_API_COUNT ? gw_api_info(comm->api)->label : "CCL");
     return def;
+}
+
+static struct key key_of(const struct gw_part_comm *comm, uint32_t process, uint32_t world)
+{
+    switch (comm->kind) {
+    case GW_COMM_SELF:
+        return (struct key){0, comm->kind, 0};
+    case GW_PART_COMM_RCCL:
+        return (struct key){comm->key, comm->kind, 0};
+    case GW_PART_COMM_THREADS:
+    case GW_PART_COMM_GPU:
+        return (struct key){comm->api, comm->kind, process};
+    default:
+        return (struct key){comm->key, comm->kind, world};
+    }
 }
 
 static uint32_t unify_comm(struct unifier *u, const struct gw_input *input,
                            const struct gw_part_comm *comm)
 {
-    struct gw_job *job = u->job;
-    uint32_t process = input->first_process + comm->process;
-    struct key key = {comm->key, comm->kind, job->processes.at[process].world};
     if (comm->kind == GW_PART_COMM_LEFT_OUT)
         return GW_NONE;
-    if (comm->kind == GW_COMM_SELF)
-        key = (struct key){0, comm->kind, 0};
-    if (comm->kind >= GW_PART_COMM_RCCL)
-        key.scope = comm->kind == GW_PART_COMM_RCCL ? 0 : process;
-    uint32_t id = gw_intern(&u->comms, &key, sizeof key);
-    if (id == job->comms.count) {
-        struct gw_comm_def def = define_comm(u, input, comm);
-        GW_PUSH(job->comms, def);
-    }
-    if (!job->comms.at[id].name)
-        job->comms.at[id].name = gw_job_string(job, input, comm->name);
+    uint32_t number = input->first.processes + comm->process;
+    const struct gw_process *process = &u->ranks->processes.at[number];
+    struct key key = key_of(comm, number, process->world);
+    uint32_t id = gw_intern(&u->comm_keys, &key, sizeof key);
+    if (id == u->comms.all.count)
+        GW_PUSH(u->comms.all, define_comm(u, process, comm));
+    if (!u->comms.all.at[id].name)
+        u->comms.all.at[id].name = gw_name(u->names, gw_part_text(&input->part, comm->name));
     if (comm->kind == GW_PART_COMM_RCCL)
-        GW_PUSH(u->rccl, {id, comm->rank, comm->size, process});
+        GW_PUSH(u->ccl_ranks, {id, comm->rank, comm->size, number});
     return id;
 }
 
-static int compare_seats(const void *first, const void *second)
+/* All ranks share one MPI_COMM_SELF, but not what they open on it. */
+static void unify_handle(struct unifier *u, struct gw_handles *handles, struct gw_intern *keys,
+                         const struct gw_input *input, const struct gw_part_handle *handle)
 {
-    const struct rccl_seat *a = first, *b = second;
+    const struct gw_part_comm *on = &input->part.comms.at[handle->comm];
+    uint32_t comm = gw_comm_id(&u->comms, input, handle->comm);
+    uint32_t id = GW_INTERN(keys, struct key, handle->key, comm,
+                            on->kind == GW_COMM_SELF ? input->first.processes + on->process : 0);
+    bool is_file = handles == &u->comms.files;
+    if (id == handles->all.count)
+        GW_PUSH(handles->all, {comm, is_file ? handle->name : 0});
+    if (!is_file && !handles->all.at[id].name)
+        handles->all.at[id].name = gw_name(u->names, gw_part_text(&input->part, handle->name));
+    GW_PUSH(handles->ids, id);
+}
+
+static int compare_ccl_ranks(const void *first, const void *second)
+{
+    const struct ccl_rank *a = first, *b = second;
     return GW_COMPARE(gw_pair(a->comm, a->rank), gw_pair(b->comm, b->rank));
 }
 
-/* No RCCL rank knows the others, so the members are those that named the same communicator. */
-static void define_rccl_groups(struct unifier *u)
+/* No rank of these knows the others, so the members are those that named the same communicator. */
+static void define_ccl_groups(struct unifier *u)
 {
-    GW_SORT(u->rccl, compare_seats);
-    for (size_t next = 0; next < u->rccl.count;) {
-        struct rccl_seat first = u->rccl.at[next];
-        begin_group(u, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI);
-        for (uint32_t rank = 0; rank < first.size; rank++) {
-            const struct rccl_seat *seat = &u->rccl.at[next];
-            bool present = next < u->rccl.count && seat->comm == first.comm && seat->rank == rank;
-            GW_PUSH(u->words,
-                    gw_job_seat(u->job, present ? &u->job->processes.at[seat->process] : NULL));
-            next += present;
+    GW_SORT(u->ccl_ranks, compare_ccl_ranks);
+    const struct ccl_rank *all = u->ccl_ranks.at;
+    for (size_t next = 0, end = 0; next < u->ccl_ranks.count; next = end) {
+        while (end < u->ccl_ranks.count && all[end].comm == all[next].comm)
+            end++;
+        struct gw_comm_def *def = &u->comms.all.at[all[next].comm];
+        const char *absent =
+            GW_PATH("%s rank (not recorded)", (char *)gw_interned(u->names, def->name));
+        struct gw_group_def group = {OTF2_GROUP_TYPE_COMM_GROUP, .paradigm = OTF2_PARADIGM_MPI};
+        for (uint32_t rank = 0, size = all[next].size; rank < size; rank++)
+            GW_PUSH(group.members, next < end && all[next].rank == rank
+                                       ? gw_ranks_enrol(u->ranks, all[next++].process)
+                                       : gw_ranks_add_stand_in(u->ranks, u->names, absent));
+        def->groups[0] = unify_group(u, group);
+    }
+}
+
+struct gw_comms gw_comms_unify(const struct gw_inputs *inputs, struct gw_ranks *ranks,
+                               struct gw_intern *names)
+{
+    struct unifier u = {.ranks = ranks, .names = names};
+    /* Groups must be defined after the lists of locations that they index. */
+    locations_of(&u, OTF2_PARADIGM_MPI);
+    for (enum gw_api api = 0; api < GW_API_COUNT; api++)
+        if (inputs->has_vendor[api])
+            locations_of(&u, gw_api_paradigm(api));
+    locations_of(&u, OTF2_PARADIGM_PTHREAD);
+    GW_EACH (input, inputs->all) {
+        GW_EACH (comm, input->part.comms) {
+            uint32_t id = unify_comm(&u, input, comm);
+            GW_PUSH(u.comms.ids, id);
         }
-        u->job->comms.at[first.comm].groups[0] = end_group(u);
-        while (next < u->rccl.count && u->rccl.at[next].comm == first.comm)
-            next++;
+        GW_EACH (group, input->part.groups)
+            GW_PUSH(u.comms.group_ids,
+                    group_of_runs(&u, gw_process_of(ranks, input, group->process), group->members));
+        GW_EACH (window, input->part.windows)
+            unify_handle(&u, &u.comms.windows, &u.window_keys, input, window);
+        GW_EACH (file, input->part.files)
+            unify_handle(&u, &u.comms.files, &u.file_keys, input, file);
     }
+    define_ccl_groups(&u);
+    struct gw_group_def *all = locations_of(&u, OTF2_PARADIGM_MPI);
+    GW_EACH (process, ranks->members)
+        GW_PUSH(all->members, ranks->locations.at[ranks->processes.at[*process].first_location].id);
+    gw_info("merge: %zu communicators, %zu windows and %zu open files", u.comms.all.count,
+            u.comms.windows.all.count, u.comms.files.all.count);
+    gw_intern_free(&u.comm_keys);
+    gw_intern_free(&u.window_keys);
+    gw_intern_free(&u.file_keys);
+    gw_map_free(&u.groups);
+    free(u.ccl_ranks.at);
+    return u.comms;
 }
 
-static uint32_t unify_path(struct gw_job *job, const struct gw_input *input, uint32_t string)
+void gw_comms_free(struct gw_comms *comms)
 {
-    return GW_INTERN(&job->paths, uint32_t, gw_job_string(job, input, string));
+    GW_EACH (group, comms->groups)
+        free(group->members.at);
+    GW_FREE_ALL(comms->all.at, comms->groups.at, comms->ids.at, comms->group_ids.at,
+                comms->windows.all.at, comms->windows.ids.at, comms->files.all.at,
+                comms->files.ids.at);
 }
 
-static void unify_input(struct unifier *u, struct gw_input *input)
+bool gw_comms_in_second_group(const struct gw_comms *comms, const struct gw_process *process,
+                              uint32_t comm)
 {
-    struct gw_job *job = u->job;
-    const struct gw_part *part = &input->part;
-    GW_EACH (comm, part->comms)
-        input->map.comms[comm - part->comms.at] = unify_comm(u, input, comm);
-    GW_EACH (group, part->groups)
-        input->map.groups[group - part->groups.at] =
-            group_of_runs(u, gw_job_process(job, input, group->process), group->members);
-    GW_EACH (path, part->paths)
-        input->map.paths[path - part->paths.at] = unify_path(job, input, *path);
-
-    /* All ranks share one MPI_COMM_SELF, but not what they open on it. */
-    for (int files = 0; files < 2; files++) {
-        const struct gw_part_handle *handles = files ? part->files.at : part->windows.at;
-        __typeof__(job->files) *defs = files ? &job->files : &job->windows;
-        for (size_t i = 0; i < (files ? part->files.count : part->windows.count); i++) {
-            const struct gw_part_comm *on = &part->comms.at[handles[i].comm];
-            uint32_t comm = input->map.comms[handles[i].comm];
-            uint32_t id =
-                GW_INTERN(files ? &u->files : &u->windows, struct key, handles[i].key, comm,
-                          on->kind == GW_COMM_SELF ? input->first_process + on->process : 0);
-            if (id == defs->count)
-                GW_PUSH(*defs, {comm, files ? unify_path(job, input, handles[i].name) : 0});
-            if (!files && !defs->at[id].name)
-                defs->at[id].name = gw_job_string(job, input, handles[i].name);
-            (files ? input->map.files : input->map.windows)[i] = id;
-        }
-    }
-}
-
-void gw_job_unify_comms(struct gw_job *job)
-{
-    struct unifier u = {.job = job};
-    /* Groups must be defined after the lists that they index, so those take the first ids. Their
-     * members are filled in when they are written. */
-    const OTF2_Paradigm paradigms[] = {OTF2_PARADIGM_MPI, gw_api_paradigm(job->gpu_api),
-                                       OTF2_PARADIGM_PTHREAD};
-    for (size_t i = 0; i < GW_LENGTH(paradigms); i++) {
-        begin_group(&u, OTF2_GROUP_TYPE_COMM_LOCATIONS, paradigms[i]);
-        end_group(&u);
-    }
-    GW_EACH (input, job->inputs)
-        unify_input(&u, input);
-    define_rccl_groups(&u);
-    gw_intern_free(&u.comms);
-    gw_intern_free(&u.windows);
-    gw_intern_free(&u.files);
-    free(u.words.at);
-    free(u.rccl.at);
-}
-
-static const uint64_t *members_of(const struct gw_job *job, uint32_t group, size_t *count)
-{
-    *count = job->groups.items.at[group].size / sizeof(uint64_t) - 1;
-    return (const uint64_t *)gw_interned(&job->groups, group) + 1;
-}
-
-bool gw_job_in_second_group(const struct gw_job *job, const struct gw_process *process,
-                            uint32_t comm)
-{
-    size_t count = 0;
-    const struct gw_comm_def *def = &job->comms.at[comm];
-    const uint64_t *members =
-        def->kind == GW_COMM_INTER ? members_of(job, def->groups[1], &count) : NULL;
-    for (size_t i = 0; i < count; i++)
-        if (members[i] == process->seat)
-            return true;
+    if (comms->all.at[comm].kind == GW_COMM_INTER)
+        GW_EACH (member, comms->groups.at[comms->all.at[comm].groups[1]].members)
+            if (*member == process->member)
+                return true;
     return false;
 }
 
-uint32_t gw_job_peer(const struct gw_job *job, const struct gw_process *process, uint32_t comm,
-                     uint32_t rank)
+uint32_t gw_comms_peer(const struct gw_comms *comms, const struct gw_process *process,
+                       uint32_t comm, uint32_t rank)
 {
-    const struct gw_comm_def *def = comm == GW_NONE ? NULL : &job->comms.at[comm];
+    const struct gw_comm_def *def = comm == GW_NONE ? NULL : &comms->all.at[comm];
     if (!def || def->kind == GW_COMM_SELF)
-        return def ? process->seat : GW_NONE;
-    size_t count;
-    bool second = def->kind == GW_COMM_INTER && !gw_job_in_second_group(job, process, comm);
-    const uint64_t *members = members_of(job, def->groups[second], &count);
-    return rank < count ? members[rank] : GW_NONE;
+        return def ? process->member : GW_NONE;
+    bool second = def->kind == GW_COMM_INTER && !gw_comms_in_second_group(comms, process, comm);
+    const struct gw_group_def *group = &comms->groups.at[def->groups[second]];
+    return rank < group->members.count ? group->members.at[rank] : GW_NONE;
 }

@@ -1,199 +1,206 @@
-/* inputs.c - finding a launch's journals, and loading or making their parts */
+/* inputs.c - what the merge keeps of each part */
 #include "archive/merge/inputs.h"
 
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "archive/merge/names.h"
 
-#include "archive/convert.h"
-#include "journal/folder.h"
-#include "journal/reader.h"
-#include "util/cores.h"
-#include "util/progress.h"
+struct intake {
+    struct gw_inputs *inputs;
+    struct gw_input *input;
+    struct gw_part *part;
+    struct gw_intern *names;
+    uint32_t *regions, *sites; /* the job's, by the part's */
+};
 
-#define JOURNAL_OF(source) GW_RANK_PATH((source)->directory, (source)->rank, GW_JOURNAL_SUFFIX)
-#define PART_OF(source) GW_RANK_PATH((source)->directory, (source)->rank, GW_PART_SUFFIX)
-#define PART_IN(folder, source) GW_PATH("%s/%d" GW_PART_SUFFIX, folder, (source)->rank)
-
-static int compare_sources(const void *a, const void *b)
+static uint32_t name_of(const struct intake *in, uint32_t string)
 {
-    return GW_COMPARE(((const struct gw_rank_journal *)a)->rank,
-                      ((const struct gw_rank_journal *)b)->rank);
+    return gw_name(in->names, gw_part_text(in->part, string));
 }
 
-gw_rank_journals gw_rank_journals_list(char **directories)
+static uint32_t path_of(const struct intake *in, uint32_t string)
 {
-    gw_rank_journals sources = {0};
-    for (; *directories; directories++) {
-        gw_rank_list ranks = gw_folder_ranks(*directories);
-        GW_EACH (rank, ranks)
-            GW_PUSH(sources, {*directories, *rank});
-        free(ranks.at);
+    return GW_INTERN(&in->inputs->paths, uint32_t, name_of(in, string));
+}
+
+/* The counters that every part has come first in each, and so keep their indices. */
+static void unify(struct intake *in, struct gw_regions *regions)
+{
+    const struct gw_part *part = in->part;
+    uint32_t *id = in->regions = gw_zalloc(part->regions.count, sizeof *id);
+    GW_EACH (is, part->regions)
+        *id++ = gw_regions_add(regions, gw_part_text(part, is->name), is->api, is->cls,
+                               part->head.identity.kernel_names);
+    id = in->sites = gw_zalloc(part->contexts.count, sizeof *id);
+    GW_EACH (is, part->contexts) {
+        if (is->caller < GW_OUTERMOST)
+            is->caller = in->sites[is->caller];
+        *id++ = gw_regions_add_site(regions, gw_part_text(part, is->path), *is);
     }
-    GW_SORT(sources, compare_sources);
-    for (size_t i = 1; i < sources.count; i++)
-        if (sources.at[i].rank == sources.at[i - 1].rank)
-            gw_die("%s and %s both have a rank %d, so they are not of one job",
-                   sources.at[i - 1].directory, sources.at[i].directory, sources.at[i].rank);
-    return sources;
+    id = in->input->counters = gw_zalloc(part->counters.count, sizeof *id);
+    GW_EACH (is, part->counters)
+        *id++ =
+            GW_INTERN(&in->inputs->counters, struct gw_rec_counter, name_of(in, is->name),
+                      name_of(in, is->units), name_of(in, is->description), is->scope, is->kind);
 }
 
-static void unload(struct gw_input *input)
+static void translate(const struct intake *in)
 {
-    gw_part_free(&input->part);
-    free(input->folder);
-    input->folder = NULL;
+    struct gw_part *part = in->part;
+    GW_EACH (kernel, part->kernels)
+        kernel->region = kernel->region == GW_NONE ? GW_NONE : in->regions[kernel->region];
+    GW_EACH (row, part->profile)
+        row->region = in->regions[row->region];
+    GW_EACH (row, part->stacks)
+        row->context = in->sites[row->context];
+    GW_EACH (call, part->open_calls) {
+        call->region = in->regions[call->region];
+        call->context = call->context == GW_NONE ? GW_NONE : in->sites[call->context];
+    }
+    GW_EACH (row, part->pc_samples) {
+        row->is.kernel = part->kernels.at[row->is.kernel].region;
+        row->is.instruction = name_of(in, row->is.instruction);
+        row->is.source = name_of(in, row->is.source);
+        row->is.stall_reason = name_of(in, row->is.stall_reason);
+    }
+    GW_EACH (trace, part->thread_traces)
+        trace->kernel = part->kernels.at[trace->kernel].region;
+    GW_EACH (series, part->series)
+        series->counter = in->input->counters[series->counter];
+    GW_EACH (recorder, part->recorders)
+        recorder->counter = in->input->counters[recorder->counter];
+    GW_EACH (file, part->files)
+        file->name = path_of(in, file->name);
 }
 
-static bool load(struct gw_input *input, const char *folder)
+/* Communicators, and what is on them, get their ids only when all parts are known. */
+static void shelve_ids(const struct intake *in, const struct gw_part_location *location)
 {
-    input->folder = gw_format("%s", folder);
-    if (!gw_part_load(&input->part, folder))
-        unload(input);
-    return input->folder;
+    GW_VEC(uint32_t) all = {0};
+    for (int kind = 0; kind < GW_PART_ID_KIND_COUNT; kind++) {
+        struct gw_ids ids = gw_part_ids(in->part, location, kind);
+        GW_EACH (id, ids)
+            GW_PUSH(all, kind == GW_ID_REGION            ? in->regions[*id]
+                         : kind == GW_ID_CALLING_CONTEXT ? in->sites[*id]
+                         : kind == GW_ID_METRIC          ? in->input->counters[*id]
+                         : kind == GW_ID_STRING          ? name_of(in, *id)
+                         : kind == GW_ID_IO_FILE         ? path_of(in, *id)
+                                                         : *id);
+    }
+    GW_PUSH(in->inputs->ids, GW_SHELVE(in->inputs->shelf, all));
+    free(all.at);
 }
 
-static bool load_current(struct gw_input *input, const struct gw_rank_journal *source,
-                         const char *folder)
+static int compare_processes(const void *a, const void *b)
 {
-    struct stat journal;
-    if (load(input, folder) && (stat(JOURNAL_OF(source), &journal) ||
-                                (uint64_t)journal.st_size != input->part.head.journal_bytes))
-        unload(input);
-    return input->folder;
+    return GW_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-const char *gw_rank_journal_identity(const struct gw_rank_journal *source,
-                                     struct gw_identity *identity)
+/* Sorts rows that start with their process, and shelves each process's as one array. */
+static void shelve_by_process(const struct intake *in, gw_shelved_list *arrays, char *rows,
+                              size_t count, size_t size)
 {
-    static struct gw_error error;
-    *error.text = 0;
-    return gw_journal_identity(JOURNAL_OF(source), identity, &error) ? NULL : error.text;
-}
-
-static void convert(const struct gw_rank_journal *source, const char *folder, bool with_links)
-{
-    struct gw_error error = {0};
-    if (!gw_convert(JOURNAL_OF(source), PART_IN(folder, source), with_links, &error))
-        gw_die("%s", error.text);
-}
-
-void gw_rank_journals_convert(const gw_rank_journals *sources, const char *folder, bool with_links)
-{
-    GW_EACH (source, *sources) {
-        struct gw_input input = {0};
-        if (!load_current(&input, source, PART_OF(source)) ||
-            input.part.head.has_links < with_links)
-            convert(source, folder, with_links);
-        unload(&input);
+    if (count)
+        qsort(rows, count, size, compare_processes);
+    size_t first = 0, end = 0;
+    for (uint32_t process = 0; process < in->part->processes.count; process++, first = end) {
+        while (end < count && !compare_processes(rows + end * size, &process))
+            end++;
+        GW_PUSH(*arrays, gw_shelf_put(in->inputs->shelf, count ? rows + first * size : NULL,
+                                      end - first, size));
     }
 }
 
-struct gw_inputs gw_inputs_survey(const gw_rank_journals *sources, const char *shared)
+static void shelve(const struct intake *in)
 {
-    struct gw_inputs inputs = {sources, .at = gw_zalloc(sources->count, sizeof *inputs.at)};
-    const char *obstacle = NULL;
-    GW_EACH (source, *sources) {
-        struct gw_input *input = &inputs.at[source - sources->at];
-        struct gw_identity identity;
-        if ((shared && load_current(input, source, PART_IN(shared, source))) ||
-            load_current(input, source, PART_OF(source)))
-            identity = input->part.head.identity;
-        else if ((obstacle = gw_rank_journal_identity(source, &identity)))
-            continue;
-        if (!*inputs.identity.name)
-            inputs.identity = identity;
-        if (identity.launch_key != inputs.identity.launch_key)
-            gw_die("%s is of another launch than the journals before it", JOURNAL_OF(source));
-        inputs.several_clocks |= identity.clock_domain != inputs.identity.clock_domain;
-    }
-    if (!*inputs.identity.name)
-        gw_die("can't read %s: %s", JOURNAL_OF(&GW_LAST(*sources)), obstacle);
-    return inputs;
+    struct gw_part *part = in->part;
+    GW_EACH (location, part->locations)
+        shelve_ids(in, location);
+    shelve_by_process(in, &in->inputs->profiles, (char *)part->profile.at, part->profile.count,
+                      sizeof *part->profile.at);
+    shelve_by_process(in, &in->inputs->stacks, (char *)part->stacks.at, part->stacks.count,
+                      sizeof *part->stacks.at);
+    in->input->kernels = GW_SHELVE(in->inputs->shelf, part->kernels);
+    in->input->pc_samples = GW_SHELVE(in->inputs->shelf, part->pc_samples);
+#define DROP(table) free(part->table.at), memset(&part->table, 0, sizeof part->table)
+    DROP(ids), DROP(regions), DROP(contexts), DROP(counters), DROP(words), DROP(paths);
+    DROP(profile), DROP(stacks), DROP(kernels), DROP(pc_samples);
+#undef DROP
 }
 
-static void convert_share(const gw_rank_journals *todo, const char *scratch, bool with_links,
-                          size_t worker, size_t workers)
+/* Drops the strings that the remaining tables do not need. */
+static void thin_strings(struct gw_part *part)
 {
-    struct gw_progress progress = gw_progress_begin("converting journals", todo->count);
-    for (size_t i = worker; i < todo->count; i += workers) {
-        if (!worker)
-            gw_progress_show(&progress, i);
-        convert(&todo->at[i], scratch, with_links);
-    }
-    gw_progress_end(&progress);
+    struct gw_intern all = part->strings;
+    part->strings = (struct gw_intern){0};
+    gw_intern_text(&part->strings, "");
+#define KEEP(id) (id) = gw_intern(&part->strings, all.items.at[id].data, all.items.at[id].size)
+    KEEP(part->head.environment);
+    GW_EACH (process, part->processes)
+        KEEP(process->command), KEEP(process->affinity), KEEP(process->world.library);
+    GW_EACH (location, part->locations)
+        KEEP(location->name);
+    GW_EACH (comm, part->comms)
+        KEEP(comm->name), KEEP(comm->members), KEEP(comm->remote);
+    GW_EACH (window, part->windows)
+        KEEP(window->name);
+    GW_EACH (group, part->groups)
+        KEEP(group->members);
+    GW_EACH (device, part->devices)
+        KEEP(device->name), KEEP(device->is.model), KEEP(device->is.uuid);
+    GW_EACH (note, part->notes)
+        KEEP(note->subject), KEEP(note->cause);
+    GW_EACH (trace, part->thread_traces)
+        KEEP(trace->path);
+#undef KEEP
+    gw_intern_free(&all);
 }
 
-static void convert_all(const gw_rank_journals *todo, const char *scratch, bool with_links)
+/* A process has one library for collectives between GPUs, since all of them have one interface. */
+static void find_apis(struct gw_inputs *inputs, struct gw_part *part)
 {
-    size_t workers = GW_MIN(gw_core_count(), todo->count);
-    GW_VEC(pid_t) children = {0};
-    pid_t parent = getpid();
-    signal(SIGCHLD, SIG_DFL);
-    for (size_t worker = 1; worker < workers; worker++) {
-        pid_t child = fork();
-        if (child > 0) {
-            GW_PUSH(children, child);
-            continue;
-        }
-        if (!child && (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent))
-            _exit(GW_EXIT_FAILURE);
-        convert_share(todo, scratch, with_links, worker, workers);
-        if (!child)
-            _exit(0);
-    }
-    convert_share(todo, scratch, with_links, 0, GW_MAX(workers, 1));
-    GW_EACH (child, children) {
-        int status;
-        if (waitpid(*child, &status, 0) < 0 || status)
-            gw_die("a journal could not be converted");
-    }
-    free(children.at);
+    enum gw_api library = GW_API_COUNT;
+    GW_EACH (region, part->regions)
+        if (gw_api_info(region->api)->family == GW_FAMILY_CCL)
+            library = region->api;
+    GW_EACH (comm, part->comms)
+        if (comm->kind == GW_PART_COMM_RCCL)
+            comm->api = library;
+        else if (comm->kind == GW_PART_COMM_GPU)
+            inputs->has_vendor[comm->api] = true;
+    GW_EACH (device, part->devices)
+        inputs->has_vendor[device->is.api] = true;
 }
 
-void gw_inputs_convert(struct gw_inputs *inputs, const char *folder)
+void gw_inputs_add(struct gw_inputs *inputs, struct gw_part *part, const char *folder,
+                   struct gw_intern *names, struct gw_regions *regions)
 {
-    gw_rank_journals todo = {0};
-    GW_EACH (source, *inputs->sources) {
-        struct gw_input *input = &inputs->at[source - inputs->sources->at];
-        if (input->folder && inputs->several_clocks && !input->part.head.has_links)
-            unload(input);
-        if (!input->folder)
-            GW_PUSH(todo, *source);
-    }
-    convert_all(&todo, folder, inputs->several_clocks);
-    free(todo.at);
+    gw_debug("merge: %s has %zu processes, %zu locations, %zu regions and %zu sites", folder,
+             part->processes.count, part->locations.count, part->regions.count,
+             part->contexts.count);
+    struct gw_input input = {*part, gw_format("%s", folder), inputs->all.count,
+                             .first = inputs->total};
+    struct intake in = {inputs, &input, &input.part, .names = names};
+#define X(name) inputs->total.name += part->name.count;
+    GW_NUMBERED_TABLES(X)
+#undef X
+    find_apis(inputs, in.part);
+    unify(&in, regions);
+    translate(&in);
+    shelve(&in);
+    thin_strings(in.part);
+    GW_PUSH(inputs->all, input);
+    free(in.regions);
+    free(in.sites);
 }
 
-static void note_unreadable(struct gw_job *job, const struct gw_rank_journal *source)
+void gw_inputs_free(struct gw_inputs *inputs)
 {
-    struct gw_journal journal;
-    struct gw_error error = {0};
-    bool opened = gw_journal_open(&journal, JOURNAL_OF(source), &error);
-    GW_JOB_NOTE(job, source->rank, JOURNAL_UNREADABLE,
-                .cause = opened ? "it has only just begun" : error.text);
-    gw_journal_close(&journal);
-}
-
-bool gw_inputs_hand_over(struct gw_inputs *inputs, const char *folder, struct gw_job *job)
-{
-    const gw_rank_journals *sources = inputs->sources;
-    bool sound = true;
-    GW_EACH (source, *sources) {
-        struct gw_input *input = &inputs->at[source - sources->at];
-        if (input->folder || load(input, PART_IN(folder, source))) {
-            sound &= input->part.head.sound;
-            GW_PUSH(job->inputs, *input);
-        } else {
-            note_unreadable(job, source);
-            sound = false;
-        }
+    GW_EACH (input, inputs->all) {
+        gw_part_free(&input->part);
+        free(input->folder);
+        free(input->counters);
     }
-    if (!job->inputs.count)
-        gw_die("no journal can be read: %s is cut off or damaged at its very start",
-               JOURNAL_OF(sources->at));
-    free(inputs->at);
-    return sound;
+    GW_FREE_ALL(inputs->all.at, inputs->profiles.at, inputs->stacks.at, inputs->ids.at);
+    gw_intern_free(&inputs->counters);
+    gw_intern_free(&inputs->paths);
+    gw_shelf_destroy(inputs->shelf);
 }

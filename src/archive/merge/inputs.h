@@ -1,41 +1,52 @@
-/* inputs.h - finding a launch's journals, and loading or making their parts */
-#ifndef GW_INPUTS_H
-#define GW_INPUTS_H
+/* inputs.h - what the merge keeps of each part
+ *
+ * Parts are added one at a time. What grows with a part's names goes into the job's tables, which
+ * hold each name once, and onto a shelf. The rest is small, and stays in memory. */
+#ifndef GW_MERGE_INPUTS_H
+#define GW_MERGE_INPUTS_H
 
-#include "archive/merge/job.h"
+#include "archive/merge/regions.h"
+#include "archive/merge/shelf.h"
 
-struct gw_rank_journal {
-    const char *directory;
-    int32_t rank;
+/* X(table): those whose rows are numbered through, over all parts. */
+#define GW_NUMBERED_TABLES(X)                                                                      \
+    X(processes) X(locations) X(comms) X(windows) X(files) X(groups) X(devices)
+
+struct gw_row_numbers {
+#define X(name) uint32_t name;
+    GW_NUMBERED_TABLES(X)
+#undef X
 };
-typedef GW_VEC(struct gw_rank_journal) gw_rank_journals;
 
-/* By rising rank. Ends the process if two directories have the same rank. */
-gw_rank_journals gw_rank_journals_list(char **directories);
+/* Wherever an input has a region, a context, a counter or a file's path, that is the job's region,
+ * site, counter or path; and a `kernel` of a sample or thread trace is that kernel's region. */
+struct gw_input {
+    struct gw_part part; /* without the tables of those, and those that are on the shelf */
+    char *folder;
+    uint32_t index;
+    struct gw_row_numbers first;
+    uint32_t *counters;           /* the job's, by the indices that the part's files have */
+    struct gw_shelved kernels;    /* struct gw_part_kernel */
+    struct gw_shelved pc_samples; /* struct gw_part_pc_samples, whose texts are names */
+};
 
-/* Returns NULL, or why the journal can't be read. */
-const char *gw_rank_journal_identity(const struct gw_rank_journal *source,
-                                     struct gw_identity *identity);
+typedef GW_VEC(struct gw_shelved) gw_shelved_list;
 
-/* Converts into `folder`, on one core, those journals that have no current part beside them. */
-void gw_rank_journals_convert(const gw_rank_journals *sources, const char *folder, bool with_links);
-
+/* Starts zeroed, but for `shelf`. */
 struct gw_inputs {
-    const gw_rank_journals *sources;
-    struct gw_input *at; /* by source; with no `folder` while it has no current part */
-    struct gw_identity identity;
-    bool several_clocks;
+    struct gw_shelf *shelf;
+    GW_VEC(struct gw_input) all; /* by rising launcher rank */
+    struct gw_row_numbers total;
+    gw_shelved_list profiles, stacks; /* by a process's number: its rows */
+    gw_shelved_list ids;           /* by a location's number: its gw_part_ids(), kind after kind */
+    struct gw_intern counters;     /* struct gw_rec_counter, whose texts are names */
+    struct gw_intern paths;        /* uint32_t names */
+    bool has_vendor[GW_API_COUNT]; /* by its runtime */
 };
 
-/* Loads the parts that are current: those beside the journals, or else in `shared` if that is not
- * NULL. Ends the process if no journal is readable, or they are of different launches. */
-struct gw_inputs gw_inputs_survey(const gw_rank_journals *sources, const char *shared);
-
-/* Converts the other journals into `folder`, on all cores. */
-void gw_inputs_convert(struct gw_inputs *inputs, const char *folder);
-
-/* Hands all to the job, with what was converted into `folder`, and frees `inputs`. Returns true if
- * every journal was closed and undamaged. */
-bool gw_inputs_hand_over(struct gw_inputs *inputs, const char *folder, struct gw_job *job);
+/* Takes the part. A failure goes to the shelf's error. */
+void gw_inputs_add(struct gw_inputs *inputs, struct gw_part *part, const char *folder,
+                   struct gw_intern *names, struct gw_regions *regions);
+void gw_inputs_free(struct gw_inputs *inputs);
 
 #endif

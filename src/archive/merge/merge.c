@@ -5,22 +5,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "archive/merge/inputs.h"
 #include "archive/merge/publish.h"
+#include "archive/merge/sources.h"
 #include "archive/merge/team.h"
+#include "archive/merge/writers.h"
 #include "journal/folder.h"
+#include "util/cores.h"
 
 /* Ends of messages to match: in a job that holds an allocation, and at all. See docs/clock.md. */
-enum { IN_JOB_LINKS = 1000000, MOST_LINKS = 20000000 };
+enum { IN_JOB_ENDS = 1000000, MOST_ENDS = 20000000 };
 
-/* In order of value, since a launcher may end this at any moment. */
-static void write_results(struct gw_job *job, struct gw_place *place, const char *facts)
+static void add_advice(struct gw_error *error, const char *advice)
 {
-    gw_job_write_otf2(job, place->fresh.text, place->name, facts);
-    gw_publish_archive(place);
-    free(gw_publish_summary(place, facts, false));
-    gw_job_write_hdf5(job, GW_PATH("%s/%s.h5", place->fresh.text, place->name));
-    gw_publish_hdf5(place);
+    size_t length = strlen(error->text);
+    if (length && advice)
+        snprintf(error->text + length, sizeof error->text - length, "; %s", advice);
 }
 
 static void tell(const struct gw_merge *request, const char *lines)
@@ -29,53 +28,54 @@ static void tell(const struct gw_merge *request, const char *lines)
         gw_write_all(STDERR_FILENO, lines, strlen(lines));
 }
 
-static void conclude(const struct gw_merge *request, const struct gw_place *place,
-                     const char *facts)
+static bool build(const struct gw_merge *request, const gw_sources *sources, struct gw_job *job,
+                  struct gw_error *error)
 {
-    struct gw_path anchor;
-    gw_place_anchor(&anchor, place);
-    gw_on_death("the archive and the HDF5 file are whole");
-    char *findings = request->conclude ? request->conclude(request->context, anchor.text) : NULL;
-    char *text = gw_format("%s%s", facts, findings ? findings : "");
-    char *summary = gw_publish_summary(place, text, true);
-    tell(request, summary + strlen(facts));
-    free(findings);
-    free(text);
-    free(summary);
-}
-
-bool gw_merge_is_due(const char *directory)
-{
-    return gw_folder_has_journals(directory) && !gw_folder_is_merged(directory) &&
-           (!gw_folder_has_results(directory) ||
-            (!access(directory, W_OK) && gw_folder_has_records(directory)));
-}
-
-/* Returns true if there is nothing to do. */
-static bool merged_already(const struct gw_merge *request, const char *first,
-                           const gw_rank_journals *sources)
-{
-    for (char **source = request->sources; *source && !request->in_job; source++) {
-        if (access(*source, R_OK | X_OK))
-            gw_die("can't read %s: %m", *source);
-        if (!gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, *source)) && !gw_folder_is_claimed(*source))
-            gw_die("%s is not a job's output directory: it has no '" GW_JOURNAL_FOLDER "'",
-                   *source);
+    GW_EACH (source, *sources) {
+        struct gw_part part;
+        struct gw_path folder;
+        struct gw_error cause = {0};
+        if (gw_source_load(source, &part, &folder, &cause))
+            gw_job_add(job, &part, folder.text);
+        else
+            GW_NOTES_ADD(&job->notes, source->rank, JOURNAL_UNREADABLE, .cause = cause.text);
     }
-    if (sources->count || request->in_job)
-        return !sources->count;
-    if (gw_folder_has_journals(first) || !gw_folder_has_results(first))
-        gw_die("%s has no journals: the job ended before it recorded anything", first);
-    if (request->directory || request->name)
-        gw_die("%s has no journals left to make other results from; see --keep-journals", first);
-    gw_folder_remove_journals(
-        first, &gw_part_entry); /* what a merge that was killed may have left of them */
-    gw_warn("%s is merged already", first);
-    return true;
+    if (!job->inputs.all.count)
+        return gw_fail(error, "no journal can be read: %s is cut off or damaged at its very start",
+                       GW_JOURNAL_OF(sources->at));
+    return gw_job_build(
+        job,
+        (struct gw_end_limits){request->in_job ? IN_JOB_ENDS : UINT64_MAX,
+                               request->link_limit ? request->link_limit : MOST_ENDS},
+        error);
+}
+
+/* In order of value, since a launcher may end this at any moment. */
+static bool write_results(const struct gw_job *job, struct gw_place *place, const char *facts,
+                          struct gw_error *error)
+{
+    if (!gw_write_otf2(job, place->fresh.text, place->name, facts, error) ||
+        !gw_publish_archive(place, error))
+        return false;
+    free(gw_publish_summary(place, facts, false, error));
+    return gw_write_hdf5(job, GW_PATH("%s/%s.h5", place->fresh.text, place->name), error) &&
+           gw_publish_hdf5(place, error);
+}
+
+/* Whether no later merge could make more of the journals. */
+static bool has_used_all(const struct gw_job *job, const gw_sources *sources)
+{
+    size_t expected = gw_job_identity(job)->expected, count = job->inputs.all.count;
+    bool sound = count == sources->count;
+    GW_EACH (input, job->inputs.all)
+        sound &= input->part.head.sound;
+    return sound && !job->clocks.postponed && count >= expected &&
+           (expected || !(job->ranks.missing.count || job->ranks.size_unknown));
 }
 
 static void remove_journals(const struct gw_merge *request, const char *directory)
 {
+    gw_info("merge: removing the journals");
     for (char **source = request->sources; *source; source++) {
         if (!gw_same_file(*source, directory))
             gw_publish_pointer(*source, directory);
@@ -83,79 +83,121 @@ static void remove_journals(const struct gw_merge *request, const char *director
     }
 }
 
-static void merge_inputs(const struct gw_merge *request, struct gw_inputs *inputs,
-                         const char *directory)
+/* Returns the summary without its findings, which the caller owns. */
+static char *make_results(const struct gw_merge *request, gw_sources *sources, bool several_clocks,
+                          struct gw_place *place, struct gw_error *error)
 {
-    uint64_t journal_bytes = gw_folder_journal_bytes(directory);
-    struct gw_place place;
-    gw_place_open(&place, directory, &inputs->identity);
-    gw_on_death(request->remedy);
-
-    struct gw_job job = {.link_budget = request->in_job ? IN_JOB_LINKS : UINT64_MAX,
-                         .link_limit = request->link_limit ? request->link_limit : MOST_LINKS};
-    gw_job_name(&job, "");
-    gw_inputs_convert(inputs, place.scratch.text);
-    bool sound = gw_inputs_hand_over(inputs, place.scratch.text, &job);
-    gw_job_build(&job);
-    char *facts = gw_job_summary(&job);
-    write_results(&job, &place, facts);
-    tell(request, facts);
-    /* Journals go only when no later merge could make more of them. */
-    if (sound && !job.postponed && job.inputs.count >= (size_t)job.identity->expected &&
-        (job.identity->expected || !(job.missing.count || job.size_unknown)) &&
-        !request->keep_journals)
-        remove_journals(request, directory);
-    else if (!job.postponed)
-        gw_folder_note_merged(directory, journal_bytes);
-    gw_job_free(&job);
-    conclude(request, &place, facts);
-    free(facts);
-    gw_on_death(NULL);
-    gw_place_close(&place);
+    uint64_t journal_bytes = gw_folder_journal_bytes(place->directory);
+    struct gw_job *job = gw_job_create(place->scratch.text, error);
+    char *facts = NULL;
+    if (gw_sources_convert(sources, place->scratch.text, several_clocks, gw_core_count(), error) &&
+        build(request, sources, job, error) && (facts = gw_summarise(job, error)) &&
+        write_results(job, place, facts, error)) {
+        tell(request, facts);
+        if (has_used_all(job, sources) && !request->keep_journals)
+            remove_journals(request, place->directory);
+        else if (!job->clocks.postponed)
+            gw_folder_note_merged(place->directory, journal_bytes);
+    }
+    gw_job_destroy(job);
+    return facts;
 }
 
-/* Returns the lock of a directory other than the first source, or -1. */
-static int take_directory(const struct gw_merge *request, const char *first, const char *directory,
-                          struct gw_identity *identity)
+static void conclude(const struct gw_merge *request, const struct gw_place *place,
+                     const char *facts, const char *anchor, struct gw_error *error)
 {
-    int lock = -1;
+    char *findings = request->conclude ? request->conclude(request, anchor, error) : NULL;
+    char *text = gw_format("%s%s", facts, findings ? findings : "");
+    char *summary = gw_publish_summary(place, text, true, error);
+    if (summary)
+        tell(request, summary + strlen(facts));
+    add_advice(error, "the archive and the HDF5 file are whole");
+    GW_FREE_ALL(findings, text, summary);
+}
+
+/* The caller holds the lock of the first source. */
+static void merge_sources(const struct gw_merge *request, gw_sources *sources,
+                          const char *directory, const char *shared, struct gw_path *anchor,
+                          struct gw_error *error)
+{
+    struct gw_identity identity;
+    bool several_clocks, elsewhere = !gw_same_file(directory, *request->sources);
+    if (!gw_sources_survey(sources, shared, &identity, &several_clocks, error) ||
+        (elsewhere && !gw_place_claim(directory, identity.launch_key, error)))
+        return;
     if (request->name)
-        snprintf(identity->name, sizeof identity->name, "%s", request->name);
-    if (!gw_same_file(directory, first)) {
-        enum gw_claim claim = gw_folder_claim(directory, identity->launch_key);
-        if (claim != GW_CLAIM_WON)
-            gw_die("can't write to %s: %s", directory,
-                   claim == GW_CLAIM_LOST ? "it holds other results" : strerror(errno));
-        lock = gw_folder_lock(directory);
-    }
-    return lock;
-}
-
-bool gw_merge(const struct gw_merge *request)
-{
-    const char *first = *request->sources;
-    if (!first)
-        gw_usage_error("merge needs the output directory of a job; see 'gpuwrap merge --help'");
-    const char *directory = request->directory ? request->directory : first;
-    struct gw_path shared = {{0}};
-    if (request->tasks > 1 && !gw_team_work(request, directory, &shared))
-        return false;
-    /* Another merge may remove the journals while this one waits, so look only after the lock. */
-    int lock = gw_folder_lock(first), second_lock = -1;
-    gw_rank_journals sources = gw_rank_journals_list(request->sources);
-    if (!merged_already(request, first, &sources)) {
-        struct gw_inputs inputs = gw_inputs_survey(&sources, *shared.text ? shared.text : NULL);
-        second_lock = take_directory(request, first, directory, &inputs.identity);
-        merge_inputs(request, &inputs, directory);
-    }
-    if (*shared.text || !gw_folder_has_journals(first))
-        gw_team_clear(directory);
-    if (*shared.text)
-        gw_team_dismiss(request, directory);
-    free(sources.at);
-    if (second_lock >= 0)
-        close(second_lock);
+        snprintf(identity.name, sizeof identity.name, "%s", request->name);
+    int lock = elsewhere ? gw_folder_lock(directory) : -1;
+    struct gw_place place;
+    char *facts = gw_place_open(&place, directory, &identity, error)
+                      ? make_results(request, sources, several_clocks, &place, error)
+                      : NULL;
+    if (gw_failed(error) || !facts)
+        add_advice(error, request->remedy);
+    else
+        conclude(request, &place, facts, gw_place_anchor(anchor, &place), error);
+    gw_place_close(&place);
+    free(facts);
     if (lock >= 0)
         close(lock);
-    return true;
+}
+
+/* Finding no journals is a failure, unless they have been merged. */
+static bool has_work(const struct gw_merge *request, const gw_sources *sources,
+                     struct gw_error *error)
+{
+    const char *first = *request->sources;
+    for (char **source = request->sources; *source && !request->in_job; source++) {
+        if (access(*source, R_OK | X_OK))
+            return gw_fail(error, "can't read %s: %m", *source);
+        if (!gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, *source)) && !gw_folder_is_claimed(*source))
+            return gw_fail(error, "%s is not a job's output directory: it has no '%s'", *source,
+                           GW_JOURNAL_FOLDER);
+    }
+    if (sources->count || request->in_job)
+        return sources->count;
+    if (gw_folder_has_journals(first) || !gw_folder_has_results(first))
+        return gw_fail(error, "%s has no journals: the job ended before it recorded anything",
+                       first);
+    if (request->directory || request->name)
+        return gw_fail(error,
+                       "%s has no journals left to make other results from; see --keep-journals",
+                       first);
+    gw_folder_remove_journals(first, &gw_part_entry); /* what a killed merge has left of them */
+    gw_warn("%s is merged already", first);
+    return false;
+}
+
+bool gw_merge(const struct gw_merge *request, struct gw_merged *result, struct gw_error *error)
+{
+    const char *first = *request->sources;
+    const char *directory = request->directory ? request->directory : first;
+    struct gw_path shared = {{0}};
+    *result = (struct gw_merged){.finished = request->tasks <= 1 ||
+                                             gw_team_work(request, directory, &shared, error)};
+    if (!result->finished) {
+        add_advice(error, *shared.text ? request->remedy : NULL);
+        return !gw_failed(error);
+    }
+    /* Another merge may remove the journals while this one waits, so look only after the lock. */
+    int lock = gw_folder_lock(first);
+    gw_sources sources = {0};
+    if (gw_sources_list(&sources, request->sources, error) && has_work(request, &sources, error))
+        merge_sources(request, &sources, directory, *shared.text ? shared.text : NULL,
+                      &result->anchor, error);
+    if (!gw_failed(error) && (*shared.text || !gw_folder_has_journals(first)))
+        gw_team_clear(directory);
+    if (!gw_failed(error) && *shared.text)
+        gw_team_dismiss(request, directory, error);
+    free(sources.at);
+    if (lock >= 0)
+        close(lock);
+    return !gw_failed(error);
+}
+
+bool gw_merge_is_due(const char *directory)
+{
+    return gw_folder_has_journals(directory) && !gw_folder_is_merged(directory) &&
+           (!gw_folder_has_results(directory) ||
+            (!access(directory, W_OK) && gw_folder_has_records(directory)));
 }

@@ -1,13 +1,13 @@
 /* otf2_definitions.c - the archive's global definitions, in the order that Score-P writes them */
-#include <stdio.h>
-
-#include "archive/merge/job.h"
+#include "archive/merge/names.h"
+#include "archive/merge/writers.h"
 #include "archive/otf2.h"
 #include "util/file.h"
 
 struct output {
-    struct gw_job *job;
+    const struct gw_job *job;
     OTF2_GlobalDefWriter *writer;
+    struct gw_error *error;
 };
 
 /* Strings come first in the file, so a first pass with no writer only collects them. */
@@ -17,14 +17,12 @@ static OTF2_ErrorCode only_evaluate(int unused, ...)
     return OTF2_SUCCESS;
 }
 #define DEFINE(Kind, ...)                                                                          \
-    (out->writer ? OTF2_GlobalDefWriter_Write##Kind(out->writer, __VA_ARGS__)                      \
-                 : only_evaluate(0, __VA_ARGS__))
-#define TEXT(text) gw_job_name(out->job, text)
-#define TEXT_VALUE(text)                                                                           \
-    OTF2_TYPE_STRING, (OTF2_AttributeValue)                                                        \
-    {                                                                                              \
-        .stringRef = TEXT(text)                                                                    \
-    }
+    (out->writer && !gw_failed(out->error)                                                         \
+         ? OTF2_GlobalDefWriter_Write##Kind(out->writer, __VA_ARGS__)                              \
+         : only_evaluate(0, __VA_ARGS__))
+#define TEXT(text) gw_name(out->job->names, text)
+#define NAME_VALUE(name) OTF2_TYPE_STRING, ((OTF2_AttributeValue){.stringRef = (name)})
+#define TEXT_VALUE(text) NAME_VALUE(TEXT(text))
 #define INDEX(item, table) (uint32_t)((item)-out->job->table.at)
 
 enum { MACHINE_NODE, FIRST_NODE };
@@ -38,23 +36,29 @@ static void define_paradigms(const struct output *out)
            TEXT_VALUE("Win ${id}"));
     DEFINE(Paradigm, OTF2_PARADIGM_PTHREAD, TEXT("Pthread"),
            OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
-    OTF2_Paradigm gpu = gw_api_paradigm(out->job->gpu_api);
-    DEFINE(Paradigm, gpu, TEXT(gw_api_info(out->job->gpu_api)->label),
-           OTF2_PARADIGM_CLASS_ACCELERATOR);
-    DEFINE(ParadigmProperty, gpu, OTF2_PARADIGM_PROPERTY_RMA_ONLY, OTF2_TYPE_UINT8,
-           (OTF2_AttributeValue){.uint8 = OTF2_TRUE});
+    bool defined[UINT8_MAX + 1] = {0};
+    for (enum gw_api api = 0; api < GW_API_COUNT; api++) {
+        OTF2_Paradigm gpu = gw_api_paradigm(api);
+        if (!out->job->inputs.has_vendor[api] || defined[gpu])
+            continue;
+        defined[gpu] = true;
+        DEFINE(Paradigm, gpu, TEXT(gw_api_info(api)->label), OTF2_PARADIGM_CLASS_ACCELERATOR);
+        DEFINE(ParadigmProperty, gpu, OTF2_PARADIGM_PROPERTY_RMA_ONLY, OTF2_TYPE_UINT8,
+               (OTF2_AttributeValue){.uint8 = OTF2_TRUE});
+    }
     DEFINE(IoParadigm, GW_IO_PARADIGM_MPI, TEXT("MPI-IO"), TEXT("MPI I/O"),
            OTF2_IO_PARADIGM_CLASS_PARALLEL, OTF2_IO_PARADIGM_FLAG_NONE, 0, NULL, NULL, NULL);
 }
 
 static uint32_t device_node(const struct gw_job *job, uint32_t device)
 {
-    return FIRST_NODE + job->nodes.count + device;
+    return FIRST_NODE + job->machine.nodes.count + device;
 }
 
-static uint32_t process_node(const struct gw_process *process)
+static uint32_t process_node(const struct gw_job *job, uint32_t process)
 {
-    return process->input ? FIRST_NODE + process->input->node : MACHINE_NODE;
+    const struct gw_input *input = job->ranks.processes.at[process].input;
+    return input ? FIRST_NODE + job->machine.node_of.at[input->index] : MACHINE_NODE;
 }
 
 static void define_node_count(const struct output *out, uint32_t node, const char *name,
@@ -69,7 +73,7 @@ static void define_device_text(const struct output *out, uint32_t node, const ch
                                uint32_t text)
 {
     if (text)
-        DEFINE(SystemTreeNodeProperty, node, TEXT(name), TEXT_VALUE(gw_job_text(out->job, text)));
+        DEFINE(SystemTreeNodeProperty, node, TEXT(name), NAME_VALUE(text));
 }
 
 static void define_system_tree(const struct output *out)
@@ -78,26 +82,23 @@ static void define_system_tree(const struct output *out)
     DEFINE(SystemTreeNode, MACHINE_NODE, TEXT("Linux"), TEXT("machine"),
            OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     DEFINE(SystemTreeNodeDomain, MACHINE_NODE, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);
-    GW_EACH (node, job->nodes) {
-        DEFINE(SystemTreeNode, FIRST_NODE + INDEX(node, nodes), node->name, TEXT("node"),
-               MACHINE_NODE);
-        DEFINE(SystemTreeNodeDomain, FIRST_NODE + INDEX(node, nodes),
-               OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
-        define_node_count(out, FIRST_NODE + INDEX(node, nodes), "CPUs", node->cpus);
-        define_node_count(out, FIRST_NODE + INDEX(node, nodes), "GPUs", node->gpus);
+    GW_EACH (node, job->machine.nodes) {
+        uint32_t id = FIRST_NODE + INDEX(node, machine.nodes);
+        DEFINE(SystemTreeNode, id, node->name, TEXT("node"), MACHINE_NODE);
+        DEFINE(SystemTreeNodeDomain, id, OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
+        define_node_count(out, id, "CPUs", node->cpus);
+        define_node_count(out, id, "GPUs", node->gpus);
     }
-    GW_EACH (device, job->devices) {
-        uint32_t id = device_node(job, INDEX(device, devices));
+    GW_EACH (device, job->machine.devices) {
+        uint32_t id = device_node(job, INDEX(device, machine.devices));
         const char *address = gw_job_text(job, device->pci_address);
         /* Score-P's bare index would abort ViTE, for which "0" names the root. */
         DEFINE(SystemTreeNode, id,
                TEXT(device->index < 0 ? GW_PATH("GPU at %s", address)
                                       : GW_PATH("GPU %u", (unsigned)device->index)),
-               TEXT(job->gpu_api == GW_API_CUDA ? "CUDA Device" : "ROCm Device"),
-               FIRST_NODE + device->node);
+               TEXT(gw_vendor_of(device->api)->device_class), FIRST_NODE + device->node);
         DEFINE(SystemTreeNodeDomain, id, OTF2_SYSTEM_TREE_DOMAIN_ACCELERATOR_DEVICE);
-        DEFINE(SystemTreeNodeProperty, id, TEXT("model"),
-               TEXT_VALUE(gw_job_text(job, device->model)));
+        DEFINE(SystemTreeNodeProperty, id, TEXT("model"), NAME_VALUE(device->model));
         define_device_text(out, id, "PCI address", device->pci_address);
         define_device_text(out, id, "UUID", device->uuid);
         define_device_text(out, id, "partition of", device->card);
@@ -111,177 +112,160 @@ static void define_environment(const struct output *out, const struct gw_process
     struct gw_bytes all = part->strings.items.at[part->head.environment];
     for (const char *entry = all.data; entry < all.data + all.size; entry += strlen(entry) + 1) {
         const char *value = strchrnul(entry, '=');
-        DEFINE(LocationGroupProperty, INDEX(process, processes),
+        DEFINE(LocationGroupProperty, INDEX(process, ranks.processes),
                TEXT(GW_PATH("%.*s", (int)(value - entry), entry)), TEXT_VALUE(value + !!*value));
     }
     if (process->is->affinity)
-        DEFINE(LocationGroupProperty, INDEX(process, processes), TEXT("CPU affinity"),
+        DEFINE(LocationGroupProperty, INDEX(process, ranks.processes), TEXT("CPU affinity"),
                TEXT_VALUE(gw_part_text(part, process->is->affinity)));
 }
 
+/* Location groups are the processes, and then their contexts on GPUs. */
 static void define_locations(const struct output *out)
 {
-    static const OTF2_LocationType types[] = {
-        [GW_LOCATION_THREAD] = OTF2_LOCATION_TYPE_CPU_THREAD,
-        [GW_LOCATION_LANE] = OTF2_LOCATION_TYPE_CPU_THREAD,
-        [GW_LOCATION_STACKS] = OTF2_LOCATION_TYPE_CPU_THREAD,
-        [GW_LOCATION_COUNTERS] = OTF2_LOCATION_TYPE_METRIC,
-        [GW_LOCATION_METRIC] = OTF2_LOCATION_TYPE_METRIC,
-        [GW_LOCATION_STREAM] = OTF2_LOCATION_TYPE_ACCELERATOR_STREAM,
+    static const struct {
+        OTF2_LocationType type;
+        const char *kind; /* for what OTF2 can only call a thread */
+    } kinds[] = {
+        [GW_LOCATION_THREAD] = {OTF2_LOCATION_TYPE_CPU_THREAD, NULL},
+        [GW_LOCATION_LANE] = {OTF2_LOCATION_TYPE_CPU_THREAD, "ranges"},
+        [GW_LOCATION_STACKS] = {OTF2_LOCATION_TYPE_CPU_THREAD, "samples"},
+        [GW_LOCATION_COUNTERS] = {OTF2_LOCATION_TYPE_METRIC, NULL},
+        [GW_LOCATION_METRIC] = {OTF2_LOCATION_TYPE_METRIC, NULL},
+        [GW_LOCATION_STREAM] = {OTF2_LOCATION_TYPE_ACCELERATOR_STREAM, NULL},
     };
     const struct gw_job *job = out->job;
-    GW_EACH (process, job->processes) {
-        DEFINE(LocationGroup, INDEX(process, processes), process->name,
-               OTF2_LOCATION_GROUP_TYPE_PROCESS, process_node(process),
-               OTF2_UNDEFINED_LOCATION_GROUP);
+    uint32_t id = 0;
+    GW_EACH (process, job->ranks.processes) {
+        DEFINE(LocationGroup, id, process->name, OTF2_LOCATION_GROUP_TYPE_PROCESS,
+               process_node(job, id), OTF2_UNDEFINED_LOCATION_GROUP);
         if (process->input)
             define_environment(out, process);
+        id++;
     }
-    GW_EACH (group, job->context_groups)
-        DEFINE(LocationGroup, job->processes.count + INDEX(group, context_groups), group->name,
+    GW_EACH (context, job->machine.contexts)
+        DEFINE(LocationGroup, id + INDEX(context, machine.contexts), context->name,
                OTF2_LOCATION_GROUP_TYPE_ACCELERATOR,
-               group->device == GW_NONE ? process_node(&job->processes.at[group->process])
-                                        : device_node(job, group->device),
-               group->process);
-    GW_EACH (location, job->locations)
-        DEFINE(Location, location->id, location->name,
-               types[location->is ? location->is->kind : GW_LOCATION_THREAD],
-               location->is ? location->is->events : 0, location->group);
+               context->device == GW_NONE ? process_node(job, context->process)
+                                          : device_node(job, context->device),
+               context->process);
+    GW_EACH (location, job->ranks.locations) {
+        uint32_t kind = location->is ? location->is->kind : GW_LOCATION_THREAD;
+        uint32_t context = job->machine.context_of.at[INDEX(location, ranks.locations)];
+        DEFINE(Location, location->id, location->name, kinds[kind].type,
+               location->is ? location->is->events : 0,
+               context == GW_NONE ? location->process : id + context);
+        if (kinds[kind].kind)
+            DEFINE(LocationProperty, location->id, TEXT("kind"), TEXT_VALUE(kinds[kind].kind));
+    }
 }
 
 static void define_regions(const struct output *out)
 {
-    const struct gw_job *job = out->job;
-    for (uint32_t id = 0; id < job->regions.items.count; id++) {
-        const struct gw_region_def *region = gw_interned(&job->regions, id);
+    const struct gw_region_def *region;
+    for (uint32_t id = 0; (region = gw_region_at(out->job->regions, id)); id++) {
         char *meaning = gw_meaning_describe((struct gw_meaning){region->api, region->cls});
         DEFINE(Region, id, region->name, region->mangled, TEXT(meaning), gw_class_role(region->cls),
                gw_api_paradigm(region->api), OTF2_REGION_FLAG_NONE,
                TEXT(gw_api_info(region->api)->label), 0, 0);
         free(meaning);
     }
-    for (uint32_t id = 0; id < job->contexts.items.count; id++) {
-        const struct gw_context_def *context = gw_interned(&job->contexts, id);
+}
+
+/* A GPU's samples have no times, so each instruction is a context with its count as a property. */
+static void define_pc_samples(const struct output *out, uint32_t id, int32_t rank,
+                              const struct gw_rec_pc_samples *is)
+{
+#define NUMBER_VALUE(value) OTF2_TYPE_UINT64, ((OTF2_AttributeValue){.uint64 = (value)})
+    DEFINE(CallingContext, id, is->kernel, OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
+           OTF2_UNDEFINED_CALLING_CONTEXT);
+    DEFINE(CallingContextProperty, id, TEXT("PC samples"), NUMBER_VALUE(is->count));
+    DEFINE(CallingContextProperty, id, TEXT("rank"), NUMBER_VALUE(rank));
+    if (is->offset != UINT64_MAX)
+        DEFINE(CallingContextProperty, id, TEXT("offset"), NUMBER_VALUE(is->offset));
+    DEFINE(CallingContextProperty, id, TEXT("instruction"), NAME_VALUE(is->instruction));
+    DEFINE(CallingContextProperty, id, TEXT("source"), NAME_VALUE(is->source));
+    DEFINE(CallingContextProperty, id, TEXT("stall reason"), NAME_VALUE(is->stall_reason));
+}
+
+static void define_contexts(const struct output *out)
+{
+    const struct gw_job *job = out->job;
+    uint32_t id = 0;
+    for (const struct gw_context_def *context; (context = gw_context_at(job->regions, id)); id++) {
         DEFINE(SourceCodeLocation, id, context->file, context->line);
         DEFINE(CallingContext, id, context->region, id, context->caller);
     }
     int64_t interval = 0;
-    GW_EACH (input, job->inputs)
+    GW_EACH (input, job->inputs.all) {
         interval = GW_MAX(interval, input->part.head.stack_interval);
+        struct gw_part_pc_samples *rows =
+            gw_shelf_get(job->inputs.shelf, input->pc_samples, out->error);
+        for (uint32_t i = 0; i < input->pc_samples.count; i++)
+            define_pc_samples(out, id++, gw_process_of(&job->ranks, input, rows[i].process)->rank,
+                              &rows[i].is);
+        free(rows);
+    }
     if (interval)
         DEFINE(InterruptGenerator, GW_INTERRUPT_TIMER, TEXT("CPU time"),
                OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -9, interval);
 }
 
-/* A GPU's samples have no times, so each instruction is a context with its count as a property. */
-static void define_pc_samples(const struct output *out)
+/* The name of a region's function group in Vampir; 0 leaves it to the paradigm. What goes under the
+ * label of a GPU's runtime is divided by class. */
+static uint32_t function_group(const struct output *out, const struct gw_region_def *region)
 {
-    const struct gw_job *job = out->job;
-    uint32_t id = job->contexts.items.count;
-#define NUMBER(name, value)                                                                        \
-    DEFINE(CallingContextProperty, id, TEXT(name), OTF2_TYPE_UINT64,                               \
-           (OTF2_AttributeValue){.uint64 = (value)})
-#define WORDS(name, string)                                                                        \
-    DEFINE(CallingContextProperty, id, TEXT(name), TEXT_VALUE(gw_part_text(&input->part, string)))
-    GW_EACH (input, job->inputs)
-        GW_EACH (row, input->part.pc_samples) {
-            DEFINE(CallingContext, id,
-                   input->map.regions[input->part.kernels.at[row->is.kernel].region],
-                   OTF2_UNDEFINED_SOURCE_CODE_LOCATION, OTF2_UNDEFINED_CALLING_CONTEXT);
-            NUMBER("PC samples", row->is.count);
-            NUMBER("rank", gw_job_process(job, input, row->process)->rank);
-            if (row->is.offset != UINT64_MAX)
-                NUMBER("offset", row->is.offset);
-            WORDS("instruction", row->is.instruction);
-            WORDS("source", row->is.source);
-            WORDS("stall reason", row->is.stall_reason);
-            id++;
-        }
-#undef NUMBER
-#undef WORDS
-}
-
-/* Vampir's function group of a region; NULL leaves it to the paradigm. */
-static const char *function_group(const struct gw_region_def *region)
-{
-    static char group[64];
     const struct gw_api_info *api = gw_api_info(region->api);
-    bool is_runtime = gw_vendor_of(region->api) || region->api == GW_API_HIP_COMPILER;
-    snprintf(group, sizeof group, "%s%s", api->label,
-             is_runtime ? gw_class_info(region->cls)->group : "");
-    return region->api == GW_API_MPI || region->api == GW_API_PROGRAM ? NULL : group;
-}
-
-typedef GW_VEC(uint64_t) member_list;
-
-static void define_function_groups(const struct output *out, member_list *members)
-{
-    const struct gw_job *job = out->job;
-    struct gw_intern labels = {0};
-    for (uint32_t id = 0; id < job->regions.items.count; id++) {
-        const char *label = function_group(gw_interned(&job->regions, id));
-        if (label)
-            gw_intern_text(&labels, label);
-    }
-    GW_EACH (label, labels.items) {
-        members->count = 0;
-        for (uint32_t id = 0; id < job->regions.items.count; id++) {
-            const char *own = function_group(gw_interned(&job->regions, id));
-            if (own && !strcmp(own, label->data))
-                GW_PUSH(*members, id);
-        }
-        DEFINE(Group, job->groups.items.count + (label - labels.items.at), TEXT(label->data),
-               OTF2_GROUP_TYPE_REGIONS, OTF2_PARADIGM_UNKNOWN, OTF2_GROUP_FLAG_NONE, members->count,
-               members->at);
-    }
-    gw_intern_free(&labels);
-}
-
-static void list_seats(const struct gw_job *job, OTF2_Paradigm paradigm, member_list *members)
-{
-    members->count = 0;
-    if (paradigm == OTF2_PARADIGM_MPI)
-        GW_EACH (process, job->seats)
-            GW_PUSH(*members, job->locations.at[job->processes.at[*process].first_location].id);
-    else
-        GW_EACH (location,
-                 *(paradigm == OTF2_PARADIGM_PTHREAD ? &job->thread_seats : &job->gpu_seats))
-            GW_PUSH(*members, job->locations.at[*location].id);
+    if (api->family == GW_FAMILY_MPI || region->api == GW_API_PROGRAM)
+        return 0;
+    for (const struct gw_vendor *vendor = gw_vendors(); vendor->plugin; vendor++)
+        if (!strcmp(gw_api_info(vendor->api)->label, api->label))
+            return TEXT(GW_PATH("%s%s", api->label, gw_class_info(region->cls)->group));
+    return TEXT(api->label);
 }
 
 static void define_groups(const struct output *out)
 {
-    const struct gw_job *job = out->job;
-    member_list members = {0};
-    GW_EACH (group, job->groups.items) {
-        const struct gw_group_head *head = (const void *)group->data;
-        bool lists_seats = head->type == OTF2_GROUP_TYPE_COMM_LOCATIONS;
-        if (lists_seats)
-            list_seats(job, head->paradigm, &members);
-        DEFINE(Group, INDEX(group, groups.items), 0, head->type, head->paradigm,
-               OTF2_GROUP_FLAG_NONE,
-               lists_seats ? members.count : group->size / sizeof(uint64_t) - 1,
-               lists_seats ? members.at : (const uint64_t *)(head + 1));
+    uint32_t id = 0;
+    GW_EACH (group, out->job->comms.groups)
+        DEFINE(Group, id++, 0, group->type, group->paradigm, OTF2_GROUP_FLAG_NONE,
+               group->members.count, group->members.at);
+    GW_VEC(struct function_group {
+        uint32_t name;
+        GW_VEC(uint64_t) regions;
+    }) groups = {0};
+    struct gw_map by_name = {0};
+    const struct gw_region_def *region;
+    for (uint32_t i = 0; (region = gw_region_at(out->job->regions, i)); i++) {
+        uint32_t name = function_group(out, region);
+        uint32_t group = name ? GW_FIND_OR_PUSH(&by_name, name, groups, {.name = name}) : GW_NONE;
+        if (name)
+            GW_PUSH(groups.at[group].regions, i);
     }
-    define_function_groups(out, &members);
-    free(members.at);
+    GW_EACH (group, groups) {
+        DEFINE(Group, id++, group->name, OTF2_GROUP_TYPE_REGIONS, OTF2_PARADIGM_UNKNOWN,
+               OTF2_GROUP_FLAG_NONE, group->regions.count, group->regions.at);
+        free(group->regions.at);
+    }
+    free(groups.at);
+    gw_map_free(&by_name);
 }
 
 static void define_comms(const struct output *out)
 {
     const struct gw_job *job = out->job;
-    GW_EACH (comm, job->comms) {
+    GW_EACH (comm, job->comms.all) {
         OTF2_CommFlag flags =
-            comm->kind <= GW_COMM_SELF ? OTF2_COMM_FLAG_CREATE_DESTROY_EVENTS : OTF2_COMM_FLAG_NONE;
+            gw_comm_is_mpi(comm->kind) ? OTF2_COMM_FLAG_CREATE_DESTROY_EVENTS : OTF2_COMM_FLAG_NONE;
         if (comm->kind == GW_COMM_INTER)
-            DEFINE(InterComm, INDEX(comm, comms), comm->name, comm->groups[0], comm->groups[1],
+            DEFINE(InterComm, INDEX(comm, comms.all), comm->name, comm->groups[0], comm->groups[1],
                    OTF2_UNDEFINED_COMM, flags);
         else
-            DEFINE(Comm, INDEX(comm, comms), comm->name, comm->groups[0], comm->parent, flags);
+            DEFINE(Comm, INDEX(comm, comms.all), comm->name, comm->groups[0], comm->parent, flags);
     }
-    GW_EACH (window, job->windows)
-        DEFINE(RmaWin, INDEX(window, windows), window->name, window->comm,
-               job->comms.at[window->comm].kind == GW_PART_COMM_GPU
+    GW_EACH (window, job->comms.windows.all)
+        DEFINE(RmaWin, INDEX(window, comms.windows.all), window->name, window->comm,
+               job->comms.all.at[window->comm].kind == GW_PART_COMM_GPU
                    ? OTF2_RMA_WIN_FLAG_NONE
                    : OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
 }
@@ -294,8 +278,8 @@ static void define_metrics(const struct output *out)
                                             [GW_MEAN] = OTF2_METRIC_ABSOLUTE_LAST,
                                             [GW_CUMULATIVE] = OTF2_METRIC_ACCUMULATED_START};
     const struct gw_job *job = out->job;
-    for (uint32_t id = 0; id < job->counters.items.count; id++) {
-        const struct gw_rec_counter *is = gw_interned(&job->counters, id);
+    for (uint32_t id = 0; id < job->inputs.counters.items.count; id++) {
+        const struct gw_rec_counter *is = gw_interned(&job->inputs.counters, id);
         bool of_thread = is->scope == GW_SCOPE_THREAD, of_kernel = is->scope == GW_SCOPE_KERNEL;
         DEFINE(MetricMember, id, is->name, is->description,
                of_thread ? OTF2_METRIC_TYPE_PAPI : OTF2_METRIC_TYPE_OTHER,
@@ -307,10 +291,10 @@ static void define_metrics(const struct output *out)
                : of_kernel ? OTF2_RECORDER_KIND_GPU
                            : OTF2_RECORDER_KIND_ABSTRACT);
     }
-    GW_EACH (input, job->inputs)
+    GW_EACH (input, job->inputs.all)
         GW_EACH (recorder, input->part.recorders)
-            DEFINE(MetricClassRecorder, input->map.counters[recorder->counter],
-                   job->locations.at[input->map.locations[recorder->location]].id);
+            DEFINE(MetricClassRecorder, recorder->counter,
+                   job->ranks.location_ids[input->first.locations + recorder->location]);
 }
 
 static void define_attributes(const struct output *out)
@@ -332,25 +316,29 @@ static void define_attributes(const struct output *out)
 static void define_files(const struct output *out)
 {
     const struct gw_job *job = out->job;
-    for (uint32_t id = 0; id < job->paths.items.count; id++)
-        DEFINE(IoRegularFile, id, *(const uint32_t *)gw_interned(&job->paths, id), MACHINE_NODE);
-    GW_EACH (file, job->files)
-        DEFINE(IoHandle, INDEX(file, files),
-               *(const uint32_t *)gw_interned(&job->paths, file->name), file->name,
+    for (uint32_t id = 0; id < job->inputs.paths.items.count; id++)
+        DEFINE(IoRegularFile, id, *(const uint32_t *)gw_interned(&job->inputs.paths, id),
+               MACHINE_NODE);
+    GW_EACH (file, job->comms.files.all)
+        DEFINE(IoHandle, INDEX(file, comms.files.all),
+               *(const uint32_t *)gw_interned(&job->inputs.paths, file->name), file->name,
                GW_IO_PARADIGM_MPI, OTF2_IO_HANDLE_FLAG_NONE, file->comm, OTF2_UNDEFINED_IO_HANDLE);
 }
 
-void gw_job_write_definitions(struct gw_job *job, OTF2_GlobalDefWriter *writer)
+void gw_write_otf2_definitions(const struct gw_job *job, OTF2_GlobalDefWriter *writer,
+                               struct gw_error *error)
 {
-    const struct output *out = &(struct output){job, writer};
-    DEFINE(ClockProperties, GW_NS_PER_S, job->begin, job->end - job->begin, job->realtime);
-    GW_EACH (name, job->names.items)
-        DEFINE(String, INDEX(name, names.items), name->data);
+    const struct output *out = &(struct output){job, writer, error};
+    const struct gw_clocks *clocks = &job->clocks;
+    DEFINE(ClockProperties, GW_NS_PER_S, clocks->begin, clocks->end - clocks->begin,
+           clocks->realtime);
+    GW_EACH (name, job->names->items)
+        DEFINE(String, INDEX(name, names->items), name->data);
     define_paradigms(out);
     define_system_tree(out);
     define_locations(out);
     define_regions(out);
-    define_pc_samples(out);
+    define_contexts(out);
     define_groups(out);
     define_comms(out);
     define_metrics(out);

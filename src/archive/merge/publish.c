@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "archive/merge/shelf.h"
 #include "archive/part.h"
 #include "journal/folder.h"
 #include "util/text.h"
@@ -43,13 +44,9 @@ static const struct gw_layout scratch_layout[] = {
     {GW_NUMBER_PATTERN GW_PART_SUFFIX, .inside = gw_part_layout},
     {"new", .inside = fresh_layout},
     {GW_SUMMARY_FILE, .proof = is_fresh},
+    {GW_SHELF_FILE, .proof = gw_own_is_empty},
     {0},
 };
-
-static void remove_scratch(const char *scratch)
-{
-    gw_own_remove(scratch, scratch_layout);
-}
 
 static bool mentions(const char *path, const char *start, const char *text)
 {
@@ -96,25 +93,33 @@ static void adopt_results(const struct gw_place *place, const struct gw_identity
         adopt(RESULT(place, ".def"));
 }
 
-void gw_place_open(struct gw_place *place, const char *directory,
-                   const struct gw_identity *identity)
+bool gw_place_claim(const char *directory, uint64_t launch_key, struct gw_error *error)
+{
+    enum gw_claim claim = gw_folder_claim(directory, launch_key);
+    return claim == GW_CLAIM_WON ||
+           gw_fail(error, "can't write to %s: %s", directory,
+                   claim == GW_CLAIM_LOST ? "it holds other results" : strerror(errno));
+}
+
+bool gw_place_open(struct gw_place *place, const char *directory,
+                   const struct gw_identity *identity, struct gw_error *error)
 {
     *place = (struct gw_place){directory, .name = identity->name};
     gw_own_clear(directory,
                  (struct gw_layout[]){{SCRATCH_PREFIX "??????", .inside = scratch_layout}, {0}});
     gw_path_format(&place->scratch, "%s/" SCRATCH_PREFIX "XXXXXX", directory);
     if (!mkdtemp(place->scratch.text))
-        gw_die("can't write to %s: %m", directory);
-    gw_tidy_on_death(remove_scratch, place->scratch.text);
+        return gw_fail(error, "can't write to %s: %m", directory);
     gw_path_format(&place->fresh, "%s/new", place->scratch.text);
     if (gw_folder_has_journals(directory) && !gw_result_last_number(&GW_SUMMARY_IN(directory)))
         adopt_results(place, identity);
+    return true;
 }
 
 void gw_place_close(struct gw_place *place)
 {
-    gw_tidy_on_death(NULL, NULL);
-    remove_scratch(place->scratch.text);
+    if (*place->fresh.text)
+        gw_own_remove(place->scratch.text, scratch_layout);
 }
 
 /* Readers go by the anchor, so it is the first of an earlier archive to go and the last of a new
@@ -132,8 +137,8 @@ static void withdraw_archive(const struct gw_place *place, int number)
     gw_result_remove(definitions, number);
 }
 
-/* Returns false, with all files back where they were, if one of the names is taken. */
-static bool move_archive(const struct gw_place *place, int number)
+/* Returns false, with all files back where they were, if one of the names is taken; or fails. */
+static bool move_archive(const struct gw_place *place, int number, struct gw_error *error)
 {
     static const char *const suffixes[] = {".def", "", ".otf2"};
     for (size_t i = 0; i < GW_LENGTH(suffixes); i++)
@@ -145,38 +150,39 @@ static bool move_archive(const struct gw_place *place, int number)
         if ((!*suffixes[i] || gw_result_record(result, number, from)) && gw_own_move(from, to))
             continue;
         if (errno != EEXIST)
-            gw_die("can't create %s: %m", to);
+            return gw_fail(error, "can't create %s: %m", to);
         while (i--)
             if (!gw_own_move(GW_RESULT_PATH(RESULT(place, suffixes[i]), number),
                              FRESH(place, suffixes[i])))
-                gw_die("can't write to %s: %m", place->directory);
+                return gw_fail(error, "can't write to %s: %m", place->directory);
         return false;
     }
     return true;
 }
 
-void gw_publish_archive(struct gw_place *place)
+bool gw_publish_archive(struct gw_place *place, struct gw_error *error)
 {
     gw_folder_forget_merge(place->directory);
     for (int number = gw_result_last_number(RESULT(place, ".def")); number; number--)
         withdraw_archive(place, number);
     gw_result_withdraw(RESULT(place, ".h5"));
-    for (place->archive = 1; !move_archive(place, place->archive);)
-        place->archive++;
+    for (place->archive = 1; !move_archive(place, place->archive, error); place->archive++)
+        if (gw_failed(error))
+            return false;
     place->hdf5 = gw_result_next_number(RESULT(place, ".h5"));
     if (place->archive > 1)
         gw_warn("wrote %s, since other files, which stay as they are, have taken %s or its .def or "
                 ".otf2",
                 GW_RESULT_PATH(RESULT(place, ".otf2"), place->archive),
                 GW_RESULT_PATH(RESULT(place, ""), 1));
+    return true;
 }
 
-void gw_publish_hdf5(struct gw_place *place)
+bool gw_publish_hdf5(struct gw_place *place, struct gw_error *error)
 {
-    struct gw_error error = {0};
-    if (!(place->hdf5 = gw_result_publish(RESULT(place, ".h5"), FRESH(place, ".h5"), &error)))
-        gw_die("%s", error.text);
+    place->hdf5 = gw_result_publish(RESULT(place, ".h5"), FRESH(place, ".h5"), error);
     gw_result_explain(RESULT(place, ".h5"), place->hdf5);
+    return place->hdf5;
 }
 
 const char *gw_place_anchor(struct gw_path *path, const struct gw_place *place)
@@ -184,24 +190,24 @@ const char *gw_place_anchor(struct gw_path *path, const struct gw_place *place)
     return gw_result_path(path, RESULT(place, ".otf2"), place->archive);
 }
 
-char *gw_publish_summary(const struct gw_place *place, const char *text, bool is_final)
+char *gw_publish_summary(const struct gw_place *place, const char *text, bool is_final,
+                         struct gw_error *error)
 {
+    if (gw_failed(error))
+        return NULL;
     char *files =
         gw_text_valid(GW_PATH("%s and %s", GW_RESULT_PATH(RESULT(place, ".otf2"), place->archive),
                               basename(GW_RESULT_PATH(RESULT(place, ".h5"), place->hdf5))),
                       true);
     char *summary = gw_format("%s" RESULTS_START "%s\n", text, files);
     const char *path = GW_PATH("%s/" GW_SUMMARY_FILE, place->scratch.text);
-    if (!gw_write_file(path, summary, strlen(summary)))
-        gw_die("can't write the summary in %s: %m", place->directory);
-    struct gw_error error = {0};
-    int number = gw_result_publish(&GW_SUMMARY_IN(place->directory), path, &error);
-    if (!number)
-        gw_die("%s", error.text);
+    int number = gw_write_file(path, summary, strlen(summary))
+                     ? gw_result_publish(&GW_SUMMARY_IN(place->directory), path, error)
+                     : gw_fail(error, "can't write the summary in %s: %m", place->directory);
     if (is_final)
         gw_result_explain(&GW_SUMMARY_IN(place->directory), number);
-    free(files);
-    return summary;
+    GW_FREE_ALL(files, number ? NULL : summary);
+    return number ? summary : NULL;
 }
 
 void gw_publish_pointer(const char *source, const char *directory)

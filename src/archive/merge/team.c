@@ -5,8 +5,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "archive/merge/inputs.h"
+#include "archive/merge/sources.h"
 #include "journal/folder.h"
+#include "journal/reader.h"
 
 #define TEAM_FOLDER "%s/.team"
 #define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
@@ -33,13 +34,14 @@ void gw_team_clear(const char *directory)
 
 /* The first and last readable journals nearly always tell whether there are several clocks. If they
  * don't, the task that finishes converts again. Returns false if none is readable. */
-static bool glance(const gw_rank_journals *all, struct gw_identity *first, bool *several_clocks)
+static bool glance(const gw_sources *all, struct gw_identity *first, bool *several_clocks)
 {
     size_t low = 0, high = all->count;
     struct gw_identity last;
-    while (low < high && gw_rank_journal_identity(&all->at[low], first))
+    struct gw_error ignored = {0};
+    while (low < high && !gw_journal_identity(GW_JOURNAL_OF(&all->at[low]), first, &ignored))
         low++;
-    while (low < high && gw_rank_journal_identity(&all->at[high - 1], &last))
+    while (low < high && !gw_journal_identity(GW_JOURNAL_OF(&all->at[high - 1]), &last, &ignored))
         high--;
     *several_clocks = low < high && first->clock_domain != last.clock_domain;
     return low < high;
@@ -52,18 +54,22 @@ static bool take_share(const char *folder, size_t share)
     return fd >= 0 && !close(fd);
 }
 
-static void convert_shares(const struct gw_merge *request, const gw_rank_journals *all,
-                           bool several_clocks, const char *folder, const char *merger)
+static bool convert_shares(const struct gw_merge *request, const gw_sources *all,
+                           bool several_clocks, const char *folder, const char *merger,
+                           struct gw_error *error)
 {
     size_t shares = GW_MIN((size_t)request->tasks, all->count);
     /* A task that comes after the rest have gone finds their shares cleared away. */
     for (size_t share = request->task % shares; take_share(folder, share) && !gw_exists(merger);
          share = (share + 1) % shares) {
-        size_t first = all->count * share / shares,
-               count = all->count * (share + 1) / shares - first;
-        gw_rank_journals own = {all->at + first, count, count};
-        gw_rank_journals_convert(&own, folder, several_clocks);
+        size_t first = all->count * share / shares;
+        gw_sources own = {all->at + first, .count = all->count * (share + 1) / shares - first};
+        GW_EACH (source, own)
+            gw_source_examine(source, NULL, &(struct gw_identity){0}, &(struct gw_error){0});
+        if (!gw_sources_convert(&own, folder, several_clocks, 1, error))
+            return false;
     }
+    return true;
 }
 
 /* The file has the finishing task's number, and one byte more once that is done. If it fails
@@ -78,47 +84,50 @@ static bool stand_by(const struct gw_merge *request, const char *merger)
     return false;
 }
 
-void gw_team_dismiss(const struct gw_merge *request, const char *directory)
+bool gw_team_dismiss(const struct gw_merge *request, const char *directory, struct gw_error *error)
 {
     const char *merger = GW_PATH(MERGER_FILE, directory, request->launch_key);
-    if (gw_own_size(merger) == sizeof(int32_t) && truncate(merger, sizeof(int32_t) + 1))
-        gw_die("can't write to %s: %m", directory);
+    return gw_own_size(merger) != sizeof(int32_t) || !truncate(merger, sizeof(int32_t) + 1) ||
+           gw_fail(error, "can't write to %s: %m", directory);
 }
 
-bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared)
+static bool work(const struct gw_merge *request, const gw_sources *all, const char *directory,
+                 struct gw_path *shared, struct gw_error *error)
 {
     const char *merger = GW_PATH(MERGER_FILE, directory, request->launch_key);
-    gw_rank_journals all = gw_rank_journals_list(request->sources);
+    const char *teams = GW_PATH(TEAM_FOLDER, directory);
     int32_t winner = request->task;
     struct gw_identity identity;
     bool several_clocks;
-    /* With nothing to share, the first task says why. One that has merged before may do so again.
-     */
-    if (!glance(&all, &identity, &several_clocks) || gw_exists(merger)) {
-        free(all.at);
+    /* With nothing to share, the first task says why. A task that has merged may do so again. */
+    if (!glance(all, &identity, &several_clocks) || gw_exists(merger))
         return gw_read_file(merger, &winner, sizeof winner) < 0
                    ? !request->task
                    : winner == request->task || stand_by(request, merger);
-    }
-    const char *teams = GW_PATH(TEAM_FOLDER, directory);
-    if (gw_exists(teams) && !gw_own_is_folder(teams)) { /* with no room to share, one does all */
-        free(all.at);
+    if (gw_exists(teams) && !gw_own_is_folder(teams)) /* with no room to share, one does all */
         return !request->task;
-    }
     if (request->directory && gw_folder_claim(directory, identity.launch_key) == GW_CLAIM_LOST)
-        gw_die("can't write to %s: it holds other results", directory);
-    const char *folder =
-        gw_path_format(shared, TEAM_FOLDER "/%016" PRIx64, directory, request->launch_key);
+        return gw_fail(error, "can't write to %s: it holds other results", directory);
+    const char *folder = gw_path_format(shared, "%s/%016" PRIx64, teams, request->launch_key);
     const char *roll = GW_PATH("%s/active", folder);
     if (gw_roll_join(roll, request->task) == GW_CLAIM_FAILED && !gw_exists(merger))
-        gw_die("can't write to %s: %m", directory);
-    gw_on_death(request->remedy);
-    convert_shares(request, &all, several_clocks, folder, merger);
-    free(all.at);
+        return gw_fail(error, "can't write to %s: %m", directory);
+    if (!convert_shares(request, all, several_clocks, folder, merger, error))
+        return false;
     if (!gw_roll_leave(roll, request->task))
         return stand_by(request, merger);
     enum gw_claim claim = gw_claim_file(merger, 0666, &winner, sizeof winner);
     if (claim == GW_CLAIM_FAILED)
-        gw_die("can't write to %s: %m", directory);
+        return gw_fail(error, "can't write to %s: %m", directory);
     return claim == GW_CLAIM_WON || stand_by(request, merger);
+}
+
+bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared,
+                  struct gw_error *error)
+{
+    gw_sources all = {0};
+    bool finishes = gw_sources_list(&all, request->sources, error) &&
+                    work(request, &all, directory, shared, error);
+    free(all.at);
+    return finishes;
 }

@@ -13,12 +13,13 @@
 #include "archive/merge.h"
 #include "util/file.h"
 
-/* Works in `directory`. Returns true to the one task that is to finish the merge, and then gives in
- * `shared` the folder of the parts, if there is one. */
-bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared);
+/* Works in `directory`. Returns true to the one task that is to finish the merge; the others ask
+ * gw_failed(). Gives in `shared` the folder of the parts, once there is one. */
+bool gw_team_work(const struct gw_merge *request, const char *directory, struct gw_path *shared,
+                  struct gw_error *error);
 
 /* Lets the other tasks go, if they had to stay. */
-void gw_team_dismiss(const struct gw_merge *request, const char *directory);
+bool gw_team_dismiss(const struct gw_merge *request, const char *directory, struct gw_error *error);
 
 /* Also removes what teams that were killed have left. */
 void gw_team_clear(const char *directory);

@@ -1,5 +1,68 @@
-/* totals.c - the profile, and the sparse matrix of point-to-point messages */
-#include "archive/merge/job.h"
+/* totals.c - the parts' totals, added up */
+#include "archive/merge/totals.h"
+
+/* Each recorded process of the rank, or of the job. */
+#define EACH_PROCESS(i)                                                                            \
+    for (uint32_t i = rank ? rank->first : 0; i < inputs->total.processes;                         \
+         i = rank ? ranks->processes.at[i].next : i + 1)
+
+gw_profile gw_total_profile(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
+                            const struct gw_rank *rank, struct gw_error *error)
+{
+    gw_profile profile = {0};
+    struct gw_map by_region = {0};
+    EACH_PROCESS(i)
+    {
+        struct gw_part_profile *rows = gw_shelf_get(inputs->shelf, inputs->profiles.at[i], error);
+        for (const struct gw_part_profile *row = rows; row < rows + inputs->profiles.at[i].count;
+             row++) {
+            uint32_t sum =
+                GW_FIND_OR_PUSH(&by_region, row->region, profile, {.region = row->region});
+            gw_totals_add(&profile.at[sum].is,
+                          (struct gw_totals){row->calls, row->total_ns, row->self_ns});
+        }
+        free(rows);
+    }
+    gw_map_free(&by_region);
+    return profile;
+}
+
+static int compare_samples(const void *first, const void *second)
+{
+    const struct gw_sampled_row *a = first, *b = second;
+    return a->self != b->self ? GW_COMPARE(b->self, a->self) : GW_COMPARE(a->region, b->region);
+}
+
+gw_sampled_profile gw_total_samples(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
+                                    const struct gw_regions *regions, const struct gw_rank *rank,
+                                    struct gw_error *error)
+{
+    gw_sampled_profile profile = {0};
+    struct gw_map by_region = {0};
+    EACH_PROCESS(i)
+    {
+        struct gw_part_stack *stacks = gw_shelf_get(inputs->shelf, inputs->stacks.at[i], error);
+        for (uint32_t n = 0; n < inputs->stacks.at[i].count; n++) {
+            const struct gw_context_def *leaf =
+                gw_context_at(regions, gw_context_of_site(regions, stacks[n].context));
+            for (const struct gw_context_def *frame = leaf; frame;
+                 frame = gw_context_at(regions, frame->caller)) {
+                uint32_t sum =
+                    GW_FIND_OR_PUSH(&by_region, frame->region, profile, {.region = frame->region});
+                struct gw_sampled_row *row = &profile.at[sum];
+                row->interval_ns = ranks->processes.at[i].input->part.head.stack_interval;
+                row->self += frame == leaf ? stacks[n].samples : 0;
+                /* A function that recurses counts once for each sample. */
+                row->total += row->last_stack != gw_pair(i, n + 1) ? stacks[n].samples : 0;
+                row->last_stack = gw_pair(i, n + 1);
+            }
+        }
+        free(stacks);
+    }
+    gw_map_free(&by_region);
+    GW_SORT(profile, compare_samples);
+    return profile;
+}
 
 static int compare_pairs(const void *first, const void *second)
 {
@@ -7,32 +70,19 @@ static int compare_pairs(const void *first, const void *second)
     return GW_COMPARE(gw_pair(a->sender, a->receiver), gw_pair(b->sender, b->receiver));
 }
 
-static bool is_mpi(const struct gw_input *input, const struct gw_part_traffic *row)
+gw_traffic gw_total_traffic(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
+                            const struct gw_comms *comms)
 {
-    return input->part.comms.at[row->comm].kind <= GW_COMM_SELF;
-}
-
-struct gw_pair_traffic gw_job_all_traffic(const struct gw_job *job)
-{
-    struct gw_pair_traffic all = {-1, -1, 0, 0};
-    GW_EACH (input, job->inputs)
+    gw_traffic pairs = {0};
+    GW_EACH (input, inputs->all)
         GW_EACH (row, input->part.traffic) {
-            all.count += is_mpi(input, row) ? row->count : 0;
-            all.bytes += is_mpi(input, row) ? row->bytes : 0;
-        }
-    return all;
-}
-
-gw_pair_list gw_job_traffic(const struct gw_job *job)
-{
-    gw_pair_list pairs = {0};
-    GW_EACH (input, job->inputs)
-        GW_EACH (row, input->part.traffic) {
-            const struct gw_process *sender =
-                gw_job_process(job, input, input->part.comms.at[row->comm].process);
-            uint32_t receiver = gw_job_peer(job, sender, input->map.comms[row->comm], row->peer);
-            if (receiver != GW_NONE && is_mpi(input, row))
-                GW_PUSH(pairs, {sender->rank, receiver, row->count, row->bytes});
+            const struct gw_part_comm *comm = &input->part.comms.at[row->comm];
+            const struct gw_process *sender = gw_process_of(ranks, input, comm->process);
+            if (gw_comm_is_mpi(comm->kind))
+                GW_PUSH(pairs, {sender->rank,
+                                gw_comms_peer(comms, sender, gw_comm_id(comms, input, row->comm),
+                                              row->peer),
+                                row->count, row->bytes});
         }
     GW_SORT(pairs, compare_pairs);
     size_t kept = 0;
@@ -46,23 +96,4 @@ gw_pair_list gw_job_traffic(const struct gw_job *job)
     }
     pairs.count = kept;
     return pairs;
-}
-
-gw_profile gw_job_profile(const struct gw_job *job, bool by_rank)
-{
-    gw_profile profile = {0};
-    struct gw_map rows = {0};
-    GW_EACH (input, job->inputs)
-        GW_EACH (own, input->part.profile) {
-            int32_t rank = by_rank ? gw_job_process(job, input, own->process)->rank : -1;
-            uint32_t region = input->map.regions[own->region];
-            uint32_t index =
-                GW_FIND_OR_PUSH(&rows, gw_pair(rank, region), profile, {rank, region, 0, 0, 0});
-            struct gw_profile_row *row = &profile.at[index];
-            row->calls += own->calls;
-            row->total_ns += own->total_ns;
-            row->self_ns += own->self_ns;
-        }
-    gw_map_free(&rows);
-    return profile;
 }

@@ -1,13 +1,13 @@
-/* series.c - the HDF5 file's counters: /counters on one time axis, and /readings as they came
+/* hdf5_counters.c - the HDF5 file's counters: /counters on one time axis, and /readings as they
+ * came
  *
  * One row of the datasets is in memory at a time, and a row's length is bounded. */
-#include "archive/merge/series.h"
-
 #include <hdf5_hl.h>
 #include <math.h>
 #include <stdio.h>
 
-#include "archive/merge/table.h"
+#include "archive/merge/hdf5_file.h"
+#include "archive/merge/writers.h"
 #include "util/file.h"
 
 enum { CHUNK_COLUMNS = 16384 };
@@ -21,6 +21,7 @@ struct source {
 
 struct output {
     const struct gw_job *job;
+    struct gw_error *error;
     hid_t group, axis;
     int64_t first, step; /* the time of column 0, and between columns */
     hsize_t columns;
@@ -29,15 +30,7 @@ struct output {
 
 static const struct gw_rec_counter *counter_at(const struct gw_job *job, uint32_t counter)
 {
-    return gw_interned(&job->counters, counter);
-}
-
-void gw_describe_counter(const struct gw_job *job, hid_t dataset, uint32_t counter)
-{
-    const struct gw_rec_counter *is = counter_at(job, counter);
-    gw_h5_text_attribute(dataset, "name", gw_job_text(job, is->name));
-    gw_h5_text_attribute(dataset, "description", gw_job_text(job, is->description));
-    gw_h5_text_attribute(dataset, "kind", is->kind == GW_CUMULATIVE ? "cumulative" : "gauge");
+    return gw_interned(&job->inputs.counters, counter);
 }
 
 static int compare_sources(const void *first, const void *second)
@@ -52,37 +45,43 @@ static int compare_sources(const void *first, const void *second)
 static void list_sources(struct output *out)
 {
     const struct gw_job *job = out->job;
-    GW_EACH (input, job->inputs)
+    GW_EACH (input, job->inputs.all)
         GW_EACH (is, input->part.series) {
-            uint32_t counter = input->map.counters[is->counter];
-            enum gw_counter_scope scope = counter_at(job, counter)->scope;
-            uint32_t row = scope == GW_SCOPE_NODE ? input->node
+            enum gw_counter_scope scope = counter_at(job, is->counter)->scope;
+            uint32_t row = scope == GW_SCOPE_NODE ? job->machine.node_of.at[input->index]
                            : scope == GW_SCOPE_DEVICE
-                               ? input->map.devices[is->device]
-                               : gw_job_process(job, input, is->process)->row;
-            GW_PUSH(out->sources, {counter, row, input, is});
+                               ? gw_device_id(&job->machine, input, is->device)
+                               : gw_process_of(&job->ranks, input, is->process)->row;
+            GW_PUSH(out->sources, {is->counter, row, input, is});
         }
     GW_SORT(out->sources, compare_sources);
 }
 
-static FILE *open_source(const struct source *source)
-{
-    const char *path = GW_PATH("%s/" GW_PART_SERIES, source->input->folder);
-    FILE *file = fopen(path, "re");
-    if (!file || fseeko(file, source->is->offset * sizeof(double), SEEK_SET))
-        gw_die("can't read %s: %m", path);
-    return file;
-}
-
-/* Returns the row's time in the job. */
-static int64_t read_row(const struct gw_job *job, const struct source *source, FILE *file,
-                        double *values)
-{
+/* Reads a source's next row, with its time in the job. After the last, it closes the file. */
+struct reader {
+    const struct source *source;
+    FILE *file;
+    uint64_t rows;
     int64_t time;
-    if (fread(&time, sizeof time, 1, file) != 1 ||
-        fread(values, sizeof *values, source->is->width, file) != source->is->width)
-        gw_die("can't read the counters in %s", source->input->folder);
-    return gw_job_time(job, source->input, time);
+    double values[GW_MOST_OF_SCOPE];
+};
+static bool read_row(const struct output *out, struct reader *r)
+{
+    const struct gw_part_series *is = r->source->is;
+    const struct gw_input *input = r->source->input;
+    bool more = r->rows < is->rows && !gw_failed(out->error);
+    if (more && !r->rows++)
+        r->file = fopen(GW_PATH("%s/" GW_PART_SERIES, input->folder), "re");
+    if (more &&
+        (!r->file || (r->rows == 1 && fseeko(r->file, is->offset * sizeof(double), SEEK_SET)) ||
+         fread(&r->time, sizeof r->time, 1, r->file) != 1 ||
+         fread(r->values, sizeof *r->values, is->width, r->file) != is->width))
+        more = gw_fail(out->error, "can't read the counters in %s", input->folder);
+    if (more)
+        r->time = gw_clocks_time(&out->job->clocks, input, r->time);
+    else if (r->file)
+        fclose(r->file);
+    return more;
 }
 
 /* ---- /counters ---- */
@@ -90,23 +89,23 @@ static int64_t read_row(const struct gw_job *job, const struct source *source, F
 static void write_axis(struct output *out)
 {
     const struct gw_job *job = out->job;
-    int64_t length = job->end - job->begin;
-    GW_EACH (input, job->inputs)
+    int64_t length = job->clocks.end - job->clocks.begin;
+    GW_EACH (input, job->inputs.all)
         out->step = GW_MAX(out->step, input->part.head.counter_step);
     out->step = gw_counter_step(out->step, length);
     if (out->step) {
-        out->first = (out->step - job->realtime % out->step) % out->step;
+        out->first = (out->step - job->clocks.realtime % out->step) % out->step;
         out->columns = length < out->first ? 0 : (length - out->first) / out->step + 1;
     }
     int64_t *times = gw_zalloc(out->columns, sizeof *times);
     for (hsize_t i = 0; i < out->columns; i++)
         times[i] = out->first + i * out->step;
-    out->axis =
-        gw_h5_dataset(out->group, "time_ns", "ns", H5T_NATIVE_INT64, 1, &out->columns,
-                      out->columns ? &(hsize_t){GW_MIN(out->columns, CHUNK_COLUMNS)} : NULL);
-    gw_h5_write(out->axis, 1, &(hsize_t){0}, &out->columns, times);
-    gw_h5(H5DSset_scale(out->axis, "time_ns"));
-    gw_h5_integer_attribute(out->group, "interval_ns", out->step);
+    out->axis = gw_h5_dataset(
+        out->group, &(struct gw_column){"time_ns", .units = "ns"}, 1, &out->columns,
+        out->columns ? &(hsize_t){GW_MIN(out->columns, CHUNK_COLUMNS)} : NULL, out->error);
+    gw_h5_write(out->axis, 1, &(hsize_t){0}, &out->columns, times, out->error);
+    GW_H5(out->error, H5DSset_scale(out->axis, "time_ns"));
+    gw_h5_integer_attribute(out->group, "interval_ns", out->step, out->error);
     free(times);
 }
 
@@ -115,18 +114,20 @@ static hid_t create_dataset(const struct output *out, uint32_t counter)
     const struct gw_job *job = out->job;
     const struct gw_rec_counter *is = counter_at(job, counter);
     bool of_node = is->scope == GW_SCOPE_NODE, of_device = is->scope == GW_SCOPE_DEVICE;
-    hsize_t size[] = {of_node     ? job->nodes.count
-                      : of_device ? job->devices.count
-                                  : job->ranks.count,
+    hsize_t size[] = {of_node     ? job->machine.nodes.count
+                      : of_device ? job->machine.devices.count
+                                  : job->ranks.recorded.count,
                       out->columns};
-    char *name = gw_h5_free_name(out->group, gw_job_text(job, is->name));
+    hsize_t chunk[] = {1, GW_MIN(out->columns, CHUNK_COLUMNS)};
+    struct gw_column column = gw_counter_column(is, job->names);
     hid_t dataset =
-        gw_h5_dataset(out->group, name, gw_job_text(job, is->units), H5T_NATIVE_DOUBLE, 2, size,
-                      out->columns ? (hsize_t[]){1, GW_MIN(out->columns, CHUNK_COLUMNS)} : NULL);
-    gw_describe_counter(job, dataset, counter);
-    gw_h5_text_attribute(dataset, "rows", of_node ? "/nodes" : of_device ? "/devices" : "/ranks");
-    gw_h5(H5DSattach_scale(dataset, out->axis, 1));
-    free(name);
+        gw_h5_dataset(out->group, &column, 2, size, out->columns ? chunk : NULL, out->error);
+    gw_h5_text_attribute(dataset, "rows",
+                         of_node     ? "/nodes"
+                         : of_device ? "/devices"
+                                     : "/ranks",
+                         out->error);
+    GW_H5(out->error, H5DSattach_scale(dataset, out->axis, 1));
     return dataset;
 }
 
@@ -165,33 +166,30 @@ static void add_source(const struct output *out, const struct source *source, do
 {
     struct cell cells[GW_MOST_OF_SCOPE];
     uint32_t width = source->is->width;
-    bool is_regular = source->counter < GW_COUNTER_COUNT;
+    bool is_built_in = source->counter < GW_COUNTER_COUNT;
     for (uint32_t i = 0; i < width; i++) {
         const struct gw_rec_counter *is = counter_at(out->job, source->counter + i);
-        cells[i] = (struct cell){is_regular || is->kind == GW_CUMULATIVE ? is->kind : GW_MEAN,
+        cells[i] = (struct cell){is_built_in || is->kind == GW_CUMULATIVE ? is->kind : GW_MEAN,
                                  is->scope == GW_SCOPE_RANK || is->scope == GW_SCOPE_THREAD,
                                  .row = rows + i * out->columns};
     }
     /* Another node's ticks are only about where the axis has them. */
-    int64_t slack = is_regular ? source->input->part.head.counter_step / 2 : 0;
-    FILE *file = open_source(source);
+    int64_t slack = is_built_in ? source->input->part.head.counter_step / 2 : 0;
     hsize_t column = 0;
-    for (uint64_t n = 0; n < source->is->rows; n++) {
-        double values[GW_MOST_OF_SCOPE];
-        int64_t time = read_row(out->job, source, file, values) - slack - out->first;
+    for (struct reader row = {.source = source}; read_row(out, &row);) {
+        int64_t time = row.time - slack - out->first;
         hsize_t next = time <= 0 ? 0 : (time - 1) / out->step + 1;
         if (next >= out->columns)
-            break;
+            continue;
         for (uint32_t i = 0; i < width; i++) {
             if (next != column)
                 end_cell(&cells[i], column);
-            add_value(&cells[i], values[i]);
+            add_value(&cells[i], row.values[i]);
         }
         column = next;
     }
     for (uint32_t i = 0; i < width; i++)
         end_cell(&cells[i], column);
-    fclose(file);
 }
 
 static void write_row(const struct output *out, hid_t dataset, uint32_t counter, uint32_t row,
@@ -205,7 +203,8 @@ static void write_row(const struct output *out, hid_t dataset, uint32_t counter,
             *value = total += *value;
     }
     if (known)
-        gw_h5_write(dataset, 2, (hsize_t[]){row, 0}, (hsize_t[]){1, out->columns}, values);
+        gw_h5_write(dataset, 2, (hsize_t[]){row, 0}, (hsize_t[]){1, out->columns}, values,
+                    out->error);
 }
 
 /* Writes the counters that come together in series, from the sources from `source` on. */
@@ -226,68 +225,56 @@ static void write_counters(const struct output *out, struct gw_counter_span span
             write_row(out, datasets[i], span.first + i, row, rows + i * out->columns);
     }
     for (unsigned i = 0; i < span.count; i++)
-        gw_h5(H5Dclose(datasets[i]));
+        GW_H5(out->error, H5Dclose(datasets[i]));
     free(rows);
 }
 
 /* ---- /readings ---- */
 
-static void write_readings(const struct gw_job *job, hid_t group, const struct source *source,
+static void write_readings(const struct output *out, hid_t group, const struct source *source,
                            const struct source *end)
 {
-    uint32_t counter = source->counter;
-    const struct gw_rec_counter *is = counter_at(job, counter);
-    const struct gw_column columns[] = {
-        {.name = "time_ns", .units = "ns"},
-        {.name = "value", .units = gw_job_text(job, is->units), .is_real = true},
-        {.name = "rank", .units = "id"},
-        {.name = "thread", .units = "id"},
-        {.name = "device", .units = "index into /devices"}};
-    char *name = gw_h5_free_name(group, gw_job_text(job, is->name));
-    struct gw_table table = GW_TABLE(group, name, columns);
-    for (; source < end; source++) {
-        FILE *file = open_source(source);
-        bool of_device = is->scope == GW_SCOPE_DEVICE;
-        for (uint64_t n = 0; n < source->is->rows; n++) {
-            double value;
-            int64_t time = read_row(job, source, file, &value);
-            GW_TABLE_ADD(&table, time, gw_bits_of(value),
-                         gw_job_process(job, source->input, source->is->process)->rank,
+    const struct gw_rec_counter *is = counter_at(out->job, source->counter);
+    bool of_device = is->scope == GW_SCOPE_DEVICE;
+    struct gw_column value = gw_counter_column(is, out->job->names);
+    const struct gw_column columns[] = {{"time_ns", .units = "ns"},
+                                        {"value", value.units, NULL, value.counter, true},
+                                        {"rank", .units = "id"},
+                                        {"thread", .units = "id"},
+                                        {"device", .units = "index into /devices"}};
+    struct gw_table *table =
+        gw_table_create(group, value.name, columns, GW_LENGTH(columns), out->error);
+    for (; source < end; source++)
+        for (struct reader row = {.source = source}; read_row(out, &row);)
+            GW_TABLE_ADD(table, row.time, gw_bits_of(*row.values),
+                         gw_process_of(&out->job->ranks, source->input, source->is->process)->rank,
                          of_device ? -1 : (int64_t)source->is->thread,
                          of_device ? (int64_t)source->row : -1);
-        }
-        fclose(file);
-    }
-    gw_table_finish(&table);
-    gw_describe_counter(job, table.datasets[1], counter);
-    gw_h5(H5DSset_scale(table.datasets[0], "time_ns"));
-    gw_h5(H5DSattach_scale(table.datasets[1], table.datasets[0], 0));
-    gw_table_close(&table);
-    free(name);
+    gw_table_close(table);
 }
 
-void gw_write_series(const struct gw_job *job, hid_t file)
+void gw_write_hdf5_counters(const struct gw_job *job, hid_t file, struct gw_error *error)
 {
-    struct output out = {job, .group = gw_h5_group(file, "counters")};
-    hid_t readings = gw_h5_group(file, "readings");
+    struct output out = {job, error, .group = gw_h5_group(file, "counters", error)};
+    hid_t readings = gw_h5_group(file, "readings", error);
     write_axis(&out);
     list_sources(&out);
     const struct source *source = out.sources.at, *end = source;
-    for (uint32_t counter = 0; counter < job->counters.items.count; source = end) {
+    for (uint32_t counter = 0; counter < job->inputs.counters.items.count; source = end) {
         enum gw_counter_scope scope = counter_at(job, counter)->scope;
-        bool is_regular = counter < GW_COUNTER_COUNT;
+        bool is_built_in = counter < GW_COUNTER_COUNT;
         struct gw_counter_span span =
-            is_regular ? gw_counters_of(scope) : (struct gw_counter_span){counter, 1};
+            is_built_in ? gw_counters_of(scope) : (struct gw_counter_span){counter, 1};
         while (end && end < out.sources.at + out.sources.count && end->counter == counter)
             end++;
-        if (scope <= GW_SCOPE_THREAD)
+        if (scope != GW_SCOPE_KERNEL && scope != GW_SCOPE_ALLOCATIONS)
             write_counters(&out, span, source, end);
-        if (!is_regular && source != end)
-            write_readings(job, readings, source, end);
+        if (!is_built_in && source != end)
+            write_readings(&out, readings, source, end);
         counter += span.count;
     }
-    gw_h5(H5Dclose(out.axis));
-    gw_h5(H5Gclose(out.group));
-    gw_h5(H5Gclose(readings));
+    GW_H5(error, H5Dclose(out.axis));
+    GW_H5(error, H5Gclose(out.group));
+    GW_H5(error, H5Gclose(readings));
     free(out.sources.at);
 }
