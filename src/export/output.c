@@ -1,7 +1,6 @@
 /* output.c - files that appear whole or not at all */
 #include "export/output.h"
 
-#include <signal.h>
 #include <stdio_ext.h>
 
 #include "util/ledger.h"
@@ -21,8 +20,6 @@ void gw_outputs_open(struct gw_outputs *outputs, const char *stem, const char *v
         free(outputs->scratch);
         outputs->scratch = NULL;
     }
-    /* Passing `ulimit -f` is then an error like any other. */
-    signal(SIGXFSZ, SIG_IGN);
 }
 
 FILE *gw_outputs_create(struct gw_outputs *outputs, const char *suffix)

@@ -19,22 +19,23 @@ static const uint8_t flows[UINT8_MAX + 1] = {
     [OTF2_COLLECTIVE_OP_DESTROY_HANDLE] = GW_FLOW_FREES,
 };
 
-/* What each kind of event does to which kind of end. A cancellation fits any. */
-static const struct rule {
+/* X(event, end, steps, has an id): what each kind of event does. A cancellation fits any end. */
+#define RULES(X)                                                                                   \
+    X(SEND, SEND, GW_POSTED | GW_KNOWN | GW_COMPLETED, false)                                      \
+    X(ISEND, SEND, GW_POSTED | GW_KNOWN, true)                                                     \
+    X(ISEND_COMPLETE, SEND, GW_COMPLETED, true)                                                    \
+    X(RECV, RECEIVE, GW_POSTED | GW_KNOWN | GW_COMPLETED, false)                                   \
+    X(IRECV_REQUEST, RECEIVE, GW_POSTED, true)                                                     \
+    X(IRECV, RECEIVE, GW_KNOWN | GW_COMPLETED, true)                                               \
+    X(COLLECTIVE_END, COLLECTIVE, GW_POSTED | GW_KNOWN | GW_COMPLETED, false)                      \
+    X(ICOLLECTIVE_REQUEST, COLLECTIVE, GW_POSTED, true)                                            \
+    X(ICOLLECTIVE_COMPLETE, COLLECTIVE, GW_KNOWN | GW_COMPLETED, true)                             \
+    X(RMA_COLLECTIVE_END, FENCE, GW_POSTED | GW_KNOWN | GW_COMPLETED, false)                       \
+    X(REQUEST_CANCELLED, NONE, GW_CANCELLED, true)
+
+struct rule {
     uint8_t kind, steps;
     bool has_id;
-} rules[UINT8_MAX + 1] = {
-    [GW_EVENT_SEND] = {GW_END_SEND, GW_POSTED | GW_KNOWN | GW_COMPLETED, false},
-    [GW_EVENT_ISEND] = {GW_END_SEND, GW_POSTED | GW_KNOWN, true},
-    [GW_EVENT_ISEND_COMPLETE] = {GW_END_SEND, GW_COMPLETED, true},
-    [GW_EVENT_RECV] = {GW_END_RECEIVE, GW_POSTED | GW_KNOWN | GW_COMPLETED, false},
-    [GW_EVENT_IRECV_REQUEST] = {GW_END_RECEIVE, GW_POSTED, true},
-    [GW_EVENT_IRECV] = {GW_END_RECEIVE, GW_KNOWN | GW_COMPLETED, true},
-    [GW_EVENT_COLLECTIVE_END] = {GW_END_COLLECTIVE, GW_POSTED | GW_KNOWN | GW_COMPLETED, false},
-    [GW_EVENT_ICOLLECTIVE_REQUEST] = {GW_END_COLLECTIVE, GW_POSTED, true},
-    [GW_EVENT_ICOLLECTIVE_COMPLETE] = {GW_END_COLLECTIVE, GW_KNOWN | GW_COMPLETED, true},
-    [GW_EVENT_RMA_COLLECTIVE_END] = {GW_END_FENCE, GW_POSTED | GW_KNOWN | GW_COMPLETED, false},
-    [GW_EVENT_REQUEST_CANCELLED] = {GW_END_NONE, GW_CANCELLED, true},
 };
 
 static void learn_flow(struct gw_end *end, const struct gw_event *event)
@@ -49,7 +50,7 @@ static void learn_flow(struct gw_end *end, const struct gw_event *event)
 }
 
 /* Moves the open request with that id to `to`. Returns false if there is none. */
-static bool close_request(struct gw_requests *r, uint64_t id, struct gw_request *to)
+static inline bool close_request(struct gw_requests *r, uint64_t id, struct gw_request *to)
 {
     uint32_t index = gw_map_get(&r->by_id, id);
     if (index == GW_NONE)
@@ -61,17 +62,13 @@ static bool close_request(struct gw_requests *r, uint64_t id, struct gw_request 
     return true;
 }
 
-struct gw_request_news gw_requests_take(struct gw_requests *r, const struct gw_event *event,
-                                        uint32_t process, uint32_t location, enum gw_class cls)
+/* With a constant rule, most of this folds away. */
+static inline __attribute__((always_inline)) struct gw_request_news
+apply(struct gw_requests *r, struct rule rule, const struct gw_event *event, uint32_t process,
+      uint32_t location, enum gw_class cls)
 {
-    struct rule rule = rules[event->kind];
-    if (event->kind == GW_EVENT_MEASUREMENT && event->operation == OTF2_MEASUREMENT_OFF)
-        r->had_gap |= !r->pauses_keep_ends;
-    if (!rule.steps)
-        return (struct gw_request_news){0};
-
     struct gw_request_news news = {rule.steps, &r->closed, NULL};
-    uint64_t id = rule.has_id ? gw_hash_word(process, event->id) : 0;
+    uint64_t id = rule.has_id ? event->id + process * UINT64_C(0x9e3779b97f4a7c15) : 0;
     bool found = rule.has_id && close_request(r, id, &r->closed);
     if (found && (rule.steps & GW_POSTED || (rule.kind && rule.kind != r->closed.end.kind))) {
         r->replaced = r->closed;
@@ -83,7 +80,8 @@ struct gw_request_news gw_requests_take(struct gw_requests *r, const struct gw_e
     if (!found) {
         news.steps |= GW_POSTED;
         if (!(rule.steps & GW_COMPLETED)) {
-            uint32_t index = GW_POOL_ADD(r->open, r->closed);
+            uint32_t index = r->open.spare.count ? r->open.spare.at[--r->open.spare.count]
+                                                 : GW_PUSH(r->open, {.mark = 0});
             gw_map_set(&r->by_id, id, index);
             news.request = &r->open.at[index];
         }
@@ -99,12 +97,29 @@ struct gw_request_news gw_requests_take(struct gw_requests *r, const struct gw_e
         end->flags |= GW_END_KNOWN;
         end->comm = event->subject;
         end->peer = event->peer;
-        if (end->kind == GW_END_COLLECTIVE)
+        if (rule.kind == GW_END_COLLECTIVE)
             learn_flow(end, event);
-        else if (end->kind != GW_END_FENCE)
+        else if (rule.kind != GW_END_FENCE)
             end->tag = event->tag;
     }
     return news;
+}
+
+struct gw_request_news gw_requests_take(struct gw_requests *r, const struct gw_event *event,
+                                        uint32_t process, uint32_t location, enum gw_class cls)
+{
+    switch (event->kind) {
+#define X(name, end, steps, has_id)                                                                \
+    case GW_EVENT_##name:                                                                          \
+        return apply(r, (struct rule){GW_END_##end, steps, has_id}, event, process, location, cls);
+        RULES(X)
+#undef X
+    case GW_EVENT_MEASUREMENT:
+        r->had_gap |= event->operation == OTF2_MEASUREMENT_OFF && !r->pauses_keep_ends;
+        /* fall through */
+    default:
+        return (struct gw_request_news){0};
+    }
 }
 
 void gw_requests_free(struct gw_requests *r)

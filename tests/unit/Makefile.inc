@@ -11,7 +11,7 @@ sanitized_tests += events
 sanitized_tests += merge
 
 # Readers, analysis and exports.
-sanitized_tests +=
+sanitized_tests += trace trace_rules
 
 sanitized_programs = $(addprefix tests/unit/,$(sanitized_tests))
 check_DATA += $(sanitized_programs)

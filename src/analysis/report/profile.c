@@ -85,20 +85,25 @@ static bool is_in(enum table table, const struct gw_entry *entry)
 static void write_table(struct gw_draft *d, const char *key, enum table table)
 {
     struct gw_map index = {0};
+    uint32_t(*row_of)[2] = gw_zalloc(d->trace->regions.count, sizeof *row_of); /* from 1 */
     GW_VEC(struct sum) sums = {0};
     GW_EACH_CHOSEN(rank, d)
     GW_EACH (entry, d->study->tallies[rank].entries) {
         if (!is_in(table, entry))
             continue;
-        /* Equal names are one string. */
-        uint64_t row = table == COPIES || table == SITES
-                           ? gw_entry_key(entry)
-                           : (uint64_t)(uintptr_t)d->trace->regions.at[entry->region].name << 1 |
-                                 (entry->kind == GW_ENTRY_KERNEL);
-        row = GW_FIND_OR_PUSH(&index, row, sums, {entry, .most_rank = rank, rank, table == SITES});
+        uint32_t row;
+        struct sum fresh = {entry, .most_rank = rank, rank, table == SITES};
+        if (table == COPIES || table == SITES) {
+            row = GW_FIND_OR_PUSH(&index, gw_entry_key(entry), sums, fresh);
+        } else {
+            uint32_t *known = &row_of[entry->region][entry->kind == GW_ENTRY_KERNEL];
+            *known = *known ? *known : GW_PUSH(sums, fresh) + 1;
+            row = *known - 1;
+        }
         add(&sums.at[row], rank, entry);
     }
     gw_map_free(&index);
+    free(row_of);
     gw_ranking rows = {0};
     GW_EACH (sum, sums) {
         close_rank(sum);

@@ -75,13 +75,13 @@ static uint32_t open_slot(struct gw_scanner *s, struct gw_scan_track *t)
     call->slot = GW_NONE;
     call->posted = s->has_posted = true;
     s->slots.at[slot] =
-        (struct gw_scan_slot){call->step, call->start, call->entry, .batch = call->batch};
+        (struct gw_scan_slot){call->step, call->start, .entry = call->entry, call->batch};
     return slot;
 }
 
 /* With no `peer`, the replay need not hear of the operation. */
-static void post(struct gw_scanner *s, uint32_t slot, enum gw_step_kind kind, uint64_t key,
-                 uint32_t peer, uint8_t flags)
+static inline void post(struct gw_scanner *s, uint32_t slot, enum gw_step_kind kind, uint64_t key,
+                        uint32_t peer, uint8_t flags)
 {
     struct gw_scan_slot *request = &s->slots.at[slot];
     struct gw_step *step = gw_scan_held(s, request->step);
@@ -175,17 +175,15 @@ static void count_send(struct gw_scanner *s, uint32_t location, uint64_t bytes)
 /* The location that an end names as its peer or root, or GW_NONE. */
 static uint32_t peer_of(const struct gw_scanner *s, const struct gw_end *end)
 {
-    return gw_trace_peer(s->trace, end->comm, end->location, end->peer);
+    return end->kind == GW_END_FENCE ? GW_NONE
+                                     : gw_trace_peer(s->trace, end->comm, end->location, end->peer);
 }
 
-static uint32_t rank_of(const struct gw_scanner *s, uint32_t location)
-{
-    return location == GW_NONE ? GW_NONE : s->all->ranks[location];
-}
-
-static void post_end(struct gw_scanner *s, uint32_t slot, const struct gw_end *end)
+static inline void post_end(struct gw_scanner *s, uint32_t slot, const struct gw_end *end,
+                            uint32_t location)
 {
     const struct gw_trace *trace = s->trace;
+    uint32_t peer = location == GW_NONE ? GW_NONE : s->all->ranks[location];
     if (end->kind == GW_END_FENCE) {
         uint32_t comm = trace->windows.at[end->comm];
         bool alone = comm == GW_NONE || trace->comms.at[comm].groups->count < 2;
@@ -195,12 +193,10 @@ static void post_end(struct gw_scanner *s, uint32_t slot, const struct gw_end *e
         const struct gw_trace_comm *comm = &trace->comms.at[end->comm];
         bool alone = comm->groups[0].count + comm->groups[1].count < 2;
         bool is_root = (end->flow == GW_FLOW_FROM_ROOT || end->flow == GW_FLOW_TO_ROOT) &&
-                       (comm->inter ? end->peer == OTF2_COLLECTIVE_ROOT_SELF
-                                    : rank_of(s, peer_of(s, end)) == s->rank);
+                       (comm->inter ? end->peer == OTF2_COLLECTIVE_ROOT_SELF : peer == s->rank);
         post(s, slot, GW_STEP_COLLECTIVE, end->flow, alone ? GW_NONE : end->comm,
              is_root ? GW_IS_ROOT : 0);
     } else {
-        uint32_t peer = rank_of(s, peer_of(s, end));
         post(s, slot, end->kind == GW_END_SEND ? GW_STEP_SEND : GW_STEP_RECEIVE,
              gw_channel_of(end, s->rank, peer), peer == s->rank ? GW_NONE : peer, 0);
     }
@@ -213,13 +209,13 @@ bool gw_scan_keeps_holding(struct gw_scanner *s, const struct gw_step *step, siz
 {
     const struct gw_scan_slot *slot = &s->slots.at[step->slot];
     struct gw_outcome outcome;
-    if (!slot->is_request)
+    if (!slot->request)
         return false;
     if (!gw_lookahead_is_due(&s->requests, waiting, s->all->hold_limit) ||
-        !gw_lookahead_find(&s->ahead, &s->reader, slot->order, &outcome))
+        !gw_lookahead_find(&s->ahead, &s->reader, slot->request - 1, &outcome))
         return true;
     if (outcome.end.flags & GW_END_KNOWN)
-        post_end(s, step->slot, &outcome.end);
+        post_end(s, step->slot, &outcome.end, peer_of(s, &outcome.end));
     return false;
 }
 
@@ -235,23 +231,24 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
     const struct gw_end *end = &news.request->end;
     uint32_t slot =
         news.steps &GW_POSTED ? news.request->mark = open_slot(s, t) : news.request->mark;
-    s->slots.at[slot].is_request = true;
-    s->slots.at[slot].order = end->order;
     if (news.steps & GW_KNOWN) {
         bool sends = end->kind == GW_END_SEND;
+        uint32_t peer = peer_of(s, end);
         if (!s->slots.at[slot].is_settled)
-            post_end(s, slot, end);
+            post_end(s, slot, end, peer);
         if (sends || end->kind == GW_END_RECEIVE)
             note_size(s, t, event->bytes, sends);
         else if (end->kind == GW_END_COLLECTIVE && t->leads)
             gw_scan_end_storm(s);
         if (sends && gw_touches(&s->window, s->now, s->now))
-            count_send(s, peer_of(s, end), event->bytes);
+            count_send(s, peer, event->bytes);
     }
     if (news.steps & GW_COMPLETED)
         complete(s, t, slot);
     else if (news.steps & GW_CANCELLED)
         release(s, slot);
+    else
+        s->slots.at[slot].request = end->order + UINT64_C(1);
 }
 
 uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool returns)

@@ -54,9 +54,8 @@ struct gw_scan_track {
 struct gw_scan_slot {
     uint64_t step;
     int64_t posted;
+    uint64_t request; /* 1 more than the `order` of its end, once that is an open request */
     uint32_t entry, batch;
-    uint32_t order;  /* of its end */
-    bool is_request; /* else its call has posted nothing so far */
     bool is_settled; /* its step has been filled in */
     bool is_posted;  /* the replay will know the slot */
 };

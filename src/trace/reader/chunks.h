@@ -9,6 +9,9 @@
 #include "trace/encoding.h"
 #include "trace/reader/internals.h"
 
+/* Each kind of event gets code of its own, which is more than compilers inline unasked. */
+#define GW_INLINE static inline __attribute__((always_inline))
+
 enum {
     GW_RECORD_SHORT = 32,  /* the most that a timestamp and a record with no length take */
     GW_RECORD_PADDING = 96 /* lets its fields be read before the record's end is checked */
@@ -40,28 +43,28 @@ bool gw_chunks_go_on(struct gw_chunks *r, uint8_t type);
 /* Returns false. */
 __attribute__((cold)) bool gw_chunks_fail(struct gw_chunks *r, const char *what);
 
-static inline uint8_t gw_chunks_type(struct gw_chunks *r)
+GW_INLINE uint8_t gw_chunks_type(struct gw_chunks *r)
 {
     if (r->end - r->at < GW_RECORD_SHORT)
         gw_chunks_fill(r, GW_RECORD_SHORT);
     return *r->at++;
 }
 
-/* An integer of `size` bytes, at most 8. */
-static inline uint64_t gw_chunks_fixed(struct gw_chunks *r, unsigned size)
+/* An integer of `size` bytes, from 1 to 8. */
+GW_INLINE uint64_t gw_chunks_fixed(struct gw_chunks *r, unsigned size)
 {
     uint64_t word;
     memcpy(&word, r->at, sizeof word);
     r->at += size;
-    if (!size)
-        return 0;
     return r->big_endian ? be64toh(word) >> (64 - 8 * size)
                          : le64toh(word) & UINT64_MAX >> (64 - 8 * size);
 }
 
-static inline uint64_t gw_chunks_number(struct gw_chunks *r)
+GW_INLINE uint64_t gw_chunks_number(struct gw_chunks *r)
 {
     unsigned size = *r->at++;
+    if (size <= 1)
+        return size ? *r->at++ : 0;
     if (size <= sizeof(uint64_t))
         return gw_chunks_fixed(r, size);
     if (size != UINT8_MAX)
@@ -70,7 +73,7 @@ static inline uint64_t gw_chunks_number(struct gw_chunks *r)
 }
 
 /* Reads a record's length and buffers its body. Returns the body's end. */
-static inline const uint8_t *gw_chunks_body(struct gw_chunks *r)
+GW_INLINE const uint8_t *gw_chunks_body(struct gw_chunks *r)
 {
     uint64_t length = *r->at++;
     if (length == UINT8_MAX)
@@ -86,7 +89,7 @@ static inline const uint8_t *gw_chunks_body(struct gw_chunks *r)
     return r->at + length;
 }
 
-static inline bool gw_chunks_check(struct gw_chunks *r, const uint8_t *end)
+GW_INLINE bool gw_chunks_check(struct gw_chunks *r, const uint8_t *end)
 {
     return r->at <= end ? !r->failed : gw_chunks_fail(r, "a record is too short for its fields");
 }

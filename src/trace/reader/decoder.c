@@ -82,12 +82,12 @@ static inline int64_t time_of(struct gw_events *e, uint64_t tick)
     return ns < TIME_LIMIT ? (int64_t)ns : TIME_LIMIT;
 }
 
-static inline uint32_t read_index(struct gw_events *e, enum gw_id_kind kind)
+GW_INLINE uint32_t read_index(struct gw_events *e, enum gw_id_kind kind)
 {
     return gw_mappings_index(&e->local, e->trace, kind, gw_chunks_number(&e->chunks));
 }
 
-static inline uint32_t read_defined(struct gw_events *e, enum gw_id_kind kind)
+GW_INLINE uint32_t read_defined(struct gw_events *e, enum gw_id_kind kind)
 {
     uint32_t index = read_index(e, kind);
     if (index == GW_NONE)
@@ -95,7 +95,7 @@ static inline uint32_t read_defined(struct gw_events *e, enum gw_id_kind kind)
     return index;
 }
 
-static void read_value(struct gw_events *e, struct gw_value *value)
+GW_INLINE void read_value(struct gw_events *e, struct gw_value *value)
 {
     struct gw_chunks *r = &e->chunks;
     switch (value->type) {
@@ -182,8 +182,8 @@ static void read_command(struct gw_events *e, const uint8_t *end)
     e->event.value_count = e->values.count;
 }
 
-static inline __attribute__((always_inline)) uint64_t
-read_field(struct gw_events *e, enum gw_encoding encoding, enum gw_id_kind ids, bool must_exist)
+GW_INLINE uint64_t read_field(struct gw_events *e, enum gw_encoding encoding, enum gw_id_kind ids,
+                              bool must_exist)
 {
     if (ids != GW_IDS_NONE)
         return must_exist ? read_defined(e, ids) : read_index(e, ids);
@@ -198,8 +198,7 @@ read_field(struct gw_events *e, enum gw_encoding encoding, enum gw_id_kind ids, 
 }
 
 /* With constant `fields`, the loop and its branches fold away. */
-static inline __attribute__((always_inline)) void read_fields(struct gw_events *e,
-                                                              const char *fields)
+GW_INLINE void read_fields(struct gw_events *e, const char *fields)
 {
 #pragma GCC unroll 6
     for (size_t i = 0; i < strlen(fields); i++)
@@ -216,7 +215,7 @@ static inline __attribute__((always_inline)) void read_fields(struct gw_events *
 }
 
 /* Returns the end of the record, if it has a length. */
-static const uint8_t *read_irregular(struct gw_events *e, uint8_t type)
+static __attribute__((noinline)) const uint8_t *read_irregular(struct gw_events *e, uint8_t type)
 {
     struct gw_event *event = &e->event;
     event->kind = type == GW_EVENT_METRIC || type == GW_EVENT_PROGRAM_BEGIN ? type : GW_EVENT_OTHER;
@@ -239,7 +238,7 @@ static const uint8_t *read_irregular(struct gw_events *e, uint8_t type)
     return end;
 }
 
-static inline bool read_record(struct gw_events *e, uint8_t type)
+GW_INLINE bool read_record(struct gw_events *e, uint8_t type)
 {
     struct gw_chunks *r = &e->chunks;
     const uint8_t *end;

@@ -65,10 +65,20 @@ bool gw_mappings_read(struct gw_mappings *local, const struct gw_trace *trace, u
         r.at = end;
     }
     gw_chunks_close(&r);
+    for (size_t kind = 0; kind < GW_LENGTH(local->maps); kind++)
+        if (!local->maps[kind].sparse.count)
+            local->maps[kind].unmapped = trace->internals->ids[kind].dense;
     /* OTF2's own reader ignores a lone offset. */
     if (local->offsets.count == 1)
         local->offsets.count = 0;
     return !r.failed;
+}
+
+uint32_t gw_mappings_search(const struct gw_mappings *local, const struct gw_trace *trace,
+                            enum gw_id_kind kind, uint64_t id)
+{
+    uint32_t index = gw_map_get(&local->maps[kind].sparse, id);
+    return index != GW_NONE ? index : gw_trace_index(trace, kind, id);
 }
 
 void gw_mappings_free(struct gw_mappings *local)

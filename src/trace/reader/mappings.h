@@ -6,6 +6,7 @@
 
 struct gw_id_mapping {
     uint32_t *dense, count; /* indices, by local id */
+    uint32_t unmapped;      /* ids below this are their own index */
     struct gw_map sparse;
 };
 
@@ -24,16 +25,18 @@ bool gw_mappings_read(struct gw_mappings *local, const struct gw_trace *trace, u
                       struct gw_error *error);
 void gw_mappings_free(struct gw_mappings *local);
 
+uint32_t gw_mappings_search(const struct gw_mappings *local, const struct gw_trace *trace,
+                            enum gw_id_kind kind, uint64_t id);
+
 /* GW_NONE if nothing has that id. */
 static inline uint32_t gw_mappings_index(const struct gw_mappings *local,
                                          const struct gw_trace *trace, enum gw_id_kind kind,
                                          uint64_t id)
 {
     const struct gw_id_mapping *map = &local->maps[kind];
-    if (id < map->count)
-        return map->dense[id];
-    uint32_t index = map->sparse.count ? gw_map_get(&map->sparse, id) : GW_NONE;
-    return index != GW_NONE ? index : gw_trace_index(trace, kind, id);
+    return id < map->count      ? map->dense[id]
+           : id < map->unmapped ? id
+                                : gw_mappings_search(local, trace, kind, id);
 }
 
 #endif
