@@ -18,8 +18,6 @@ static OTF2_ErrorCode on_error(void *unused, const char *file, uint64_t line, co
         return code;
     if (format)
         vsnprintf(detail, sizeof detail, format, arguments);
-    if (unused)
-        gw_die("%s: %s (%s)", (const char *)unused, OTF2_Error_GetDescription(code), detail);
     if (caught)
         gw_fail(caught, "%s: %s (%s)", opening, OTF2_Error_GetDescription(code), detail);
     if (code == OTF2_ABORT && on_abort)
@@ -40,9 +38,4 @@ void gw_otf2_catch_errors(struct gw_error *error, const char *trouble)
 void gw_otf2_escape_aborts(jmp_buf *escape)
 {
     on_abort = escape;
-}
-
-void gw_otf2_die_on_error(const char *trouble)
-{
-    OTF2_Error_RegisterCallback(on_error, (void *)trouble);
 }

@@ -15,6 +15,4 @@ void gw_otf2_catch_errors(struct gw_error *error, const char *trouble);
  * instead, and what it had allocated is lost. */
 void gw_otf2_escape_aborts(jmp_buf *escape);
 
-void gw_otf2_die_on_error(const char *trouble);
-
 #endif

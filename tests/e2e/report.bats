@@ -248,6 +248,23 @@ assert all(label in text for label in labels.values()) and not re.search("[\x00-
 EOF
 }
 
+@test "200,000 names take under 128 MiB, and the JSON still has a row for each" {
+    gpuwrap -d out "$BUILD/tests/export/names" -n 200000
+    py <<'EOF'
+import os, subprocess
+child = subprocess.Popen(["gpuwrap", "report", "--json", "out"], stdout=subprocess.PIPE)
+assert len({line for line in child.stdout if line.startswith(b'   "name": "operator')}) == 200000
+_, status, usage = os.wait4(child.pid, 0)
+assert status == 0 and usage.ru_maxrss < 128 << 10, usage.ru_maxrss
+EOF
+}
+
+@test "a marker that is named like an MPI call is the program's own time" {
+    printf 'mpi_pack\0MPI_Barrier\0' >names
+    gpuwrap -d out "$BUILD/tests/export/names" names
+    check <<<'assert by(report("out")["regions"], value="kind") == {"mpi_pack": "user", "MPI_Barrier": "user"}'
+}
+
 @test "colour is for terminals, and follows NO_COLOR" {
     check <<<'with job("t", 1) as j: j.work(0, MS)'
     on_terminal() { env "$@" script -qec 'gpuwrap report t' /dev/null </dev/null; }
