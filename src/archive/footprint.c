@@ -11,30 +11,32 @@ enum {
     ROW_BYTES = sizeof(struct gw_row),
 };
 
+/* For each stage of the conversion: the events and rows that it makes of a record. */
+#define MAKES_thread 1, 0
+#define MAKES_definitions 1, 0
+#define MAKES_calls 1, 0
+#define MAKES_transfers 1, 0
+#define MAKES_ranges 1.5, 0.5 /* a start and a stop make one row */
+#define MAKES_gpu 1, 3        /* sorted on disk, kept for the HDF5 file, and then in both results */
+#define MAKES_join 2, 1
+#define MAKES_readings 2, 1
+
 static uint64_t footprint_of(enum gw_record_type type)
 {
-    uint64_t event = EVENT_BYTES + gw_record_size(type) / 2;
-    switch (type) {
-    case GW_REC_GPU: /* sorted on disk, kept for the HDF5 file, and then in both results */
-        return event + 3 * (uint64_t)ROW_BYTES;
-    case GW_REC_MEMORY:
-        return 3 * event + 2 * (uint64_t)ROW_BYTES;
-    case GW_REC_RANGE_START:
-    case GW_REC_READING:
-    case GW_REC_KERNEL_VALUE:
-        return 2 * event + ROW_BYTES;
-    case GW_REC_MARK:
-        return 2 * event;
-    case GW_REC_SEND:
-    case GW_REC_RECV:
-    case GW_REC_ISEND:
-    case GW_REC_IRECV:
-    case GW_REC_COLLECTIVE_END:
-    case GW_REC_ICOLLECTIVE_COMPLETE:
-        return event + sizeof(struct gw_end);
-    default:
-        return event;
-    }
+    static const struct {
+        float events, rows;
+        bool is_end; /* of a message or collective: it names a communicator, and says with whom */
+    } records[] = {
+#define X(type, payload, class, argument, stage, ...)                                              \
+    {MAKES_##stage, GW_REF_##argument == GW_REF_COMM && GW_SIZE_##type > sizeof(uint64_t)},
+        GW_RECORDS(X)
+#undef X
+    };
+    /* A mark is both entered and left. Memory is also in its call's Leave, and in the HDF5 file. */
+    float events = records[type].events + (type == GW_REC_MARK || type == GW_REC_MEMORY);
+    float rows = records[type].rows + (type == GW_REC_MEMORY);
+    return events * (EVENT_BYTES + gw_record_size(type) / 2.0) + rows * ROW_BYTES +
+           records[type].is_end * sizeof(struct gw_end);
 }
 
 uint64_t gw_events_footprint(const void *sample, size_t size, uint64_t total)

@@ -21,7 +21,7 @@ static const struct gw_layout events_layout[] = {{.pattern = GW_NUMBER_PATTERN "
 const struct gw_layout gw_part_layout[] = {
     {GW_PART_EVENTS, .inside = events_layout},
     {.pattern = "@(" GW_PART_ROWS "|" GW_PART_LINKS "|" GW_PART_SERIES "|" GW_PART_KERNEL_VALUES
-                "|" GW_PART_SPOOL "|" GW_PART_JOIN ")"},
+                "|" GW_PART_SPOOL "|join)"},
     {.pattern = "tables"},
     {0},
 };

@@ -25,8 +25,7 @@
 #define GW_PART_LINKS "links"
 #define GW_PART_SERIES "series"
 #define GW_PART_KERNEL_VALUES "kernel-values"
-#define GW_PART_SPOOL "spool" /* this and the next are gone once the part is whole */
-#define GW_PART_JOIN "join"
+#define GW_PART_SPOOL "spool" /* a scratch file, whose name is removed once it is open */
 #define GW_NO_TIME INT64_MIN
 
 enum { GW_MOST_RANKS = 1 << 20 };
@@ -199,8 +198,6 @@ struct gw_part_thread_trace {
     X(struct gw_part_group, groups)                                                                \
     X(struct gw_part_device, devices)                                                              \
     X(struct gw_part_kernel, kernels)                                                              \
-    X(uint32_t, paths) /* of deleted files */                                                      \
-    X(uint32_t, words) /* strings that events name */                                              \
     X(struct gw_part_profile, profile)                                                             \
     X(struct gw_part_traffic, traffic)                                                             \
     X(struct gw_part_open_call, open_calls)                                                        \
@@ -288,14 +285,6 @@ struct gw_row {
 static inline int gw_engine_of(const struct gw_rec_gpu *gpu)
 {
     return gpu->flags & GW_GPU_KERNEL ? 1 : gpu->flags & GW_GPU_BY_CPU ? 2 : 0;
-}
-
-/* Whose GPUs the part has used. */
-static inline enum gw_api gw_part_gpu_api(const struct gw_part *part)
-{
-    return part->devices.at && part->devices.count && part->devices.at->is.api == GW_API_CUDA
-               ? GW_API_CUDA
-               : GW_API_HIP;
 }
 
 static inline const char *gw_part_text(const struct gw_part *part, uint32_t string)

@@ -1,22 +1,28 @@
-/* spool.h - sorting rows by location and time, in bounded memory */
+/* spool.h - sorting rows in bounded memory */
 #ifndef GW_SPOOL_H
 #define GW_SPOOL_H
 
 #include "archive/part.h"
 
-/* Zeroed but for `path` and `run_rows`, it is empty. */
-struct gw_spool {
-    const char *path; /* a scratch file, made only if the rows exceed one run */
-    size_t run_rows;  /* how many are sorted in memory at a time */
-    GW_VEC(struct gw_row) rows;
-    size_t spilled;
-    int fd;
-};
+struct gw_spool;
 
+/* Sorts `run_rows` in memory at a time. Only for more does it make a scratch file at `path`. */
+struct gw_spool *gw_spool_create(const char *path, size_t run_rows, struct gw_error *error);
 void gw_spool_add(struct gw_spool *spool, const struct gw_row *row);
 
-/* Gives the rows by kind, track and start, a longer one first, and leaves the spool empty. */
-typedef void gw_row_sink(void *context, struct gw_row *row);
-void gw_spool_drain(struct gw_spool *spool, gw_row_sink *sink, void *context);
+/* Ends the adding. Gives the rows by kind, track and start, a longer one first, and then NULL. The
+ * caller may change a row, which lasts until the next call. */
+struct gw_row *gw_spool_next(struct gw_spool *spool);
+
+/* Rows of a file that are in order, by their numbers in it. */
+struct gw_row_run {
+    uint64_t first, end;
+};
+
+/* A spool that gives the rows of runs that exist already, by their start alone. */
+struct gw_spool *gw_spool_of_runs(int fd, const struct gw_row_run *runs, size_t count,
+                                  struct gw_error *error);
+
+void gw_spool_destroy(struct gw_spool *spool);
 
 #endif

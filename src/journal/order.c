@@ -9,7 +9,7 @@ struct gw_held {
     uint64_t key; /* the position to sort it to: twice a position, less one to go ahead of it */
     uint32_t position;
     union {
-#define X(type, payload, class) gw_payload_##type as_##type;
+#define X(type, ...) gw_payload_##type as_##type;
         GW_RECORDS(X)
 #undef X
     } payload;

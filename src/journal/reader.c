@@ -17,7 +17,7 @@ enum record_class { EVENT, START, DEFINE };
 static const struct {
     uint8_t words, class;
 } types[] = {
-#define X(type, payload, class) {GW_SIZE_##type / 8, class},
+#define X(type, payload, class, ...) {GW_SIZE_##type / 8, class},
     GW_RECORDS(X)
 #undef X
 };

@@ -88,7 +88,7 @@ struct gw_rec_comm {
     uint32_t parent;          /* a communicator id, or 0 */
     uint32_t members, remote; /* rank runs; `remote` only for GW_COMM_INTER */
 };
-struct gw_rec_gpu_comm { /* one seat in an RCCL communicator; shares ids with COMM */
+struct gw_rec_gpu_comm { /* one rank of an RCCL or NCCL communicator */
     uint64_t key;        /* equal on all members, and unique in the job */
     uint32_t rank, size;
 };
@@ -167,8 +167,9 @@ enum { GW_BY_PERIOD = 2 }; /* a pause in which messages and collectives go on */
 struct gw_rec_gap {        /* records were dropped from `since` until this record's time */
     uint64_t since, records;
 };
-enum { GW_FOLD_SITES = 8 };      /* that may take turns in one run of failed polls */
-struct gw_rec_fold {             /* one site's polls in a run, but for the run's first */
+enum { GW_FOLD_SITES = 8 }; /* that may take turns in one run of failed polls */
+struct gw_rec_fold { /* one site's polls in a run, but for the run's first; a later FOLD of the site
+                        replaces it */
     uint64_t calls, inside, end; /* `inside` the calls, and the `end` of the last, in ticks */
 };
 struct gw_rec_peer { /* ranks are always relative to the communicator */
@@ -320,100 +321,147 @@ struct gw_rec_none {
     char unused;
 };
 
-/* X(type, payload, class). The comment gives the argument and whose time the record carries.
- *
- *   DEFINE   goes to the process's ring of definitions, through gw_define()
- *   START    written once its call has succeeded, but stamped with the call's start; the reader
- *            moves it ahead of calls nested in that call
- *   EVENT    anything else */
-#define GW_RECORDS(X)                                                                              \
-    X(PAD, none, EVENT)    /* fills the end of a ring */                                           \
-    X(EPOCH, value, EVENT) /* the high half of the times that follow */                            \
-    X(GAP, gap, EVENT)                                                                             \
-    X(STALL, value, EVENT)        /* waited for room in the ring until `value` */                  \
-    X(THREAD_BEGIN, value, EVENT) /* tid */                                                        \
-    X(THREAD_END, none, EVENT)                                                                     \
-    X(RECORDING, none, EVENT)    /* 1 resumed, 0 paused; with GW_BY_PERIOD */                      \
-    X(ENTER, none, EVENT)        /* site */                                                        \
-    X(LEAVE, none, EVENT)        /* site */                                                        \
-    X(CORRELATION, value, EVENT) /* directly after ENTER */                                        \
-    X(AWAIT, peer, EVENT)        /* communicator; directly after ENTER: whom the call waits for */ \
-    X(MISS, none, EVENT)         /* site: the LEAVE of a failed poll */                            \
-    X(FOLD, fold,                                                                                  \
-      EVENT) /* site; with the time of the MISS that it extends. A site's last holds */            \
-    X(BLOB, blob, DEFINE)                                                                          \
-    X(MODULE, module, DEFINE)                                                                      \
-    X(SITE_WITH_ROLE, site, DEFINE) /* written only by release 0.1.0 */                            \
-    X(WORLD, world, DEFINE)                                                                        \
-    X(COMM, comm, DEFINE)                                                                          \
-    X(GPU_COMM, gpu_comm, DEFINE)                                                                  \
-    X(WINDOW, handle, DEFINE)                                                                      \
-    X(FILE, handle, DEFINE)                                                                        \
-    X(NAME, name, DEFINE)                                                                          \
-    X(DEVICE, device, DEFINE)                                                                      \
-    X(KERNEL, kernel, DEFINE)                                                                      \
-    X(SENTENCE, sentence, DEFINE) /* likewise */                                                   \
-    /* The argument of messages and collectives, requests included, is the communicator. */        \
-    X(SEND, message, START)                                                                        \
-    X(RECV, message, EVENT)                                                                        \
-    X(ISEND, request_message, START)                                                               \
-    X(ISEND_COMPLETE, value, EVENT) /* request */                                                  \
-    X(IRECV_REQUEST, value, START)  /* request */                                                  \
-    X(IRECV, request_message, EVENT)                                                               \
-    X(REQUEST_TEST, value, EVENT)      /* request */                                               \
-    X(REQUEST_CANCELLED, value, EVENT) /* request */                                               \
-    X(COLLECTIVE_BEGIN, none, START)                                                               \
-    X(COLLECTIVE_END, collective, EVENT)                                                           \
-    X(ICOLLECTIVE_REQUEST, value, START) /* request */                                             \
-    X(ICOLLECTIVE_COMPLETE, request_collective, EVENT)                                             \
-    X(COMM_CREATE, none, EVENT)                                                                    \
-    X(COMM_DESTROY, none, EVENT)                                                                   \
-    /* The argument is the window. */                                                              \
-    X(RMA_COLLECTIVE_BEGIN, none, START)                                                           \
-    X(RMA_COLLECTIVE_END, rma_collective, EVENT)                                                   \
-    X(WINDOW_CREATE, none, EVENT)                                                                  \
-    X(WINDOW_DESTROY, none, EVENT)                                                                 \
-    X(RMA_PUT, rma, START)                                                                         \
-    X(RMA_GET, rma, START)                                                                         \
-    X(RMA_ATOMIC, rma, START)                                                                      \
-    X(RMA_TEST, value, EVENT)            /* matching id */                                         \
-    X(RMA_COMPLETE, value, EVENT)        /* matching id: complete at the origin */                 \
-    X(RMA_COMPLETE_REMOTE, value, EVENT) /* matching id */                                         \
-    X(RMA_GROUP_SYNC, rma_group, EVENT)                                                            \
-    X(RMA_LOCK, rma_lock, START)                                                                   \
-    X(RMA_UNLOCK, rma_lock, EVENT)                                                                 \
-    X(RMA_SYNC, rma_lock, EVENT) /* memory synchronisation with `target` */                        \
-    /* The argument is the file. */                                                                \
-    X(IO_OPEN, io_open, EVENT)                                                                     \
-    X(IO_CLOSE, none, EVENT)                                                                       \
-    X(IO_DELETE, none, EVENT) /* the argument is the path's blob */                                \
-    X(IO_SEEK, io_seek, EVENT)                                                                     \
-    X(IO_BEGIN, io_begin, START)                                                                   \
-    X(IO_ISSUED, value, EVENT)    /* matching id */                                                \
-    X(IO_TEST, value, EVENT)      /* matching id */                                                \
-    X(IO_CANCELLED, value, EVENT) /* matching id */                                                \
-    X(IO_COMPLETE, io_complete, EVENT)                                                             \
-    X(GPU, gpu, EVENT)                                                                             \
-    X(MEMORY, memory, EVENT)                                                                       \
-    /* Markers; `value` is the id that the program knows them by (for PUSH, the level). */         \
-    X(PUSH, value, EVENT)        /* site */                                                        \
-    X(POP, none, EVENT)          /* enum gw_api: closes that API's innermost PUSH */               \
-    X(RANGE_START, value, EVENT) /* site */                                                        \
-    X(RANGE_STOP, value, EVENT)                                                                    \
-    X(MARK, value, EVENT) /* site */                                                               \
-    X(COUNTER, counter, DEFINE)                                                                    \
-    X(PC_SAMPLES, pc_samples, DEFINE)    /* no id */                                               \
-    X(READING, reading, EVENT)           /* counter */                                             \
-    X(KERNEL_VALUE, kernel_value, EVENT) /* counter */                                             \
-    X(SITE, site, DEFINE)                                                                          \
-    X(NOTE, note, DEFINE)
+/* What a record's argument is the id of. Each kind has ids of its own. */
+enum gw_argument {
+    GW_REF_NONE, /* it is unused, or a plain number */
+    GW_REF_TEXT, /* a blob */
+    GW_REF_MODULE,
+    GW_REF_SITE,
+    GW_REF_COMM,
+    GW_REF_WINDOW,
+    GW_REF_FILE,
+    GW_REF_DEVICE,
+    GW_REF_KERNEL,
+    GW_REF_COUNTER,
+    GW_REF_COUNT
+};
 
-#define X(type, payload, class) GW_REC_##type,
+/* X(type, payload, class, argument, stage, action, event, fields...)
+ *
+ * class     DEFINE: goes to the process's ring of definitions, through gw_define().
+ *           START: written once its call has succeeded, but stamped with the call's start; the
+ *           reader moves it ahead of calls nested in that call. EVENT: anything else.
+ * argument  as in enum gw_argument
+ * stage     the module of the conversion that takes it, and with which function: see
+ * action    archive/convert/stage.h. If that function is missing, the build fails.
+ * event     the row of GW_EVENTS (trace/encoding.h) that it becomes, or OTHER if the stage decides.
+ * fields    that event's, from the payload `is`. The event's subject is what the argument names. */
+/* clang-format off */
+#define GW_RECORDS(X)                                                                              \
+    /* A thread's life, and the state of its ring. The reader itself takes the first two. */       \
+    X(PAD, none, EVENT, NONE, thread, ignore, OTHER) /* fills the end of a ring */                 \
+    X(EPOCH, value, EVENT, NONE, thread, ignore, OTHER) /* the high half of later times */         \
+    X(GAP, gap, EVENT, NONE, thread, gap, OTHER)                                                   \
+    X(STALL, value, EVENT, NONE, thread, stall, OTHER) /* waited for room until `value` */         \
+    X(THREAD_BEGIN, value, EVENT, NONE, thread, begin, OTHER) /* `value` is the tid */             \
+    X(THREAD_END, none, EVENT, NONE, thread, end, OTHER)                                           \
+    X(RECORDING, none, EVENT, NONE, thread, switch, OTHER) /* 1 resumed, 0 paused; GW_BY_PERIOD */ \
+    /* Calls. CORRELATION and AWAIT come directly after the ENTER that they add to. */             \
+    X(ENTER, none, EVENT, SITE, calls, enter, OTHER)                                               \
+    X(LEAVE, none, EVENT, SITE, calls, leave, OTHER)                                               \
+    X(CORRELATION, value, EVENT, NONE, calls, correlate, OTHER)                                    \
+    X(AWAIT, peer, EVENT, COMM, calls, await, OTHER) /* whom the call waits for */                 \
+    X(MISS, none, EVENT, SITE, calls, miss, OTHER) /* the LEAVE of a failed poll */                \
+    X(FOLD, fold, EVENT, SITE, calls, fold, OTHER) /* polls after a MISS, with that MISS's time */ \
+    /* Definitions. */                                                                             \
+    X(BLOB, blob, DEFINE, TEXT, definitions, blob, OTHER)                                          \
+    X(MODULE, module, DEFINE, MODULE, definitions, module, OTHER)                                  \
+    X(SITE_WITH_ROLE, site, DEFINE, SITE, definitions, site, OTHER) /* only from release 0.1.0 */  \
+    X(WORLD, world, DEFINE, NONE, definitions, world, OTHER)                                       \
+    X(COMM, comm, DEFINE, COMM, definitions, comm, OTHER)                                          \
+    X(GPU_COMM, gpu_comm, DEFINE, COMM, definitions, ccl_comm, OTHER)                              \
+    X(WINDOW, handle, DEFINE, WINDOW, definitions, handle, OTHER)                                  \
+    X(FILE, handle, DEFINE, FILE, definitions, handle, OTHER)                                      \
+    X(NAME, name, DEFINE, NONE, definitions, name, OTHER)                                          \
+    X(DEVICE, device, DEFINE, DEVICE, definitions, device, OTHER)                                  \
+    X(KERNEL, kernel, DEFINE, KERNEL, definitions, kernel, OTHER)                                  \
+    X(SENTENCE, sentence, DEFINE, NONE, definitions, sentence, OTHER) /* only from 0.1.0 */        \
+    /* Messages and collectives. */                                                                \
+    X(SEND, message, START, COMM, transfers, send, SEND, GW_FROM_MESSAGE)                          \
+    X(RECV, message, EVENT, COMM, transfers, write, RECV, GW_FROM_MESSAGE)                         \
+    X(ISEND, request_message, START, COMM, transfers, send, ISEND, GW_FROM_MESSAGE,                \
+      .id = is->request)                                                                           \
+    X(ISEND_COMPLETE, value, EVENT, COMM, transfers, write, ISEND_COMPLETE, .id = is->value)       \
+    X(IRECV_REQUEST, value, START, COMM, transfers, write, IRECV_REQUEST, .id = is->value)         \
+    X(IRECV, request_message, EVENT, COMM, transfers, write, IRECV, GW_FROM_MESSAGE,               \
+      .id = is->request)                                                                           \
+    X(REQUEST_TEST, value, EVENT, COMM, thread, write, REQUEST_TEST, .id = is->value)              \
+    X(REQUEST_CANCELLED, value, EVENT, COMM, transfers, write, REQUEST_CANCELLED, .id = is->value) \
+    X(COLLECTIVE_BEGIN, none, START, COMM, transfers, begin, COLLECTIVE_BEGIN)                     \
+    X(COLLECTIVE_END, collective, EVENT, COMM, transfers, end, COLLECTIVE_END,                     \
+      GW_FROM_COLLECTIVE)                                                                          \
+    X(ICOLLECTIVE_REQUEST, value, START, COMM, transfers, write, ICOLLECTIVE_REQUEST,              \
+      .id = is->value)                                                                             \
+    X(ICOLLECTIVE_COMPLETE, request_collective, EVENT, COMM, transfers, give, ICOLLECTIVE_COMPLETE,\
+      GW_FROM_COLLECTIVE, .id = is->request)                                                       \
+    X(COMM_CREATE, none, EVENT, COMM, thread, write, COMM_CREATE)                                  \
+    X(COMM_DESTROY, none, EVENT, COMM, thread, write, COMM_DESTROY)                                \
+    /* One-sided communication. */                                                                 \
+    X(RMA_COLLECTIVE_BEGIN, none, START, WINDOW, transfers, begin, RMA_COLLECTIVE_BEGIN)           \
+    X(RMA_COLLECTIVE_END, rma_collective, EVENT, WINDOW, transfers, end, RMA_COLLECTIVE_END,       \
+      .operation = is->operation, .flags = is->sync, .peer = GW_ROOT_NONE)                         \
+    X(WINDOW_CREATE, none, EVENT, WINDOW, thread, write, WINDOW_CREATE)                            \
+    X(WINDOW_DESTROY, none, EVENT, WINDOW, thread, write, WINDOW_DESTROY)                          \
+    X(RMA_PUT, rma, START, WINDOW, transfers, give, RMA_PUT, GW_FROM_RMA, .bytes = is->sent)       \
+    X(RMA_GET, rma, START, WINDOW, thread, write, RMA_GET, GW_FROM_RMA, .bytes = is->received)     \
+    X(RMA_ATOMIC, rma, START, WINDOW, transfers, give, RMA_ATOMIC, GW_FROM_RMA,                    \
+      .operation = is->atomic, .bytes = is->sent, .received = is->received)                        \
+    X(RMA_TEST, value, EVENT, WINDOW, thread, write, RMA_TEST, .id = is->value)                    \
+    X(RMA_COMPLETE, value, EVENT, WINDOW, thread, write, RMA_COMPLETE_NON_BLOCKING,                \
+      .id = is->value) /* at the origin */                                                         \
+    X(RMA_COMPLETE_REMOTE, value, EVENT, WINDOW, thread, write, RMA_COMPLETE_REMOTE,               \
+      .id = is->value)                                                                             \
+    X(RMA_GROUP_SYNC, rma_group, EVENT, WINDOW, transfers, sync_group, RMA_GROUP_SYNC,             \
+      .flags = is->sync)                                                                           \
+    X(RMA_LOCK, rma_lock, START, WINDOW, thread, write, RMA_LOCK, .peer = is->target,              \
+      .operation = is->type)                                                                       \
+    X(RMA_UNLOCK, rma_lock, EVENT, WINDOW, thread, write, RMA_UNLOCK, .peer = is->target)          \
+    X(RMA_SYNC, rma_lock, EVENT, WINDOW, thread, write, RMA_SYNC, .peer = is->target,              \
+      .operation = OTF2_RMA_SYNC_TYPE_MEMORY)                                                      \
+    /* MPI's files. */                                                                             \
+    X(IO_OPEN, io_open, EVENT, FILE, thread, write, IO_OPEN, .operation = is->access,              \
+      .flags = is->creation, .tag = is->status)                                                    \
+    X(IO_CLOSE, none, EVENT, FILE, thread, write, IO_CLOSE)                                        \
+    X(IO_DELETE, none, EVENT, TEXT, thread, write, IO_DELETE, .operation = GW_IO_PARADIGM_MPI)     \
+    X(IO_SEEK, io_seek, EVENT, FILE, thread, write, IO_SEEK, .id = is->offset,                     \
+      .operation = is->whence, .bytes = is->result)                                                \
+    X(IO_BEGIN, io_begin, START, FILE, transfers, begin_io, IO_BEGIN, .operation = is->mode,       \
+      .flags = is->flags, .bytes = is->bytes, .id = is->matching)                                  \
+    X(IO_ISSUED, value, EVENT, FILE, thread, write, IO_ISSUED, .id = is->value)                    \
+    X(IO_TEST, value, EVENT, FILE, thread, write, IO_TEST, .id = is->value)                        \
+    X(IO_CANCELLED, value, EVENT, FILE, thread, write, IO_CANCELLED, .id = is->value)              \
+    X(IO_COMPLETE, io_complete, EVENT, FILE, thread, write, IO_COMPLETE, .bytes = is->bytes,       \
+      .id = is->matching)                                                                          \
+    /* GPUs. */                                                                                    \
+    X(GPU, gpu, EVENT, NONE, gpu, operation, OTHER)                                                \
+    X(MEMORY, memory, EVENT, NONE, readings, memory, OTHER)                                        \
+    /* Markers. `value` is the id that the program knows them by; for PUSH, the level. */          \
+    X(PUSH, value, EVENT, SITE, calls, push, OTHER)                                                \
+    X(POP, none, EVENT, NONE, calls, pop, OTHER) /* closes that enum gw_api's innermost PUSH */    \
+    X(RANGE_START, value, EVENT, SITE, ranges, start, OTHER)                                       \
+    X(RANGE_STOP, value, EVENT, NONE, ranges, stop, OTHER)                                         \
+    X(MARK, value, EVENT, SITE, calls, mark, OTHER)                                                \
+    /* Counters. */                                                                                \
+    X(COUNTER, counter, DEFINE, COUNTER, definitions, counter, OTHER)                              \
+    X(PC_SAMPLES, pc_samples, DEFINE, NONE, definitions, pc_samples, OTHER)                        \
+    X(READING, reading, EVENT, COUNTER, readings, counter, OTHER)                                  \
+    X(KERNEL_VALUE, kernel_value, EVENT, COUNTER, join, value, OTHER)                              \
+    /* Further definitions. */                                                                     \
+    X(SITE, site, DEFINE, SITE, definitions, site, OTHER)                                          \
+    X(NOTE, note, DEFINE, NONE, definitions, note, OTHER)
+/* clang-format on */
+
+#define GW_FROM_MESSAGE .peer = is->peer, .tag = is->tag, .bytes = is->bytes
+#define GW_FROM_COLLECTIVE                                                                         \
+    .operation = is->operation, .peer = is->root, .bytes = is->sent, .received = is->received
+#define GW_FROM_RMA .peer = is->target, .id = is->matching
+
+#define X(type, ...) GW_REC_##type,
 enum gw_record_type { GW_RECORDS(X) GW_REC_COUNT };
 #undef X
 
 /* gw_payload_SEND is the payload type of SEND, and GW_SIZE_SEND its size in a ring. */
-#define X(type, payload, class)                                                                    \
+#define X(type, payload, ...)                                                                      \
     typedef struct gw_rec_##payload gw_payload_##type;                                             \
     enum { GW_SIZE_##type = sizeof(gw_payload_##type) / 8 * 8 };                                   \
     _Static_assert(sizeof(gw_payload_##type) == 1 || sizeof(gw_payload_##type) % 8 == 0,           \

@@ -3,11 +3,16 @@
 #define GW_ALLOC_H
 
 #include <stddef.h>
+#include <string.h>
 
 #include "util/log.h"
 
 void *gw_zalloc(size_t count, size_t size);
 void *gw_realloc(void *memory, size_t count, size_t size);
+
+/* A new object, given as an initialiser's contents. */
+#define GW_NEW(type, ...)                                                                          \
+    ((type *)memcpy(gw_realloc(NULL, 1, sizeof(type)), &(type){__VA_ARGS__}, sizeof(type)))
 
 /* The caller owns the result. */
 char *gw_format(const char *format, ...) GW_PRINTF(1);

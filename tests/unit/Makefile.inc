@@ -5,7 +5,7 @@ if HAVE_CMOCKA
 sanitized_tests = containers text launchers clock gpus counters notes
 
 # The conversion.
-sanitized_tests += events
+sanitized_tests += events convert convert_stages
 
 # The merge.
 sanitized_tests += merge

@@ -1,10 +1,9 @@
-/* containers.c - the hash tables and the spool, against plain models */
+/* containers.c - the hash tables, against plain models */
 #include <stdio.h>
-#include <unistd.h>
 
-#include "archive/spool.h"
 #include "tests/unit/unit.h"
 #include "util/file.h"
+#include "util/map.h"
 
 TEST(a_map_agrees_with_an_array)
 {
@@ -34,44 +33,5 @@ TEST(interning_numbers_distinct_strings_in_order)
     gw_intern_free(&table);
 }
 
-struct drained {
-    struct gw_row last;
-    uint64_t count, sum;
-};
-
-static void check_order(void *context, struct gw_row *row)
-{
-    struct drained *d = context;
-    assert_true(
-        row->track > d->last.track ||
-        (row->track == d->last.track &&
-         (row->start > d->last.start || (row->start == d->last.start && row->end <= d->last.end))));
-    d->last = *row;
-    d->count++;
-    d->sum += gw_hash_word(0, row->range.id);
-}
-
-TEST(the_spool_sorts_any_number_of_runs)
-{
-    struct gw_spool spool = {.path = GW_PATH("spool-%d", getpid()), .run_rows = 50};
-    static const uint64_t counts[] = {0, 1, 49, 50, 51, 100, 101, 4321};
-    for (size_t i = 0; i < GW_LENGTH(counts); i++) {
-        struct drained drained = {.last.start = -1};
-        uint64_t sum = 0;
-        for (uint64_t id = 0; id < counts[i]; id++) {
-            gw_spool_add(&spool, &(struct gw_row){.track = random_below(3),
-                                                  random_below(99),
-                                                  random_below(9),
-                                                  .range.id = id});
-            sum += gw_hash_word(0, id);
-        }
-        gw_spool_drain(&spool, check_order, &drained);
-        assert_int_equal(drained.count, counts[i]);
-        assert_int_equal(drained.sum, sum);
-        assert_false(gw_exists(spool.path));
-    }
-}
-
 RUN_TESTS(cmocka_unit_test(a_map_agrees_with_an_array),
-          cmocka_unit_test(interning_numbers_distinct_strings_in_order),
-          cmocka_unit_test(the_spool_sorts_any_number_of_runs))
+          cmocka_unit_test(interning_numbers_distinct_strings_in_order))

@@ -1,307 +1,157 @@
-/* convert.c - turning one journal into a part */
+/* convert.c - turning one journal into a part
+ *
+ * Processes are converted one at a time: definitions first, then each thread's ring, and last what
+ * the stages have sorted. So memory and descriptors do not grow with threads or run length. */
 #include "archive/convert.h"
 
-#include <sys/stat.h>
+#include <inttypes.h>
 
-#include "archive/convert/converter.h"
+#include "archive/convert/gpu.h"
+#include "archive/convert/ranges.h"
+#include "archive/convert/readings.h"
+#include "archive/convert/rocprofv3.h"
+#include "archive/convert/samples.h"
+#include "archive/convert/streams.h"
+#include "archive/convert/threads.h"
+#include "archive/convert/transfers.h"
 #include "util/file.h"
 
-enum { SPOOL_ROWS = 32768, CORRELATION_BITS = 40 };
-
-/* REALTIME that moves against the steady clock by more than slewing can has been set. */
-#define STEP_NS(span) (100000 + (span) / 1000)
-
-void gw_convert_note(struct gw_converter *c, int64_t since, struct gw_note note)
-{
-    struct gw_intern *strings = &c->part.strings;
-    struct gw_part_note key = {note.code, note.subject ? gw_intern_text(strings, note.subject) : 0,
-                               note.cause ? gw_intern_text(strings, note.cause) : 0,
-                               .number = note.number};
-    uint32_t index = gw_intern(&c->notes, &key, sizeof key);
-    key.since = since;
-    if (index == c->part.notes.count)
-        GW_PUSH(c->part.notes, key);
-    c->part.notes.at[index].count += note.count;
-    c->part.notes.at[index].since = GW_MIN(c->part.notes.at[index].since, since);
-}
-
-void gw_convert_break(struct gw_converter *c, int64_t time)
-{
-    int64_t *until = &c->part.processes.at[c->process.index].unbroken_until;
-    *until = GW_MIN(*until, time);
-}
-
-void gw_convert_loss(struct gw_converter *c, int64_t since, struct gw_note note)
-{
-    struct gw_part_process *process = &c->part.processes.at[c->process.index];
-    gw_convert_break(c, since);
-    process->lost_records += note.count;
-    if (process->lost_from == GW_NO_TIME || since < process->lost_from)
-        process->lost_from = since;
-    gw_convert_note(c, since, note);
-}
-
-uint64_t gw_convert_correlation(struct gw_converter *c, uint64_t id)
-{
-    c->process.correlations = GW_MAX(c->process.correlations, id);
-    return id ? c->correlation_base + id : 0;
-}
-
-void gw_convert_keep_row(struct gw_converter *c, const struct gw_row *row)
-{
-    fwrite(row, sizeof *row, 1, c->rows); /* closing the file reports any failure */
-    c->row_count++;
-}
-
-static void set_up_clock(struct gw_converter *c)
-{
-    const struct gw_moment *first = c->journal.moments.at, *last = &GW_LAST(c->journal.moments);
-    struct gw_part_head *head = &c->part.head;
-    double rate =
-        last > first ? (double)(last->raw - first->raw) / (last->ticks - first->ticks) : 1;
-    head->scale = (struct gw_scale){first->ticks, first->raw, rate};
-    head->begin = first->raw;
-    head->end = GW_MIN(gw_scale_ns(&head->scale, last->ticks), GW_TIME_LIMIT);
-
-    c->ns_per_tick = GW_MIN(GW_MAX(rate, 0) * (UINT64_C(1) << GW_RATE_BITS), 0x1p63);
-    c->span_ticks = last->ticks - first->ticks;
-
-    int64_t real = first->real;
-    GW_EACH (moment, c->journal.moments) {
-        int64_t local = gw_scale_ns(&head->scale, moment->ticks);
-        if (moment > first) {
-            int64_t steady = moment->raw - moment[-1].raw, wall = moment->real - moment[-1].real;
-            real += llabs(wall - steady) > STEP_NS(steady) ? steady : wall;
-        }
-        gw_fit_add(&c->from_boot, moment->boot, local);
-        gw_fit_add(&c->part.real, local, real);
-    }
-    gw_fit_thin(&c->part.real, 1000);
-    GW_EACH (exchange, c->journal.exchanges)
-        GW_PUSH(c->part.exchanges, *exchange);
-}
+enum { CORRELATION_BITS = 40 }; /* a rank's ids start with its number */
 
 /* Says why the record of a process that was not seen to end stops where it does. */
-static void note_early_end(struct gw_converter *c)
+static void note_early_end(const struct gw_stage_setup *in, const struct gw_journal *journal)
 {
-    const struct gw_journal *journal = &c->journal;
-    int64_t end = c->part.head.end;
-    if (journal->stopped)
-        gw_convert_loss(
-            c, end, (struct gw_note){.code = GW_NOTE_RECORDING_STOPPED, .cause = journal->stopped});
-    else if (journal->damaged)
-        gw_convert_loss(c, end, (struct gw_note){.code = GW_NOTE_JOURNAL_REST_LOST});
-    else if (!journal->ended)
-        gw_convert_loss(c, end, (struct gw_note){.code = GW_NOTE_JOURNAL_ENDS_EARLY});
+    struct gw_note note = {journal->stopped   ? GW_NOTE_RECORDING_STOPPED
+                           : journal->damaged ? GW_NOTE_JOURNAL_REST_LOST
+                                              : GW_NOTE_JOURNAL_ENDS_EARLY,
+                           .cause = journal->stopped};
+    if (journal->stopped || journal->damaged || !journal->ended)
+        gw_builder_loss(in->builder, in->process, in->end, note);
     else
-        GW_CONVERT_NOTE(c, PROCESSES_OUTLIVED, .count = 1);
+        GW_PART_NOTE(in->builder, PROCESSES_OUTLIVED, .count = 1);
 }
 
-static void convert_rings(struct gw_converter *c, const struct gw_journal_process *source)
+static void convert_process(const struct gw_stage_setup *in, struct gw_journal *journal,
+                            const struct gw_journal_process *source, const char *rocprofv3)
 {
-    const struct gw_journal_ring *master = NULL;
-    GW_EACH (index, source->rings) {
-        const struct gw_journal_ring *ring = &c->journal.rings.at[*index];
-        if (ring->use == GW_RING_DEFINITIONS)
-            gw_convert_definitions(c, ring);
-        if (ring->use == GW_RING_MAIN_THREAD && !master)
-            master = ring;
-    }
-    gw_in_flight_expect(c, source);
-    gw_convert_thread(c, master, true);
-    GW_EACH (index, source->rings) {
-        const struct gw_journal_ring *ring = &c->journal.rings.at[*index];
-        if (ring != master && ring->use != GW_RING_DEFINITIONS)
-            gw_convert_thread(c, ring, false);
-    }
-    gw_in_flight_convert(c, source);
-    gw_convert_open_links(c);
-    gw_convert_unmatched_ranges(c);
-    if (c->rocprofv3)
-        gw_rocprofv3_join(c);
-    else
-        gw_join_finish(c);
-    gw_unfinished_name(c);
-    gw_convert_tracks(c);
-    gw_derive_pauses(c);
+    GW_EACH (index, source->rings)
+        if (journal->rings.at[*index].use == GW_RING_DEFINITIONS)
+            gw_definitions_read(in->definitions, journal, &journal->rings.at[*index]);
+    struct gw_stages stages = {.transfers = gw_transfers_create(in),
+                               .ranges = gw_ranges_create(in),
+                               .readings = gw_readings_create(in),
+                               .join = gw_join_create(in)};
+    stages.gpu = gw_gpu_create(in, stages.join, source->in_flight, rocprofv3);
+
+    struct gw_thread_numbers threads = gw_threads_convert(in, stages, journal, source);
+
+    struct gw_spool *operations = gw_gpu_finish(stages.gpu);
+    gw_join_destroy(stages.join);
+    gw_transfers_finish(stages.transfers);
+    gw_readings_write_memory(stages.readings);
+    gw_ranges_finish(stages.ranges);
+    gw_streams_write(in, operations, &threads);
+    gw_readings_finish(stages.readings);
+    gw_map_free(&threads.by_tid);
 }
 
-static void convert_process(struct gw_converter *c, const struct gw_journal_process *source)
+static void describe_journal(struct gw_builder *builder, const struct gw_journal *journal,
+                             const struct gw_local_clock *clock, bool with_links)
 {
-    struct gw_process_state *p = &c->process;
-    int64_t begin = gw_local_time(c, source->start.ticks);
-    /* The news of its end may be in a journal that lacks its last records. */
-    bool whole = source->end.ticks && source->end.ticks <= GW_LAST(c->journal.moments).ticks;
-    int64_t end = whole ? GW_MAX(begin, gw_local_time(c, source->end.ticks)) : c->part.head.end;
-    *p = (struct gw_process_state){.begin = begin,
-                                   .end = end,
-                                   .thread_comm = GW_NONE,
-                                   .gpu_window = GW_NONE,
-                                   .joins = c->rocprofv3};
-    p->index =
-        GW_PUSH(c->part.processes,
-                {.begin = begin,
-                 .end = end,
-                 .pid = source->start.pid,
-                 .status = source->end.status,
-                 .command = gw_intern(&c->part.strings, source->command.data, source->command.size),
-                 .lost_from = GW_NO_TIME,
-                 .unbroken_until = INT64_MAX,
-                 .own_rank = GW_MAX(source->start.rank, -1),
-                 .attempt = source->attempt,
-                 .command_id = source->command_id,
-                 .affinity = gw_intern_text(&c->part.strings,
-                                            source->affinity.data ? source->affinity.data : "")});
-    c->counters.account =
-        &c->counters.accounts.at[c->counters.account_of[source - c->journal.processes.at]];
-    if (!whole)
-        note_early_end(c);
-    convert_rings(c, source);
-    /* Threads record side by side, as far as there are cores. */
-    c->part.head.records +=
-        GW_MAX(p->busiest, p->records / GW_MAX(c->journal.identity.node_cpus, 1));
-
-    GW_EACH (row, p->profile)
-        if (row->calls)
-            GW_PUSH(c->part.profile, *row);
-    c->correlation_base += p->correlations;
-    gw_map_free(&p->ids);
-    gw_map_free(&p->traffic);
-    gw_map_free(&p->gpu_comms);
-    gw_map_free(&p->names);
-    gw_map_free(&p->renamed);
-    gw_map_free(&p->seats);
-    gw_map_free(&p->halves);
-    gw_map_free(&p->requests);
-    gw_map_free(&p->dispatches);
-    free(p->switches.at);
-    GW_POOL_FREE(p->open_posts);
-    free(p->sites.at);
-    free(p->modules.at);
-    free(p->profile.at);
-    GW_POOL_FREE(p->half_rows);
-}
-
-/* The program as it was started is a process of the trace only if no process recorded anything.
- * Otherwise its samples count for the first one that did, and so does its exit status. */
-static void convert_processes(struct gw_converter *c)
-{
-    struct gw_journal *journal = &c->journal;
-    if (!journal->processes.count)
-        GW_PUSH(journal->processes,
-                {.start = {journal->moments.at->ticks, -1, -1}, .end.status = -1});
-    bool *is_kept = gw_zalloc(journal->processes.count, sizeof *is_kept), any = false;
-    GW_EACH (source, journal->processes)
-        any |= is_kept[source - journal->processes.at] = source->rings.count;
-    *is_kept |= !any;
-    gw_accounts_open(c, is_kept);
-    GW_EACH (source, journal->processes)
-        if (is_kept[source - journal->processes.at])
-            convert_process(c, source);
-    c->part.head.status = -1;
-    GW_EACH (source, journal->processes)
-        c->part.head.status = GW_MAX(c->part.head.status, source->end.status);
-    gw_convert_samples(c);
-    gw_convert_stacks(c);
-    free(is_kept);
-}
-
-static void note_journal(struct gw_converter *c)
-{
-    const struct gw_journal *journal = &c->journal;
+    struct gw_part *part = gw_builder_part(builder);
+    part->head = (struct gw_part_head){
+        .identity = journal->identity,
+        .scale = clock->scale,
+        .begin = clock->begin,
+        .end = clock->end,
+        .counter_step = gw_counter_step(journal->intervals.counters, clock->end - clock->begin),
+        .stack_interval = journal->intervals.stacks,
+        .journal_bytes = journal->file.size,
+        .stalled_ns = gw_local_time(clock, clock->scale.ticks + journal->spent) - clock->begin,
+        .has_links = with_links,
+        .environment =
+            gw_intern(&part->strings, journal->environment.data, journal->environment.size),
+        .sound = journal->ended && journal->readable == journal->file.size};
+    GW_APPEND(part->real, clock->to_real.at, clock->to_real.count);
+    GW_APPEND(part->exchanges, journal->exchanges.at, journal->exchanges.count);
     GW_EACH (note, journal->notes)
-        gw_convert_note(c, GW_NO_TIME, *note);
+        gw_builder_note(builder, GW_NO_TIME, *note);
     if (journal->damaged)
-        GW_CONVERT_NOTE(c, JOURNAL_DAMAGED, .number = journal->readable);
-    c->part.head.sound = journal->ended && journal->readable == journal->file.size;
+        GW_PART_NOTE(builder, JOURNAL_DAMAGED, .number = journal->readable);
 }
 
-static FILE *create(const char *folder, const char *name)
+static void convert(struct gw_builder *builder, struct gw_journal *journal, const char *rocprofv3,
+                    bool with_links)
 {
-    FILE *file = fopen(GW_PATH("%s/%s", folder, name), "w+xe");
-    if (!file)
-        gw_die("can't create a file in %s: %m", folder);
-    return file;
-}
+    struct gw_part *part = gw_builder_part(builder);
+    struct gw_local_clock clock = gw_local_clock_of(journal->moments.at, journal->moments.count);
+    describe_journal(builder, journal, &clock, with_links);
+    struct gw_process_list list = gw_processes_list(journal, &clock, part);
+    struct gw_grid *grid = gw_grid_create(&clock, part->head.counter_step);
+    for (size_t i = 0; i < journal->processes.count; i++)
+        gw_grid_add_life(grid, list.at[i].leader, list.at[i].begin, list.at[i].end);
 
-static void finish(const char *folder, FILE *file)
-{
-    if (file && (ferror(file) | fclose(file)))
-        gw_die("can't write a file in %s: %m", folder);
-}
-
-static void convert(struct gw_converter *c, const char *folder, bool with_links)
-{
-    struct gw_part *part = &c->part;
-    c->rows = create(folder, GW_PART_ROWS);
-    c->links = with_links ? create(folder, GW_PART_LINKS) : NULL;
-    c->counters.series = create(folder, GW_PART_SERIES);
-    c->counters.kernel_values = create(folder, GW_PART_KERNEL_VALUES);
-    part->head.has_links = with_links;
-    c->events_folder = GW_PATH("%s/" GW_PART_EVENTS, folder);
-    if (mkdir(c->events_folder, 0777))
-        gw_die("can't create %s: %m", c->events_folder);
-    c->spool =
-        (struct gw_spool){.path = GW_PATH("%s/" GW_PART_SPOOL, folder), .run_rows = SPOOL_ROWS};
-    c->join =
-        (struct gw_spool){.path = GW_PATH("%s/" GW_PART_JOIN, folder), .run_rows = SPOOL_ROWS};
-    c->correlation_base = (uint64_t)c->journal.identity.rank << CORRELATION_BITS;
-
-    gw_intern_text(&part->strings, "");
-    part->head.identity = c->journal.identity;
-    part->head.journal_bytes = c->journal.file.size;
-    part->head.environment =
-        gw_intern(&part->strings, c->journal.environment.data, c->journal.environment.size);
-    set_up_clock(c);
-    part->head.stalled_ns = gw_local_time(c, part->head.scale.ticks + c->journal.spent) -
-                            gw_local_time(c, part->head.scale.ticks);
-    gw_convert_builtin_counters(c);
-    note_journal(c);
-    convert_processes(c);
-
-    finish(folder, c->rows);
-    finish(folder, c->links);
-    finish(folder, c->counters.series);
-    finish(folder, c->counters.kernel_values);
-    for (int kind = 0; kind < GW_PART_ID_KIND_COUNT; kind++) {
-        size_t counts[] = {part->words.count,    part->regions.count, part->groups.count,
-                           part->counters.count, part->comms.count,   part->windows.count,
-                           part->contexts.count, part->paths.count,   part->files.count};
-        GW_EACH (location, part->locations) {
-            location->ids[kind].first = part->ids.count;
-            location->ids[kind].count = counts[kind];
-            location->api = gw_part_gpu_api(part);
-        }
-        for (uint32_t i = 0; i < counts[kind]; i++)
-            GW_PUSH(part->ids, kind == GW_ID_STRING    ? part->words.at[i]
-                               : kind == GW_ID_IO_FILE ? part->paths.at[i]
-                                                       : i);
+    uint64_t correlation = (uint64_t)journal->identity.rank << CORRELATION_BITS;
+    GW_EACH (source, journal->processes) {
+        const struct gw_listed_process *p = &list.at[source - journal->processes.at];
+        gw_debug("pid %d has %zu rings, %s, and counts for pid %d", source->start.pid,
+                 source->rings.count, p->has_end ? "has ended" : "was not seen to end",
+                 part->processes.at[p->leader].pid);
+        if (!p->is_kept)
+            continue;
+        struct gw_stage_setup in = {
+            builder, part,     &clock,    gw_definitions_create(builder, p->index, &correlation),
+            grid,    p->index, p->leader, p->end};
+        if (!p->has_end)
+            note_early_end(&in, journal);
+        convert_process(&in, journal, source, rocprofv3);
+        gw_definitions_destroy(in.definitions);
     }
-    GW_EACH (comm, part->comms)
-        comm->api = gw_part_gpu_api(part);
+    const struct gw_sampled sampled = {builder, journal, &clock, &list};
+    gw_sampled_counters(&sampled, grid);
+    gw_sampled_stacks(&sampled);
+
+    gw_grid_destroy(grid);
+    free(list.at);
+    free(clock.from_boot.at);
+    free(clock.to_real.at);
+}
+
+static void make_part(struct gw_journal *journal, const char *path, const char *folder,
+                      bool with_links, struct gw_error *error)
+{
+    int64_t start = gw_clock_ns(CLOCK_MONOTONIC);
+    struct gw_part part = {0};
+    struct gw_builder *builder = gw_builder_create(&part, folder, error);
+    if (!builder)
+        return;
+    char *rocprofv3 = gw_rocprofv3_folder(path, journal->identity.rank);
+    convert(builder, journal, rocprofv3, with_links);
+    if (gw_builder_finish(builder))
+        gw_info("converted %" PRIu64 " of the %" PRIu64
+                " bytes of %s%s in %.3f s: %zu processes, %zu "
+                "locations, %zu regions, %" PRIu64 " links, %zu notes",
+                journal->readable, journal->file.size, path,
+                rocprofv3 ? ", with rocprofv3's files," : "",
+                (gw_clock_ns(CLOCK_MONOTONIC) - start) / 1e9, part.processes.count,
+                part.locations.count, part.regions.count, part.head.links, part.notes.count);
+    free(rocprofv3);
+    gw_part_free(&part);
 }
 
 bool gw_convert(const char *journal_path, const char *folder, bool with_links,
                 struct gw_error *error)
 {
-    struct gw_converter c = {0};
-    bool readable = gw_journal_open(&c.journal, journal_path, &(struct gw_error){0});
-    if (readable)
+    struct gw_journal journal;
+    struct gw_error obstacle = {0};
+    if (gw_journal_open(&journal, journal_path, &obstacle))
         gw_part_remove(folder);
-    if (readable && !gw_exists(folder) && gw_part_create(folder, error)) {
-        c.rocprofv3 = gw_rocprofv3_folder(journal_path, c.journal.identity.rank);
-        convert(&c, folder, with_links);
-        if (!gw_part_save(&c.part, folder, error))
-            gw_part_remove(folder);
-    }
-    free(c.rocprofv3);
-    gw_journal_close(&c.journal);
-    gw_part_free(&c.part);
-    gw_intern_free(&c.regions);
-    gw_intern_free(&c.contexts);
-    gw_map_free(&c.words);
-    gw_intern_free(&c.notes);
-    gw_accounts_free(&c.counters);
-    free(c.from_boot.at);
+    if (gw_failed(&obstacle))
+        gw_info("did not convert %s: %s", journal_path, obstacle.text);
+    else if (gw_exists(folder))
+        gw_info("did not convert %s: %s is in the way", journal_path, folder);
+    else
+        make_part(&journal, journal_path, folder, with_links, error);
+    gw_journal_close(&journal);
     return !gw_failed(error);
 }

@@ -2,8 +2,6 @@
 #include "archive/convert/csv.h"
 
 #include <csv.h>
-#include <errno.h>
-#include <stdbool.h>
 
 #include "util/vec.h"
 
@@ -42,23 +40,22 @@ static void end_row(int ending, void *data)
     r->column = 0;
 }
 
-const char *gw_csv_read(const char *path, const char *const *headings, size_t count,
-                        gw_csv_sink *sink, void *context)
+bool gw_csv_read(const char *path, const char *const *headings, size_t count, gw_csv_sink *sink,
+                 void *context, struct gw_error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return strerror(errno);
+        return gw_fail(error, "%m");
     struct reading r = {headings, count, sink, context, .row = gw_zalloc(count, sizeof(char *))};
     struct csv_parser parser;
-    const char *cause = NULL;
     char bytes[16384];
     csv_init(&parser, CSV_APPEND_NULL);
-    for (size_t size; !cause && !feof(file);) {
+    for (size_t size; !gw_failed(error) && !feof(file);) {
         size = fread(bytes, 1, sizeof bytes, file);
         if (ferror(file))
-            cause = strerror(errno);
+            gw_fail(error, "%m");
         else if (csv_parse(&parser, bytes, size, take_field, end_row, &r) != size)
-            cause = csv_strerror(csv_error(&parser));
+            gw_fail(error, "%s", csv_strerror(csv_error(&parser)));
     }
     csv_fini(&parser, take_field, end_row, &r);
     csv_free(&parser);
@@ -67,5 +64,5 @@ const char *gw_csv_read(const char *path, const char *const *headings, size_t co
         free(r.row[i]);
     free(r.row);
     free(r.wanted_as.at);
-    return cause;
+    return !gw_failed(error);
 }

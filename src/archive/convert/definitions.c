@@ -1,172 +1,294 @@
-/* definitions.c - a process's definitions, from the probe's ids to the part's tables */
-#include "archive/convert/converter.h"
+/* definitions.c - one process's definitions */
+#include "archive/convert/definitions.h"
+
+#include "archive/convert/id_table.h"
+#include "trace/classify.h"
 
 /* OTF2 holds a string in one chunk of at most 16 MiB, and escaping may quadruple it. */
 enum { MAX_BLOB_BYTES = 2 << 20 };
 
-struct blob {
-    uint32_t id;
-    GW_VEC(char) bytes;
+/* In `ids`, marks a text's index in the part's strings, or a marker's in its regions. Without it,
+ * the index is one of `texts` or `sites`. */
+#define IN_PART (UINT32_C(1) << 31)
+
+struct call_site {
+    struct gw_rec_site defined;
+    struct gw_site used; /* its region is GW_NONE until then */
 };
 
-static void define(struct gw_converter *c, enum gw_record_type type, uint32_t id, uint32_t index)
+struct gw_definitions {
+    struct gw_builder *builder;
+    struct gw_part *part;
+    uint32_t process;
+    uint64_t correlation_base, *last_correlation;
+    const struct gw_journal *journal;
+    gw_id_table ids[GW_REF_COUNT];
+
+    /* The latest blob is held apart, so that one which is used at once is copied only once. */
+    uint32_t blob_id;
+    GW_VEC(char) blob;
+    bool blob_goes_on;
+
+    struct gw_intern texts;
+    GW_VEC(struct gw_rec_module) modules;
+    GW_VEC(struct call_site) sites;
+    GW_VEC(struct gw_rec_kernel) kernels;
+    struct gw_map used_kernels; /* by id and new name */
+    struct gw_map ccl_comms;    /* by key */
+    struct gw_map names;        /* by enum gw_named and id */
+    bool counts_kernels;
+};
+
+struct gw_definitions *gw_definitions_create(struct gw_builder *builder, uint32_t process,
+                                             uint64_t *last_correlation)
+{
+    return GW_NEW(struct gw_definitions, builder, gw_builder_part(builder), process,
+                  *last_correlation, .last_correlation = last_correlation);
+}
+
+void gw_definitions_destroy(struct gw_definitions *d)
+{
+    for (int kind = 0; kind < GW_REF_COUNT; kind++)
+        gw_id_table_free(&d->ids[kind]);
+    gw_intern_free(&d->texts);
+    gw_map_free(&d->used_kernels);
+    gw_map_free(&d->ccl_comms);
+    gw_map_free(&d->names);
+    free(d->blob.at);
+    free(d->modules.at);
+    free(d->sites.at);
+    free(d->kernels.at);
+    free(d);
+}
+
+uint32_t gw_definitions_find(const struct gw_definitions *d, enum gw_argument kind, uint32_t id)
+{
+    return gw_id_table_get(&d->ids[kind], id);
+}
+
+static void define(struct gw_definitions *d, enum gw_argument kind, uint32_t id, uint32_t index)
 {
     if (id)
-        gw_map_set(&c->process.ids, gw_pair(type, id), index);
+        gw_id_table_set(&d->ids[kind], id, index);
 }
 
-uint32_t gw_convert_string(const struct gw_converter *c, uint32_t blob)
+/* A NUL follows them. */
+static struct gw_bytes bytes_of(const struct gw_definitions *d, uint32_t blob)
 {
-    uint32_t string = gw_defined(c, GW_REC_BLOB, blob);
-    return string == GW_NONE ? 0 : string;
-}
-
-uint32_t gw_convert_region(struct gw_converter *c, uint32_t name, enum gw_api api,
-                           enum gw_class cls)
-{
-    struct gw_part_region region = {name, api, cls};
-    uint32_t id = gw_intern(&c->regions, &region, sizeof region);
-    return id < c->part.regions.count ? id : GW_PUSH(c->part.regions, region);
-}
-
-void gw_convert_unnamed(struct gw_converter *c)
-{
-    GW_CONVERT_NOTE(c, REGIONS_UNNAMED);
-}
-
-struct gw_site gw_convert_site(struct gw_converter *c, uint32_t id)
-{
-    uint32_t index = gw_defined(c, GW_REC_SITE, id);
+    uint32_t index = gw_definitions_find(d, GW_REF_TEXT, blob);
     if (index != GW_NONE)
-        return c->process.sites.at[index];
-    gw_convert_unnamed(c);
-    uint32_t name = gw_intern_text(&c->part.strings, "(unknown)");
-    return (struct gw_site){gw_convert_region(c, name, GW_API_PROGRAM, GW_CLASS_FUNCTION), GW_NONE};
+        return (index & IN_PART ? &d->part->strings : &d->texts)->items.at[index & ~IN_PART];
+    return blob && blob == d->blob_id ? (struct gw_bytes){d->blob.at, d->blob.count}
+                                      : *d->part->strings.items.at;
 }
 
-OTF2_StringRef gw_convert_word(struct gw_converter *c, const char *text)
+uint32_t gw_definitions_text(struct gw_definitions *d, uint32_t blob)
 {
-    uint32_t string = gw_intern_text(&c->part.strings, text);
-    return GW_FIND_OR_PUSH(&c->words, string, c->part.words, string);
+    struct gw_bytes bytes = bytes_of(d, blob);
+    uint32_t string = gw_intern(&d->part->strings, bytes.data, bytes.size);
+    if (string)
+        define(d, GW_REF_TEXT, blob, IN_PART | string);
+    return string;
 }
 
-static void end_blob(struct gw_converter *c, struct blob *blob)
+uint32_t gw_definitions_name(const struct gw_definitions *d, enum gw_named what, uint32_t id)
 {
-    if (blob->id)
-        define(c, GW_REC_BLOB, blob->id,
-               gw_intern(&c->part.strings, blob->bytes.at, blob->bytes.count));
-    blob->id = blob->bytes.count = 0;
+    uint32_t text = gw_map_get(&d->names, gw_pair(what, id));
+    return text == GW_NONE ? 0 : text;
 }
 
-static void add_to_blob(struct gw_converter *c, struct blob *blob, const struct gw_record *record)
+static __attribute__((noinline)) struct gw_site use_site(struct gw_definitions *d,
+                                                         struct gw_rec_site site)
+{
+    struct gw_site used = {
+        gw_builder_region(d->builder, gw_definitions_text(d, site.name), site.api, site.cls),
+        GW_NONE};
+    uint32_t index = gw_definitions_find(d, GW_REF_MODULE, site.module);
+    if (index != GW_NONE) {
+        const struct gw_rec_module *module = &d->modules.at[index];
+        used.context = gw_builder_call_site(
+            d->builder, (struct gw_part_context){gw_definitions_text(d, module->path), GW_CALL_SITE,
+                                                 module->size, module->modified, site.address});
+    }
+    return used;
+}
+
+static __attribute__((noinline)) uint32_t unknown_region(struct gw_definitions *d)
+{
+    GW_PART_NOTE(d->builder, REGIONS_UNNAMED);
+    return gw_builder_region(d->builder, gw_intern_text(&d->part->strings, "(unknown)"),
+                             GW_API_PROGRAM, GW_CLASS_FUNCTION);
+}
+
+struct gw_site gw_definitions_site(struct gw_definitions *d, uint32_t id)
+{
+    uint32_t index = gw_definitions_find(d, GW_REF_SITE, id);
+    if (index & IN_PART)
+        return (struct gw_site){index == GW_NONE ? unknown_region(d) : index & ~IN_PART, GW_NONE};
+    struct call_site *site = &d->sites.at[index];
+    if (site->used.region == GW_NONE)
+        site->used = use_site(d, site->defined);
+    return site->used;
+}
+
+static struct gw_part_kernel use_kernel(struct gw_definitions *d, uint32_t id, uint32_t new_name)
+{
+    uint32_t index = gw_definitions_find(d, GW_REF_KERNEL, id);
+    struct gw_rec_kernel kernel = {0, -1, -1, -1, -1, 0};
+    if (index != GW_NONE)
+        kernel = d->kernels.at[index];
+    else if (id != GW_NONE)
+        GW_PART_NOTE(d->builder, REGIONS_UNNAMED);
+    kernel.name = new_name != GW_NONE ? new_name : gw_definitions_text(d, kernel.name);
+    return (struct gw_part_kernel){GW_NONE, kernel};
+}
+
+uint32_t gw_definitions_kernel(struct gw_definitions *d, uint32_t id, uint32_t label)
+{
+    uint32_t marker = label ? gw_definitions_site(d, label).region : GW_NONE;
+    uint32_t name = label ? d->part->regions.at[marker].name : GW_NONE;
+    return GW_FIND_OR_PUSH(&d->used_kernels, gw_pair(id, name), d->part->kernels,
+                           use_kernel(d, id, name));
+}
+
+bool gw_definitions_count_kernels(const struct gw_definitions *d)
+{
+    return d->counts_kernels;
+}
+
+uint64_t gw_definitions_correlation(struct gw_definitions *d, uint64_t id)
+{
+    *d->last_correlation = GW_MAX(*d->last_correlation, d->correlation_base + id);
+    return id ? d->correlation_base + id : 0;
+}
+
+/* ---- The actions of GW_RECORDS. Each returns the index for its record's id, or GW_NONE. ---- */
+
+static uint32_t take_blob(struct gw_definitions *d, const struct gw_record *record)
 {
     const struct gw_rec_blob *chunk = record->payload;
-    size_t size = GW_MIN(chunk->size, MAX_BLOB_BYTES - blob->bytes.count);
+    if (!d->blob_goes_on || record->argument != d->blob_id) {
+        if (d->blob_id && gw_definitions_find(d, GW_REF_TEXT, d->blob_id) == GW_NONE)
+            define(d, GW_REF_TEXT, d->blob_id, gw_intern(&d->texts, d->blob.at, d->blob.count));
+        d->blob_id = record->argument;
+        d->blob.count = 0;
+    }
+    size_t size = GW_MIN(chunk->size, MAX_BLOB_BYTES - d->blob.count);
     if (size < chunk->size)
-        GW_CONVERT_NOTE(c, NAME_CUT);
-    blob->id = record->argument;
-    GW_APPEND(blob->bytes, chunk + 1, size);
+        GW_PART_NOTE(d->builder, NAME_CUT);
+    GW_APPEND(d->blob, chunk + 1, size);
+    GW_RESERVE(d->blob, d->blob.count + 1)[d->blob.count] = 0;
+    return GW_NONE;
 }
 
-static void define_site(struct gw_converter *c, const struct gw_record *record)
+static uint32_t take_module(struct gw_definitions *d, const struct gw_record *record)
 {
-    const struct gw_rec_site *site = record->payload;
-    uint32_t id = record->argument, name = gw_convert_string(c, site->name);
-    struct gw_meaning meaning = {site->api, site->cls};
+    return GW_PUSH(d->modules, *(const struct gw_rec_module *)record->payload);
+}
+
+static uint32_t take_site(struct gw_definitions *d, const struct gw_record *record)
+{
+    struct gw_rec_site site = *(const struct gw_rec_site *)record->payload;
+    struct gw_meaning meaning = {site.api, site.cls};
+    struct gw_bytes name = bytes_of(d, site.name);
     if (record->type == GW_REC_SITE_WITH_ROLE
-            ? !gw_meaning_of_old_site(site->api, site->cls, gw_part_text(&c->part, name), &meaning)
-            : site->api >= GW_API_COUNT || site->cls >= GW_CLASS_COUNT)
-        return;
-    uint32_t module = gw_defined(c, GW_REC_MODULE, site->module), context = GW_NONE;
-    if (module != GW_NONE) {
-        struct gw_part_context place = c->process.modules.at[module];
-        place.address = site->address;
-        context = gw_intern(&c->contexts, &place, sizeof place);
-        if (context == c->part.contexts.count)
-            GW_PUSH(c->part.contexts, place);
+            ? !gw_meaning_of_old_site(site.api, site.cls, name.data, &meaning)
+            : site.api >= GW_API_COUNT || site.cls >= GW_CLASS_COUNT)
+        return GW_NONE;
+    site.api = meaning.api;
+    site.cls = meaning.cls;
+    if (!gw_class_has(site.cls, GW_MARKER))
+        return GW_PUSH(d->sites, {site, .used.region = GW_NONE});
+    /* A program may make up names without end, so none is kept that the part has no room for. */
+    uint32_t region = gw_builder_marker(d->builder, name, site.api, site.cls);
+    if (name.size && name.data == d->blob.at)
+        define(d, GW_REF_TEXT, site.name, IN_PART | d->part->regions.at[region].name);
+    return IN_PART | region;
+}
+
+static uint32_t take_world(struct gw_definitions *d, const struct gw_record *record)
+{
+    const struct gw_rec_world *world = record->payload;
+    struct gw_part_process *process = &d->part->processes.at[d->process];
+    if (world->size > GW_MOST_RANKS) {
+        GW_PART_NOTE(d->builder, TOO_MANY_RANKS);
+    } else if (!process->has_world && world->rank < world->size) {
+        process->has_world = true;
+        process->world = *world;
+        process->world.library = gw_definitions_text(d, world->library);
     }
-    uint32_t region = gw_convert_region(c, name, meaning.api, meaning.cls);
-    define(c, GW_REC_SITE, id, GW_PUSH(c->process.sites, {region, context}));
+    return GW_NONE;
 }
 
-static void define_world(struct gw_converter *c, const struct gw_rec_world *world)
+static bool is_mpi(uint32_t comm_kind)
 {
-    struct gw_part_process *process = &c->part.processes.at[c->process.index];
-    if (world->size > GW_MOST_RANKS)
-        GW_CONVERT_NOTE(c, TOO_MANY_RANKS);
-    if (process->has_world || world->rank >= world->size || world->size > GW_MOST_RANKS)
-        return;
-    process->has_world = true;
-    process->world = *world;
-    process->world.library = gw_convert_string(c, world->library);
+    return comm_kind == GW_COMM_INTRA || comm_kind == GW_COMM_INTER || comm_kind == GW_COMM_SELF;
 }
 
-static void define_comm(struct gw_converter *c, uint32_t id, const struct gw_rec_comm *comm)
+static uint32_t take_comm(struct gw_definitions *d, const struct gw_record *record)
 {
-    if (comm->kind > GW_COMM_SELF || !c->part.processes.at[c->process.index].has_world)
-        return;
-    define(c, GW_REC_COMM, id,
-           GW_PUSH(c->part.comms, {.key = comm->key,
-                                   .process = c->process.index,
-                                   .kind = comm->kind,
-                                   .parent = gw_defined(c, GW_REC_COMM, comm->parent),
-                                   .members = gw_convert_string(c, comm->members),
-                                   .remote = gw_convert_string(c, comm->remote)}));
+    const struct gw_rec_comm *comm = record->payload;
+    if (!is_mpi(comm->kind) || !d->part->processes.at[d->process].has_world)
+        return GW_NONE;
+    return GW_PUSH(d->part->comms, {comm->key, d->process, comm->kind,
+                                    .parent = gw_definitions_find(d, GW_REF_COMM, comm->parent),
+                                    .members = gw_definitions_text(d, comm->members),
+                                    .remote = gw_definitions_text(d, comm->remote)});
 }
 
-static void define_gpu_comm(struct gw_converter *c, uint32_t id, const struct gw_rec_gpu_comm *comm)
+static uint32_t take_ccl_comm(struct gw_definitions *d, const struct gw_record *record)
 {
+    const struct gw_rec_gpu_comm *comm = record->payload;
     if (comm->rank >= comm->size || comm->size > GW_MOST_RANKS)
-        return;
-    uint32_t index = gw_map_get(&c->process.gpu_comms, comm->key);
-    if (index == GW_NONE) {
-        index = GW_PUSH(c->part.comms, {.key = comm->key,
-                                        .process = c->process.index,
-                                        .kind = GW_PART_COMM_RCCL,
-                                        .parent = GW_NONE,
-                                        .rank = comm->rank,
-                                        .size = comm->size});
-        gw_map_set(&c->process.gpu_comms, comm->key, index);
-    } else {
-        c->part.comms.at[index].kind = GW_PART_COMM_LEFT_OUT;
-        GW_CONVERT_NOTE(c, CCL_RANKS_SHARE_PROCESS);
+        return GW_NONE;
+    size_t before = d->part->comms.count;
+    uint32_t index = GW_FIND_OR_PUSH(&d->ccl_comms, comm->key, d->part->comms,
+                                     {comm->key, d->process, GW_PART_COMM_RCCL, .parent = GW_NONE,
+                                      .rank = comm->rank, .size = comm->size});
+    if (index < before) {
+        d->part->comms.at[index].kind = GW_PART_COMM_LEFT_OUT;
+        GW_PART_NOTE(d->builder, CCL_RANKS_SHARE_PROCESS);
     }
-    define(c, GW_REC_COMM, id, index);
+    return index;
 }
 
-static void define_handle(struct gw_converter *c, const struct gw_record *record)
+static uint32_t take_handle(struct gw_definitions *d, const struct gw_record *record)
 {
     const struct gw_rec_handle *from = record->payload;
-    struct gw_part_handle handle = {from->key, gw_defined(c, GW_REC_COMM, from->comm),
-                                    gw_convert_string(c, from->path)};
-    if (handle.comm != GW_NONE && c->part.comms.at[handle.comm].kind <= GW_COMM_SELF)
-        define(c, record->type, record->argument,
-               record->type == GW_REC_WINDOW ? GW_PUSH(c->part.windows, handle)
-                                             : GW_PUSH(c->part.files, handle));
+    struct gw_part_handle handle = {from->key, gw_definitions_find(d, GW_REF_COMM, from->comm),
+                                    gw_definitions_text(d, from->path)};
+    if (handle.comm == GW_NONE || !is_mpi(d->part->comms.at[handle.comm].kind))
+        return GW_NONE;
+    return record->type == GW_REC_WINDOW ? GW_PUSH(d->part->windows, handle)
+                                         : GW_PUSH(d->part->files, handle);
 }
 
-static void define_name(struct gw_converter *c, uint32_t id, const struct gw_rec_name *name)
+static uint32_t take_name(struct gw_definitions *d, const struct gw_record *record)
 {
-    uint32_t text = gw_convert_string(c, name->text), index;
-    if (name->what == GW_NAMED_COMM && (index = gw_defined(c, GW_REC_COMM, id)) != GW_NONE)
-        c->part.comms.at[index].name = text;
-    else if (name->what == GW_NAMED_WINDOW && (index = gw_defined(c, GW_REC_WINDOW, id)) != GW_NONE)
-        c->part.windows.at[index].name = text;
-    else if (name->what == GW_NAMED_DEVICE && (index = gw_defined(c, GW_REC_DEVICE, id)) != GW_NONE)
-        c->part.devices.at[index].name = text;
+    const struct gw_rec_name *name = record->payload;
+    uint32_t id = record->argument, text = gw_definitions_text(d, name->text), index;
+    if (name->what == GW_NAMED_COMM && (index = gw_definitions_find(d, GW_REF_COMM, id)) != GW_NONE)
+        d->part->comms.at[index].name = text;
+    else if (name->what == GW_NAMED_WINDOW &&
+             (index = gw_definitions_find(d, GW_REF_WINDOW, id)) != GW_NONE)
+        d->part->windows.at[index].name = text;
+    else if (name->what == GW_NAMED_DEVICE &&
+             (index = gw_definitions_find(d, GW_REF_DEVICE, id)) != GW_NONE)
+        d->part->devices.at[index].name = text;
     else if (text)
-        gw_map_set(&c->process.names, gw_pair(name->what, id), text);
+        gw_map_set(&d->names, gw_pair(name->what, id), text);
+    return GW_NONE;
 }
 
-/* Finds the device, or the card that it is a partition of, among all that the node has. */
+/* Finds the device, or the card that it is a partition of, among its vendor's on the node. */
 static void place_device(const struct gw_journal *journal, struct gw_part_device *device)
 {
     enum { FUNCTION_BITS = 7 };
     uint64_t address = gw_pci_key(&device->is);
-    bool is_cuda = device->is.api == GW_API_CUDA, any_partitions = false;
+    bool any_partitions = false;
     uint32_t count = 0, on_node = 0;
     GW_EACH (gpu, journal->node_gpus) {
-        if ((gpu->api == GW_API_CUDA) != is_cuda)
+        if (gpu->api != device->is.api)
             continue;
         count++;
         any_partitions |= gpu->package == GW_PACKAGE_ALL;
@@ -182,133 +304,90 @@ static void place_device(const struct gw_journal *journal, struct gw_part_device
         device->is.on_node = on_node;
 }
 
-static void define_device(struct gw_converter *c, uint32_t id, struct gw_rec_device device)
+static uint32_t take_device(struct gw_definitions *d, const struct gw_record *record)
 {
-    if (!gw_vendor_of(device.api))
-        device.api = gw_vendors()->api;
-    device.model = gw_convert_string(c, device.model);
-    device.uuid = gw_convert_string(c, device.uuid);
-    define(c, GW_REC_DEVICE, id, GW_PUSH(c->part.devices, {c->process.index, .is = device}));
-    place_device(&c->journal, &GW_LAST(c->part.devices));
+    struct gw_part_device device = {d->process, .is = *(const gw_payload_DEVICE *)record->payload};
+    if (!gw_vendor_of(device.is.api)) /* a damaged record */
+        device.is.api = gw_builder_vendor(d->builder, GW_NONE);
+    device.is.model = gw_definitions_text(d, device.is.model);
+    device.is.uuid = gw_definitions_text(d, device.is.uuid);
+    place_device(d->journal, &device);
+    return GW_PUSH(d->part->devices, device);
 }
 
-static void define_kernel(struct gw_converter *c, uint32_t id, const struct gw_rec_kernel *kernel)
+static uint32_t take_kernel(struct gw_definitions *d, const struct gw_record *record)
 {
-    /* Its region is made when it first runs: libraries load thousands that never do. */
-    struct gw_part_kernel defined = {GW_NONE, *kernel};
-    defined.is.name = gw_convert_string(c, kernel->name);
-    define(c, GW_REC_KERNEL, id, GW_PUSH(c->part.kernels, defined));
+    return GW_PUSH(d->kernels, *(const struct gw_rec_kernel *)record->payload);
 }
 
-static void define_counter(struct gw_converter *c, uint32_t id, struct gw_rec_counter counter)
+static uint32_t take_counter(struct gw_definitions *d, const struct gw_record *record)
 {
-    counter.name = gw_convert_string(c, counter.name);
-    counter.units = gw_convert_string(c, counter.units);
-    counter.description = gw_convert_string(c, counter.description);
-    if (counter.scope < GW_SCOPE_DEVICE || counter.scope > GW_SCOPE_KERNEL ||
+    struct gw_rec_counter counter = *(const struct gw_rec_counter *)record->payload;
+    if ((counter.scope != GW_SCOPE_DEVICE && counter.scope != GW_SCOPE_THREAD &&
+         counter.scope != GW_SCOPE_KERNEL) ||
         counter.kind > GW_CUMULATIVE)
-        return;
-    uint32_t index = gw_convert_counter(c, counter);
-    if (index != GW_NONE && index >= GW_COUNTER_COUNT)
-        define(c, GW_REC_COUNTER, id, index);
-    c->process.joins |= counter.scope == GW_SCOPE_KERNEL;
+        return GW_NONE;
+    counter.name = gw_definitions_text(d, counter.name);
+    counter.units = gw_definitions_text(d, counter.units);
+    counter.description = gw_definitions_text(d, counter.description);
+    d->counts_kernels |= counter.scope == GW_SCOPE_KERNEL;
+    uint32_t index = gw_builder_counter(d->builder, counter);
+    return index < GW_COUNTER_COUNT ? GW_NONE
+                                    : index; /* the recorder's are not the probe's to write */
 }
 
-static void take_pc_samples(struct gw_converter *c, struct gw_rec_pc_samples samples)
+static uint32_t take_pc_samples(struct gw_definitions *d, const struct gw_record *record)
 {
-    samples.kernel = gw_convert_kernel(c, samples.kernel, 0);
-    samples.instruction = gw_convert_string(c, samples.instruction);
-    samples.source = gw_convert_string(c, samples.source);
-    samples.stall_reason = gw_convert_string(c, samples.stall_reason);
-    gw_convert_pc_samples(c, samples);
+    struct gw_rec_pc_samples samples = *(const struct gw_rec_pc_samples *)record->payload;
+    samples.kernel = gw_definitions_kernel(d, samples.kernel, 0);
+    samples.instruction = gw_definitions_text(d, samples.instruction);
+    samples.source = gw_definitions_text(d, samples.source);
+    samples.stall_reason = gw_definitions_text(d, samples.stall_reason);
+    gw_builder_pc_samples(d->builder, d->process, samples);
+    return GW_NONE;
 }
 
-static const char *text_of(const struct gw_converter *c, uint32_t blob)
+static uint32_t take_note(struct gw_definitions *d, const struct gw_record *record)
 {
-    return gw_part_text(&c->part, gw_convert_string(c, blob));
+    const struct gw_rec_note *is = record->payload;
+    struct gw_note note = {0, bytes_of(d, is->subject).data, bytes_of(d, is->cause).data,
+                           is->number, is->count};
+    gw_note_set_code(&note, bytes_of(d, is->code).data);
+    gw_builder_note(d->builder, GW_NO_TIME, note);
+    return GW_NONE;
 }
 
-static void take_note(struct gw_converter *c, const struct gw_rec_note *record)
+static uint32_t take_sentence(struct gw_definitions *d, const struct gw_record *record)
 {
-    struct gw_note note = {0, text_of(c, record->subject), text_of(c, record->cause),
-                           record->number, record->count};
-    gw_note_set_code(&note, text_of(c, record->code));
-    gw_convert_note(c, GW_NO_TIME, note);
-}
-
-static void take_definition(struct gw_converter *c, const struct gw_record *record)
-{
-    const struct gw_rec_module *module = record->payload;
     const struct gw_rec_sentence *old = record->payload;
-    uint32_t id = record->argument;
-    switch (record->type) {
-    case GW_REC_MODULE:
-        define(c, GW_REC_MODULE, id,
-               GW_PUSH(c->process.modules, {gw_convert_string(c, module->path), GW_CALL_SITE,
-                                            module->size, module->modified, 0}));
-        break;
-    case GW_REC_SITE:
-    case GW_REC_SITE_WITH_ROLE:
-        define_site(c, record);
-        break;
-    case GW_REC_WORLD:
-        define_world(c, record->payload);
-        break;
-    case GW_REC_COMM:
-        define_comm(c, id, record->payload);
-        break;
-    case GW_REC_GPU_COMM:
-        define_gpu_comm(c, id, record->payload);
-        break;
-    case GW_REC_WINDOW:
-    case GW_REC_FILE:
-        define_handle(c, record);
-        break;
-    case GW_REC_NAME:
-        define_name(c, id, record->payload);
-        break;
-    case GW_REC_DEVICE:
-        define_device(c, id, *(const struct gw_rec_device *)record->payload);
-        break;
-    case GW_REC_KERNEL:
-        define_kernel(c, id, record->payload);
-        break;
-    case GW_REC_COUNTER:
-        define_counter(c, id, *(const struct gw_rec_counter *)record->payload);
-        break;
-    case GW_REC_PC_SAMPLES:
-        take_pc_samples(c, *(const struct gw_rec_pc_samples *)record->payload);
-        break;
-    case GW_REC_NOTE:
-        take_note(c, record->payload);
-        break;
-    case GW_REC_SENTENCE:
-        gw_convert_note(c, GW_NO_TIME,
-                        (struct gw_note){old->lost ? GW_NOTE_OLD_LOSS : GW_NOTE_OLD_REMARK,
-                                         text_of(c, old->text), .count = old->count});
-        break;
-    case GW_REC_GAP:
-        GW_CONVERT_NOTE(c, DEFINITIONS_DROPPED);
-        break;
-    default:
-        break;
-    }
+    gw_builder_note(d->builder, GW_NO_TIME,
+                    (struct gw_note){old->lost ? GW_NOTE_OLD_LOSS : GW_NOTE_OLD_REMARK,
+                                     bytes_of(d, old->text).data, .count = old->count});
+    return GW_NONE;
 }
 
-void gw_convert_definitions(struct gw_converter *c, const struct gw_journal_ring *ring)
+void gw_definitions_read(struct gw_definitions *d, struct gw_journal *journal,
+                         const struct gw_journal_ring *ring)
 {
-    struct gw_cursor cursor = {&c->journal, .ring = ring};
-    struct blob blob = {0};
+#define ACTION_DEFINE(action) take_##action
+#define ACTION_START(action) NULL /* these two are in threads' rings: see threads.c */
+#define ACTION_EVENT(action) NULL
+#define X(type, payload, class, argument, stage, action, ...)                                      \
+    {ACTION_##class(action), GW_REF_##argument},
+    static const struct {
+        uint32_t (*take)(struct gw_definitions *, const struct gw_record *);
+        enum gw_argument defines;
+    } rows[] = {GW_RECORDS(X)};
+#undef X
+    struct gw_cursor cursor = {journal, .ring = ring};
+    d->journal = journal;
     for (struct gw_record record; gw_cursor_next(&cursor, &record);) {
-        if (record.type == GW_REC_STALL)
-            continue;
-        if (record.type != GW_REC_BLOB || record.argument != blob.id)
-            end_blob(c, &blob);
-        if (record.type == GW_REC_BLOB)
-            add_to_blob(c, &blob, &record);
-        else
-            take_definition(c, &record);
+        uint32_t index = rows[record.type].take ? rows[record.type].take(d, &record) : GW_NONE;
+        if (index != GW_NONE)
+            define(d, rows[record.type].defines, record.argument, index);
+        if (record.type == GW_REC_GAP)
+            GW_PART_NOTE(d->builder, DEFINITIONS_DROPPED);
+        if (record.type != GW_REC_STALL)
+            d->blob_goes_on = record.type == GW_REC_BLOB;
     }
-    end_blob(c, &blob);
-    free(blob.bytes.at);
 }

@@ -1,24 +1,33 @@
-/* join.c - kernels, and the times and counter values that are learnt of them separately
- *
- * All are sorted on disk by their dispatch's number, so memory does not grow with their count. */
+/* join.c - kernels, and what is learnt of them separately */
+#include "archive/convert/join.h"
+
 #include <math.h>
 
-#include "archive/convert/converter.h"
 #include "util/demangle.h"
-#include "util/hash.h"
 
-/* In this order within a dispatch. */
-enum part { KERNEL, TIMES, VALUE };
+/* A row's `track` is its dispatch, and its `start` one of these, so they are sorted in this order.
+ */
+enum { KERNEL, TIMES, VALUE };
 
-struct joiner {
-    struct gw_converter *converter;
-    bool has_kernel;
-    struct gw_row kernel;
-    struct gw_dispatch_proof proof;
-    struct gw_map names; /* a kernel's hash, by its index */
-    bool disproved;
-    GW_VEC(struct gw_kernel_value) values;
+struct gw_join {
+    struct gw_stage_setup in;
+    struct gw_spool *spool;
+    struct gw_map name_hashes;             /* by the probe's id of a kernel */
+    GW_VEC(struct gw_kernel_value) values; /* of the current kernel */
 };
+
+struct gw_join *gw_join_create(const struct gw_stage_setup *setup)
+{
+    return GW_NEW(struct gw_join, *setup, .spool = gw_builder_spool(setup->builder));
+}
+
+void gw_join_destroy(struct gw_join *j)
+{
+    gw_spool_destroy(j->spool);
+    gw_map_free(&j->name_hashes);
+    free(j->values.at);
+    free(j);
+}
 
 uint32_t gw_kernel_name_hash(const char *name)
 {
@@ -29,65 +38,60 @@ uint32_t gw_kernel_name_hash(const char *name)
     return hash;
 }
 
-void gw_join_kernel(struct gw_converter *c, const struct gw_rec_gpu *gpu, int64_t seen)
+void gw_join_kernel(struct gw_join *j, const struct gw_rec_gpu *gpu, int64_t seen)
 {
-    gw_spool_add(&c->join, &(struct gw_row){.track = gpu->dispatch, KERNEL, seen, .gpu = *gpu});
+    gw_spool_add(j->spool, &(struct gw_row){.track = gpu->dispatch, KERNEL, seen, .gpu = *gpu});
 }
 
-void gw_join_value(struct gw_converter *c, uint64_t dispatch, struct gw_dispatch_proof proof,
-                   uint32_t counter, double value)
+void gw_join_counter(struct gw_join *j, uint64_t dispatch, struct gw_dispatch_proof proof,
+                     uint32_t counter, double value)
 {
     if (counter != GW_NONE && !isnan(value))
-        gw_spool_add(&c->join, &(struct gw_row){.track = dispatch,
+        gw_spool_add(j->spool, &(struct gw_row){.track = dispatch,
                                                 VALUE,
                                                 .learnt = {proof, .is = {value, counter, 0}}});
 }
 
-void gw_join_times(struct gw_converter *c, uint64_t dispatch, struct gw_dispatch_proof proof,
+void gw_join_value(struct gw_join *j, const struct gw_taken *taken)
+{
+    const struct gw_rec_kernel_value *is = taken->record.payload;
+    gw_join_counter(j, is->dispatch, (struct gw_dispatch_proof){0},
+                    gw_taken_counter(&j->in, taken, GW_SCOPE_KERNEL), is->value);
+}
+
+void gw_join_times(struct gw_join *j, uint64_t dispatch, struct gw_dispatch_proof proof,
                    uint64_t start, uint64_t end)
 {
     gw_spool_add(
-        &c->join,
+        j->spool,
         &(struct gw_row){.track = dispatch, TIMES, .learnt = {proof, .start = start, .end = end}});
 }
 
-static void pass_on(struct joiner *j)
+static uint32_t name_hash_of(struct gw_join *j, uint32_t id)
 {
-    struct gw_converter *c = j->converter;
-    struct gw_counter_state *state = &c->counters;
-    if (!j->has_kernel)
-        return;
-    if (j->disproved)
-        GW_CONVERT_NOTE(c, KERNELS_NUMBERED_APART, .count = 1);
-    if (j->values.count)
-        fwrite(j->values.at, sizeof *j->values.at, j->values.count, state->kernel_values);
-    gw_convert_operation(c, &j->kernel.gpu, j->kernel.end,
-                         (struct gw_value_range){state->kernel_value_count, j->values.count});
-    state->kernel_value_count += j->values.count;
-    j->values.count = 0;
-    j->has_kernel = j->disproved = false;
+    if (gw_map_get(&j->name_hashes, id) == GW_NONE) {
+        uint32_t kernel = gw_definitions_kernel(j->in.definitions, id, 0);
+        gw_map_set(
+            &j->name_hashes, id,
+            gw_kernel_name_hash(gw_part_text(j->in.part, j->in.part->kernels.at[kernel].is.name)));
+    }
+    return gw_map_get(&j->name_hashes, id);
 }
 
-static void take_kernel(struct joiner *j, const struct gw_row *row)
+static bool is_about(struct gw_join *j, struct gw_dispatch_proof proof,
+                     const struct gw_rec_gpu *gpu)
 {
-    struct gw_converter *c = j->converter;
-    const struct gw_rec_gpu *gpu = &row->gpu;
-    pass_on(j);
-    uint32_t kernel = gw_convert_kernel(c, gpu->kernel, 0);
-    j->has_kernel = true;
-    j->kernel = *row;
-    if (gw_map_get(&j->names, kernel) == GW_NONE)
-        gw_map_set(&j->names, kernel,
-                   gw_kernel_name_hash(gw_part_text(&c->part, c->part.kernels.at[kernel].is.name)));
-    j->proof = (struct gw_dispatch_proof){gw_map_get(&j->names, kernel),
-                                          (uint64_t)gpu->grid[0] * gpu->grid[1] * gpu->grid[2]};
-    if (c->process.wants_dispatches)
-        gw_map_set(&c->process.dispatches, gpu->dispatch,
-                   gw_convert_kernel(c, gpu->kernel, gpu->direction ? 0 : gpu->label));
+    if (!proof.items && !proof.name)
+        return true;
+    uint64_t items = (uint64_t)gpu->grid[0] * gpu->grid[1] * gpu->grid[2];
+    uint32_t name = name_hash_of(j, gpu->kernel);
+    /* rocprofv3's file of counters has the product of the grid's sides in 32 bits. */
+    return (proof.items == items || proof.items == (uint32_t)items) &&
+           (!proof.name || !name || proof.name == name);
 }
 
 /* Values of one counter are those of its hardware instances, and add up. */
-static void take_value(struct joiner *j, struct gw_kernel_value value)
+static void add_value(struct gw_join *j, struct gw_kernel_value value)
 {
     GW_EACH (known, j->values)
         if (known->counter == value.counter) {
@@ -97,51 +101,32 @@ static void take_value(struct joiner *j, struct gw_kernel_value value)
     GW_PUSH(j->values, value);
 }
 
-/* rocprofv3's file of counters has the product of the grid's sides in 32 bits. */
-static bool same_grid(uint64_t theirs, uint64_t ours)
+void gw_join_drain(struct gw_join *j, gw_joined_sink *sink, void *context)
 {
-    return theirs == ours || theirs == (uint32_t)ours;
-}
-
-static void take_row(void *context, struct gw_row *row)
-{
-    struct joiner *j = context;
-    const struct gw_dispatch_proof *proof = &row->learnt.proof;
-    if (row->start == KERNEL) {
-        take_kernel(j, row);
-    } else if (!j->has_kernel || row->track != j->kernel.track) {
-        /* Its kernel was not recorded. */
-    } else if ((proof->items || proof->name) &&
-               (!same_grid(proof->items, j->proof.items) ||
-                (proof->name && j->proof.name && proof->name != j->proof.name))) {
-        j->disproved = true;
-    } else if (row->start == VALUE) {
-        take_value(j, row->learnt.is);
-    } else if (j->kernel.gpu.flags & GW_GPU_UNTIMED) {
-        j->kernel.gpu.flags &= ~GW_GPU_UNTIMED;
-        j->kernel.gpu.start = row->learnt.start;
-        j->kernel.gpu.end = row->learnt.end;
-        j->kernel.end = j->converter->process.end;
+    for (const struct gw_row *row = gw_spool_next(j->spool); row;) {
+        struct gw_row kernel = *row;
+        bool disproved = false;
+        row = gw_spool_next(j->spool);
+        if (kernel.start != KERNEL) /* its kernel was not recorded */
+            continue;
+        for (; row && row->track == kernel.track && row->start != KERNEL;
+             row = gw_spool_next(j->spool)) {
+            if (!is_about(j, row->learnt.proof, &kernel.gpu)) {
+                disproved = true;
+            } else if (row->start == VALUE) {
+                add_value(j, row->learnt.is);
+            } else if (kernel.gpu.flags & GW_GPU_UNTIMED) {
+                kernel.gpu.flags &= ~GW_GPU_UNTIMED;
+                kernel.gpu.start = row->learnt.start;
+                kernel.gpu.end = row->learnt.end;
+                kernel.end = j->in.end;
+            }
+        }
+        if (disproved)
+            GW_PART_NOTE(j->in.builder, KERNELS_NUMBERED_APART, .count = 1);
+        uint64_t first = gw_builder_append(j->in.builder, GW_FILE_KERNEL_VALUES, j->values.at,
+                                           sizeof *j->values.at, j->values.count);
+        sink(context, &kernel.gpu, kernel.end, first, j->values.count);
+        j->values.count = 0;
     }
-}
-
-void gw_join_finish(struct gw_converter *c)
-{
-    struct joiner j = {.converter = c};
-    gw_spool_drain(&c->join, take_row, &j);
-    pass_on(&j);
-    free(j.values.at);
-    gw_map_free(&j.names);
-    if (fflush(c->counters.kernel_values))
-        gw_die("can't write the kernels' counters: %m");
-}
-
-void gw_write_kernel_values(struct gw_timeline *t, const struct gw_row *row)
-{
-    struct gw_kernel_value values[GW_MOST_COUNTERS];
-    struct gw_error error = {0};
-    if (!gw_part_kernel_values(fileno(t->converter->counters.kernel_values), row, values, &error))
-        gw_die("%s", error.text);
-    for (uint32_t i = 0; i < row->value_count; i++)
-        gw_write_metric(t, row->end, values[i].counter, values[i].value);
 }

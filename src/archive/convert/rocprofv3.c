@@ -1,13 +1,13 @@
-/* rocprofv3.c - kernels' times, counters, PC samples and thread traces, from rocprofv3's files
+/* rocprofv3.c - reading rocprofv3's files
  *
  * Columns are found by name, since each release has moved them. */
-#include "record/rocprofv3.h"
+#include "archive/convert/rocprofv3.h"
 
 #include <inttypes.h>
 
 #include "archive/convert.h"
-#include "archive/convert/converter.h"
 #include "archive/convert/csv.h"
+#include "record/rocprofv3.h"
 #include "util/file.h"
 
 /* X(id, heading) */
@@ -35,9 +35,13 @@ static const char *const headings[] = {COLUMNS(X)};
 #undef X
 
 #define SHARED_BY_KERNELS 0
+#define THREAD_TRACES "ui_output_agent_*_dispatch_*"
 
 struct import {
-    struct gw_converter *converter;
+    const struct gw_stage_setup *in;
+    const char *folder;
+    struct gw_join *join;
+    const struct gw_map *kernels;
     /* ROCm 6.2's kernel trace has no dispatch numbers, so they come from its counters. */
     struct gw_map dispatches; /* by correlation */
     bool (*take)(struct import *, const char *const *row);
@@ -53,8 +57,7 @@ static bool number(const char *text, uint64_t *value)
 
 static bool take_value(struct import *im, const char *const *row)
 {
-    struct gw_converter *c = im->converter;
-    struct gw_intern *strings = &c->part.strings;
+    struct gw_intern *strings = &im->in->part->strings;
     uint64_t dispatch, correlation, items;
     char *end;
     if (!number(row[DISPATCH], &dispatch) || !number(row[GRID], &items) || !row[KERNEL] ||
@@ -67,8 +70,9 @@ static bool take_value(struct import *im, const char *const *row)
         gw_intern_text(strings, row[COUNTER]), gw_intern_text(strings, "as rocprofv3 -L says"),
         gw_intern_text(strings, "Hardware counter of one kernel, from rocprofv3"), GW_SCOPE_KERNEL,
         GW_GAUGE};
-    gw_join_value(c, dispatch, (struct gw_dispatch_proof){gw_kernel_name_hash(row[KERNEL]), items},
-                  gw_convert_counter(c, counter), value);
+    gw_join_counter(im->join, dispatch,
+                    (struct gw_dispatch_proof){gw_kernel_name_hash(row[KERNEL]), items},
+                    gw_builder_counter(im->in->builder, counter), value);
     if (!row[START] && number(row[CORRELATION], &correlation) && dispatch < GW_NONE) {
         uint32_t known = gw_map_get(&im->dispatches, correlation);
         gw_map_set(&im->dispatches, correlation,
@@ -86,34 +90,33 @@ static bool take_times(struct import *im, const char *const *row)
         return false;
     if (!row[DISPATCH])
         dispatch = gw_map_get(&im->dispatches, dispatch);
-    gw_join_times(im->converter, dispatch,
+    gw_join_times(im->join, dispatch,
                   (struct gw_dispatch_proof){gw_kernel_name_hash(row[KERNEL]), x * y * z}, start,
                   end);
     return true;
 }
 
-static uint32_t text_of(struct gw_converter *c, const char *text)
+static uint32_t text_of(const struct import *im, const char *text)
 {
-    return text ? gw_intern_text(&c->part.strings, text) : 0;
+    return text ? gw_intern_text(&im->in->part->strings, text) : 0;
 }
 
 /* One that was not recorded, or that rocprofv3 could not tell, is a kernel with no name. */
-static uint32_t kernel_of(struct gw_converter *c, uint64_t dispatch)
+static uint32_t kernel_of(const struct import *im, uint64_t dispatch)
 {
-    uint32_t kernel = gw_map_get(&c->process.dispatches, dispatch);
-    return kernel != GW_NONE ? kernel : gw_convert_nameless_kernel(c);
+    uint32_t kernel = gw_map_get(im->kernels, dispatch);
+    return kernel != GW_NONE ? kernel : gw_definitions_kernel(im->in->definitions, GW_NONE, 0);
 }
 
 static bool take_pc_sample(struct import *im, const char *const *row)
 {
-    struct gw_converter *c = im->converter;
     uint64_t dispatch;
     if (!number(row[DISPATCH], &dispatch) || !row[INSTRUCTION])
         return false;
-    gw_convert_pc_samples(c, (struct gw_rec_pc_samples){UINT64_MAX, 1, kernel_of(c, dispatch),
-                                                        text_of(c, row[INSTRUCTION]),
-                                                        text_of(c, row[SOURCE]),
-                                                        text_of(c, row[STALL])});
+    gw_builder_pc_samples(im->in->builder, im->in->process,
+                          (struct gw_rec_pc_samples){
+                              UINT64_MAX, 1, kernel_of(im, dispatch), text_of(im, row[INSTRUCTION]),
+                              text_of(im, row[SOURCE]), text_of(im, row[STALL])});
     return true;
 }
 
@@ -125,43 +128,50 @@ static void take_row(void *context, const char *const *row)
 }
 
 /* Counters put the files in a folder of their pass, whose name depends on the release. */
-static glob_t find(const struct gw_converter *c, const char *pattern)
+static glob_t find(const struct import *im, const char *pattern)
 {
-    glob_t found = gw_glob(c->rocprofv3, pattern);
+    glob_t found = gw_glob(im->folder, pattern);
     if (found.gl_pathc)
         return found;
     globfree(&found);
-    return gw_glob(c->rocprofv3, GW_PATH("*/%s", pattern));
+    return gw_glob(im->folder, GW_PATH("*/%s", pattern));
 }
 
 /* Returns how many rows there were. */
 static uint64_t read_table(struct import *im, const char *table,
                            bool (*take)(struct import *, const char *const *))
 {
-    struct gw_converter *c = im->converter;
-    glob_t found = find(c, GW_PATH("%d_%s.csv", c->part.processes.at[c->process.index].pid, table));
+    glob_t found =
+        find(im, GW_PATH("%d_%s.csv", im->in->part->processes.at[im->in->process].pid, table));
     im->take = take;
     im->rows = im->bad_rows = 0;
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *cause = gw_csv_read(found.gl_pathv[i], headings, COLUMN_COUNT, take_row, im);
-        if (cause)
-            GW_CONVERT_NOTE(c, ROCPROFV3_UNREADABLE, .subject = table, .cause = cause);
+        struct gw_error error = {0};
+        bool read = gw_csv_read(found.gl_pathv[i], headings, COLUMN_COUNT, take_row, im, &error);
+        gw_debug("%s: %" PRIu64 " rows so far, %" PRIu64 " of them bad", found.gl_pathv[i],
+                 im->rows, im->bad_rows);
+        if (!read)
+            GW_PART_NOTE(im->in->builder, ROCPROFV3_UNREADABLE, .subject = table,
+                         .cause = error.text);
     }
     if (im->bad_rows)
-        GW_CONVERT_NOTE(c, ROCPROFV3_BAD_ROWS, .subject = table, .count = im->bad_rows);
+        GW_PART_NOTE(im->in->builder, ROCPROFV3_BAD_ROWS, .subject = table, .count = im->bad_rows);
     globfree(&found);
     return im->rows;
 }
 
-static void index_thread_traces(struct gw_converter *c, glob_t found)
+static void index_thread_traces(const struct import *im)
 {
+    struct gw_part *part = im->in->part;
+    glob_t found = find(im, THREAD_TRACES);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         uint64_t dispatch = strtoull(strrchr(found.gl_pathv[i], '_') + 1, NULL, 10);
-        const char *path = GW_PATH(GW_ROCPROFV3_FOLDER "%s", c->journal.identity.rank,
-                                   found.gl_pathv[i] + strlen(c->rocprofv3));
-        GW_PUSH(c->part.thread_traces,
-                {c->process.index, kernel_of(c, dispatch), text_of(c, path), 0, dispatch});
+        const char *path = GW_PATH(GW_ROCPROFV3_FOLDER "%s", part->head.identity.rank,
+                                   found.gl_pathv[i] + strlen(im->folder));
+        GW_PUSH(part->thread_traces,
+                {im->in->process, kernel_of(im, dispatch), text_of(im, path), 0, dispatch});
     }
+    globfree(&found);
 }
 
 char *gw_rocprofv3_folder(const char *journal_path, int32_t rank)
@@ -214,25 +224,33 @@ void gw_rocprofv3_tidy(const char *directory, int32_t rank)
         gw_own_remove(folder, rank_layout);
 }
 
-void gw_rocprofv3_join(struct gw_converter *c)
+static bool has_any(const struct import *im, const char *pattern)
 {
-    struct import im = {.converter = c};
-    if (!c->join.rows.count) /* a process that ran no kernel */
-        return;
-    glob_t samples = find(c, "*_pc_sampling_*.csv"),
-           traces = find(c, "ui_output_agent_*_dispatch_*");
-    c->process.wants_dispatches = samples.gl_pathc || traces.gl_pathc;
+    glob_t found = find(im, pattern);
+    bool any = found.gl_pathc;
+    globfree(&found);
+    return any;
+}
+
+bool gw_rocprofv3_read_kernels(const struct gw_stage_setup *in, const char *folder,
+                               struct gw_join *join)
+{
+    struct import im = {in, folder, .join = join};
     if (!read_table(&im, "counter_collection", take_value) &&
-        gw_exists(GW_PATH("%s/" GW_ROCPROFV3_INPUT, c->rocprofv3)))
-        GW_CONVERT_NOTE(c, ROCPROFV3_NO_COUNTERS);
+        gw_exists(GW_PATH("%s/" GW_ROCPROFV3_INPUT, folder)))
+        GW_PART_NOTE(in->builder, ROCPROFV3_NO_COUNTERS);
     read_table(&im, "kernel_trace", take_times);
-    gw_join_finish(c);
+    gw_map_free(&im.dispatches);
+    return has_any(&im, "*_pc_sampling_*.csv") || has_any(&im, THREAD_TRACES);
+}
+
+void gw_rocprofv3_read_samples(const struct gw_stage_setup *in, const char *folder,
+                               const struct gw_map *kernels)
+{
+    struct import im = {in, folder, .kernels = kernels};
     read_table(&im, "pc_sampling_host_trap", take_pc_sample);
     read_table(&im, "pc_sampling_stochastic", take_pc_sample);
     /* The folders' names do not say whose they are. */
-    if (!c->part.thread_traces.count)
-        index_thread_traces(c, traces);
-    globfree(&samples);
-    globfree(&traces);
-    gw_map_free(&im.dispatches);
+    if (!in->part->thread_traces.count)
+        index_thread_traces(&im);
 }

@@ -1,18 +1,24 @@
 /* samples.c - the recorder's samples, as one series for each rank, the node and each GPU */
+#include "archive/convert/samples.h"
+
 #include <math.h>
 
-#include "archive/convert/converter.h"
+#include "archive/convert/writer.h"
+
+struct sorting {
+    const struct gw_sampled *in;
+    struct gw_spool *spool; /* a row's `track` is its scope, and the index of its rank or device */
+};
 
 /* The series that is being written. */
-struct subject {
-    struct gw_converter *converter;
-    bool is_open, has_location;
-    uint64_t track;
+struct series {
+    const struct gw_sampled *in;
+    struct gw_grid *grid;
     enum gw_counter_scope scope;
-    uint32_t index; /* of the account or device */
+    uint32_t index;
     struct gw_counter_span counters;
-    struct gw_timeline line;
-    size_t column, last;
+    struct gw_columns columns; /* those that are still to be written */
+    struct gw_writer *writer;  /* NULL until a value is known */
 
     /* Samples of one moment are of different processes, and add up. */
     int64_t moment;
@@ -28,7 +34,7 @@ static void add(double *sum, double value)
     *sum = isnan(*sum) ? value : isnan(value) ? *sum : *sum + value;
 }
 
-static void end_moment(struct subject *s)
+static void end_moment(struct series *s)
 {
     for (unsigned i = 0; i < GW_MIN(s->counters.count, GW_SAMPLE_VALUES); i++) {
         if (isnan(s->sum[i]))
@@ -41,46 +47,29 @@ static void end_moment(struct subject *s)
     }
 }
 
-static void add_derived(struct subject *s)
+static void open_location(struct series *s)
 {
-    const struct gw_counter_state *state = &s->converter->counters;
-    const struct gw_account *account = &state->accounts.at[s->index];
-    size_t at = s->column - account->first;
-    double length = state->edges.at[s->column] - state->edges.at[s->column - 1];
-    for (int i = 0; i < GW_DERIVED_COUNT; i++) {
-        double *value = &s->values[GW_FIRST_DERIVED + i - s->counters.first];
-        if (!account->derived[i])
-            continue;
-        if (gw_counters[GW_FIRST_DERIVED + i].kind == GW_CUMULATIVE)
-            *value = account->derived[i][at];
-        else if (!account->blind || !account->blind[at])
-            *value = account->derived[i][at] / length;
-    }
+    struct gw_part *part = gw_builder_part(s->in->builder);
+    bool of_device = s->scope == GW_SCOPE_DEVICE;
+    uint32_t device = of_device ? s->index : GW_NONE;
+    uint32_t process = of_device ? part->devices.at[device].process : s->index;
+    const char *name = of_device                   ? "GPU counters"
+                       : s->scope == GW_SCOPE_NODE ? "Node counters"
+                                                   : "Rank counters";
+    s->writer = gw_writer_open(s->in->builder, process,
+                               of_device ? GW_LOCATION_METRIC : GW_LOCATION_COUNTERS, name, device);
+    GW_PUSH(part->series, {process, device, 0, s->counters.first, .width = s->counters.count});
 }
 
-static void open_location(struct subject *s)
+static void end_column(struct series *s)
 {
-    struct gw_converter *c = s->converter;
-    uint32_t device = s->scope == GW_SCOPE_DEVICE ? s->index : GW_NONE;
-    c->process.index = s->scope == GW_SCOPE_DEVICE ? c->part.devices.at[device].process
-                                                   : c->counters.accounts.at[s->index].process;
-    s->line = s->scope == GW_SCOPE_DEVICE
-                  ? gw_timeline_open(c, GW_LOCATION_METRIC, "GPU counters", device)
-                  : gw_timeline_open(c, GW_LOCATION_COUNTERS,
-                                     s->scope == GW_SCOPE_NODE ? "Node counters" : "Rank counters",
-                                     GW_NONE);
-    gw_series_begin(c, (struct gw_part_series){c->process.index, device, 0, s->counters.first,
-                                               .width = s->counters.count});
-    s->has_location = true;
-}
-
-static void end_column(struct subject *s)
-{
-    int64_t time = s->converter->counters.edges.at[s->column];
+    size_t column = s->columns.first++;
+    int64_t time = gw_grid_edge(s->grid, column);
     bool known = false;
     end_moment(s);
-    if (s->scope == GW_SCOPE_RANK)
-        add_derived(s);
+    for (int i = 0; s->scope == GW_SCOPE_RANK && i < GW_DERIVED_COUNT; i++)
+        s->values[GW_FIRST_DERIVED + i - s->counters.first] =
+            gw_grid_value(s->grid, s->index, GW_FIRST_DERIVED + i, column);
     for (unsigned i = 0; i < s->counters.count; i++) {
         enum gw_counter_kind kind = gw_counters[s->counters.first + i].kind;
         if (isnan(s->values[i]))
@@ -89,53 +78,23 @@ static void end_column(struct subject *s)
             s->values[i] = s->totals[i] += s->values[i];
         if (kind == GW_MEAN && i < GW_SAMPLE_VALUES && s->moments[i])
             s->values[i] /= s->moments[i];
-        if (!s->has_location)
+        if (!s->writer)
             open_location(s);
-        gw_write_metric(&s->line, time, s->counters.first + i, s->values[i]);
+        gw_writer_metric(s->writer, time, s->counters.first + i, s->values[i]);
         known = true;
     }
     if (known)
-        gw_series_add_row(s->converter, time, s->values);
+        gw_builder_series_row(s->in->builder, time, s->values);
     for (int i = 0; i < GW_MOST_OF_SCOPE; i++)
         s->values[i] = NAN;
     memset(s->moments, 0, sizeof s->moments);
-    s->column++;
 }
 
-static void close_subject(struct subject *s)
+static void take_row(struct series *s, const struct gw_row *row)
 {
-    while (s->is_open && s->column < s->last)
-        end_column(s);
-    if (s->has_location)
-        gw_timeline_close(&s->line);
-}
-
-static void open_subject(struct subject *s, uint64_t track)
-{
-    const struct gw_counter_state *state = &s->converter->counters;
-    *s = (struct subject){s->converter,   .is_open = true,
-                          .track = track, .scope = track >> 32,
-                          .index = track, .counters = gw_counters_of(track >> 32),
-                          .column = 1,    .last = state->edges.count};
-    if (s->scope == GW_SCOPE_RANK) {
-        s->column = state->accounts.at[s->index].first;
-        s->last = state->accounts.at[s->index].last;
-    }
-    for (int i = 0; i < GW_MOST_OF_SCOPE; i++)
-        s->values[i] = s->sum[i % GW_SAMPLE_VALUES] = NAN;
-}
-
-static void take_row(void *context, struct gw_row *row)
-{
-    struct subject *s = context;
-    struct gw_converter *c = s->converter;
-    if (!s->is_open || row->track != s->track) {
-        close_subject(s);
-        open_subject(s, row->track);
-    }
     /* A sample is taken just after its tick. */
-    size_t column = gw_column_at(&c->counters, row->start - c->journal.intervals.counters / 2);
-    while (s->column < GW_MIN(column, s->last))
+    size_t column = gw_grid_column_at(s->grid, row->start - s->in->journal->intervals.counters / 2);
+    while (s->columns.first < GW_MIN(column, s->columns.end))
         end_column(s);
     if (row->start != s->moment || s->scope != GW_SCOPE_RANK)
         end_moment(s);
@@ -144,32 +103,46 @@ static void take_row(void *context, struct gw_row *row)
         add(&s->sum[i], row->values[i]);
 }
 
-static void spool_sample(void *context, uint32_t process, const struct gw_sample *sample)
+static void sort_sample(void *context, uint32_t process, const struct gw_sample *sample)
 {
-    struct gw_converter *c = context;
-    uint32_t index = sample->scope == GW_SCOPE_RANK   ? c->counters.account_of[process]
-                     : sample->scope == GW_SCOPE_NODE ? 0
+    const struct sorting *s = context;
+    const struct gw_part *part = gw_builder_part(s->in->builder);
+    uint32_t index = sample->scope == GW_SCOPE_RANK   ? s->in->processes->at[process].leader
+                     : sample->scope == GW_SCOPE_NODE ? s->in->processes->node_leader
                                                       : GW_NONE;
-    GW_EACH (device, c->part.devices)
+    GW_EACH (device, part->devices)
         if (index == GW_NONE && gw_pci_key(&device->is) == sample->device)
-            index = device - c->part.devices.at;
+            index = device - part->devices.at;
     struct gw_row row = {.track = gw_pair(sample->scope, index),
-                         .start = gw_local_time(c, sample->ticks)};
+                         .start = gw_local_time(s->in->clock, sample->ticks)};
     memcpy(row.values, sample->values, sizeof row.values);
     if (index != GW_NONE)
-        gw_spool_add(&c->spool, &row);
+        gw_spool_add(s->spool, &row);
 }
 
-void gw_convert_samples(struct gw_converter *c)
+void gw_sampled_counters(const struct gw_sampled *in, struct gw_grid *grid)
 {
-    if (c->counters.edges.count < 2)
+    if (gw_grid_columns(grid, GW_NONE).end < 2)
         return;
-    /* A rank has its derived series even if it was never sampled. */
-    struct gw_sample nothing = gw_sample_empty(GW_SCOPE_RANK, c->journal.moments.at->ticks);
-    for (size_t i = 0; i < c->journal.processes.count; i++)
-        spool_sample(c, i, &nothing);
-    gw_journal_samples(&c->journal, spool_sample, c);
-    struct subject subject = {.converter = c};
-    gw_spool_drain(&c->spool, take_row, &subject);
-    close_subject(&subject);
+    struct sorting sorting = {in, gw_builder_spool(in->builder)};
+    /* A rank has the series that follow from its events even if it was never sampled. */
+    struct gw_sample nothing = gw_sample_empty(GW_SCOPE_RANK, in->journal->moments.at->ticks);
+    for (size_t i = 0; i < in->journal->processes.count; i++)
+        sort_sample(&sorting, i, &nothing);
+    gw_journal_samples(in->journal, sort_sample, &sorting);
+
+    for (const struct gw_row *row = gw_spool_next(sorting.spool); row;) {
+        uint64_t track = row->track;
+        struct series s = {in, grid, track >> 32, track, .counters = gw_counters_of(track >> 32)};
+        s.columns = gw_grid_columns(grid, s.scope == GW_SCOPE_RANK ? s.index : GW_NONE);
+        for (int i = 0; i < GW_MOST_OF_SCOPE; i++)
+            s.values[i] = s.sum[i % GW_SAMPLE_VALUES] = NAN;
+        for (; row && row->track == track; row = gw_spool_next(sorting.spool))
+            take_row(&s, row);
+        while (s.columns.first < s.columns.end)
+            end_column(&s);
+        if (s.writer)
+            gw_writer_close(s.writer);
+    }
+    gw_spool_destroy(sorting.spool);
 }

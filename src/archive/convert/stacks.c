@@ -1,9 +1,13 @@
 /* stacks.c - sampled call stacks: a location for each thread, and counts for the flat profile */
-#include "archive/convert/converter.h"
+#include "archive/convert/samples.h"
+#include "archive/convert/writer.h"
+#include "archive/otf2.h"
 #include "util/file.h"
 
 struct stacks {
-    struct gw_converter *converter;
+    const struct gw_sampled *in;
+    struct gw_journal *journal;
+    struct gw_part *part;
     uint32_t first_context; /* that of frame 1 */
     uint32_t *depths;       /* by frame id */
     struct gw_map counts;   /* (process, context) to its row */
@@ -11,28 +15,27 @@ struct stacks {
 
 static void define_frames(struct stacks *s)
 {
-    struct gw_converter *c = s->converter;
-    s->first_context = c->part.contexts.count;
-    s->depths = gw_zalloc(c->journal.frames.count + 1, sizeof *s->depths);
-    GW_EACH (frame, c->journal.frames) {
+    s->first_context = s->part->contexts.count;
+    s->depths = gw_zalloc(s->journal->frames.count + 1, sizeof *s->depths);
+    GW_EACH (frame, s->journal->frames) {
         struct gw_part_context context = {
             .address = frame->address,
             .caller = frame->caller ? s->first_context + frame->caller - 1 : GW_OUTERMOST};
         if (frame->module) {
-            const struct gw_journal_module *module = &c->journal.modules.at[frame->module - 1];
-            context.path = gw_intern_text(&c->part.strings, module->path);
+            const struct gw_journal_module *module = &s->journal->modules.at[frame->module - 1];
+            context.path = gw_intern_text(&s->part->strings, module->path);
             context.size = module->is.size;
             context.modified = module->is.modified;
         }
-        GW_PUSH(c->part.contexts, context);
-        s->depths[frame - c->journal.frames.at + 1] = s->depths[frame->caller] + 1;
+        GW_PUSH(s->part->contexts, context);
+        s->depths[frame - s->journal->frames.at + 1] = s->depths[frame->caller] + 1;
     }
 }
 
 /* OTF2's unwind distance: one more than the frames that were entered since the sample before. */
 static uint32_t distance(const struct stacks *s, uint32_t frame, uint32_t before)
 {
-    const struct gw_stack_frame *frames = s->converter->journal.frames.at;
+    const struct gw_stack_frame *frames = s->journal->frames.at;
     uint32_t entered = 0;
     while (frame != before) {
         bool is_deeper = s->depths[frame] >= s->depths[before];
@@ -46,54 +49,45 @@ static uint32_t distance(const struct stacks *s, uint32_t frame, uint32_t before
 }
 
 /* A pid that has run exec is several processes, and one that recorded nothing is none. */
-static uint32_t process_of(const struct gw_converter *c, pid_t pid)
+static uint32_t process_of(const struct stacks *s, pid_t pid)
 {
-    uint32_t found = c->counters.part_process_of[0];
-    GW_EACH (process, c->part.processes)
+    uint32_t found = s->in->processes->at->index;
+    GW_EACH (process, s->part->processes)
         if (process->pid == pid)
-            found = process - c->part.processes.at;
+            found = process - s->part->processes.at;
     return found;
-}
-
-static void count(struct stacks *s, uint32_t context)
-{
-    struct gw_converter *c = s->converter;
-    uint32_t row = GW_FIND_OR_PUSH(&s->counts, gw_pair(c->process.index, context), c->part.stacks,
-                                   {c->process.index, context, 0});
-    c->part.stacks.at[row].samples++;
 }
 
 static void convert_thread(struct stacks *s, const struct gw_journal_stacks *thread)
 {
-    struct gw_converter *c = s->converter;
-    struct gw_block_reader *file = &c->journal.file;
-    c->process.index = process_of(c, thread->thread.pid);
-    struct gw_timeline line = gw_timeline_open(
-        c, GW_LOCATION_STACKS, GW_PATH("Samples of thread %d", thread->thread.tid), GW_NONE);
-    uint32_t before = 0;
+    struct gw_block_reader *file = &s->journal->file;
+    uint32_t process = process_of(s, thread->thread.pid), before = 0;
+    struct gw_writer *writer =
+        gw_writer_open(s->in->builder, process, GW_LOCATION_STACKS,
+                       GW_PATH("Samples of thread %d", thread->thread.tid), GW_NONE);
     GW_EACH (offset, thread->blocks) {
-        file->offset = *offset;
         size_t samples =
-            gw_blocks_next(file) ? file->head.size / sizeof(struct gw_stack_sample) : 0;
+            gw_blocks_again(file, *offset) ? file->head.size / sizeof(struct gw_stack_sample) : 0;
         for (const struct gw_stack_sample *sample = (const void *)file->data; samples--; sample++) {
-            if (sample->frame - 1 >= c->journal.frames.count)
+            if (sample->frame - 1 >= s->journal->frames.count)
                 continue;
             uint32_t context = s->first_context + sample->frame - 1;
-            GW_WRITE(&line, CallingContextSample, gw_local_time(c, sample->ticks), context,
-                     distance(s, sample->frame, before), GW_INTERRUPT_TIMER);
-            count(s, context);
+            GW_WRITE(writer, SAMPLE, gw_local_time(s->in->clock, sample->ticks), .subject = context,
+                     .flags = distance(s, sample->frame, before), .id = GW_INTERRUPT_TIMER);
+            uint32_t row = GW_FIND_OR_PUSH(&s->counts, gw_pair(process, context), s->part->stacks,
+                                           {process, context, 0});
+            s->part->stacks.at[row].samples++;
             before = sample->frame;
         }
     }
-    gw_timeline_close(&line);
+    gw_writer_close(writer);
 }
 
-void gw_convert_stacks(struct gw_converter *c)
+void gw_sampled_stacks(const struct gw_sampled *in)
 {
-    struct stacks s = {.converter = c};
-    c->part.head.stack_interval = c->journal.intervals.stacks;
+    struct stacks s = {in, in->journal, .part = gw_builder_part(in->builder)};
     define_frames(&s);
-    GW_EACH (thread, c->journal.stacks)
+    GW_EACH (thread, s.journal->stacks)
         if (thread->blocks.count)
             convert_thread(&s, thread);
     gw_map_free(&s.counts);

@@ -1,167 +1,167 @@
-/* threads.c - a thread's ring: its life, its calls, and the gaps in them */
+/* threads.c - a process's threads: their lives, and handing each of their records to its stage */
+#include "archive/convert/threads.h"
+
 #include <sys/wait.h>
 
-#include "archive/convert/converter.h"
+#include "archive/convert/calls.h"
+#include "archive/convert/gpu.h"
+#include "archive/convert/ranges.h"
+#include "archive/convert/readings.h"
+#include "archive/convert/transfers.h"
+#include "archive/otf2.h"
 #include "journal/order.h"
 #include "util/file.h"
 
-enum { MAX_ARGUMENTS = 4096 };
+/* Amid work, a poll costs as much as three records, by stalling the work's loads. */
+enum { RECORDS_PER_POLL = 3 };
 
-static void write_entry(struct gw_thread_state *t)
+struct pause_or_resume {
+    int64_t time;
+    bool pauses;
+};
+
+/* The thread that is being converted, and what it shares with those before it. */
+struct gw_thread_stage {
+    struct gw_stage_setup in;
+    struct gw_stages stages;
+    struct gw_journal *journal;
+    struct gw_taken taken;
+    bool is_master;
+
+    struct gw_thread_numbers numbers;
+    uint32_t comm; /* of the process's threads; GW_NONE until it is needed */
+    GW_VEC(struct pause_or_resume) switches;
+};
+
+static void write_life(struct gw_thread_stage *t, enum gw_event_kind kind, int64_t time)
 {
-    struct gw_converter *c = t->line.converter;
-    t->entering = false;
-    if (t->context != GW_NONE)
-        GW_ATTRIBUTE(c, CALL_SITE, CallingContextRef, t->context);
-    if (t->correlation)
-        GW_ATTRIBUTE(c, CORRELATION, Uint64, t->correlation);
-    gw_timeline_enter(&t->line, &t->entry, true);
-    if (t->correlation && c->part.regions.at[t->entry.region].cls == GW_CLASS_GPU_LAUNCH)
-        GW_WRITE(&t->line, ParameterUnsignedInt, t->entry.start, GW_PARAMETER_CALLSITE,
-                 t->correlation);
+    if (t->comm == GW_NONE)
+        t->comm =
+            GW_PUSH(t->in.part->comms,
+                    {.process = t->in.process, .kind = GW_PART_COMM_THREADS, .parent = GW_NONE});
+    gw_writer_event(t->taken.writer,
+                    &(struct gw_event){time, kind, t->comm, .id = OTF2_UNDEFINED_UINT64});
 }
 
-static void leave(struct gw_thread_state *t, int64_t time)
+static void end_life(struct gw_thread_stage *t, int64_t time, bool process_ends)
 {
-    struct gw_converter *c = t->line.converter;
-    const struct gw_frame *frame = &GW_LAST(t->line.frames);
-    if (frame->is_marker)
-        t->open_markers[c->part.regions.at[frame->region].api]--;
-    if (t->memory_depth == t->line.frames.count) {
-        if (t->memory.bytes > 0)
-            GW_ATTRIBUTE(c, ALLOCATION_SIZE, Uint64, t->memory.bytes);
-        else
-            GW_ATTRIBUTE(c, DEALLOCATION_SIZE, Uint64, -(uint64_t)t->memory.bytes);
-        gw_device_attribute(c, GW_ATTRIBUTE_DEVICE, gw_defined(c, GW_REC_DEVICE, t->memory.device));
-        GW_ATTRIBUTE(c, MEMORY_KIND, StringRef,
-                     gw_convert_word(c, (const char *[]){GW_MEMORY_LABELS}[t->memory.kind]));
-        if (t->memory.address != UINT64_MAX)
-            GW_ATTRIBUTE(c, ADDRESS, Uint64, t->memory.address);
-        t->memory_depth = 0;
-    }
-    gw_timeline_leave(&t->line, time);
+    gw_calls_report_open(t->taken.calls, process_ends, t->is_master);
+    gw_calls_abandon(t->taken.calls, time);
+    if (t->taken.tid && !t->is_master)
+        write_life(t, GW_EVENT_THREAD_END, time);
+    t->taken.tid = 0;
 }
 
-void gw_thread_close_region(struct gw_thread_state *t, size_t depth, int64_t time)
-{
-    struct gw_timeline *line = &t->line;
-    size_t count = line->frames.count;
-    bool is_marker = line->frames.at[depth].is_marker;
-    while (line->frames.count > depth) {
-        /* A call that a call outside it outlives was left by a longjmp or an exception. */
-        struct gw_frame *frame = &GW_LAST(line->frames);
-        frame->unfinished = line->frames.count > depth + 1 && !is_marker && !frame->is_marker;
-        leave(t, time);
-    }
-    for (size_t i = depth + 1; i < count; i++) {
-        struct gw_frame frame = line->frames.at[i];
-        if (frame.unfinished)
-            continue;
-        frame.start = time;
-        t->open_markers[line->converter->part.regions.at[frame.region].api] += frame.is_marker;
-        GW_ATTRIBUTE(line->converter, CONTINUED, Uint8, 1);
-        gw_timeline_enter(line, &frame, false);
-    }
-}
-
-void gw_thread_leave_call(struct gw_thread_state *t, uint32_t site, int64_t time)
-{
-    for (size_t depth = t->line.frames.count; depth--;)
-        if (!t->line.frames.at[depth].is_marker && t->line.frames.at[depth].site == site) {
-            gw_thread_close_region(t, depth, time);
-            return;
-        }
-}
-
-static void close_all(struct gw_thread_state *t, int64_t time)
-{
-    while (t->line.frames.count) {
-        GW_LAST(t->line.frames).unfinished = true;
-        leave(t, time);
-    }
-}
-
-static void note_open_regions(struct gw_thread_state *t, bool process_ends)
-{
-    struct gw_converter *c = t->line.converter;
-    GW_EACH (frame, t->line.frames) {
-        if (frame->is_marker) {
-            GW_CONVERT_NOTE(c, RANGES_UNCLOSED, .count = 1);
-        } else if (process_ends) {
-            /* The outermost call is the one that the program made. */
-            GW_PUSH(c->part.open_calls,
-                    {c->process.index, frame->region, gw_convert_site(c, frame->site).context,
-                     frame->comm, frame->peer, t->is_master, frame->start});
-            process_ends = false;
-        }
-    }
-}
-
-static OTF2_CommRef thread_comm(struct gw_converter *c)
-{
-    if (c->process.thread_comm == GW_NONE)
-        c->process.thread_comm =
-            GW_PUSH(c->part.comms,
-                    {.process = c->process.index, .kind = GW_PART_COMM_THREADS, .parent = GW_NONE});
-    return c->process.thread_comm;
-}
-
-static void end_thread(struct gw_thread_state *t, int64_t time, bool process_ends)
-{
-    note_open_regions(t, process_ends);
-    close_all(t, time);
-    if (t->tid && !t->is_master)
-        GW_WRITE(&t->line, ThreadEnd, time, thread_comm(t->line.converter), OTF2_UNDEFINED_UINT64);
-    t->tid = 0;
-}
-
-static void begin_thread(struct gw_thread_state *t, uint32_t tid, int64_t time)
-{
-    struct gw_converter *c = t->line.converter;
-    end_thread(t, time, false);
-    t->tid = tid;
-    gw_map_set(&c->process.seats, tid, c->process.seat_count - 1);
-    uint32_t name = gw_map_get(&c->process.names, gw_pair(GW_NAMED_THREAD, tid));
-    if (name != GW_NONE)
-        c->part.locations.at[t->line.location].name = name;
-    if (t->is_master || !tid)
-        return;
-    GW_ATTRIBUTE(c, THREAD_ID, Uint64, tid);
-    GW_WRITE(&t->line, ThreadBegin, time, thread_comm(c), OTF2_UNDEFINED_UINT64);
-}
-
-static void begin_gap(struct gw_thread_state *t, uint64_t since_ticks, uint64_t records,
+static void begin_gap(struct gw_thread_stage *t, uint64_t since_ticks, uint64_t records,
                       int64_t until)
 {
-    int64_t since = gw_local_time(t->line.converter, since_ticks);
-    gw_derive_blindness(t->line.converter, since, until);
-    gw_convert_loss(t->line.converter, since,
+    int64_t since = gw_local_time(t->in.clock, since_ticks);
+    gw_grid_add_gap(t->in.grid, t->in.leader, since, until);
+    gw_builder_loss(t->in.builder, t->in.process, since,
                     (struct gw_note){GW_NOTE_RECORDS_DROPPED, .count = records});
-    close_all(t, since);
-    GW_WRITE(&t->line, MeasurementOnOff, since, OTF2_MEASUREMENT_OFF);
+    gw_calls_abandon(t->taken.calls, since);
+    GW_WRITE(t->taken.writer, MEASUREMENT, since, .operation = OTF2_MEASUREMENT_OFF);
 }
 
-/* Returns true for the records that may come between an ENTER and its annotations, or are those. */
-static bool annotate(struct gw_thread_state *t, const struct gw_record *record, int64_t time)
+/* ---- The actions of the stage `thread` ---- */
+
+/* A ring serves one thread after another. */
+static void gw_thread_begin(struct gw_thread_stage *t, struct gw_taken *taken)
 {
-    struct gw_converter *c = t->line.converter;
-    const struct gw_rec_value *value = record->payload;
-    if (record->type == GW_REC_CORRELATION) {
-        t->correlation = gw_convert_correlation(c, value->value);
-    } else if (record->type == GW_REC_AWAIT) {
-        t->entry.comm = gw_defined(c, GW_REC_COMM, record->argument);
-        t->entry.peer = ((const struct gw_rec_peer *)record->payload)->peer;
-        t->entry.awaits = t->entry.comm != GW_NONE &&
-                          c->part.comms.at[t->entry.comm].kind != GW_PART_COMM_LEFT_OUT;
-    } else if (record->type == GW_REC_STALL && (!t->entering || time <= t->entry.start)) {
-        c->part.head.stalled_ns += GW_MAX(gw_local_time(c, value->value) - time, 0);
-        GW_WRITE(&t->line, BufferFlush, time,
-                 GW_MAX(gw_local_time(c, value->value), GW_MAX(time, t->line.now)));
-    } else {
-        return false;
-    }
-    return true;
+    end_life(t, taken->time, false);
+    taken->tid = gw_taken_value(taken);
+    gw_map_set(&t->numbers.by_tid, taken->tid, t->numbers.count - 1);
+    uint32_t name = gw_definitions_name(t->in.definitions, GW_NAMED_THREAD, taken->tid);
+    if (name)
+        t->in.part->locations.at[gw_writer_position(taken->writer)->location].name = name;
+    if (t->is_master || !taken->tid)
+        return;
+    gw_writer_attribute(taken->writer, GW_ATTRIBUTE_THREAD_ID, taken->tid);
+    write_life(t, GW_EVENT_THREAD_BEGIN, taken->time);
 }
+
+static void gw_thread_end(struct gw_thread_stage *t, const struct gw_taken *taken)
+{
+    end_life(t, taken->time, false);
+}
+
+static void gw_thread_gap(struct gw_thread_stage *t, const struct gw_taken *taken)
+{
+    const struct gw_rec_gap *gap = taken->record.payload;
+    begin_gap(t, gap->since, gap->records, taken->time);
+    GW_WRITE(taken->writer, MEASUREMENT, taken->time, .operation = OTF2_MEASUREMENT_ON);
+}
+
+static void gw_thread_stall(struct gw_thread_stage *t, const struct gw_taken *taken)
+{
+    int64_t end = GW_MAX(gw_local_time(t->in.clock, gw_taken_value(taken)), taken->time);
+    t->in.part->head.stalled_ns += end - taken->time;
+    GW_WRITE(taken->writer, BUFFER_FLUSH, taken->time,
+             .id = GW_MAX(end, gw_writer_position(taken->writer)->now));
+}
+
+static void gw_thread_switch(struct gw_thread_stage *t, const struct gw_taken *taken)
+{
+    bool resumes = taken->record.argument & 1;
+    if (!(taken->record.argument & GW_BY_PERIOD)) {
+        int64_t *until = &t->in.part->processes.at[t->in.process].unbroken_until;
+        *until = GW_MIN(*until, taken->time);
+        t->in.part->head.paused = true;
+    }
+    GW_PUSH(t->switches, {taken->time, !resumes});
+    GW_WRITE(taken->writer, MEASUREMENT, taken->time,
+             .operation = resumes ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+}
+
+static void gw_thread_write(struct gw_thread_stage *t, struct gw_taken *taken)
+{
+    gw_writer_event(t->taken.writer, &taken->event);
+}
+
+static void gw_thread_ignore(struct gw_thread_stage *t, const struct gw_taken *taken)
+{
+    (void)t, (void)taken;
+}
+
+/* ---- From a record to its action ---- */
+
+/* Sets the event's subject to what the record names. Returns false if it can't be written. */
+static inline bool find_subject(struct gw_thread_stage *t, enum gw_argument kind)
+{
+    uint32_t id = t->taken.record.argument;
+    uint32_t index = t->taken.event.subject =
+        kind == GW_REF_NONE   ? 0
+        : kind == GW_REF_TEXT ? gw_definitions_text(t->in.definitions, id)
+        : kind == GW_REF_SITE ? gw_definitions_site(t->in.definitions, id).region
+                              : gw_definitions_find(t->in.definitions, kind, id);
+    if (index != GW_NONE)
+        return kind != GW_REF_COMM || t->in.part->comms.at[index].kind != GW_PART_COMM_LEFT_OUT;
+    gw_builder_loss(t->in.builder, t->in.process, t->taken.time,
+                    (struct gw_note){.code = GW_NOTE_HANDLE_UNKNOWN, .count = 1});
+    return false;
+}
+
+/* take_SEND() and the like. The brackets make a missing action an error, and not just a warning. */
+#define TAKE_EVENT(type, argument, stage, action, name, ...)                                       \
+    static void take_##type(struct gw_thread_stage *t)                                             \
+    {                                                                                              \
+        __attribute__((unused)) const gw_payload_##type *is = t->taken.record.payload;             \
+        if (GW_EVENT_##name != GW_EVENT_OTHER)                                                     \
+            t->taken.event =                                                                       \
+                (struct gw_event){t->taken.time, .kind = GW_EVENT_##name, __VA_ARGS__};            \
+        if (GW_EVENT_##name == GW_EVENT_OTHER || find_subject(t, GW_REF_##argument))               \
+            (gw_##stage##_##action)(t->stages.stage, &t->taken);                                   \
+    }
+#define TAKE_START TAKE_EVENT
+/* Definitions have a ring of their own: see definitions.c. */
+#define TAKE_DEFINE(type, ...) TAKE_EVENT(type, NONE, thread, ignore, OTHER, )
+#define X(type, payload, class, ...) TAKE_##class(type, __VA_ARGS__, )
+GW_RECORDS(X)
+#undef X
+
+#define X(type, ...) take_##type,
+static void (*const takers[])(struct gw_thread_stage *) = {GW_RECORDS(X)};
+#undef X
 
 /* Whether a record tells of a GPU, and not of the thread that wrote it. */
 static bool is_report(const struct gw_record *record)
@@ -171,167 +171,115 @@ static bool is_report(const struct gw_record *record)
             ((const gw_payload_READING *)record->payload)->device);
 }
 
-static void convert_report(struct gw_converter *c, const struct gw_record *record, int64_t time)
+/* A thread that only reports on GPUs is the runtime's or ours, and gets no location. Returns false,
+ * having done nothing, for any other. */
+static bool convert_reports(struct gw_thread_stage *t, const struct gw_journal_ring *ring)
 {
-    const struct gw_rec_kernel_value *value = record->payload;
-    if (record->type == GW_REC_GPU)
-        gw_convert_gpu(c, record->payload, time);
-    else if (record->type == GW_REC_READING)
-        gw_convert_reading(c, NULL, 0, record, time);
-    else
-        gw_join_value(c, value->dispatch, (struct gw_dispatch_proof){0},
-                      gw_convert_counter_of(c, record->argument, GW_SCOPE_KERNEL), value->value);
-}
-
-static void convert_record(struct gw_thread_state *t, const struct gw_record *record)
-{
-    struct gw_converter *c = t->line.converter;
-    int64_t time = gw_local_time(c, record->ticks);
-    if (record->type == GW_REC_FOLD) {
-        gw_convert_poll(&t->run, record);
-        return;
-    }
-    if (t->run.count && (record->type != GW_REC_STALL || record->ticks > t->run.end))
-        gw_leave_polls(t);
-    if (annotate(t, record, time))
-        return;
-    if (t->entering)
-        write_entry(t);
-
-    const struct gw_rec_gap *gap = record->payload;
-    switch (record->type) {
-    case GW_REC_ENTER: {
-        struct gw_site site = gw_convert_site(c, record->argument);
-        t->entering = true;
-        t->entry = (struct gw_frame){site.region, record->argument, time, .comm = GW_NONE};
-        t->context = site.context;
-        t->correlation = 0;
-        break;
-    }
-    case GW_REC_LEAVE:
-        gw_thread_leave_call(t, record->argument, time);
-        break;
-    case GW_REC_MISS:
-        gw_convert_poll(&t->run, record);
-        break;
-    case GW_REC_STALL:
-        annotate(t, record, time);
-        break;
-    case GW_REC_THREAD_BEGIN:
-        begin_thread(t, ((const struct gw_rec_value *)record->payload)->value, time);
-        break;
-    case GW_REC_THREAD_END:
-        end_thread(t, time, false);
-        break;
-    case GW_REC_GAP:
-        begin_gap(t, gap->since, gap->records, time);
-        GW_WRITE(&t->line, MeasurementOnOff, time, OTF2_MEASUREMENT_ON);
-        break;
-    case GW_REC_RECORDING:
-        if (!(record->argument & GW_BY_PERIOD)) {
-            c->part.head.paused = true;
-            gw_convert_break(c, time);
-        }
-        GW_PUSH(c->process.switches, {time, !(record->argument & 1)});
-        GW_WRITE(&t->line, MeasurementOnOff, time,
-                 record->argument & 1 ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
-        break;
-    case GW_REC_READING:
-        gw_convert_reading(c, &t->line, t->tid, record, time);
-        break;
-    case GW_REC_GPU:
-    case GW_REC_KERNEL_VALUE:
-        convert_report(c, record, time);
-        break;
-    case GW_REC_MEMORY:
-        gw_convert_memory(t, record->payload, time);
-        break;
-    case GW_REC_PUSH:
-    case GW_REC_POP:
-    case GW_REC_RANGE_START:
-    case GW_REC_RANGE_STOP:
-    case GW_REC_MARK:
-        gw_convert_marker(t, record, time);
-        break;
-    default:
-        gw_convert_communication(t, record, time);
-    }
-}
-
-static void begin_program(struct gw_thread_state *t)
-{
-    struct gw_converter *c = t->line.converter;
-    const struct gw_part_process *process = &c->part.processes.at[c->process.index];
-    struct gw_bytes command = c->part.strings.items.at[process->command];
-    GW_VEC(OTF2_StringRef) words = {0};
-    const char *word = command.data;
-    do
-        GW_PUSH(words, gw_convert_word(c, word));
-    while ((word += strlen(word) + 1) < command.data + command.size && words.count < MAX_ARGUMENTS);
-    GW_ATTRIBUTE(c, PROCESS_ID, Uint64, process->pid);
-    gw_event_program_begin(&t->line.file, &c->attributes, gw_timeline_at(&t->line, process->begin),
-                           words.at, words.count);
-    free(words.at);
-}
-
-static void end_program(struct gw_thread_state *t)
-{
-    const struct gw_converter *c = t->line.converter;
-    int status = c->part.processes.at[c->process.index].status;
-    GW_WRITE(&t->line, ProgramEnd, c->process.end,
-             status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : OTF2_UNDEFINED_INT64);
-}
-
-/* A thread that only reports GPU operations is the runtime's or ours, and gets no location.
- * Returns false, having done nothing, for any other. */
-static bool convert_collector(struct gw_converter *c, const struct gw_journal_ring *ring)
-{
-    struct gw_cursor cursor = {&c->journal, .ring = ring};
-    struct gw_record record;
-    while (gw_cursor_next(&cursor, &record))
-        if (!is_report(&record) && record.type != GW_REC_STALL &&
-            record.type != GW_REC_THREAD_BEGIN && record.type != GW_REC_THREAD_END)
+    struct gw_cursor cursor = {t->journal, .ring = ring};
+    struct gw_record *record = &t->taken.record;
+    while (gw_cursor_next(&cursor, record))
+        if (!is_report(record) && record->type != GW_REC_STALL &&
+            record->type != GW_REC_THREAD_BEGIN && record->type != GW_REC_THREAD_END)
             return false;
     if (cursor.garbled || ring->loss.records)
         return false;
-    for (cursor = (struct gw_cursor){&c->journal, .ring = ring}; gw_cursor_next(&cursor, &record);)
-        if (is_report(&record))
-            convert_report(c, &record, gw_local_time(c, record.ticks));
+    for (cursor = (struct gw_cursor){t->journal, .ring = ring}; gw_cursor_next(&cursor, record);) {
+        t->taken.time = gw_local_time(t->in.clock, record->ticks);
+        if (is_report(record))
+            takers[record->type](t);
+    }
     return true;
 }
 
-void gw_convert_thread(struct gw_converter *c, const struct gw_journal_ring *ring, bool is_master)
+/* Returns how many records it had. */
+static uint64_t convert_ring(struct gw_thread_stage *t, const struct gw_journal_ring *ring)
 {
-    if (!is_master && convert_collector(c, ring))
-        return;
-    const char *name = is_master ? "Master thread" : GW_PATH("Thread %u", c->process.seat_count);
-    struct gw_thread_state t = {gw_timeline_open(c, GW_LOCATION_THREAD, name, GW_NONE),
-                                .is_master = is_master};
-    c->process.seat_count++;
-    if (is_master)
-        begin_program(&t);
-    int64_t end = c->process.end;
-    if (ring) {
-        struct gw_ordered records = {.cursor = {&c->journal, .ring = ring}};
-        for (struct gw_record record; gw_ordered_next(&records, &record); t.records++)
-            convert_record(&t, &record);
-        gw_ordered_free(&records);
-        if (t.entering)
-            write_entry(&t);
-        if (t.run.count)
-            gw_leave_polls(&t);
-        if (records.cursor.garbled) {
-            gw_convert_loss(c, t.line.now, (struct gw_note){.code = GW_NOTE_RING_OVERWRITTEN});
-            close_all(&t, t.line.now);
-        } else if (ring->loss.records) {
-            begin_gap(&t, ring->loss.since, ring->loss.records, end);
-        }
+    struct gw_ordered records = {.cursor = {t->journal, .ring = ring}};
+    struct gw_taken *taken = &t->taken;
+    uint64_t count = 0;
+    for (; gw_ordered_next(&records, &taken->record); count++) {
+        taken->time = gw_local_time(t->in.clock, taken->record.ticks);
+        gw_calls_catch_up(taken->calls, taken);
+        takers[taken->record.type](t);
     }
-    c->process.records += t.records;
-    c->process.busiest = GW_MAX(c->process.busiest, t.records);
+    gw_ordered_free(&records);
+    gw_calls_catch_up(taken->calls, NULL);
+    if (records.cursor.garbled) {
+        int64_t now = gw_writer_position(taken->writer)->now;
+        gw_builder_loss(t->in.builder, t->in.process, now,
+                        (struct gw_note){.code = GW_NOTE_RING_OVERWRITTEN});
+        gw_calls_abandon(taken->calls, now);
+    } else if (ring->loss.records) {
+        begin_gap(t, ring->loss.since, ring->loss.records, t->in.end);
+    }
+    return count;
+}
+
+/* `ring` is NULL for a master thread that recorded nothing. Returns its cost, in records. */
+static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journal_ring *ring,
+                               bool is_master)
+{
+    const struct gw_part_process *process = &t->in.part->processes.at[t->in.process];
+    t->taken = (struct gw_taken){0};
+    t->is_master = is_master;
+    if (gw_failed(gw_builder_error(t->in.builder)) || (!is_master && convert_reports(t, ring)))
+        return 0;
+    const char *name = is_master ? "Master thread" : GW_PATH("Thread %u", t->numbers.count);
+    struct gw_writer *w =
+        gw_writer_open(t->in.builder, t->in.process, GW_LOCATION_THREAD, name, GW_NONE);
+    t->numbers.count++;
+    t->taken.writer = w;
+    t->taken.calls = t->stages.calls = gw_calls_create(&t->in, w);
+    if (is_master) {
+        gw_writer_attribute(w, GW_ATTRIBUTE_PROCESS_ID, process->pid);
+        gw_writer_program_begin(w, process->begin, t->in.part->strings.items.at[process->command]);
+    }
+    uint64_t records = ring ? convert_ring(t, ring) : 0;
     /* Where recording stopped early, the open calls say nothing of how the program ended. */
-    end_thread(&t, end, !c->journal.stopped);
+    end_life(t, process->end, !t->journal->stopped);
     if (is_master)
-        end_program(&t);
-    gw_timeline_close(&t.line);
+        GW_WRITE(w, PROGRAM_END, process->end,
+                 .id = process->status >= 0 && WIFEXITED(process->status)
+                           ? WEXITSTATUS(process->status)
+                           : OTF2_UNDEFINED_INT64);
+    gw_writer_close(w);
+    return records + RECORDS_PER_POLL * gw_calls_destroy(t->taken.calls);
+}
+
+static int compare_switches(const void *a, const void *b)
+{
+    return GW_COMPARE(((const struct pause_or_resume *)a)->time,
+                      ((const struct pause_or_resume *)b)->time);
+}
+
+struct gw_thread_numbers gw_threads_convert(const struct gw_stage_setup *in,
+                                            struct gw_stages stages, struct gw_journal *journal,
+                                            const struct gw_journal_process *source)
+{
+    struct gw_thread_stage t = {*in, stages, journal, .comm = GW_NONE};
+    const struct gw_journal_ring *master = NULL;
+    t.stages.thread = &t;
+    GW_EACH (index, source->rings)
+        if (!master && journal->rings.at[*index].use == GW_RING_MAIN_THREAD)
+            master = &journal->rings.at[*index];
+    uint64_t busiest = convert_thread(&t, master, true), all = busiest;
+    GW_EACH (index, source->rings) {
+        const struct gw_journal_ring *ring = &journal->rings.at[*index];
+        uint64_t records = ring == master || ring->use == GW_RING_DEFINITIONS
+                               ? 0
+                               : convert_thread(&t, ring, false);
+        busiest = GW_MAX(busiest, records);
+        all += records;
+    }
+    /* Threads record side by side, as far as there are cores. */
+    in->part->head.records += GW_MAX(busiest, all / GW_MAX(journal->identity.node_cpus, 1));
+
+    /* One thread may resume what another has paused. */
+    GW_SORT(t.switches, compare_switches);
+    GW_EACH (each, t.switches)
+        if (each->pauses)
+            gw_grid_add_gap(in->grid, in->leader, each->time,
+                            each < &GW_LAST(t.switches) ? each[1].time : in->end);
+    free(t.switches.at);
+    return t.numbers;
 }

@@ -121,7 +121,7 @@ static void shelve(const struct intake *in)
     in->input->kernels = GW_SHELVE(in->inputs->shelf, part->kernels);
     in->input->pc_samples = GW_SHELVE(in->inputs->shelf, part->pc_samples);
 #define DROP(table) free(part->table.at), memset(&part->table, 0, sizeof part->table)
-    DROP(ids), DROP(regions), DROP(contexts), DROP(counters), DROP(words), DROP(paths);
+    DROP(ids), DROP(regions), DROP(contexts), DROP(counters);
     DROP(profile), DROP(stacks), DROP(kernels), DROP(pc_samples);
 #undef DROP
 }

@@ -1,0 +1,305 @@
+/* calls.c - a thread's calls, pushes and marks, as regions that nest */
+#include "archive/convert/calls.h"
+
+#include "archive/otf2.h"
+
+/* An open region. */
+struct frame {
+    struct gw_site is;
+    uint32_t site;       /* the probe's id */
+    uint32_t comm, peer; /* whom a call waits for; `comm` may be GW_NONE */
+    uint16_t api;
+    bool is_marker;
+};
+
+/* A run of failed polls, from a MISS on. */
+struct poll_run {
+    size_t count;         /* of `sites`, whose first is the MISS's; 0 if there is no run */
+    uint64_t missed, end; /* ticks */
+    struct {
+        uint32_t id;
+        struct gw_rec_fold fold;
+    } sites[GW_FOLD_SITES + 1];
+};
+
+struct gw_calls {
+    struct gw_stage_setup in;
+    struct gw_writer *writer;
+    const struct gw_position *position;
+    GW_VEC(struct frame) frames;
+    size_t mpi_depth, open_markers[GW_API_COUNT];
+
+    bool is_entering; /* the next three wait to be written */
+    struct frame entry;
+    int64_t entry_time;
+    uint64_t correlation;
+
+    struct poll_run run;
+    uint64_t folded_polls;
+    struct gw_rec_memory memory;
+    size_t memory_depth; /* of the call that `memory` is for, from 1; or 0 */
+};
+
+struct gw_calls *gw_calls_create(const struct gw_stage_setup *setup, struct gw_writer *writer)
+{
+    return GW_NEW(struct gw_calls, *setup, writer, .position = gw_writer_position(writer));
+}
+
+uint64_t gw_calls_destroy(struct gw_calls *c)
+{
+    uint64_t polls = c->folded_polls;
+    free(c->frames.at);
+    free(c);
+    return polls;
+}
+
+static inline struct frame frame_of(const struct gw_calls *c, uint32_t id, bool is_marker)
+{
+    struct gw_site site = gw_definitions_site(c->in.definitions, id);
+    return (struct frame){site, id, GW_NONE, 0, c->in.part->regions.at[site.region].api, is_marker};
+}
+
+static inline void enter(struct gw_calls *c, struct frame frame, int64_t time, bool continues)
+{
+    gw_writer_enter(c->writer, time, frame.is.region, continues);
+    GW_PUSH(c->frames, frame);
+    c->mpi_depth += frame.api == GW_API_MPI;
+    c->open_markers[frame.api] += frame.is_marker;
+}
+
+static inline void enter_call(struct gw_calls *c, struct frame frame, int64_t time,
+                              uint64_t correlation)
+{
+    if (frame.is.context != GW_NONE)
+        gw_writer_attribute(c->writer, GW_ATTRIBUTE_CALL_SITE, frame.is.context);
+    if (correlation)
+        gw_writer_attribute(c->writer, GW_ATTRIBUTE_CORRELATION, correlation);
+    enter(c, frame, time, false);
+    if (correlation && c->in.part->regions.at[frame.is.region].cls == GW_CLASS_GPU_LAUNCH)
+        GW_WRITE(c->writer, PARAMETER_UNSIGNED, time, .subject = GW_PARAMETER_CALLSITE,
+                 .id = correlation);
+}
+
+static uint64_t magnitude(int64_t bytes)
+{
+    return bytes < 0 ? -(uint64_t)bytes : (uint64_t)bytes;
+}
+
+static void describe_memory(struct gw_writer *w, const struct gw_rec_memory *memory)
+{
+    gw_writer_attribute(
+        w, memory->bytes > 0 ? GW_ATTRIBUTE_ALLOCATION_SIZE : GW_ATTRIBUTE_DEALLOCATION_SIZE,
+        magnitude(memory->bytes));
+    gw_writer_device(w, GW_ATTRIBUTE_DEVICE, memory->device);
+    gw_writer_text(w, GW_ATTRIBUTE_MEMORY_KIND, (const char *[]){GW_MEMORY_LABELS}[memory->kind]);
+    if (memory->address != UINT64_MAX)
+        gw_writer_attribute(w, GW_ATTRIBUTE_ADDRESS, memory->address);
+}
+
+static inline void leave(struct gw_calls *c, int64_t time, bool unfinished, struct gw_folded folded)
+{
+    if (c->memory_depth == c->frames.count) {
+        describe_memory(c->writer, &c->memory);
+        c->memory_depth = 0;
+    }
+    const struct frame *frame = &c->frames.at[--c->frames.count];
+    if (unfinished)
+        gw_writer_attribute(c->writer, GW_ATTRIBUTE_UNFINISHED, 1);
+    if (unfinished && frame->comm != GW_NONE &&
+        c->in.part->comms.at[frame->comm].kind != GW_PART_COMM_LEFT_OUT) {
+        gw_writer_attribute(c->writer, GW_ATTRIBUTE_AWAITED_COMM, frame->comm);
+        if (frame->peer <= INT32_MAX)
+            gw_writer_attribute(c->writer, GW_ATTRIBUTE_AWAITED_RANK, frame->peer);
+    }
+    gw_writer_leave(c->writer, time, folded);
+    c->open_markers[frame->api] -= frame->is_marker;
+    if (frame->api == GW_API_MPI && !--c->mpi_depth)
+        gw_grid_add_time(c->in.grid, c->in.leader, GW_COUNTER_MPI_SHARE,
+                         c->position->open.at[c->frames.count].start, c->position->now);
+}
+
+/* Ends the region at `depth`. Those inside it are left too, and entered again after it. But a call
+ * that outlasts a call around it was left by a longjmp or an exception, and is over. */
+static void close_region(struct gw_calls *c, size_t depth, int64_t time)
+{
+    size_t count = c->frames.count;
+    bool is_call = !c->frames.at[depth].is_marker;
+    for (size_t i = count; i-- > depth;)
+        leave(c, time, i > depth && is_call && !c->frames.at[i].is_marker, (struct gw_folded){0});
+    for (size_t i = depth + 1; i < count; i++)
+        if (!is_call || c->frames.at[i].is_marker)
+            enter(c, c->frames.at[i], time, true);
+}
+
+static void leave_call(struct gw_calls *c, uint32_t site, int64_t time)
+{
+    for (size_t depth = c->frames.count; depth--;)
+        if (!c->frames.at[depth].is_marker && c->frames.at[depth].site == site) {
+            close_region(c, depth, time);
+            return;
+        }
+}
+
+/* Writes a run of polls as one region for each of its sites. Sites that took turns can't have
+ * regions that do. Theirs follow each other instead, and share the run's length in proportion to
+ * the time inside their calls. */
+static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
+{
+    const struct gw_local_clock *clock = c->in.clock;
+    const struct poll_run *run = &c->run;
+    int64_t missed = gw_local_time(clock, run->missed), end = gw_local_time(clock, run->end);
+    size_t count = run->count;
+    c->run.count = 0;
+    if (run->end == run->missed || !c->frames.count || GW_LAST(c->frames).is_marker ||
+        GW_LAST(c->frames).site != run->sites->id) {
+        leave_call(c, run->sites->id, end);
+        return;
+    }
+
+    int64_t start = GW_LAST(c->position->open).start, inside[GW_LENGTH(run->sites)];
+    double all = 0, done = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct gw_rec_fold *fold = &run->sites[i].fold;
+        int64_t own =
+            gw_local_time(clock, fold->end) - gw_local_time(clock, fold->end - fold->inside);
+        all += inside[i] = GW_MAX(own, 0) + (i ? 0 : GW_MAX(missed - start, 0));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            enter_call(c, frame_of(c, run->sites[i].id, false), c->position->now, 0);
+        if (count > 1)
+            gw_writer_attribute(c->writer, GW_ATTRIBUTE_FOLDED_SITES, count);
+        c->folded_polls += run->sites[i].fold.calls;
+        done += inside[i];
+        leave(c, done < all ? start + (int64_t)((end - start) * (done / all)) : end, false,
+              (struct gw_folded){run->sites[i].fold.calls + !i, inside[i]});
+    }
+}
+
+void gw_calls_catch_up(struct gw_calls *c, const struct gw_taken *next)
+{
+    enum gw_record_type type = next ? next->record.type : GW_REC_THREAD_END;
+    if (type == GW_REC_FOLD)
+        return;
+    /* A wait for room in the ring may come between any two records. */
+    if (c->run.count && (type != GW_REC_STALL || next->record.ticks > c->run.end))
+        leave_polls(c);
+    if (c->is_entering && type != GW_REC_CORRELATION && type != GW_REC_AWAIT &&
+        (type != GW_REC_STALL || next->time > c->entry_time)) {
+        c->is_entering = false;
+        enter_call(c, c->entry, c->entry_time, c->correlation);
+    }
+}
+
+void gw_calls_enter(struct gw_calls *c, const struct gw_taken *taken)
+{
+    c->is_entering = true;
+    c->entry = frame_of(c, taken->record.argument, false);
+    c->entry_time = taken->time;
+    c->correlation = 0;
+}
+
+void gw_calls_correlate(struct gw_calls *c, const struct gw_taken *taken)
+{
+    c->correlation = gw_definitions_correlation(c->in.definitions, gw_taken_value(taken));
+}
+
+void gw_calls_await(struct gw_calls *c, const struct gw_taken *taken)
+{
+    c->entry.comm = gw_definitions_find(c->in.definitions, GW_REF_COMM, taken->record.argument);
+    c->entry.peer = ((const gw_payload_AWAIT *)taken->record.payload)->peer;
+}
+
+void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken)
+{
+    leave_call(c, taken->record.argument, taken->time);
+}
+
+void gw_calls_miss(struct gw_calls *c, const struct gw_taken *taken)
+{
+    c->run.count = 1;
+    c->run.missed = c->run.end = taken->record.ticks;
+    c->run.sites->id = taken->record.argument;
+    c->run.sites->fold = (struct gw_rec_fold){0};
+}
+
+void gw_calls_fold(struct gw_calls *c, const struct gw_taken *taken)
+{
+    struct poll_run *run = &c->run;
+    size_t index = 0;
+    while (index < run->count && run->sites[index].id != taken->record.argument)
+        index++;
+    if (!run->count || index == GW_LENGTH(run->sites))
+        return;
+    run->sites[index].id = taken->record.argument;
+    run->sites[index].fold = *(const gw_payload_FOLD *)taken->record.payload;
+    run->count = GW_MAX(run->count, index + 1);
+    run->end = GW_MAX(run->end, run->sites[index].fold.end);
+}
+
+static void enter_marker(struct gw_calls *c, const struct gw_taken *taken, const char *kind)
+{
+    gw_writer_text(c->writer, GW_ATTRIBUTE_MARKER_KIND, kind);
+    gw_writer_attribute(c->writer, GW_ATTRIBUTE_MARKER_ID, gw_taken_value(taken));
+    enter(c, frame_of(c, taken->record.argument, true), taken->time, false);
+}
+
+void gw_calls_push(struct gw_calls *c, const struct gw_taken *taken)
+{
+    enter_marker(c, taken, "push");
+}
+
+void gw_calls_mark(struct gw_calls *c, const struct gw_taken *taken)
+{
+    enter_marker(c, taken, "mark");
+    close_region(c, c->frames.count - 1, taken->time);
+}
+
+void gw_calls_pop(struct gw_calls *c, const struct gw_taken *taken)
+{
+    uint32_t api = taken->record.argument;
+    if (api >= GW_API_COUNT || !c->open_markers[api]) {
+        GW_PART_NOTE(c->in.builder, POPS_UNMATCHED, .count = 1);
+        return;
+    }
+    size_t depth = c->frames.count - 1;
+    while (!c->frames.at[depth].is_marker || c->frames.at[depth].api != api)
+        depth--;
+    close_region(c, depth, taken->time);
+}
+
+/* The outermost call is the one that the program made. Returns its depth from 1, or 0. */
+static size_t programs_call(const struct gw_calls *c)
+{
+    GW_EACH (frame, c->frames)
+        if (!frame->is_marker)
+            return frame - c->frames.at + 1;
+    return 0;
+}
+
+void gw_calls_add_memory(struct gw_calls *c, struct gw_rec_memory memory)
+{
+    /* Of several in one call, the largest is the one that the call was for. */
+    if (!c->memory_depth || magnitude(memory.bytes) > magnitude(c->memory.bytes))
+        c->memory = memory;
+    c->memory_depth = programs_call(c);
+}
+
+void gw_calls_report_open(struct gw_calls *c, bool process_ends, bool is_master)
+{
+    GW_EACH (frame, c->frames)
+        if (frame->is_marker)
+            GW_PART_NOTE(c->in.builder, RANGES_UNCLOSED, .count = 1);
+    size_t depth = programs_call(c);
+    if (!process_ends || !depth--)
+        return;
+    const struct frame *call = &c->frames.at[depth];
+    GW_PUSH(c->in.part->open_calls, {c->in.process, call->is.region, call->is.context, call->comm,
+                                     call->peer, is_master, c->position->open.at[depth].start});
+}
+
+void gw_calls_abandon(struct gw_calls *c, int64_t time)
+{
+    while (c->frames.count)
+        leave(c, time, true, (struct gw_folded){0});
+}

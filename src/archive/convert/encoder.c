@@ -1,0 +1,97 @@
+/* encoder.c - the chunks of an event file, and its records of varying length */
+#include "archive/convert/encoder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "util/file.h"
+#include "util/vec.h"
+
+static void fail(const struct gw_encoder *e)
+{
+    gw_fail(e->error, "can't write the OTF2 archive: %m (%s)", e->path);
+}
+
+void gw_encoder_open(struct gw_encoder *e, char *path, struct gw_error *error)
+{
+    uint8_t *chunk = gw_realloc(NULL, GW_EVENT_CHUNK + GW_PACK_SLACK, 1);
+    *e = (struct gw_encoder){chunk, chunk + GW_CHUNK_HEADER_BYTES, .path = path, .error = error};
+    if ((e->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) < 0)
+        fail(e);
+}
+
+static void write_chunk(struct gw_encoder *e, size_t size)
+{
+    gw_pack_chunk_head(e->chunk, e->events_before + 1, e->events);
+    if (!gw_failed(e->error) && !gw_write_all(e->fd, e->chunk, size))
+        fail(e);
+    e->events_before = e->events;
+    e->time = 0;
+    e->at = e->chunk + GW_CHUNK_HEADER_BYTES;
+}
+
+/* A chunk keeps a byte for its end. */
+static void make_room(struct gw_encoder *e, size_t bytes)
+{
+    size_t room = e->chunk + GW_EVENT_CHUNK - e->at;
+    if (bytes < room)
+        return;
+    memset(e->at, GW_OTF2_EndOfChunk, room);
+    write_chunk(e, GW_EVENT_CHUNK);
+}
+
+void gw_encoder_close(struct gw_encoder *e)
+{
+    make_room(e, 1);
+    *e->at++ = GW_OTF2_EndOfFile;
+    *e->at++ = GW_OTF2_EndOfBuffer;
+    write_chunk(e, e->at - e->chunk);
+    if (e->fd >= 0 && close(e->fd))
+        fail(e);
+    free(e->chunk);
+    free(e->path);
+}
+
+uint8_t *gw_encode_prefix(struct gw_encoder *e, uint64_t time, size_t longest)
+{
+    size_t count = e->attribute_count, size = e->attribute_bytes;
+    size_t longest_list = gw_pack_longest(GW_AS_UINT32) + count * GW_LONGEST_ATTRIBUTE;
+    make_room(e, GW_LONGEST_TIME + longest +
+                     (count ? gw_pack_record_head_size(longest_list) + longest_list : 0));
+    uint8_t *at = e->at;
+    if (time != e->time || !time) {
+        *at = GW_OTF2_Timestamp;
+        at = gw_pack(at + 1, GW_AS_TIME, e->time = time);
+    }
+    e->events++;
+    if (!count)
+        return at;
+    _Static_assert(GW_ATTRIBUTE_COUNT <= UINT8_MAX, "the count is packed in two bytes");
+    at = gw_pack_record_head(at, GW_OTF2_AttributeList, 2 + size, longest_list);
+    *at++ = 1;
+    *at++ = count;
+    e->attribute_count = e->attribute_bytes = 0;
+    if (size > sizeof(uint64_t))
+        return mempcpy(at, e->attributes, size);
+    memcpy(at, e->attributes, sizeof(uint64_t)); /* most calls have only their site */
+    return at + size;
+}
+
+void gw_encode_Metric(struct gw_encoder *e, uint64_t time, OTF2_MetricRef metric, double value)
+{
+    /* The letters stand only for their encodings: 32 bits, two bytes, and 64 bits. */
+    gw_encode(e, time, GW_OTF2_Metric, true, "fooi",
+              (uint64_t[]){metric, 1, OTF2_TYPE_DOUBLE, gw_bits_of(value)});
+}
+
+void gw_encode_ProgramBegin(struct gw_encoder *e, uint64_t time, const OTF2_StringRef *words,
+                            uint32_t count)
+{
+    size_t longest = (count + 1) * gw_pack_longest(GW_AS_UINT32);
+    size_t head = gw_pack_record_head_size(longest);
+    uint8_t *start = gw_encode_prefix(e, time, head + longest);
+    e->at = gw_pack(gw_pack(start + head, GW_AS_UINT32, *words), GW_AS_UINT32, count - 1);
+    for (uint32_t i = 1; i < count; i++)
+        e->at = gw_pack(e->at, GW_AS_UINT32, words[i]);
+    gw_pack_record_head(start, GW_OTF2_ProgramBegin, e->at - start - head, longest);
+}

@@ -1,0 +1,23 @@
+/* transfers.h - communication and I/O that takes more than writing its event
+ *
+ * It also counts the traffic, and lists the ends of messages for the merge to check clocks by. */
+#ifndef GW_TRANSFERS_H
+#define GW_TRANSFERS_H
+
+#include "archive/convert/stage.h"
+
+struct gw_transfers *gw_transfers_create(const struct gw_stage_setup *setup);
+void gw_transfers_finish(struct gw_transfers *t);
+
+void gw_transfers_write(struct gw_transfers *t, struct gw_taken *taken);
+void gw_transfers_give(struct gw_transfers *t, struct gw_taken *taken); /* its bytes are sent */
+void gw_transfers_send(struct gw_transfers *t, struct gw_taken *taken); /* and to one peer */
+
+/* Of a collective, on a communicator or a window. */
+void gw_transfers_begin(struct gw_transfers *t, struct gw_taken *taken);
+void gw_transfers_end(struct gw_transfers *t, struct gw_taken *taken);
+
+void gw_transfers_sync_group(struct gw_transfers *t, struct gw_taken *taken);
+void gw_transfers_begin_io(struct gw_transfers *t, struct gw_taken *taken);
+
+#endif

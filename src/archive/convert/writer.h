@@ -1,0 +1,52 @@
+/* writer.h - one location of a part: its events, the ids that they use, and its profile
+ *
+ * Callers name definitions by the part's indices. A time before the location's latest becomes that.
+ */
+#ifndef GW_WRITER_H
+#define GW_WRITER_H
+
+#include "archive/convert/builder.h"
+#include "trace/events.h"
+#include "trace/profile.h"
+
+struct gw_writer;
+
+/* Adds a location to the part. `device` is GW_NONE but for a stream or a device's metric. */
+struct gw_writer *gw_writer_open(struct gw_builder *builder, uint32_t process,
+                                 enum gw_location_kind kind, const char *name, uint32_t device);
+
+/* All regions must have been left. */
+void gw_writer_close(struct gw_writer *w);
+
+/* Where a location stands. */
+struct gw_position {
+    uint32_t location;
+    int64_t now;    /* the time of its latest event */
+    gw_visits open; /* its regions */
+};
+
+/* The result stays up to date until the writer is closed. */
+const struct gw_position *gw_writer_position(const struct gw_writer *w);
+
+/* These give the next event an attribute. The last gives the index by which the process knows a
+ * device, and nothing for GW_NONE. */
+void gw_writer_attribute(struct gw_writer *w, enum gw_attribute attribute, uint64_t value);
+void gw_writer_text(struct gw_writer *w, enum gw_attribute attribute, const char *text);
+void gw_writer_device(struct gw_writer *w, enum gw_attribute attribute, uint32_t device);
+
+/* For the rows of GW_EVENTS, other than ENTER and LEAVE. Corrects the event's time. */
+void gw_writer_event(struct gw_writer *w, struct gw_event *event);
+#define GW_WRITE(writer, name, when, ...)                                                          \
+    gw_writer_event(writer, &(struct gw_event){.time = when, .kind = GW_EVENT_##name, __VA_ARGS__})
+
+/* `continues` and `folded` are as in trace/profile.h, and become attributes too. */
+void gw_writer_enter(struct gw_writer *w, int64_t time, uint32_t region, bool continues);
+void gw_writer_leave(struct gw_writer *w, int64_t time, struct gw_folded folded);
+
+/* Writes nothing for NaN. */
+void gw_writer_metric(struct gw_writer *w, int64_t time, uint32_t counter, double value);
+
+/* `command` has arguments that each end in a NUL. */
+void gw_writer_program_begin(struct gw_writer *w, int64_t time, struct gw_bytes command);
+
+#endif
