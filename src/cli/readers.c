@@ -1,5 +1,4 @@
 /* readers.c - the commands that read a trace: report, diff, export and view */
-#include <malloc.h>
 #include <unistd.h>
 
 #include "analysis/report.h"
@@ -27,8 +26,6 @@ static struct subject open_subject(const char *operand, const struct gw_options 
     struct gw_error error = {0};
     struct subject s = {0};
     gw_results_merge_if_due(operand);
-    /* Large tables come and go. Left to itself, glibc would soon keep their memory. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     if (!(s.trace = gw_trace_open(operand, &error)))
         gw_die("%s", error.text);
     if (!gw_window_choose(&s.window, s.trace, options->from, options->to, options->ranks, &error))

@@ -28,6 +28,9 @@ static __attribute__((noinline)) int run(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     /* An arena for each thread would take 64 MiB of `ulimit -v`. */
     mallopt(M_ARENA_MAX, 1);
+    /* Each stage frees large tables. Left to adapt these limits, glibc would keep their memory. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;

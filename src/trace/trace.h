@@ -105,7 +105,6 @@ struct gw_trace {
     bool all_messages; /* none is missing, even where recording was paused */
     bool raw_commands; /* nothing was hidden of them, though nobody asked to keep them */
     int64_t length;
-    int64_t realtime;    /* of the start, in ns since 1970; -1 if unknown */
     int64_t clock_error; /* of each node; -1 if unknown */
     uint64_t events;     /* as the definitions count them */
 

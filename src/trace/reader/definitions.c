@@ -66,7 +66,6 @@ ON(ClockProperties, uint64_t resolution, uint64_t offset, uint64_t length, uint6
     TRACE->internals->ticks_per_second = resolution;
     TRACE->internals->first_tick = offset;
     TRACE->length = llround(fmin(ns, 0x1p60));
-    TRACE->realtime = realtime;
     return OTF2_CALLBACK_SUCCESS;
 }
 
