@@ -88,8 +88,7 @@ void gw_document_print(FILE *out, const struct gw_document *document)
 {
     const char *key, *before = "{\n ";
     json_t *value;
-    json_object_foreach(document->json, key, value)
-    {
+    json_object_foreach (document->json, key, value) {
         size_t count = gw_document_count(document, key);
         print_value(out, before, json_string(key), 1);
         for (size_t i = 0; i < count; i++)

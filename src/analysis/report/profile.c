@@ -91,15 +91,15 @@ static void write_table(struct gw_draft *d, const char *key, enum table table)
     GW_EACH (entry, d->study->tallies[rank].entries) {
         if (!is_in(table, entry))
             continue;
-        uint32_t row;
-        struct sum fresh = {entry, .most_rank = rank, rank, table == SITES};
-        if (table == COPIES || table == SITES) {
-            row = GW_FIND_OR_PUSH(&index, gw_entry_key(entry), sums, fresh);
-        } else {
-            uint32_t *known = &row_of[entry->region][entry->kind == GW_ENTRY_KERNEL];
-            *known = *known ? *known : GW_PUSH(sums, fresh) + 1;
-            row = *known - 1;
-        }
+        bool by_key = table == COPIES || table == SITES;
+        uint32_t *known = by_key ? NULL : &row_of[entry->region][entry->kind == GW_ENTRY_KERNEL];
+        uint32_t row = known ? *known - 1 : gw_map_get(&index, gw_entry_key(entry));
+        if (row >= sums.count)
+            row = GW_PUSH(sums, {entry, .most_rank = rank, rank, table == SITES});
+        if (known)
+            *known = row + 1;
+        else
+            gw_map_set(&index, gw_entry_key(entry), row);
         add(&sums.at[row], rank, entry);
     }
     gw_map_free(&index);

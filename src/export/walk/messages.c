@@ -79,6 +79,8 @@ void gw_walk_message(struct gw_walker *w, uint32_t location, const struct gw_eve
             posting->outcome =
                 (struct gw_outcome){news.request->end, location, event->bytes, false};
     }
+    if (!w->postings.at)
+        return;
     while (w->oldest < w->postings.count && settle_oldest(w))
         hand_on(w, &w->postings.at[w->oldest++].outcome);
     if (!w->oldest || w->oldest < w->postings.count / 2)

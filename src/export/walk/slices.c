@@ -241,7 +241,7 @@ static void close_lane(struct gw_walker *w, struct gw_walk_lane *lane)
 void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
              const struct gw_sink *sink)
 {
-    if (gw_failed(source->error))
+    if (!count || gw_failed(source->error))
         return;
     struct gw_walker w = {source, sink, .requests.pauses_keep_ends = source->trace->all_messages};
     struct gw_walk_lane *lanes = gw_zalloc(count, sizeof *lanes);

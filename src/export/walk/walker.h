@@ -21,9 +21,8 @@ struct gw_walk_sample {
 struct gw_walk_lane {
     uint32_t location;
     int64_t now, thread;
-    gw_visits visits; /* their regions are the source's names */
-    GW_VEC(struct gw_walk_frame)
-        frames; /* by depth; those past the visits only keep their memory */
+    gw_visits visits;                    /* their regions are the source's names */
+    GW_VEC(struct gw_walk_frame) frames; /* by depth; deeper ones only keep their memory */
     uint32_t announced;
     GW_VEC(struct gw_walk_sample) samples;
     struct gw_map sample_of;

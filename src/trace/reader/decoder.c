@@ -249,7 +249,7 @@ GW_INLINE bool read_record(struct gw_events *e, uint8_t type)
         end = (has_length) ? gw_chunks_body(r) : NULL;                                             \
         read_fields(e, fields);                                                                    \
         break;
-        GW_EVENTS(X)
+        GW_EVENTS(X) /* NOLINT(bugprone-branch-clone) */
 #undef X
     default:
         end = read_irregular(e, type);
