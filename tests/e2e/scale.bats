@@ -3,7 +3,7 @@
 load subjects
 export PYTHONPATH=$PYTHONPATH:$TESTS/analysis
 
-# generate DIR RANKS ROUNDS [RANKS_PER_NODE]
+# generate [--gpu] DIR RANKS ROUNDS [RANKS_PER_NODE]
 generate() {
     "$BUILD/tests/analysis/make-journals" "$@"
 }
@@ -72,6 +72,15 @@ assert found["ranks"] == 300 and not found["notes"] and len(found["pairs"]) == 1
 assert h5py.File("out/trace.h5").attrs["clock_method"] == "UDP exchange and messages"
 EOF
     check-archive out/trace.otf2
+}
+
+@test "with a real program's names, a rank adds under 50 KiB to the merge, before its findings" {
+    for ranks in 64 192; do
+        generate --gpu "$ranks" "$ranks" 2
+        gpuwrap merge --log-level info "$ranks" 2>&1 | grep -oP 'merge: done, with at most \K\d+' >"$ranks.kib"
+    done
+    has "$(<192/summary.txt)" "57,792 kernels"
+    (($(<192.kib) - $(<64.kib) < 50 * (192 - 64)))
 }
 
 @test "past the limit, a sample of the messages mends the clocks, and the summary says so" {

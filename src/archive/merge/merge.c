@@ -1,8 +1,8 @@
 /* merge.c - the course of a merge */
 #include "archive/merge.h"
 
-#include <errno.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "archive/merge/publish.h"
@@ -99,6 +99,10 @@ static char *make_results(const struct gw_merge *request, gw_sources *sources, b
         else if (!job->clocks.postponed)
             gw_folder_note_merged(place->directory, journal_bytes);
     }
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    gw_info("merge: %s, with at most %ld KiB of memory so far", gw_failed(error) ? "failed" : "done",
+            usage.ru_maxrss);
     gw_job_destroy(job);
     return facts;
 }
