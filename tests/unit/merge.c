@@ -216,7 +216,7 @@ TEST(markers_beyond_the_limit_share_a_name_and_calls_keep_theirs)
 TEST(a_site_gets_its_function_only_from_the_file_that_ran)
 {
     char path[PATH_MAX];
-    struct stat file;
+    struct stat file = {0};
     assert_true(realpath("/proc/self/exe", path) && !stat(path, &file));
     struct gw_part_context site = {0, GW_CALL_SITE, file.st_size, file.st_mtime,
                                    (uintptr_t)set_up - _r_debug.r_map->l_addr + 1};

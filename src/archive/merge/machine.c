@@ -49,6 +49,7 @@ struct gw_machine gw_machine_describe(const struct gw_inputs *inputs, const stru
                                       struct gw_intern *names)
 {
     struct gw_machine m = {0};
+    GW_RESERVE(m.device_of, inputs->total.devices);
     struct gw_map nodes = {0};
     struct gw_intern devices = {0}, contexts = {0};
     GW_EACH (input, inputs->all) {

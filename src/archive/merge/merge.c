@@ -101,8 +101,8 @@ static char *make_results(const struct gw_merge *request, gw_sources *sources, b
     }
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    gw_info("merge: %s, with at most %ld KiB of memory so far", gw_failed(error) ? "failed" : "done",
-            usage.ru_maxrss);
+    gw_info("merge: %s, with at most %ld KiB of memory so far",
+            gw_failed(error) ? "failed" : "done", usage.ru_maxrss);
     gw_job_destroy(job);
     return facts;
 }

@@ -137,9 +137,10 @@ bool gw_write_otf2(const struct gw_job *job, const char *folder, const char *nam
         set_properties(job, archive);
         OTF2_Archive_SetDescription(archive, description);
         OTF2_Archive_CloseEvtFiles(archive);
-        gw_in_parallel(job->ranks.locations.count, LOCATIONS_PER_RUN, write_locations,
-                       &(struct output){job, GW_PATH("%s/%s", folder, name), chunk,
-                                        &(atomic_bool){gw_failed(error)}, error});
+        atomic_bool failed = gw_failed(error);
+        gw_in_parallel(
+            job->ranks.locations.count, LOCATIONS_PER_RUN, write_locations,
+            &(struct output){job, GW_PATH("%s/%s", folder, name), chunk, &failed, error});
     }
     OTF2_GlobalDefWriter *writer =
         gw_failed(error) ? NULL : OTF2_Archive_GetGlobalDefWriter(archive);

@@ -204,6 +204,9 @@ struct gw_ranks gw_ranks_place(const struct gw_inputs *inputs, struct gw_intern 
                                struct gw_notes *notes)
 {
     struct gw_ranks r = {.location_ids = gw_zalloc(inputs->total.locations, sizeof(uint64_t))};
+    GW_RESERVE(r.processes, inputs->total.processes);
+    GW_RESERVE(r.members, inputs->all.count);
+    GW_RESERVE(r.recorded, inputs->all.count);
     list_processes(&r, inputs, names);
     form_worlds(&r, false);
     form_worlds(&r, true);
