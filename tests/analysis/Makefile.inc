@@ -36,8 +36,8 @@ bench-report: all
 	$(MAKE) $(analysis_subjects)
 	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/report-speed
 
-# With 40, the larger job has a billion events.
-SCALE_GB = 2
+# With 56, the larger job has about a billion events.
+SCALE_GB = 7
 bench-scale: all
 	$(MAKE) $(analysis_subjects)
 	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/scale $(SCALE_GB)
