@@ -128,7 +128,8 @@ GW_INLINE uint64_t gw_bytes_of(const struct gw_mpi_call *call, enum gw_mpi_argum
 
 /* ---- Passing the call on ---- */
 
-/* Makes the call and takes its end time. `receives` says that it may get data from another
+/* Makes the call and takes its end time. This may change the call's writer, but not to NULL.
+ * `receives` says that it may get data from another
  * process. Returns whether it succeeded. */
 GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
 {
@@ -138,6 +139,10 @@ GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
     call->result = call->fortran ? *(const int *)gw_pointer(call, GW_ARG_ierror) : result;
     /* An ordered reading waits for the program's cache misses, which a failed poll need not. */
     call->end = receives && !gw_missed(call) ? gw_now_ordered() : gw_now();
+    if (GW_LIKELY(!call->bare))
+        gw_resume(&call->probe);
+    else if (gw_self_afresh())
+        call->probe.thread = gw_self_afresh();
     if (GW_LIKELY(call->result == MPI_SUCCESS && !(GW_HIDES_ERRORS && gw_mpi_thread.raised)))
         return true;
     gw_mpi_thread.raised = false; /* a call that this one is nested in has not failed */

@@ -124,13 +124,14 @@ static void count_bytes(const struct gw_mpi_call *call, const struct gw_comm *co
 
 void gw_mpi_on_collective(struct gw_mpi_call *call)
 {
-    struct gw_thread *thread = call->probe.thread;
     struct gw_comm comm = gw_comm_of(call);
     bool blocking = !gw_has(call, GW_ARG_request);
-    if (blocking && thread && comm.id)
+    bool recorded = call->probe.thread && comm.id;
+    if (blocking && recorded)
         gw_await(&call->probe, comm.id, GW_ANY, 0);
-    if (!gw_forward(call, blocking) || (blocking && !(thread && comm.id)))
+    if (!gw_forward(call, blocking) || (blocking && !recorded))
         return;
+    struct gw_thread *thread = call->probe.thread;
     struct gw_mpi_operation operation = {.kind = GW_OP_COLLECTIVE,
                                          .object = comm.id,
                                          .code = call->function->code,

@@ -61,7 +61,7 @@ GW_INLINE bool finish(const struct gw_mpi_call *call, struct gw_request *request
     const MPI_Status *status = gw_status_at(call, place, &copy);
     if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status->MPI_ERROR != MPI_SUCCESS)
         return false;
-    gw_mpi_operation_complete(call->end, &request->operation, status);
+    gw_mpi_operation_complete(call->probe.thread, call->end, &request->operation, status);
     return !request->persistent;
 }
 
@@ -180,6 +180,7 @@ GW_FOR_MANY wait_for_many(struct gw_mpi_call call, bool all)
 
 GW_INLINE void take_outcome(struct gw_mpi_call *call, struct gw_mpi_call ended)
 {
+    call->probe = ended.probe;
     call->end = ended.end;
     call->result = ended.result;
 }
@@ -288,7 +289,8 @@ void gw_mpi_on_request_free(struct gw_mpi_call *call)
         gw_mpi.Request_get_status((MPI_Request)claimed->handle, &ended, &status);
     if (gw_forward(call, true) && claimed) {
         if (claimed->operation.kind == GW_OP_MESSAGE)
-            gw_mpi_operation_complete(call->end, &claimed->operation, ended ? &status : NULL);
+            gw_mpi_operation_complete(call->probe.thread, call->end, &claimed->operation,
+                                      ended ? &status : NULL);
         else
             gw_mpi_operation_lose(&claimed->operation);
         claimed->handle = 0;

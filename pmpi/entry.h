@@ -103,6 +103,13 @@ struct gw_mpi_thread {
 };
 extern GW_TLS struct gw_mpi_thread gw_mpi_thread GW_PLUGIN_API(mpi_thread);
 
+/* A jump has reset the count, since most calls that it passes never return. */
+GW_INLINE void gw_mpi_leave_layer(bool layered)
+{
+    if (layered && gw_mpi_thread.layered_calls)
+        gw_mpi_thread.layered_calls--;
+}
+
 /* Whether the code at `caller`, which this thread is now running, is working for a layer. */
 bool gw_mpi_is_layer(const void *caller) GW_PLUGIN_API(mpi_is_layer);
 

@@ -185,7 +185,8 @@ void gw_mpi_on_io(struct gw_mpi_call *call)
     };
     struct gw_mpi_operation operation = begin(call, file, &record);
     if (blocking) {
-        gw_mpi_operation_complete(call->end, &operation, gw_status_at(call, 0, &status));
+        gw_mpi_operation_complete(call->probe.thread, call->end, &operation,
+                                  gw_status_at(call, 0, &status));
     } else if (gw_has(call, GW_ARG_request)) {
         gw_request_add(call, &operation);
     } else {
@@ -200,7 +201,8 @@ void gw_mpi_on_io_end(struct gw_mpi_call *call)
     if (file)
         gw_keep_status(call, &status);
     if (gw_forward(call, true) && file) {
-        gw_mpi_operation_complete(call->end, &file->split, gw_status_at(call, 0, &status));
+        gw_mpi_operation_complete(call->probe.thread, call->end, &file->split,
+                                  gw_status_at(call, 0, &status));
     }
 }
 
@@ -211,5 +213,5 @@ void gw_mpi_on_file_sync(struct gw_mpi_call *call)
         return;
     struct gw_rec_io_begin record = {GW_IO_FLUSH, GW_IO_COLLECTIVE, .offset = GW_NO_OFFSET};
     struct gw_mpi_operation operation = begin(call, file, &record);
-    gw_mpi_operation_complete(call->end, &operation, NULL);
+    gw_mpi_operation_complete(call->probe.thread, call->end, &operation, NULL);
 }

@@ -30,8 +30,7 @@ GW_INLINE void await(const struct gw_mpi_call *call, uint32_t comm, enum gw_mpi_
 
 void gw_mpi_on_message(struct gw_mpi_call *call)
 {
-    struct gw_thread *thread = call->probe.thread;
-    uint32_t comm = thread ? gw_comm_of(call).id : 0;
+    uint32_t comm = call->probe.thread ? gw_comm_of(call).id : 0;
     bool sends = comm && has_peer(call, GW_ARG_dest);
     bool receives = comm && has_peer(call, GW_ARG_source);
     MPI_Status status = {0};
@@ -43,6 +42,7 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
     }
     if (!gw_forward(call, receives))
         return;
+    struct gw_thread *thread = call->probe.thread;
     if (sends)
         GW_EMIT(thread, SEND, comm, call->probe.start, .peer = gw_int(call, GW_ARG_dest),
                 .tag = gw_int(call, GW_ARG_tag),
@@ -139,7 +139,8 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
     } else if (!blocking) {
         gw_request_add(call, operation ? operation : &(struct gw_mpi_operation){0});
     } else if (operation) {
-        gw_mpi_operation_complete(call->end, operation, gw_status_at(call, 0, &status));
+        gw_mpi_operation_complete(call->probe.thread, call->end, operation,
+                                  gw_status_at(call, 0, &status));
     }
     free(operation);
 }

@@ -104,11 +104,10 @@ static void complete_io(struct gw_thread *thread, uint64_t end,
             .bytes = bytes < operation->sent ? bytes : operation->sent);
 }
 
-void gw_mpi_operation_complete(uint64_t end, struct gw_mpi_operation *operation,
-                               const MPI_Status *status)
+void gw_mpi_operation_complete(struct gw_thread *thread, uint64_t end,
+                               struct gw_mpi_operation *operation, const MPI_Status *status)
 {
-    struct gw_thread *thread = operation->id | operation->receive_id ? gw_thread_always() : NULL;
-    if (!thread)
+    if (!(operation->id | operation->receive_id) || (!thread && !(thread = gw_thread_always())))
         return;
     if (GW_LIKELY(operation->kind == GW_OP_MESSAGE)) {
         complete_message(thread, end, operation, status);

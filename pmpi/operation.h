@@ -35,8 +35,9 @@ uint64_t gw_request_id(void);
 void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operation *operation);
 
 /* Records the end of what has been started, even during a pause, and clears its ids. */
-void gw_mpi_operation_complete(uint64_t end, struct gw_mpi_operation *operation,
-                               const MPI_Status *status);
+/* `thread` is the writer of the call that completes it, or NULL if that is not recorded. */
+void gw_mpi_operation_complete(struct gw_thread *thread, uint64_t end,
+                               struct gw_mpi_operation *operation, const MPI_Status *status);
 
 /* Says in the summary that its completion is missing, if it was started. */
 void gw_mpi_operation_lose(const struct gw_mpi_operation *operation);

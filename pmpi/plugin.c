@@ -22,11 +22,14 @@ static GW_SLOW void note_unknown_comm(const void *caller)
         GW_NOTE(COMM_UNKNOWN);
 }
 
+GW_PERSONALITY(gw_mpi_personality, gw_jump())
+
 /* Where the arguments from `function` on are constants, all that depends on them folds away. */
 GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void *caller,
                   const struct gw_mpi_function *function, handler *handle, unsigned words,
                   bool fortran, bool layered)
 {
+    GW_UNWINDS_WITH(gw_mpi_personality);
     if (gw_mpi_is_reentry(caller))
         return gw_pass_on(entry, words, args);
     const struct gw_region *region = &entry->function->region;
@@ -39,7 +42,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
                                .words = words,
                                .fortran = fortran};
     if (GW_UNLIKELY(!call.probe.thread) && gw_thread_between_periods()) {
-        call.probe = (struct gw_call){gw_self, gw_now(), 0};
+        call.probe = (struct gw_call){gw_self, .start = gw_now()};
         call.bare = true;
     }
     int ierror = MPI_SUCCESS;
@@ -53,7 +56,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
         gw_poll_leave(&call.probe, call.end, gw_missed(&call));
     else
         gw_leave(&call.probe, call.end);
-    gw_mpi_thread.layered_calls -= layered;
+    gw_mpi_leave_layer(layered);
     if (fortran)
         *gw_argument(&call, GW_ARG_ierror) = 0;
     if (GW_UNLIKELY(call.unknown_comm))

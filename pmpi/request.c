@@ -134,7 +134,7 @@ static GW_SLOW void share(uint64_t now, struct gw_request **bucket, struct gw_re
         if (stale)
             gw_mpi_operation_lose(&old->operation);
         else
-            gw_mpi_operation_complete(now, &old->operation, NULL);
+            gw_mpi_operation_complete(NULL, now, &old->operation, NULL);
         unlink_from(bucket, old);
         recycle(old);
     }
@@ -174,7 +174,7 @@ void gw_request_add(const struct gw_mpi_call *call, struct gw_mpi_operation *ope
         gw_mpi_operation_start(call, operation);
     gw_handle handle = gw_handle_at(call, GW_ARG_request, GW_Request, 0);
     if (GW_UNLIKELY(handle == GW_HANDLE(MPI_REQUEST_NULL) || !handle)) {
-        gw_mpi_operation_complete(call->end, operation, NULL);
+        gw_mpi_operation_complete(call->probe.thread, call->end, operation, NULL);
         return;
     }
 

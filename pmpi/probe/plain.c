@@ -1,17 +1,21 @@
 /* plain.c - recording MPI calls whose arguments are not read, which needs no plugin */
 #include "pmpi/probe/internal.h"
 
+GW_PERSONALITY(gw_mpi_personality, gw_jump())
+
 GW_INLINE int run(const struct gw_mpi_entry *entry, const uintptr_t *args, const void *caller,
                   bool layered)
 {
+    GW_UNWINDS_WITH(gw_mpi_personality);
     if (gw_mpi_is_reentry(caller))
         return gw_pass_on(entry, entry->words, args);
     struct gw_call call = gw_enter(&entry->function->region, caller);
     gw_mpi_thread.layered_calls += layered;
     int result = gw_pass_on(entry, entry->words, args);
-    gw_mpi_thread.layered_calls -= layered;
-    if (GW_LIKELY(call.thread))
-        gw_leave(&call, gw_now());
+    gw_mpi_leave_layer(layered);
+    uint64_t end = call.thread ? gw_now() : 0;
+    gw_resume(&call);
+    gw_leave(&call, end);
     return result;
 }
 

@@ -285,6 +285,11 @@ int gw_folder_lock(const char *directory)
     return fd;
 }
 
+static bool is_link(const char *path)
+{
+    return readlink(path, &(char){0}, 1) > 0;
+}
+
 static bool is_link_to_rank(const char *path)
 {
     char rank[16] = "";
@@ -304,6 +309,7 @@ void gw_folder_remove_journals(const char *directory, const struct gw_layout *pa
     const struct gw_layout journals_layout[] = {
         {GW_NUMBER_PATTERN GW_JOURNAL_SUFFIX, .proof = is_journal},
         *part,
+        {GW_NUMBER_PATTERN GW_UNREACHED_SUFFIX, .proof = is_link},
         {"active", .inside = gw_roll_layout},
         {"lots", .inside = lots},
         {"clock", .inside = gw_tree_layout},

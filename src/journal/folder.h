@@ -4,6 +4,7 @@
  *     .gpuwrap-results         see ledger.h
  *     journals/RANK.journal
  *     journals/RANK.part/      that journal, converted
+ *     journals/RANK.unreached  a link that names a process which could not reach the recorder
  *     journals/active/RANK     a recorder that has not finished
  *     journals/closed, closing the launch is over, or nearly: see admission.h
  *     journals/left            when the first rank left, if the launcher minds

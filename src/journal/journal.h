@@ -18,6 +18,7 @@
 /* In the output directory. */
 #define GW_JOURNAL_FOLDER "journals"
 #define GW_JOURNAL_SUFFIX ".journal"
+#define GW_UNREACHED_SUFFIX ".unreached"
 #define GW_SUMMARY_FILE "summary.txt"
 
 enum gw_kernel_names { GW_NAMES_WHOLE, GW_NAMES_MANGLED, GW_NAMES_TRUNCATED };
@@ -49,6 +50,11 @@ struct gw_process_end {
 enum gw_ring_use { GW_RING_DEFINITIONS, GW_RING_MAIN_THREAD, GW_RING_THREAD };
 struct gw_ring_start {
     uint32_t process, use;
+};
+
+/* A ring's count: the bytes that the probe put in it, and those that the recorder added. */
+struct gw_ring_count {
+    uint64_t written, added;
 };
 
 /* A ring that was still dropping records when it closed. */
@@ -128,6 +134,7 @@ enum gw_block_kind {
     GW_BLOCK_ARGUMENTS,
     GW_BLOCK_SPENT, /* uint64_t: the ticks that calls have cost beyond their records */
     GW_BLOCK_NOTE,  /* struct gw_note_figures; then code, subject and cause, each ending in a NUL */
+    GW_BLOCK_RING_COUNT, /* id: ring; struct gw_ring_count, once its process has ended */
 };
 
 #endif

@@ -35,7 +35,7 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_STACK_THREAD] = sizeof(struct gw_stack_thread),
     [GW_BLOCK_SPENT] = sizeof(uint64_t),
     [GW_BLOCK_ATTEMPT] = sizeof(uint32_t),
-    [GW_BLOCK_NOTE] = 0,
+    [GW_BLOCK_RING_COUNT] = sizeof(struct gw_ring_count),
 };
 
 size_t gw_record_size(enum gw_record_type type)
@@ -204,6 +204,10 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
         if (ring)
             ring->loss = *(const struct gw_ring_loss *)data;
         return ring;
+    case GW_BLOCK_RING_COUNT:
+        if (ring)
+            ring->count = *(const struct gw_ring_count *)data;
+        return ring;
     case GW_BLOCK_EXCHANGE: {
         const struct gw_exchange *exchange = data;
         if (!plausible(exchange->ticks) || !plausible(exchange->parent_ticks) ||
@@ -365,6 +369,7 @@ bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record)
         }
         const uint64_t *payload = cursor->at;
         cursor->at += words;
+        cursor->bytes += 8 * (1 + words);
         if (type == GW_REC_EPOCH)
             cursor->epoch = *payload << 32;
         if (type == GW_REC_EPOCH || type == GW_REC_PAD)
@@ -372,8 +377,10 @@ bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record)
         *record =
             (struct gw_record){type, head >> 8 & GW_ID_MAX, cursor->epoch | head >> 32, payload};
         /* Rings are drained one after another. Cutting all at one moment keeps them consistent. */
-        return types[type].class == DEFINE ||
-               record->ticks <= GW_LAST(cursor->journal->moments).ticks;
+        if (types[type].class == DEFINE || record->ticks <= GW_LAST(cursor->journal->moments).ticks)
+            return true;
+        cursor->bytes -= 8 * (1 + words);
+        break;
     }
     return false;
 }

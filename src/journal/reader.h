@@ -20,7 +20,8 @@ struct gw_journal_process {
 struct gw_journal_ring {
     enum gw_ring_use use;
     struct gw_ring_loss loss;
-    GW_VEC(uint64_t) blocks; /* offsets */
+    struct gw_ring_count count; /* zero if the ring did not close, or is from release 0.1.0 */
+    GW_VEC(uint64_t) blocks;    /* offsets */
 };
 
 struct gw_journal_module {
@@ -83,7 +84,8 @@ struct gw_cursor {
     size_t next_block;
     const uint64_t *at, *end;
     uint64_t epoch;
-    bool garbled; /* stopped at something that is no record: the program overwrote its ring */
+    uint64_t bytes; /* of the records so far */
+    bool garbled;   /* stopped at something that is no record: the program overwrote its ring */
 };
 
 /* Returns false after the last record up to the journal's last moment. PAD and EPOCH are not

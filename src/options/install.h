@@ -2,7 +2,6 @@
 #ifndef GW_INSTALL_H
 #define GW_INSTALL_H
 
-#define GW_PROBE_FILE "libgpuwrap.so"
 #define GW_RECORDER_FILE "gpuwrap-recorder"
 
 /* The running gpuwrap. */

@@ -38,7 +38,7 @@ static void announce_gpu(uint64_t key)
 
 void gw_define(enum gw_record_type type, uint32_t id, const void *payload, size_t size)
 {
-    struct gw_thread *writer = gw_process_lock();
+    struct gw_thread *writer = gw_process_lock_or_count();
     if (!writer)
         return;
     gw_emit(writer, type, id, gw_now(), payload, size);

@@ -50,6 +50,7 @@ static const struct {
     {GW_NEED_PATHS, SYS_readlinkat, {AT_FDCWD, AT, AT, BYTES}},
 #endif
     {GW_NEED_PATHS, SYS_newfstatat, {AT_FDCWD, AT, AT}},
+    {GW_NEED_PATHS, SYS_openat, {AT_FDCWD, AT, O_PATH | O_CLOEXEC}},
     {GW_NEED_PATHS, SYS_getcwd, {AT, BYTES}},
     {GW_NEED_READING, SYS_openat, {AT_FDCWD, AT, O_RDONLY | O_CLOEXEC}},
     {GW_NEED_READING, SYS_read, {FD, AT, BYTES}},

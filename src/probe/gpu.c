@@ -74,6 +74,9 @@ int64_t gw_gpu_issued(struct gw_gpu_call *call)
 
 void gw_gpu_end(struct gw_gpu_call *call)
 {
+    /* After a jump, or a switch of user-level threads, the calls around this one may be gone. */
+    if (GW_UNLIKELY(gw_gpu_current != call))
+        call->outer = NULL;
     struct gw_gpu_call *outer_issuer = call->outer ? call->outer->issuer : NULL;
     if (call->issuer == call && outer_issuer && outer_issuer->counting) {
         outer_issuer->unsure |= gw_gpu_issued(call) < 0;
@@ -89,6 +92,12 @@ void gw_gpu_end(struct gw_gpu_call *call)
             backend->collect();
     }
     gw_gpu_current = call->outer;
-    if (call->call.thread)
-        gw_poll_leave(&call->call, gw_now(), call->missed);
+    struct gw_thread *thread = call->call.thread;
+    if (!thread)
+        return;
+    uint64_t end = gw_now();
+    gw_resume(&call->call);
+    if (GW_UNLIKELY(call->call.thread != thread) && call->issuer == call)
+        GW_EMIT(call->call.thread, CORRELATION, 0, call->call.start, call->origin.correlation);
+    gw_poll_leave(&call->call, end, call->missed);
 }

@@ -96,7 +96,7 @@ GW_INLINE struct gw_gpu_call *gw_gpu_issuer(void)
 /* Another function of the library that this thread's innermost call went to, or NULL. */
 GW_INLINE void *gw_gpu_sibling(const char *name)
 {
-    return gw_symbol_in(&gw_gpu_current->library->module, name);
+    return gw_gpu_current ? gw_symbol_in(&gw_gpu_current->library->module, name) : NULL;
 }
 
 /* `call` lives on the wrapper's stack. */
@@ -107,21 +107,10 @@ void gw_gpu_end(struct gw_gpu_call *call) GW_PLUGIN_API(gpu_end);
 /* How many operations a counting issuer has issued so far; -1 if that can't be known. */
 int64_t gw_gpu_issued(struct gw_gpu_call *call);
 
-/* In a wrapper, ends its call if an exception or a cancellation passes through. The unwinder calls
- * a frame's personality routine as it goes by, so this needs no landing pad and no libgcc. */
-#ifdef __GCC_HAVE_DWARF2_CFI_ASM
-#define GW_GPU_UNWINDABLE() __asm__ volatile(".cfi_personality 0x1b, gw_gpu_personality")
-#else
-#define GW_GPU_UNWINDABLE() /* without unwind tables, nothing can pass through */
-#endif
+/* In a wrapper, ends its call if an exception or a cancellation passes through. */
+#define GW_GPU_UNWINDABLE() GW_UNWINDS_WITH(gw_gpu_personality)
 #define GW_GPU_PERSONALITY()                                                                       \
-    __attribute__((used)) static int gw_gpu_personality(int version, int actions)                  \
-    {                                                                                              \
-        enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };                                           \
-        if (version == 1 && actions & CLEANUP_PHASE && gw_gpu_current)                             \
-            gw_gpu_end(gw_gpu_current);                                                            \
-        return CONTINUE_UNWIND;                                                                    \
-    }
+    static GW_PERSONALITY(gw_gpu_personality, if (gw_gpu_current) gw_gpu_end(gw_gpu_current))
 
 static inline void gw_waiter_hold(struct gw_waiter *waiter)
 {

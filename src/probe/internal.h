@@ -13,6 +13,17 @@ extern struct gw_hub *gw_hub;
 struct gw_thread *gw_process_lock(void);
 void gw_process_unlock(void);
 
+/* The same for the sake of one record, which counts as refused if this thread holds the lock. */
+struct gw_thread *gw_process_lock_or_count(void);
+void gw_count_refused(void);
+
+/* For a thread that is jumping out of whatever it was doing: gives up the lock if it holds it. */
+void gw_process_abandon_lock(void);
+
+/* Tells the recorder of a program that will run without the probe. This takes no lock and changes
+ * no memory, so a child of vfork may call it. */
+void gw_process_report_untraced(int program);
+
 /* While this is set, a failure to join is not reported: the process may have nothing to record. */
 extern GW_TLS bool gw_taking_precautions;
 
@@ -25,6 +36,15 @@ void gw_process_have_held(int fd);
 /* launcher.c, with the lock held, once MPI has started. A launcher kills the job as soon as a
  * rank's connection closes, so that must last until the wrapper has given the rank's status. */
 void gw_launcher_keep_connection(void);
+
+/* ring.c: lets a writer go on, though a jump has left a record of its half done. */
+void gw_thread_abandon_record(struct gw_thread *thread);
+
+/* thread.c, with the lock held: the writers of all threads. */
+struct gw_thread *const *gw_writers(size_t *count);
+
+/* site.c: forgets the places in a range of addresses, which a new module has taken over. */
+void gw_sites_forget(uintptr_t start, uintptr_t size);
 
 /* Ahead of a sandbox: each takes now what later threads and call sites will need. */
 void gw_threads_reserve(void);
@@ -40,6 +60,7 @@ void gw_periods_read(void);
 void gw_threads_reset(void);
 void gw_definitions_reset(void);
 void gw_sites_reset(void);
+void gw_lanes_reset(void);
 
 /* cpu_counters.c: the last reading of a thread that ends. */
 void gw_cpu_counters_end(struct gw_thread *thread);

@@ -5,6 +5,8 @@
 
 #include <errno.h>
 
+#include "probe/internal.h"
+
 enum { MOST_LIBRARIES = 64 };
 
 struct gw_library gw_libraries[MOST_LIBRARIES];
@@ -32,6 +34,7 @@ static unsigned long long seen_loads, seen_unloads;
 /* One look at the modules. */
 struct look {
     bool at_exit;       /* it is too late to give out stubs */
+    bool after_unloads; /* so a new module may be where another was */
     size_t old_modules; /* that are still to be passed over */
     bool arrived[FAMILY_COUNT];
 };
@@ -110,6 +113,8 @@ static bool recognise(const struct gw_module *module, void *data)
         look->old_modules--;
         return false;
     }
+    if (look->after_unloads)
+        gw_sites_forget(module->start, module->size);
     for (size_t i = 0; i < FAMILY_COUNT && !gw_is_in_probe(module->segments); i++) {
         if (families[i]->watch && !look->at_exit)
             families[i]->watch(module);
@@ -224,6 +229,7 @@ static int look_while_locked(struct dl_phdr_info *first, size_t size, void *data
         size_t count = 0, loads = first->dlpi_adds - seen_loads;
         gw_modules_visit(count_module, &count);
         look->old_modules = count > loads ? count - loads : 0;
+        look->after_unloads = first->dlpi_subs;
         gw_modules_visit(recognise, look);
         wrap_pending();
     }

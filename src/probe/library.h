@@ -69,6 +69,17 @@ void *gw_symbol_in_program(const char *name) GW_PLUGIN_API(symbol_in_program);
 /* In the first library after the probe that defines it, whatever that library's scope. */
 void *gw_symbol_next(const char *name) GW_PLUGIN_API(symbol_next);
 
+/* For a function that the probe exports in the C library's stead: GW_FIND_NEXT(name) at file scope,
+ * and GW_NEXT(name) gives the library's. Looking is not safe in a signal handler or after a fork,
+ * so it is done at the start, unless an earlier constructor calls the function. */
+#define GW_FIND_NEXT(name)                                                                         \
+    static void *next_##name;                                                                      \
+    __attribute__((constructor)) static void find_##name(void)                                     \
+    {                                                                                              \
+        next_##name = gw_symbol_next(#name);                                                       \
+    }
+#define GW_NEXT(name) (next_##name ? next_##name : gw_symbol_next(#name))
+
 /* Opens a plugin that is installed beside the probe. Returns the table that it offers; on failure,
  * notes why and returns NULL. */
 const void *gw_plugin_open(const char *file) GW_PLUGIN_API(plugin_open);

@@ -2,6 +2,7 @@
 #include "probe/marker.h"
 
 #include "probe/handles.h"
+#include "probe/internal.h"
 
 enum { TRACKED_LEVELS = 512 }; /* a push beyond these is counted, not recorded */
 
@@ -60,6 +61,8 @@ static bool emit(enum gw_record_type type, enum gw_api api, enum gw_class cls, c
 {
     struct gw_thread *thread = enabled(api) ? gw_thread() : NULL;
     uint32_t site = thread ? gw_named_site(name ? name : "", api, cls) : 0;
+    if (thread && !site)
+        gw_count_refused();
     return site && gw_emit(thread, type, site, gw_now_counted(thread), &value, sizeof value);
 }
 

@@ -24,23 +24,23 @@ GW_INLINE uint32_t gw_run_index(const struct gw_run *run, uint32_t site)
 GW_INLINE struct gw_call gw_poll_enter(const struct gw_region *region, const void *caller)
 {
     struct gw_thread *thread = gw_thread();
-    if (GW_UNLIKELY(!thread || thread->busy))
+    if (GW_UNLIKELY(!thread))
         return (struct gw_call){0};
     struct gw_run *run = &thread->run;
     uint32_t site = gw_site(thread, region, caller), index = gw_run_index(run, site);
     uint64_t start = gw_now();
     bool goes_on =
         run->head == thread->head && !run->polling && start - run->end <= GW_FOLD_GAP_TICKS;
-    if (!goes_on || !site || index == run->count) {
+    if (!goes_on || !site || index == run->count || thread->busy) {
         bool written = GW_EMIT(thread, ENTER, site, start, 0);
         run->count = goes_on ? run->count : 0;
-        return (struct gw_call){written ? thread : NULL, start, site};
+        return written ? gw_open(thread, start, site) : (struct gw_call){.start = start};
     }
     run->start = start;
     run->current = index;
     run->polling = true;
     thread->limit = 0;
-    return (struct gw_call){thread, start, site};
+    return gw_open(thread, start, site);
 }
 
 /* Whether the call has left no trace so far. If it fails, what it would write is left out. */
@@ -57,7 +57,9 @@ GW_INLINE void gw_poll_leave(const struct gw_call *call, uint64_t end, bool fail
     struct gw_run *run = &thread->run;
     if (!failed || (!run->polling && gw_probe.modes & GW_MODE_NO_FOLD)) {
         gw_leave(call, end);
-    } else if (run->polling) {
+        return;
+    }
+    if (run->polling) {
         thread->busy = true;
         atomic_signal_fence(memory_order_seq_cst);
         run->polling = false;
@@ -76,6 +78,7 @@ GW_INLINE void gw_poll_leave(const struct gw_call *call, uint64_t end, bool fail
         run->head = thread->head;
         run->missed = run->end = end;
     }
+    gw_close(call);
 }
 
 #endif

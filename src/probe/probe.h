@@ -7,6 +7,7 @@
  *     struct gw_call call = gw_enter(&region, GW_CALLER);
  *     int result = real(...);
  *     uint64_t end = gw_now();
+ *     gw_resume(&call);
  *     if (call.thread && result == 0)
  *         GW_EMIT(call.thread, SEND, comm, call.start, .peer = dest, .tag = tag, .bytes = bytes);
  *     gw_leave(&call, end);
@@ -61,6 +62,7 @@ struct gw_thread {
     struct gw_ring *ring;
     uint64_t head;
     uint64_t limit; /* a record that ends beyond this takes the slow path */
+    uint64_t open;  /* the start of its innermost open call, or 0 */
     uint32_t mask, epoch;
     volatile bool busy;  /* amid a record, so a signal handler must not write another */
     _Atomic bool paused; /* this thread alone */
@@ -139,8 +141,41 @@ void gw_set_in_mpi(bool inside) GW_PLUGIN_API(set_in_mpi);
             GW_NOTE(__VA_ARGS__);                                                                  \
     } while (0)
 
+/* An open call. `thread` is NULL if the call is not being recorded. */
+struct gw_call {
+    struct gw_thread *thread;
+    uint64_t start, outer; /* its own start, and that of the call around it */
+    uint32_t site;
+};
+
+/* ---- Calls that do not return: see jump.c ---- */
+
+/* Ends all of the thread's open calls now. One that returns after all is mended by gw_resume(). */
+void gw_jump(void) GW_PLUGIN_API(jump);
+
+/* The unwinder calls a frame's personality routine as an exception or a cancellation passes it.
+ * GW_PERSONALITY(name, statement) defines one, and GW_UNWINDS_WITH(name) gives it to the function
+ * that it stands in. That needs no landing pad and no libgcc. */
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+#define GW_UNWINDS_WITH(name) __asm__ volatile(".cfi_personality 0x1b, " #name)
+#else
+#define GW_UNWINDS_WITH(name) /* without unwind tables, nothing can pass through */
+#endif
+#define GW_PERSONALITY(name, statement)                                                            \
+    __attribute__((used)) int name(int version, int actions)                                       \
+    {                                                                                              \
+        enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };                                           \
+        if (version == 1 && actions & CLEANUP_PHASE)                                               \
+            statement;                                                                             \
+        return CONTINUE_UNWIND;                                                                    \
+    }
+
 /* ---- Slow paths of the inline functions below ---- */
 
+struct gw_thread *gw_lane_take(struct gw_thread *origin, uint64_t start, uint32_t site)
+    GW_PLUGIN_API(lane_take);
+void gw_thread_refuse(struct gw_thread *thread, enum gw_record_type type, uint64_t time)
+    GW_PLUGIN_API(thread_refuse);
 bool gw_in_period(void) GW_PLUGIN_API(in_period);
 struct gw_thread *gw_thread_in_period(void) GW_PLUGIN_API(thread_in_period);
 struct gw_thread *gw_thread_start(void) GW_PLUGIN_API(thread_start);
@@ -221,8 +256,10 @@ GW_INLINE void gw_put(struct gw_thread *thread, uint64_t word, const void *paylo
 GW_INLINE void *gw_emit_begin(struct gw_thread *thread, enum gw_record_type type, uint32_t argument,
                               uint64_t time, size_t size)
 {
-    if (GW_UNLIKELY(thread->busy))
+    if (GW_UNLIKELY(thread->busy)) {
+        gw_thread_refuse(thread, type, time);
         return NULL;
+    }
     thread->busy = true;
     atomic_signal_fence(memory_order_seq_cst);
     if (GW_LIKELY(thread->head + 8 + size <= thread->limit && time >> 32 == thread->epoch) ||
@@ -279,13 +316,6 @@ GW_INLINE uint64_t gw_now_counted(struct gw_thread *thread)
     return gw_now();
 }
 
-/* An open call. `thread` is NULL if the call is not being recorded. */
-struct gw_call {
-    struct gw_thread *thread;
-    uint64_t start;
-    uint32_t site;
-};
-
 GW_INLINE uint32_t gw_site(struct gw_thread *thread, const struct gw_region *region,
                            const void *caller)
 {
@@ -296,6 +326,13 @@ GW_INLINE uint32_t gw_site(struct gw_thread *thread, const struct gw_region *reg
                : gw_site_lookup(slot, region, caller);
 }
 
+GW_INLINE struct gw_call gw_open(struct gw_thread *thread, uint64_t start, uint32_t site)
+{
+    struct gw_call call = {thread, start, thread->open, site};
+    thread->open = start;
+    return call;
+}
+
 /* `caller` is the return address into the program, or NULL. */
 GW_INLINE struct gw_call gw_enter(const struct gw_region *region, const void *caller)
 {
@@ -304,7 +341,39 @@ GW_INLINE struct gw_call gw_enter(const struct gw_region *region, const void *ca
         return (struct gw_call){0};
     uint32_t site = gw_site(thread, region, caller);
     uint64_t start = gw_now_counted(thread);
-    return (struct gw_call){GW_EMIT(thread, ENTER, site, start, 0) ? thread : NULL, start, site};
+    return GW_EMIT(thread, ENTER, site, start, 0) ? gw_open(thread, start, site)
+                                                  : (struct gw_call){.start = start};
+}
+
+/* gw_self, where the code may be on another thread than it was a moment ago. On AArch64 the
+ * compiler would reuse the thread's address from before. */
+GW_INLINE struct gw_thread *gw_self_afresh(void)
+{
+#ifdef __aarch64__
+    char *thread;
+    __asm__ volatile("mrs %0, tpidr_el0" : "=r"(thread) : : "memory");
+    return *(struct gw_thread **)(thread + ((char *)&gw_self - (char *)__builtin_thread_pointer()));
+#else
+    return gw_self;
+#endif
+}
+
+/* Follows the return of the real function, ahead of any record. With user-level threads, the call
+ * may have come back on another thread, or before a call that began after it. It can't end on its
+ * thread's timeline then, and moves to a lane: see lane.c. */
+GW_INLINE void gw_resume(struct gw_call *call)
+{
+    struct gw_thread *thread = call->thread;
+    if (GW_LIKELY(!thread || (thread == gw_self_afresh() && thread->open == call->start)))
+        return;
+    call->thread = gw_lane_take(thread, call->start, call->site);
+    call->outer = 0;
+}
+
+/* For a lane, this also frees it. */
+GW_INLINE void gw_close(const struct gw_call *call)
+{
+    __atomic_store_n(&call->thread->open, call->outer, __ATOMIC_RELEASE);
 }
 
 GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
@@ -314,6 +383,7 @@ GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
     if (GW_UNLIKELY(end >= call->thread->next_reading))
         gw_cpu_counters_read(call->thread, end);
     GW_EMIT(call->thread, LEAVE, call->site, end, 0);
+    gw_close(call);
 }
 
 /* Says whom a recorded call that was just entered waits for, in case it never returns. */

@@ -2,6 +2,7 @@
 #include "probe/internal.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,18 +13,22 @@
 #include "record/passing.h"
 
 enum { RECORDER_TIMEOUT_S = 5 };
+#define LOCK_NAP_NS (50 * GW_NS_PER_MS) /* a jump may have come between a release and its wake */
 
 struct gw_probe gw_probe;
 struct gw_hub *gw_hub;
 GW_TLS bool gw_taking_precautions;
 
-static char socket_name[GW_SOCKET_NAME_BYTES];
+static char socket_name[GW_SOCKET_NAME_BYTES], unreached_link[PATH_MAX];
 static uint32_t domains;
 static uint32_t process_id;
+static _Atomic uint32_t refused_early; /* for the hub, once there is one */
 static struct gw_thread *definitions;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static GW_TLS bool holding;
+/* The lock holds its owner's number, so that a thread knows at any instruction whether it has it.
+ */
+static _Atomic uint32_t lock, lock_waiters, last_number;
+static GW_TLS uint32_t own_number;
 static int holder_errno, holder_cancel_state;
 
 /* Zeroed, and not from the program's allocator; NULL on failure. */
@@ -37,14 +42,14 @@ static void *new_pages(size_t bytes)
 static void after_fork_in_child(void)
 {
     int saved = errno;
-    pthread_mutex_init(&lock, NULL);
-    holding = false;
+    lock = lock_waiters = 0;
     process_id = 0;
     definitions = NULL;
     atomic_store(&gw_probe.correlations, 0);
     gw_threads_reset();
     gw_definitions_reset();
     gw_sites_reset();
+    gw_lanes_reset();
     errno = saved;
 }
 
@@ -61,6 +66,9 @@ static void read_settings(void)
         gw_probe.clock = strtoul(comma + 1, &rest, 10);
         domains = *rest ? strtoul(rest + 1, &rest, 10) : 0;
         gw_probe.modes = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+        const char *link = getenv(GW_UNREACHED_VARIABLE);
+        if (link && strlen(link) < sizeof unreached_link)
+            memcpy(unreached_link, link, strlen(link));
         gw_periods_read();
         pthread_atfork(NULL, NULL, after_fork_in_child);
     } else {
@@ -117,7 +125,7 @@ static bool same_user(int fd)
     return peer.uid == geteuid();
 }
 
-/* `passed` goes along with GW_WANTS_HOLD. On success the caller owns both descriptors. */
+/* `passed` goes along, unless it is -1. On success the caller owns both descriptors. */
 static bool exchange(int fd, enum gw_wanted wanted, int passed, struct gw_ring_grant *grant,
                      int received[GW_MOST_PASSED])
 {
@@ -128,7 +136,7 @@ static bool exchange(int fd, enum gw_wanted wanted, int passed, struct gw_ring_g
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     struct gw_ring_request request = {GW_RING_PROTOCOL, process_id, wanted};
     if (TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, length)) || !same_user(fd) ||
-        gw_send_with(fd, &request, sizeof request, &passed, wanted == GW_WANTS_HOLD) < 0)
+        gw_send_with(fd, &request, sizeof request, &passed, passed >= 0) < 0)
         return false;
 
     /* A timer of the program's restarts the socket's timeout, so keep a deadline too. */
@@ -184,6 +192,24 @@ void gw_process_have_held(int fd)
     ask_recorder(GW_WANTS_HOLD, fd, &(struct gw_ring_grant){0});
 }
 
+/* Says that a process goes unrecorded, by whichever way is left. */
+static void leave_word(void)
+{
+    if (gw_hub)
+        atomic_fetch_add(&gw_hub->shut_out, 1);
+    else if (gw_sandbox_allows(GW_NEED_RECORDER))
+        (void)!symlink(program_invocation_short_name, unreached_link);
+}
+
+void gw_process_report_untraced(int program)
+{
+    errno = 0;
+    if (program >= 0)
+        ask_recorder(GW_WANTS_TO_RUN, program, &(struct gw_ring_grant){0});
+    if (errno != ECONNRESET) /* which is how the recorder answers */
+        leave_word();
+}
+
 struct gw_board *gw_board_new(void)
 {
     static bool refused; /* asking again might wait for a recorder that is stuck, each time */
@@ -229,10 +255,11 @@ static void join_recorder(void)
     if (definitions || gw_taking_precautions)
         return;
     gw_process_detach();
-    if (gw_hub) { /* from its parent */
-        atomic_fetch_add(&gw_hub->shut_out, 1);
+    int cause = errno;
+    leave_word();
+    if (gw_hub) /* from its parent */
         return;
-    }
+    errno = cause;
     /* With no recorder to carry a note, this is the one thing that the probe prints. */
     dprintf(STDERR_FILENO,
             "gpuwrap: %s (pid %d) is not recorded: it can't reach its recorder (%m); %s\n",
@@ -242,30 +269,76 @@ static void join_recorder(void)
                 : "the sandbox that it was started in forbids that");
 }
 
+static bool holds_lock(void)
+{
+    return own_number && atomic_load(&lock) == own_number;
+}
+
+static void take_lock(void)
+{
+    if (!own_number)
+        own_number = atomic_fetch_add(&last_number, 1) + 1;
+    for (uint32_t owner = 0; !atomic_compare_exchange_strong(&lock, &owner, own_number);
+         owner = 0) {
+        lock_waiters++;
+        gw_futex_wait(&lock, owner, LOCK_NAP_NS);
+        lock_waiters--;
+    }
+}
+
 struct gw_thread *gw_process_lock(void)
 {
     gw_domains();
-    if (holding || atomic_load(&gw_probe.off) & GW_OFF_DETACHED)
+    if (holds_lock() || atomic_load(&gw_probe.off) & GW_OFF_DETACHED)
         return NULL;
     int saved = errno, cancel_state;
-    holding = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&lock);
+    take_lock();
     holder_errno = saved;
     holder_cancel_state = cancel_state;
     if (!definitions && !(atomic_load(&gw_probe.off) & GW_OFF_DETACHED))
         join_recorder();
+    if (refused_early && gw_hub)
+        atomic_fetch_add(&gw_hub->refused, atomic_exchange(&refused_early, 0));
     if (definitions)
         return definitions;
     gw_process_unlock();
     return NULL;
 }
 
+void gw_count_refused(void)
+{
+    if (gw_hub)
+        gw_hub->refused++;
+    else
+        refused_early++;
+}
+
+struct gw_thread *gw_process_lock_or_count(void)
+{
+    if (holds_lock())
+        gw_count_refused();
+    return gw_process_lock();
+}
+
 void gw_process_unlock(void)
 {
     int saved = holder_errno, cancel_state = holder_cancel_state;
-    pthread_mutex_unlock(&lock);
+    if (!holds_lock()) /* it was abandoned, by a jump that did not lead out after all */
+        return;
+    lock = 0;
+    if (lock_waiters)
+        gw_futex_wake(&lock);
     pthread_setcancelstate(cancel_state, NULL);
-    holding = false;
     errno = saved;
+}
+
+void gw_process_abandon_lock(void)
+{
+    if (!holds_lock())
+        return;
+    if (definitions)
+        gw_thread_abandon_record(definitions);
+    holder_errno = errno;
+    gw_process_unlock();
 }

@@ -81,8 +81,8 @@ static bool make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
         gw_put(thread, gw_record_head(GW_REC_EPOCH, 0, time), &(uint64_t){thread->epoch}, 8);
     }
     if (dropped) {
-        struct gw_rec_gap gap = {atomic_load(&ring->dropped_since), dropped};
-        atomic_store(&ring->dropped, 0);
+        struct gw_rec_gap gap = {atomic_load(&ring->dropped_since), 0};
+        gap.records = atomic_exchange(&ring->dropped, 0);
         gw_put(thread, gw_record_head(GW_REC_GAP, 0, time), &gap, sizeof gap);
     }
     if (stalled_until)
@@ -112,6 +112,26 @@ static void end_run(struct gw_thread *thread)
     }
     if (polling && make_room(thread, 8, run->start))
         gw_put(thread, gw_record_head(GW_REC_ENTER, run->sites[run->current], run->start), run, 0);
+}
+
+/* A marker stands alone. Anything else that is missing may have a part in the pairing of messages,
+ * which a gap interrupts. */
+void gw_thread_refuse(struct gw_thread *thread, enum gw_record_type type, uint64_t time)
+{
+    if (type == GW_REC_PUSH || type == GW_REC_POP || type == GW_REC_RANGE_START ||
+        type == GW_REC_RANGE_STOP || type == GW_REC_MARK)
+        atomic_fetch_add(&gw_hub->refused, 1);
+    else if (thread->ring)
+        drop(thread, time);
+}
+
+void gw_thread_abandon_record(struct gw_thread *thread)
+{
+    if (!thread->busy)
+        return;
+    thread->epoch = UINT32_MAX;
+    thread->limit = 0;
+    thread->busy = false;
 }
 
 bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)

@@ -9,7 +9,7 @@
 enum gw_need {
     GW_NEED_RECORDING = 1, /* any at all */
     GW_NEED_RECORDER = 2,  /* asking it for memory */
-    GW_NEED_PATHS = 4,     /* the files that call sites are in */
+    GW_NEED_PATHS = 4,     /* finding the files of call sites and of children */
     GW_NEED_READING = 8,   /* of /proc */
     GW_NEED_ALL = 15,
 };

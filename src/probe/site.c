@@ -16,6 +16,7 @@ enum { SITE_SLOTS = 16384, MODULE_SLOTS = 256, PROBES = 4 };
  * been pushed out is defined again under a new id, and conversion merges the two. */
 struct entry {
     uint64_t hash;
+    uintptr_t address; /* in the code that it stands for, or 0 */
     uint32_t id;
 };
 static struct entry sites[SITE_SLOTS], modules[MODULE_SLOTS];
@@ -27,6 +28,29 @@ void gw_sites_reset(void)
         return;
     memset(sites, 0, sizeof sites);
     memset(modules, 0, sizeof modules);
+}
+
+static void forget(struct entry *table, size_t slots, uintptr_t start, uintptr_t size)
+{
+    for (struct entry *entry = table; entry < table + slots; entry++)
+        if (entry->address - start < size)
+            *entry = (struct entry){0};
+}
+
+void gw_sites_forget(uintptr_t start, uintptr_t size)
+{
+    if (!used || !gw_process_lock())
+        return;
+    forget(sites, SITE_SLOTS, start, size);
+    forget(modules, MODULE_SLOTS, start, size);
+    size_t count;
+    for (struct gw_thread *const *writers = gw_writers(&count); count--;)
+        for (size_t i = 0; i < 1 << GW_SITE_CACHE_BITS; i++) {
+            struct gw_site_cache *slot = &writers[count]->sites[i];
+            if (slot->region && (uintptr_t)slot->caller - start < size)
+                slot->caller = slot; /* which no call comes from */
+        }
+    gw_process_unlock();
 }
 
 /* The entry for `hash`; its id is 0 if it is new. */
@@ -79,7 +103,7 @@ static uint32_t module_id(struct gw_thread *writer, const struct place *place)
         uint32_t id = gw_new_id(GW_REC_MODULE), text = gw_blob_locked(writer, path, strlen(path));
         if (GW_EMIT(writer, MODULE, id, gw_now(), .path = text, .size = file.st_size,
                     .modified = file.st_mtime))
-            entry->id = id;
+            *entry = (struct entry){entry->hash, place->address, id};
     }
     return entry->id;
 }
@@ -117,8 +141,8 @@ static uint32_t site_id(uint64_t hash, const struct gw_region *region, const str
             .cls = region->cls,
         };
         uint32_t id = gw_new_id(GW_REC_SITE);
-        if (site.name && gw_emit(writer, GW_REC_SITE, id, gw_now(), &site, sizeof site))
-            entry->id = id;
+        if (id && site.name && gw_emit(writer, GW_REC_SITE, id, gw_now(), &site, sizeof site))
+            *entry = (struct entry){hash, place->address, id};
     }
     uint32_t id = entry->id;
     gw_process_unlock();

@@ -37,6 +37,12 @@ static struct gw_thread *new_writer(bool is_main)
     return thread;
 }
 
+struct gw_thread *const *gw_writers(size_t *count)
+{
+    *count = writer_count;
+    return writers;
+}
+
 static struct gw_thread *take_writer(bool is_main)
 {
     if (is_main)
@@ -63,17 +69,24 @@ void gw_threads_reserve(void)
 
 struct gw_thread *gw_thread_start(void)
 {
-    if (refused || !gw_process_lock())
+    if (refused || !gw_process_lock_or_count())
         return NULL;
+    if (gw_self) { /* a signal handler has been quicker */
+        gw_process_unlock();
+        return gw_self;
+    }
     uint32_t tid = syscall(SYS_gettid);
     bool is_main = tid == (uint32_t)getpid();
     struct gw_thread *thread = take_writer(is_main);
     if (thread) {
         thread->tid = tid;
+        thread->open = 0;
         thread->paused = thread->between_periods = false;
         have_exit_key = have_exit_key || !pthread_key_create(&exit_key, on_thread_exit);
         if (have_exit_key && !is_main)
             pthread_setspecific(exit_key, thread);
+        GW_EMIT(thread, THREAD_BEGIN, 0, gw_now(), tid);
+        gw_self = thread; /* a signal handler must find this, or else the lock held */
     }
     gw_process_unlock();
 
@@ -85,10 +98,8 @@ struct gw_thread *gw_thread_start(void)
             GW_NOTE(THREADS_IN_SANDBOX, .number = RESERVED_WRITERS, .count = 1);
         if (atomic_load(&gw_hub->closed))
             gw_process_detach();
-        return NULL;
     }
-    GW_EMIT(thread, THREAD_BEGIN, 0, gw_now(), tid);
-    return gw_self = thread;
+    return thread;
 }
 
 /* Calls that were open at the fork still point to their writers, so those stay, without a ring. */

@@ -163,8 +163,9 @@ struct gw_rec_pc_samples { /* how often a GPU was found at one instruction; equa
 struct gw_rec_value {
     uint64_t value;
 };
-enum { GW_BY_PERIOD = 2 }; /* a pause in which messages and collectives go on */
-struct gw_rec_gap {        /* records were dropped from `since` until this record's time */
+enum { GW_THREAD_IS_LANE = 1 }; /* an argument of THREAD_BEGIN */
+enum { GW_BY_PERIOD = 2 };      /* a pause in which messages and collectives go on */
+struct gw_rec_gap {             /* records were dropped from `since` until this record's time */
     uint64_t since, records;
 };
 enum { GW_FOLD_SITES = 8 }; /* that may take turns in one run of failed polls */
@@ -448,7 +449,10 @@ enum gw_argument {
     X(KERNEL_VALUE, kernel_value, EVENT, COUNTER, join, value, OTHER)                              \
     /* Further definitions. */                                                                     \
     X(SITE, site, DEFINE, SITE, definitions, site, OTHER)                                          \
-    X(NOTE, note, DEFINE, NONE, definitions, note, OTHER)
+    X(NOTE, note, DEFINE, NONE, definitions, note, OTHER)                                          \
+    /* Calls that do not end as they began: see probe/jump.c and probe/lane.c. */                  \
+    X(JUMP, none, EVENT, NONE, calls, jump, OTHER)                                                 \
+    X(CALL_MOVED, value, DEFINE, NONE, definitions, moved, OTHER) /* site; `value` is its start */
 /* clang-format on */
 
 #define GW_FROM_MESSAGE .peer = is->peer, .tag = is->tag, .bytes = is->bytes

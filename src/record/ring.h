@@ -22,7 +22,7 @@
 #include "record/settings.h"
 
 #define GW_SOCKET_NAME_BYTES 64
-#define GW_RING_PROTOCOL 3
+#define GW_RING_PROTOCOL 4
 #define GW_RING_MIN_BYTES 32768
 #define GW_HUB_GPUS 128
 
@@ -61,7 +61,8 @@ struct gw_hub {
     pthread_mutex_t alive;              /* robust; held by the recorder for as long as it lives */
     _Atomic uint32_t closed;            /* the recorder takes no more records */
     _Atomic uint32_t saw_mpi;           /* a process has initialised MPI */
-    _Atomic uint32_t shut_out;          /* forked processes that could not reach the recorder */
+    _Atomic uint32_t shut_out;          /* child processes that could not reach the recorder */
+    _Atomic uint64_t refused;           /* records that reached no ring, and left no gap in one */
     _Atomic int32_t in_mpi;             /* the pid of one that has yet to finalise it */
     _Atomic uint64_t spent;             /* see gw_spend() */
     _Atomic uint32_t doorbell;          /* a futex: 1 asks for a drain now */
@@ -69,9 +70,15 @@ struct gw_hub {
 };
 
 /* A thread connects to the recorder's socket, sends this, and gets a grant with two descriptors:
- * the new ring or board, and the hub. But with GW_WANTS_HOLD it sends a descriptor, and gets
+ * the new ring or board, and the hub. But with the last two it sends a descriptor, and gets
  * nothing. */
-enum gw_wanted { GW_WANTS_RING, GW_WANTS_MAIN_THREADS_RING, GW_WANTS_BOARD, GW_WANTS_HOLD };
+enum gw_wanted {
+    GW_WANTS_RING,
+    GW_WANTS_MAIN_THREADS_RING,
+    GW_WANTS_BOARD,
+    GW_WANTS_HOLD,   /* the wrapper is to keep this file open */
+    GW_WANTS_TO_RUN, /* this program is about to be started without the probe */
+};
 struct gw_ring_request {
     uint32_t protocol;
     uint32_t process; /* from an earlier grant; 0 asks for a new process's ring of definitions */

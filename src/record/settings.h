@@ -2,6 +2,8 @@
 #ifndef GW_SETTINGS_H
 #define GW_SETTINGS_H
 
+#define GW_PROBE_FILE "libgpuwrap.so"
+
 /* "<socket name>,<clock source>,<domains>,<modes>" */
 #define GW_PROBE_VARIABLE "GPUWRAP_PROBE"
 enum gw_mode {
@@ -10,6 +12,9 @@ enum gw_mode {
     GW_MODE_FILTER_TRACE = 4, /* the kernel filters apply to the trace */
     GW_MODE_LOG = 8,          /* the probe names the libraries and plugins that it finds */
 };
+
+/* Where a process that can't reach the recorder makes a symbolic link to its own name. */
+#define GW_UNREACHED_VARIABLE "GPUWRAP_PROBE_UNREACHED"
 
 /* The pids "<program> <wrapper> <the wrapper's parent>" */
 #define GW_PARENT_VARIABLE "GPUWRAP_PROBE_PARENT"

@@ -2,4 +2,4 @@ libtools_a_SOURCES += \
 	src/recorder/drain.c src/recorder/drain.h src/recorder/executable.c \
 	src/recorder/executable.h src/recorder/in_flight.c src/recorder/in_flight.h \
 	src/recorder/recorder.c src/recorder/recorder.h src/recorder/room.c src/recorder/room.h \
-	src/recorder/service.c src/recorder/service.h
+	src/recorder/service.c src/recorder/service.h src/recorder/untraced.c src/recorder/untraced.h

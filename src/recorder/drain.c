@@ -29,6 +29,7 @@ struct ring {
     uint32_t id, process;
     enum gw_ring_use use;
     uint64_t head, tail;            /* our own copies: the program can write to the shared ones */
+    uint64_t added;                 /* bytes of AWAIT and FOLD records, from beside the ring */
     uint64_t awaited;               /* where the last AWAIT record was added */
     uint64_t folded[GW_FOLD_SITES]; /* the ends of the last FOLD records that were added */
 };
@@ -233,6 +234,7 @@ static void copy_await(struct drain *d, struct ring *ring)
     if (shared->head != ring->head) /* a later call may have overwritten it */
         return;
     gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
+    ring->added += sizeof record;
     ring->awaited = ring->head;
 }
 
@@ -250,6 +252,7 @@ static void copy_fold(struct drain *d, struct ring *ring, size_t index)
             return;
         if (record[1] == calls) {
             gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
+            ring->added += sizeof record;
             ring->folded[index] = record[3];
             return;
         }
@@ -308,17 +311,19 @@ static void drain_rings(struct drain *d)
                 copy_out(d, ring);
 }
 
-static void close_rings(struct drain *d, uint32_t process)
+static void close_rings(struct drain *d, const struct process *process)
 {
     size_t kept = 0;
     GW_EACH (ring, d->rings) {
-        if (ring->process != process) {
+        if (ring->process != process->id) {
             d->rings.at[kept++] = *ring;
             continue;
         }
         struct gw_ring_loss loss = {ring->shared->dropped_since, ring->shared->dropped};
         if (loss.records && !d->stopped)
             ADD(d, RING_LOSS, ring->id, loss);
+        if (process->gone && !d->stopped)
+            ADD(d, RING_COUNT, ring->id, (struct gw_ring_count){ring->shared->head, ring->added});
         munmap(ring->shared, sizeof *ring->shared + d->is.service->ring_bytes);
     }
     d->rings.count = kept;
@@ -329,7 +334,7 @@ static void forget_processes(struct drain *d, bool all)
     size_t kept = 0;
     GW_EACH (process, d->processes) {
         if (process->gone || all) {
-            close_rings(d, process->id);
+            close_rings(d, process);
             gw_process_sampler_destroy(process->sampler);
             gw_in_flight_free(&process->in_flight);
         } else {

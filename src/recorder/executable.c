@@ -1,9 +1,11 @@
-/* executable.c - looking for an MPI's own code, and for CUDA's, in an executable */
+/* executable.c - what an executable's file tells of the calls that it makes */
 #include "recorder/executable.h"
 
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <gelf.h>
 #include <unistd.h>
 
 #include "util/vec.h"
@@ -51,4 +53,43 @@ bool gw_executable_lacks_cuda_driver(const char *path)
     close(fd);
     return size > 0 && memmem(tail, size, section, sizeof section) &&
            !dlopen("libcuda.so.1", RTLD_LAZY);
+}
+
+static bool reaches_out(Elf *elf, Elf_Scn *section)
+{
+    static const char c_library[] = "@(libc.|libm.|libdl.|libpthread.|librt.|ld-)*";
+    static const char ways_out[] = "@(exec*|fexecve|posix_spawn*|system|popen|dl*open|roctx*)";
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    GElf_Sym symbol;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    const char *name;
+    for (int i = 0; data && header.sh_type == SHT_DYNAMIC && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_NEEDED &&
+            (name = elf_strptr(elf, header.sh_link, entry.d_un.d_val)) &&
+            fnmatch(c_library, name, FNM_EXTMATCH))
+            return true;
+    for (int i = 0; data && header.sh_type == SHT_DYNSYM && gelf_getsym(data, i, &symbol); i++)
+        if (symbol.st_shndx == SHN_UNDEF &&
+            (name = elf_strptr(elf, header.sh_link, symbol.st_name)) &&
+            !fnmatch(ways_out, name, FNM_EXTMATCH))
+            return true;
+    return false;
+}
+
+bool gw_executable_is_self_contained(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    Elf_Scn *section = elf_nextscn(elf, NULL);
+    bool contained = section != NULL; /* a script has none */
+    for (; contained && section; section = elf_nextscn(elf, section))
+        contained = !reaches_out(elf, section);
+    elf_end(elf);
+    contained = contained && !has_mark(fd);
+    close(fd);
+    return contained;
 }

@@ -11,4 +11,8 @@ bool gw_executable_has_mpi(const char *path);
 /* Whether it has CUDA kernels, and this node has nothing to run them. */
 bool gw_executable_lacks_cuda_driver(const char *path);
 
+/* Whether it surely does nothing that is traced: it has no MPI within it, needs only the C library,
+ * and neither loads a library nor starts a program. */
+bool gw_executable_is_self_contained(const char *path);
+
 #endif

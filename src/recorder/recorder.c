@@ -224,6 +224,11 @@ static void explain_end(struct recorder *r, int status)
         note(r, GW_NOTE_NO_FINALIZE);
     if (hub->shut_out)
         note(r, GW_NOTE_FORKS_SHUT_OUT);
+    if (hub->refused)
+        gw_note_write(&r->journal,
+                      &(struct gw_note){GW_NOTE_RECORDS_REFUSED, .count = hub->refused});
+    gw_untraced_note(&r->service.untraced,
+                     GW_RANK_PATH(r->directory, r->launch.rank, GW_UNREACHED_SUFFIX), &r->journal);
 }
 
 static bool is_hurried(const struct recorder *r)

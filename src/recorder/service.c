@@ -149,13 +149,20 @@ static void answer(struct gw_service *service, int connection)
     socklen_t size = sizeof peer;
     struct gw_ring_request request;
     int passed[GW_MOST_PASSED];
-    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) || peer.uid != geteuid() ||
-        poll(&(struct pollfd){connection, POLLIN, 0}, 1, 1000) <= 0)
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+        return;
+    if (peer.uid != geteuid()) { /* only root's children can have become another user */
+        service->hub->shut_out += !geteuid();
+        return;
+    }
+    if (poll(&(struct pollfd){connection, POLLIN, 0}, 1, 1000) <= 0)
         return;
     if (gw_receive_with(connection, &request, sizeof request, passed) == sizeof request &&
         request.protocol == GW_RING_PROTOCOL && request.process <= service->processes) {
         if (request.wanted == GW_WANTS_BOARD)
             grant_board(service, connection, request.process);
+        else if (request.wanted == GW_WANTS_TO_RUN)
+            gw_untraced_add(&service->untraced, *passed);
         else if (request.wanted != GW_WANTS_HOLD)
             grant_ring(service, connection, request, peer.pid);
         else if (peer.pid == service->program && *passed >= 0)

@@ -9,6 +9,7 @@
 #include "launchers/launchers.h"
 #include "record/board.h"
 #include "record/ring.h"
+#include "recorder/untraced.h"
 #include "util/map.h"
 
 /* What the service has seen happen. The receiver owns the texts and the mappings. */
@@ -35,6 +36,7 @@ struct gw_service {
     const char *hurried_in; /* the output directory, if the launcher minds a rank that lingers */
     pid_t program;
     uint32_t processes;
+    struct gw_untraced untraced; /* complete once the program has ended */
     pthread_mutex_t lock;
     gw_news_list news;
 };

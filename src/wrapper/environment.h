@@ -24,5 +24,6 @@ void gw_environment_add_preloads(const gw_words *libraries);
 
 /* settings.c */
 void gw_environment_settings(const struct gw_options *options, const char *socket_name);
+void gw_environment_name_unreached(const char *directory, int rank);
 
 #endif

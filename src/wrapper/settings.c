@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "journal/journal.h"
 #include "options/values.h"
 #include "record/papi.h"
 #include "record/rocprofv3.h"
@@ -56,6 +57,14 @@ static char *papi_events(const struct gw_options *options)
     GW_EACH (event, options->papi)
         gw_text_append(&text, GW_PATH(",%s", *event));
     return text;
+}
+
+void gw_environment_name_unreached(const char *directory, int rank)
+{
+    char *whole = realpath(directory, NULL);
+    set(GW_UNREACHED_VARIABLE,
+        whole ? gw_format("%s/" GW_JOURNAL_FOLDER "/%d" GW_UNREACHED_SUFFIX, whole, rank) : NULL);
+    free(whole);
 }
 
 void gw_environment_settings(const struct gw_options *options, const char *socket_name)

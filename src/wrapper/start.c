@@ -218,6 +218,7 @@ static _Noreturn void become_traced(const struct gw_wrapper *w)
 {
     gw_channel_send(w->channel, GW_MESSAGE_STARTED, getpid(), NULL);
     gw_environment_preload(&w->options, w->socket_name);
+    gw_environment_name_unreached(w->output, w->launch.rank);
     become_program(w, w->path);
 }
 

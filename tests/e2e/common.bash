@@ -88,3 +88,6 @@ await() {
         sleep 0.02
     done
 }
+
+# For compilers: the flags of a program that has markers.
+WITH_ROCTX=(-I"$TESTS/../src/rocm/include" -L"$BUILD/lib" -lgpuwrap-roctx "-Wl,-rpath,$BUILD/lib")

@@ -122,6 +122,14 @@ void gw_builder_loss(struct gw_builder *b, uint32_t process, int64_t since, stru
     gw_builder_note(b, since, note);
 }
 
+void gw_builder_check_count(struct gw_builder *b, uint32_t process, const struct gw_cursor *cursor)
+{
+    const struct gw_ring_count *count = &cursor->ring->count;
+    if (count->written && cursor->bytes != count->written + count->added)
+        gw_builder_loss(b, process, b->part->processes.at[process].begin,
+                        (struct gw_note){.code = GW_NOTE_RECORDS_MISCOUNTED});
+}
+
 static uint64_t region_key(uint32_t name, enum gw_api api, enum gw_class cls)
 {
     return gw_pair(name, api << 16 | cls);

@@ -5,6 +5,7 @@
 #define GW_BUILDER_H
 
 #include "archive/spool.h"
+#include "journal/reader.h"
 
 struct gw_builder;
 
@@ -26,6 +27,9 @@ void gw_builder_note(struct gw_builder *b, int64_t since, struct gw_note note);
 
 /* The same, for a hole in a process's record. The note counts the records that it lacks. */
 void gw_builder_loss(struct gw_builder *b, uint32_t process, int64_t since, struct gw_note note);
+
+/* For a cursor at its ring's end: notes a loss unless it has read all that the probe wrote. */
+void gw_builder_check_count(struct gw_builder *b, uint32_t process, const struct gw_cursor *cursor);
 
 uint32_t gw_builder_region(struct gw_builder *b, uint32_t name, enum gw_api api, enum gw_class cls);
 

@@ -36,6 +36,7 @@ struct gw_calls {
 
     struct poll_run run;
     uint64_t folded_polls;
+    uint64_t taken; /* calls, pushes and marks, each of which must be in the profile at the end */
     struct gw_rec_memory memory;
     size_t memory_depth; /* of the call that `memory` is for, from 1; or 0 */
 };
@@ -48,6 +49,9 @@ struct gw_calls *gw_calls_create(const struct gw_stage_setup *setup, struct gw_w
 uint64_t gw_calls_destroy(struct gw_calls *c)
 {
     uint64_t polls = c->folded_polls;
+    if (c->position->calls != c->taken)
+        GW_PART_NOTE(c->in.builder, CALLS_MISCOUNTED,
+                     .count = llabs((int64_t)(c->taken - c->position->calls)));
     free(c->frames.at);
     free(c);
     return polls;
@@ -119,7 +123,7 @@ static inline void leave(struct gw_calls *c, int64_t time, bool unfinished, stru
 }
 
 /* Ends the region at `depth`. Those inside it are left too, and entered again after it. But a call
- * that outlasts a call around it was left by a longjmp or an exception, and is over. */
+ * that outlasts a call around it was left by a jump that the probe did not see, and is over. */
 static void close_region(struct gw_calls *c, size_t depth, int64_t time)
 {
     size_t count = c->frames.count;
@@ -150,6 +154,8 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
     int64_t missed = gw_local_time(clock, run->missed), end = gw_local_time(clock, run->end);
     size_t count = run->count;
     c->run.count = 0;
+    for (size_t i = 0; i < count; i++)
+        c->taken += run->sites[i].fold.calls;
     if (run->end == run->missed || !c->frames.count || GW_LAST(c->frames).is_marker ||
         GW_LAST(c->frames).site != run->sites->id) {
         leave_call(c, run->sites->id, end);
@@ -193,6 +199,10 @@ void gw_calls_catch_up(struct gw_calls *c, const struct gw_taken *next)
 
 void gw_calls_enter(struct gw_calls *c, const struct gw_taken *taken)
 {
+    /* A lane has no thread's id. */
+    if (taken->tid && gw_definitions_has_moved(c->in.definitions, &taken->record))
+        return;
+    c->taken++;
     c->is_entering = true;
     c->entry = frame_of(c, taken->record.argument, false);
     c->entry_time = taken->time;
@@ -213,6 +223,13 @@ void gw_calls_await(struct gw_calls *c, const struct gw_taken *taken)
 void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken)
 {
     leave_call(c, taken->record.argument, taken->time);
+}
+
+void gw_calls_jump(struct gw_calls *c, const struct gw_taken *taken)
+{
+    for (size_t depth = c->frames.count; depth--;)
+        if (!c->frames.at[depth].is_marker)
+            close_region(c, depth, taken->time);
 }
 
 void gw_calls_miss(struct gw_calls *c, const struct gw_taken *taken)
@@ -239,6 +256,7 @@ void gw_calls_fold(struct gw_calls *c, const struct gw_taken *taken)
 
 static void enter_marker(struct gw_calls *c, const struct gw_taken *taken, const char *kind)
 {
+    c->taken++;
     gw_writer_text(c->writer, GW_ATTRIBUTE_MARKER_KIND, kind);
     gw_writer_attribute(c->writer, GW_ATTRIBUTE_MARKER_ID, gw_taken_value(taken));
     enter(c, frame_of(c, taken->record.argument, true), taken->time, false);

@@ -19,6 +19,7 @@ void gw_calls_enter(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_correlate(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_await(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken);
+void gw_calls_jump(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_miss(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_fold(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_push(struct gw_calls *c, const struct gw_taken *taken);

@@ -36,6 +36,7 @@ struct gw_definitions {
     struct gw_map used_kernels; /* by id and new name */
     struct gw_map ccl_comms;    /* by key */
     struct gw_map names;        /* by enum gw_named and id */
+    struct gw_map moved_calls;  /* by site and start */
     bool counts_kernels;
 };
 
@@ -54,6 +55,7 @@ void gw_definitions_destroy(struct gw_definitions *d)
     gw_map_free(&d->used_kernels);
     gw_map_free(&d->ccl_comms);
     gw_map_free(&d->names);
+    gw_map_free(&d->moved_calls);
     free(d->blob.at);
     free(d->modules.at);
     free(d->sites.at);
@@ -357,6 +359,19 @@ static uint32_t take_note(struct gw_definitions *d, const struct gw_record *reco
     return GW_NONE;
 }
 
+static uint32_t take_moved(struct gw_definitions *d, const struct gw_record *record)
+{
+    uint64_t start = ((const gw_payload_CALL_MOVED *)record->payload)->value;
+    gw_map_set(&d->moved_calls, gw_hash_word(record->argument, start), true);
+    return GW_NONE;
+}
+
+bool gw_definitions_has_moved(const struct gw_definitions *d, const struct gw_record *enter)
+{
+    return d->moved_calls.count &&
+           gw_map_get(&d->moved_calls, gw_hash_word(enter->argument, enter->ticks)) != GW_NONE;
+}
+
 static uint32_t take_sentence(struct gw_definitions *d, const struct gw_record *record)
 {
     const struct gw_rec_sentence *old = record->payload;
@@ -390,4 +405,7 @@ void gw_definitions_read(struct gw_definitions *d, struct gw_journal *journal,
         if (record.type != GW_REC_STALL)
             d->blob_goes_on = record.type == GW_REC_BLOB;
     }
+    if (ring->loss.records)
+        GW_PART_NOTE(d->builder, DEFINITIONS_DROPPED);
+    gw_builder_check_count(d->builder, d->process, &cursor);
 }

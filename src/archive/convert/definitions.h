@@ -37,6 +37,9 @@ struct gw_site gw_definitions_site(struct gw_definitions *d, uint32_t id);
  * unknown one has no name, and is noted as a loss unless `id` is GW_NONE. */
 uint32_t gw_definitions_kernel(struct gw_definitions *d, uint32_t id, uint32_t label);
 
+/* Whether the call that this record enters has been written again, on a lane. */
+bool gw_definitions_has_moved(const struct gw_definitions *d, const struct gw_record *enter);
+
 bool gw_definitions_count_kernels(const struct gw_definitions *d); /* any counter is a kernel's */
 
 /* The job-wide form of a probe's correlation id; 0 stays 0. */

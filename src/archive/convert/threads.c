@@ -29,7 +29,8 @@ struct gw_thread_stage {
     bool is_master;
 
     struct gw_thread_numbers numbers;
-    uint32_t comm; /* of the process's threads; GW_NONE until it is needed */
+    uint32_t lanes; /* see probe/lane.c */
+    uint32_t comm;  /* of the process's threads; GW_NONE until it is needed */
     GW_VEC(struct pause_or_resume) switches;
 };
 
@@ -70,8 +71,11 @@ static void gw_thread_begin(struct gw_thread_stage *t, struct gw_taken *taken)
 {
     end_life(t, taken->time, false);
     taken->tid = gw_taken_value(taken);
-    gw_map_set(&t->numbers.by_tid, taken->tid, t->numbers.count - 1);
+    if (taken->tid)
+        gw_map_set(&t->numbers.by_tid, taken->tid, t->numbers.count - 1);
     uint32_t name = gw_definitions_name(t->in.definitions, GW_NAMED_THREAD, taken->tid);
+    if (taken->record.argument == GW_THREAD_IS_LANE)
+        name = gw_intern_text(&t->in.part->strings, GW_PATH("Overlapping calls %u", ++t->lanes));
     if (name)
         t->in.part->locations.at[gw_writer_position(taken->writer)->location].name = name;
     if (t->is_master || !taken->tid)
@@ -188,6 +192,7 @@ static bool convert_reports(struct gw_thread_stage *t, const struct gw_journal_r
         if (is_report(record))
             takers[record->type](t);
     }
+    gw_builder_check_count(t->in.builder, t->in.process, &cursor);
     return true;
 }
 
@@ -209,9 +214,11 @@ static uint64_t convert_ring(struct gw_thread_stage *t, const struct gw_journal_
         gw_builder_loss(t->in.builder, t->in.process, now,
                         (struct gw_note){.code = GW_NOTE_RING_OVERWRITTEN});
         gw_calls_abandon(taken->calls, now);
-    } else if (ring->loss.records) {
-        begin_gap(t, ring->loss.since, ring->loss.records, t->in.end);
+        return count;
     }
+    if (ring->loss.records)
+        begin_gap(t, ring->loss.since, ring->loss.records, t->in.end);
+    gw_builder_check_count(t->in.builder, t->in.process, &records.cursor);
     return count;
 }
 
@@ -242,8 +249,9 @@ static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journa
                  .id = process->status >= 0 && WIFEXITED(process->status)
                            ? WEXITSTATUS(process->status)
                            : OTF2_UNDEFINED_INT64);
+    records += RECORDS_PER_POLL * gw_calls_destroy(t->taken.calls);
     gw_writer_close(w);
-    return records + RECORDS_PER_POLL * gw_calls_destroy(t->taken.calls);
+    return records;
 }
 
 static int compare_switches(const void *a, const void *b)

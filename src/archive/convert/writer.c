@@ -161,6 +161,7 @@ void gw_writer_leave(struct gw_writer *w, int64_t time, struct gw_folded folded)
     uint64_t id = GW_LAST(w->is.open).row;
     struct gw_totals visit = gw_visit_end(&w->is.open, advance(w, time), folded, NULL);
     gw_totals_add(&w->totals.at[id], visit);
+    w->is.calls += visit.calls;
     if (folded.calls) {
         gw_writer_attribute(w, GW_ATTRIBUTE_FOLDED_CALLS, folded.calls);
         gw_writer_attribute(w, GW_ATTRIBUTE_FOLDED_TIME, visit.total);

@@ -23,6 +23,7 @@ struct gw_position {
     uint32_t location;
     int64_t now;    /* the time of its latest event */
     gw_visits open; /* its regions */
+    uint64_t calls; /* that its profile has */
 };
 
 /* The result stays up to date until the writer is closed. */

@@ -194,7 +194,7 @@ static void close_batch(struct gw_gpu_call *call, struct batch *batch, int error
 {
     bool accepted = error == SUCCESS || error == IN_PROGRESS, seen = gw_gpu_issued(call) > 0;
     struct gw_call writer = {call->call.thread ? call->call.thread : gw_thread_between_periods(),
-                             call->origin.launch, 0};
+                             .start = call->origin.launch};
     for (struct item *item = batch->items; accepted && item < batch->items + batch->count; item++) {
         if (item->handle)
             add_comm(*item->handle, &item->membership, error == SUCCESS);
