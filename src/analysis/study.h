@@ -161,6 +161,11 @@ struct gw_study {
     uint64_t unmatched;               /* receives whose send is not in the trace */
 };
 
+/* For a vector that every rank has at once, where doubling would waste too much. */
+#define GW_RESERVE_TIGHTLY(vec, wanted)                                                            \
+    if ((wanted) > (vec).capacity)                                                                 \
+    (vec).at = gw_realloc((vec).at, (vec).capacity = (wanted) + (wanted) / 8 + 8, sizeof *(vec).at)
+
 #define GW_NO_DEADLINE INT64_MAX
 
 /* Returns false, as early as it can tell, if it would end after `deadline` (CLOCK_MONOTONIC).

@@ -27,9 +27,7 @@ void gw_routes_compact(struct gw_routes *routes)
     for (size_t i = count - 1; i; i--)
         users[old[i].parent] += users[i] && users[old[i].parent] < FORK;
 
-    /* The table may hold older stretches' nodes, which lie before `first`. */
     __typeof__(routes->nodes) fresh = {0};
-    struct gw_map places = {0};
     GW_PUSH(fresh, {0});
     for (uint32_t end = 1; end < count; end++) {
         if (users[end] < FORK)
@@ -40,10 +38,11 @@ void gw_routes_compact(struct gw_routes *routes)
              at = old[at].parent)
             length++;
         bool is_short = length <= SHORT;
+        struct gw_map places = {0};
         do {
             uint64_t key = gw_pair(old[i].rank, old[i].activity);
             uint32_t place = is_short ? GW_NONE : gw_map_get(&places, key);
-            if (place == GW_NONE || place < first) {
+            if (place == GW_NONE) {
                 place = fresh.count;
                 GW_PUSH(fresh, {place - 1, old[i].rank, old[i].activity, 0});
                 if (!is_short)
@@ -52,17 +51,16 @@ void gw_routes_compact(struct gw_routes *routes)
             fresh.at[place].ns += old[i].ns;
             i = old[i].parent;
         } while (users[i] < FORK);
+        gw_map_free(&places);
         fresh.at[first].parent = moved[i];
         moved[end] = fresh.count - 1;
     }
     GW_EACH (route, routes->in_use)
         (*route)->node = moved[(*route)->node];
-    routes->limit = 3 * fresh.count + 4 * routes->in_use.count + SPARE_NODES;
+    routes->limit = 2 * fresh.count + 4 * routes->in_use.count + SPARE_NODES;
     routes->in_use.count = 0;
-    routes->nodes.count = fresh.count;
-    memcpy(routes->nodes.at, fresh.at, fresh.count * sizeof *fresh.at);
-    gw_map_free(&places);
-    free(fresh.at);
+    free(routes->nodes.at);
+    routes->nodes = fresh;
     free(users);
     free(moved);
 }

@@ -128,6 +128,7 @@ static inline struct gw_arrival gw_arrival_of(const struct gw_replay *r, uint32_
 static inline struct gw_charge *gw_charge_of(struct gw_replay *r, uint32_t rank, uint32_t entry)
 {
     struct gw_verdict *verdict = &r->study->verdicts[rank];
+    GW_RESERVE_TIGHTLY(verdict->charges, entry + 1);
     GW_REACH(verdict->charges, entry);
     return &verdict->charges.at[entry];
 }

@@ -69,8 +69,10 @@ uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t r
     if (2 * s->tally.entries.count > s->entry_places)
         grow_entry_table(s);
     uint32_t *place = place_of(s, gw_entry_key(&(struct gw_entry){kind, region, .site = site}));
-    if (!*place)
+    if (!*place) {
+        GW_RESERVE_TIGHTLY(s->tally.entries, s->tally.entries.count + 1);
         *place = GW_PUSH(s->tally.entries, {kind, region, .site = site});
+    }
     return *place;
 }
 
