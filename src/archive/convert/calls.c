@@ -182,7 +182,7 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
     }
 }
 
-void gw_calls_catch_up(struct gw_calls *c, const struct gw_taken *next)
+static __attribute__((noinline)) void write_waiting(struct gw_calls *c, const struct gw_taken *next)
 {
     enum gw_record_type type = next ? next->record.type : GW_REC_THREAD_END;
     if (type == GW_REC_FOLD)
@@ -195,6 +195,12 @@ void gw_calls_catch_up(struct gw_calls *c, const struct gw_taken *next)
         c->is_entering = false;
         enter_call(c, c->entry, c->entry_time, c->correlation);
     }
+}
+
+void gw_calls_catch_up(struct gw_calls *c, const struct gw_taken *next)
+{
+    if (c->is_entering || c->run.count)
+        write_waiting(c, next);
 }
 
 void gw_calls_enter(struct gw_calls *c, const struct gw_taken *taken)
@@ -222,7 +228,11 @@ void gw_calls_await(struct gw_calls *c, const struct gw_taken *taken)
 
 void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken)
 {
-    leave_call(c, taken->record.argument, taken->time);
+    uint32_t site = taken->record.argument;
+    if (c->frames.count && GW_LAST(c->frames).site == site && !GW_LAST(c->frames).is_marker)
+        leave(c, taken->time, false, (struct gw_folded){0}); /* the usual case, made quick */
+    else
+        leave_call(c, site, taken->time);
 }
 
 void gw_calls_jump(struct gw_calls *c, const struct gw_taken *taken)

@@ -30,14 +30,17 @@ static void write_chunk(struct gw_encoder *e, size_t size)
     e->at = e->chunk + GW_CHUNK_HEADER_BYTES;
 }
 
-/* A chunk keeps a byte for its end. */
-static void make_room(struct gw_encoder *e, size_t bytes)
+static __attribute__((cold, noinline)) void turn_chunk(struct gw_encoder *e)
 {
-    size_t room = e->chunk + GW_EVENT_CHUNK - e->at;
-    if (bytes < room)
-        return;
-    memset(e->at, GW_OTF2_EndOfChunk, room);
+    memset(e->at, GW_OTF2_EndOfChunk, e->chunk + GW_EVENT_CHUNK - e->at);
     write_chunk(e, GW_EVENT_CHUNK);
+}
+
+/* A chunk keeps a byte for its end. */
+static inline void make_room(struct gw_encoder *e, size_t bytes)
+{
+    if (bytes >= (size_t)(e->chunk + GW_EVENT_CHUNK - e->at))
+        turn_chunk(e);
 }
 
 void gw_encoder_close(struct gw_encoder *e)

@@ -54,8 +54,7 @@ void gw_transfers_finish(struct gw_transfers *t)
     free(t);
 }
 
-static __attribute__((noinline)) void follow_request(struct gw_transfers *t,
-                                                     const struct gw_taken *taken)
+static inline void follow_request(struct gw_transfers *t, const struct gw_taken *taken)
 {
     const struct gw_position *at = gw_writer_position(taken->writer);
     enum gw_class cls =
