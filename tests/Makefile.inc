@@ -4,10 +4,10 @@ EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fi
 END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/tests/e2e/*.bats))) \
 	$(srcdir)/tests/e2e/findings.bats
 
-# `make check ONLY='tests/e2e/a.bats ...'` runs just those files.
+# `make check ONLY='tests/e2e/a.bats tests/unit/b ...'` runs just those.
 check-local: $(check_PROGRAMS) $(check_DATA)
 	BUILD=$(abs_builddir) $(srcdir)/tests/run \
-		$(if $(ONLY),$(addprefix $(srcdir)/,$(ONLY)),$(UNIT_TESTS) $(END_TO_END_TESTS))
+		$(if $(ONLY),$(patsubst %.bats,$(srcdir)/%.bats,$(ONLY)),$(UNIT_TESTS) $(END_TO_END_TESTS))
 
 .PHONY: check-programs tidy-flags tidy-skip kills fuzz fuzz-reader
 .PHONY: bench bench-clock bench-hip bench-report bench-run bench-scale bench-view

@@ -1,6 +1,11 @@
 /* plain.c - recording MPI calls whose arguments are not read, which needs no plugin */
 #include "pmpi/probe/internal.h"
 
+void gw_mpi_forget_calls(void)
+{
+    gw_mpi_thread.layered_calls = 0;
+}
+
 GW_PERSONALITY(gw_mpi_personality, gw_jump())
 
 GW_INLINE int run(const struct gw_mpi_entry *entry, const uintptr_t *args, const void *caller,

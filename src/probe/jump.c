@@ -7,14 +7,12 @@
 #include "probe/gpu.h"
 #include "probe/internal.h"
 
-#ifdef HAVE_MPI
-#include "pmpi/entry.h"
-#endif
+void gw_mpi_forget_calls(void); /* pmpi/probe/plain.c */
 
 void gw_jump(void)
 {
 #ifdef HAVE_MPI
-    gw_mpi_thread.layered_calls = 0;
+    gw_mpi_forget_calls();
 #endif
     gw_gpu_current = NULL;
     gw_process_abandon_lock();

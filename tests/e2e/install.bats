@@ -109,6 +109,21 @@ for folder in "stored/results", "again":
     assert len(table(folder, "copies")) == 2 * (4 * 3 + 2) and len(table(folder, "messages")) == 2
     report = json.loads(subprocess.check_output(["gpuwrap", "report", "--json", folder]))
     assert report["complete"] and {r["name"]: r["calls"] for r in report["regions"]}["MPI_Waitall"] == 6
+
+def timelines(folder):
+    found = collections.defaultdict(list)
+    for e in events(folder, counters=True):
+        found[e.group, e.location].append((e.kind, e.time, e.region, sorted(e.attributes)))
+    return found
+
+def datasets(folder):
+    with h5py.File(f"{folder}/trace.h5") as file:
+        names = list(file.attrs)
+        file.visit(names.append)
+    return set(names)
+
+assert timelines("again") == timelines("stored/results")
+assert datasets("again") >= datasets("stored/results")
 EOF
     done
 }

@@ -11,7 +11,7 @@ load common
     check-structure stages "$BUILD"
 }
 
-@test "a made-up vendor, with only a plugin and its rows, reaches OTF2, HDF5, the report and the exports" {
+@test "a made-up vendor, with only a plugin and its rows, reaches OTF2, HDF5, the report, the exports and the viewer" {
     mkdir -p site/{bin,lib/gpuwrap} sys/bus/pci/drivers/acme/0000:0{3,7}:00.0
     cp "$BUILD/tests/acme/gpuwrap" site/bin
     cp "$BUILD/tests/acme/gpuwrap-acme.so" "$BUILD/lib/gpuwrap/libgpuwrap.so" "$SANITIZED" site/lib/gpuwrap
@@ -40,7 +40,11 @@ rows = list(csv.DictReader(open("out/trace_acme_api_trace.csv")))
 assert [row["Function"] for row in rows] == ["acmeBring", "acmeGo", "acmeRest"] * 5
 assert {row["Domain"] for row in rows} == {"ACME_RUNTIME_API"}
 assert os.path.exists("out/trace_acme_api_stats.csv")
+assert "acmeGo" in open("out/trace_results.json").read()
 EOF
+    need node "${CHROMIUM:-chromium}"
+    [[ -d $TESTS/../node_modules/playwright-core ]] || skip "'npm ci' has not been run"
+    node "$TESTS/export/scenes.js" numbers out
 }
 
 @test "a plugin of another release is refused, and the program runs" {

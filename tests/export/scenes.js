@@ -60,7 +60,7 @@ const scenes = {
     async numbers(trace) {
         const viewer = await Viewer.open(browser, view(trace));
         const whole = await compare(viewer, trace);
-        assert.match(await viewer.text('#facts'), new RegExp(`^${whole.ranks} ranks`));
+        assert.match(await viewer.text('#facts'), new RegExp(`^${whole.ranks} rank`));
         await viewer.page.mouse.move(...await viewer.place('#lanes', 0.85, 20));
         await viewer.page.mouse.wheel(0, -120);
         await viewer.page.waitForURL(/from=/);
