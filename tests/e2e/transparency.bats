@@ -360,7 +360,7 @@ END
         py "$filter" <<<'assert [calls("out")[name] for name in ("main", "thread", "child")] == [1, 3, "fork" in sys.argv[1]]'
     done
     run -0 gpuwrap ./confined sandbox socket seccomp fork
-    has "$output" "forked processes are not recorded"
+    has "$output" "child processes are not recorded"
     run -0 gpuwrap ./confined sandbox socket prctl "$SUBJECT" regions 1
     has "$output" "the sandbox that it was started in forbids that"
     if unshare -rn true; then # as a browser's children do, it has lost the recorder and records nothing
