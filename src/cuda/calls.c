@@ -145,6 +145,8 @@ static void leave(struct open_call *open, const CUpti_CallbackData *data)
     } else if (open->origin && call->origin.waiter) {
         call->issued++;
     }
+    if (open->origin && !open->origin->used && GW_UNLIKELY(gw_cuda_exiting))
+        GW_NOTE_ONCE(ISSUED_DURING_EXIT);
     if (open->origin) {
         open->origin->is_kernel = launches_one_kernel(call->function);
         atomic_store_explicit(&open->origin->returned, true, memory_order_release);

@@ -8,7 +8,7 @@
 
 #define LINKED_IN "the program has a CUPTI of its own linked in; link the shared one"
 
-_Atomic bool gw_cuda_running;
+_Atomic bool gw_cuda_running, gw_cuda_exiting;
 uint32_t gw_cupti_version;
 __thread bool gw_cuda_inside;
 
@@ -65,6 +65,7 @@ static void on_exit_begins(void)
     pid_t self = getpid();
     if (!atomic_compare_exchange_strong(&owner, &self, 0))
         return;
+    gw_cuda_exiting = true;
     gw_guest_exit_begins();
     gw_collector_await();
     gw_collector_finish();

@@ -24,6 +24,7 @@ static inline void gw_prefetch_to_write(const void *address)
 
 /* False before CUDA starts, and in a forked child, which must touch nothing of its parent's. */
 extern _Atomic bool gw_cuda_running;
+extern _Atomic bool gw_cuda_exiting; /* the last collection has begun */
 
 extern uint32_t gw_cupti_version; /* of the library in use */
 

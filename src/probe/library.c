@@ -130,6 +130,13 @@ static bool recognise(const struct gw_module *module, void *data)
     return false;
 }
 
+static void note_if_traceable(const struct gw_module *module)
+{
+    for (size_t i = 0; i < FAMILY_COUNT; i++)
+        if (families[i]->calls && families[i]->includes(module))
+            note_untraced(families[i], module, "dlmopen has loaded it into a namespace of its own");
+}
+
 static bool add_loader(const struct gw_module *module, void *unused)
 {
     (void)unused;
@@ -233,6 +240,8 @@ static int look_while_locked(struct dl_phdr_info *first, size_t size, void *data
         gw_modules_visit(recognise, look);
         wrap_pending();
     }
+    if (look->at_exit)
+        gw_modules_visit_apart(note_if_traceable);
     seen_loads = first->dlpi_adds;
     seen_unloads = first->dlpi_subs;
     return 1;

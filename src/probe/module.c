@@ -72,6 +72,38 @@ bool gw_modules_visit(bool (*visit)(const struct gw_module *module, void *data),
     return dl_iterate_phdr(visit_one, &(struct visitor){visit, data});
 }
 
+/* The loader's lists of modules, as debuggers find them. Since glibc 2.35 they are chained. */
+struct module_list {
+    int version;
+    const struct link_map *first;
+    void *unused[3];
+    const struct module_list *next;
+};
+
+static bool find_list(const struct gw_module *program, void *list)
+{
+    for (size_t i = 0; i < program->segment_count; i++)
+        for (const ElfW(Dyn) *tag = (void *)(program->base + program->segments[i].p_vaddr);
+             program->segments[i].p_type == PT_DYNAMIC && tag->d_tag; tag++)
+            if (tag->d_tag == DT_DEBUG)
+                *(void **)list = (void *)tag->d_un.d_ptr;
+    return true;
+}
+
+void gw_modules_visit_apart(void (*visit)(const struct gw_module *module))
+{
+    const struct module_list *list = NULL;
+    gw_modules_visit(find_list, &list);
+    while (list && list->version >= 2 && (list = list->next))
+        for (const struct link_map *map = list->first; map; map = map->l_next) {
+            struct gw_module module = {.path = map->l_name, .base = map->l_addr};
+            if (!map->l_ld)
+                continue;
+            read_dynamic_section(&module, map->l_ld);
+            visit(&module);
+        }
+}
+
 struct search {
     const void *address;
     struct gw_module *found;

@@ -31,6 +31,10 @@ struct gw_module {
  * did. No module comes or goes meanwhile, and `visit` must not load one. */
 bool gw_modules_visit(bool (*visit)(const struct gw_module *module, void *data), void *data);
 
+/* The same for the modules that dlmopen() has put in other namespaces, which have only their paths
+ * and symbols. Call it from a visit, so that none goes meanwhile. */
+void gw_modules_visit_apart(void (*visit)(const struct gw_module *module));
+
 /* Returns false if no module contains the address. */
 bool gw_module_at(const void *address, struct gw_module *module) GW_PLUGIN_API(module_at);
 

@@ -227,6 +227,11 @@ static int exclusive(void)
     return profile("finalize") || own_buffers() || profile("");
 }
 
+static void launch_at_exit(void)
+{
+    run(launch(1, NULL_STREAM), 0);
+}
+
 int main(int argc, char **argv)
 {
     REQUIRE(argc == 2);
@@ -234,6 +239,8 @@ int main(int argc, char **argv)
         return profile(getenv("WAY"));
     if (!strcmp(argv[1], "exclusive"))
         return exclusive();
+    if (!strcmp(argv[1], "one") && getenv("LATE"))
+        atexit(launch_at_exit);
     start_cuda();
     if (!strcmp(argv[1], "everything"))
         everything();

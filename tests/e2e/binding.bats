@@ -141,3 +141,16 @@ EOF
     run -0 --separate-stderr gpuwrap -d out sh -c './child 2>&1'
     [[ $output == "3 1" ]]
 }
+
+@test "an MPI that dlmopen loads apart is named as untraced" {
+    library_of mpich
+    cat >apart.c <<'EOF'
+#include <dlfcn.h>
+int main(int argc, char **argv) { return argc != 2 || !dlmopen(LM_ID_NEWLM, argv[1], RTLD_LAZY); }
+EOF
+    cc -D_GNU_SOURCE -o apart apart.c -ldl
+    export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536
+    run -0 gpuwrap -d out ./apart "$LIBRARY"
+    has "$output" INCOMPLETE
+    has "$output" "dlmopen has loaded it"
+}

@@ -118,6 +118,12 @@ EOF
     py <<<'from cudatrace import *; assert ended_and_not() == ([32] * 100, [64, 96])'
 }
 
+@test "a kernel that an exit handler launches after the last collection is declared" {
+    LATE=1 run -0 play one
+    has "$output" INCOMPLETE
+    has "$output" "while the process was exiting"
+}
+
 # profiled WAY: see same_profile.
 profiled() {
     local folder=$BUILD/tests/cuda/stand-in/13
