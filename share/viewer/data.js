@@ -13,7 +13,7 @@
  *            evidence: string, advice: string,
  *            worst?: {rank: number | null, from: number, to: number}}} Finding
  *     As in the report, whose times are seconds.
- * @typedef {{label: string, seconds: number}} Share
+ * @typedef {{label: string, seconds: number, share: number | null}} Share
  * @typedef {[rank: number, place: string]} Origin
  * @typedef {{command: string, complete: boolean, from: number, to: number, length: number,
  *            events: number, width: number, bins: number, fullShare: number, groups: string[],

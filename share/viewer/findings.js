@@ -47,11 +47,11 @@ if (!trace.findings.length)
 if (trace.notes.length) remark('Keep in mind', trace.notes);
 
 const whole = trace.breakdown.reduce((sum, {seconds}) => sum + seconds, 0);
-for (const {label, seconds} of trace.breakdown.filter(({seconds}) => seconds >= whole / 1000)) {
-    const bar = element('div', 'bar'), percent = 100 * seconds / whole;
+for (const {label, seconds, share} of trace.breakdown.filter(row => row.seconds >= whole / 1000)) {
+    const bar = element('div', 'bar'), percent = 100 * (share ?? 0);
     bar.style.width = `${percent}%`;
     byId('breakdown')
         .append(
             element('span', '', label), bar, element('span', 'number', duration(seconds * 1e9)),
-            element('span', 'number', `${Math.round(percent)}%`));
+            element('span', 'number', share === null ? '' : `${Math.round(percent)}%`));
 }

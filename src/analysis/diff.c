@@ -101,7 +101,8 @@ static void compare(struct diff *diff, const struct section *section)
 
 static json_t *side_of(const json_t *report)
 {
-    static const char *const keys[] = {"trace", "complete", "ranks", "seconds", "efficiency"};
+    static const char *const keys[] = {"trace", "complete", "failed",    "ends_early",
+                                       "ranks", "seconds",  "efficiency"};
     json_t *side = json_object();
     for (size_t i = 0; i < GW_LENGTH(keys); i++)
         json_object_set(side, keys[i], json_object_get(report, keys[i]));
@@ -131,8 +132,9 @@ static void print_side(const struct gw_sheet *sheet, const json_t *diff, const c
     const json_t *side = json_object_get(diff, key);
     char *time = gw_cell_text(json_object_get(side, "seconds"), GW_SECONDS);
     double ranks = gw_json_number(side, "ranks");
-    fprintf(sheet->out, "  %-6s %8s, %.0f rank%s%s: ", key, time, ranks, ranks == 1 ? "" : "s",
-            json_is_true(json_object_get(side, "complete")) ? "" : ", INCOMPLETE");
+    fprintf(sheet->out, "  %-6s %8s, %.0f rank%s%s%s: ", key, time, ranks, ranks == 1 ? "" : "s",
+            json_is_true(json_object_get(side, "complete")) ? "" : ", INCOMPLETE",
+            json_is_true(json_object_get(side, "failed")) ? ", FAILED" : "");
     gw_sheet_text(sheet, GW_PLAIN, gw_json_text(side, "trace"));
     fputc('\n', sheet->out);
     free(time);

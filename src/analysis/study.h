@@ -16,11 +16,13 @@
     X(KERNELS, "gpu", "GPU computing", true)                                                       \
     X(COPIES, "copies", "copies, not overlapped", true)                                            \
     X(WAITING, "waiting", "waiting for late ranks", false)                                         \
+    X(UNTOLD, "waiting_or_transfer", "waiting or transfer", false)                                 \
     X(TRANSFER, "transfer", "MPI and CCL transfer", false)                                         \
     X(IO, "io", "file I/O", true)                                                                  \
     X(STARTUP, "mpi_setup", "MPI start and finish", false)                                         \
     X(HOST, "host", "host only", true)                                                             \
-    X(ABSENT, "absent", "not running or recorded", false)
+    X(ABSENT, "absent", "not running", false)                                                      \
+    X(UNRECORDED, "not_recorded", "not recorded", false)
 
 /* X(name, key, label). Those before FOR_GPU are waits for another rank. */
 #define GW_WAITS(X)                                                                                \
@@ -96,7 +98,7 @@ struct gw_tally {
     struct gw_span life; /* of the leading thread */
     int64_t last_event;
     GW_VEC(struct gw_entry) entries;
-    int64_t states[GW_STATE_COUNT]; /* WAITING is still part of TRANSFER, STARTUP or HOST */
+    int64_t states[GW_STATE_COUNT]; /* WAITING and UNTOLD are still part of others */
     int64_t useful_outside;         /* before MPI_Init, after MPI_Finalize, or starting the GPU */
     int64_t copying, communicating, communicating_hidden;
     GW_VEC(struct gw_traffic_total) peers;
@@ -111,9 +113,16 @@ struct gw_tally {
     double cpu_ns, runnable_ns; /* on a core and waiting for one, between MPI's start and finish */
     uint64_t mended;            /* Leave events that did not fit their Enter */
     uint64_t miscounted;        /* locations whose definition gives another number of events */
-    struct gw_stuck {           /* the call that the leading thread never left */
-        uint32_t entry;         /* or 0 */
-        uint32_t comm, peer;    /* or GW_NONE */
+    bool failed;                /* the program's exit status was not 0 */
+    bool ends_unrecorded;       /* nothing is known of how the rank went on */
+    struct gw_unfinished {      /* the leading thread's communication that never returned */
+        int64_t ns, exposed;    /* the second is what no GPU work covers */
+        uint64_t count;
+    } unfinished;
+    int64_t cut_ns;          /* exposed likewise, of calls whose end was not recorded */
+    struct gw_stuck {        /* the call that the leading thread never left */
+        uint32_t entry;      /* or 0 */
+        uint32_t comm, peer; /* or GW_NONE */
         int64_t since;
     } stuck;
 };
@@ -132,10 +141,12 @@ struct gw_verdict {
         uint64_t count;
     } waits[GW_WAIT_COUNT];
     int64_t waiting, waiting_to_finish; /* for ranks, with no GPU work to cover it */
+    int64_t untold;                     /* likewise, in calls whose partner is not in the trace */
+    bool beside_path;                   /* its program ran beside the one that ended the job */
     struct gw_loss caused;              /* others' such waiting */
     int64_t caused_through_chains;
     GW_VEC(struct gw_charge) charges;      /* by entry; may be shorter */
-    GW_VEC(int64_t) on_path;               /* by activity; may be shorter */
+    GW_VEC(int64_t) on_path;               /* its program's; by activity; may be shorter */
     double cycles, clocked_ns, fastest_hz; /* of kernels that ran at a known clock rate */
     double slowest_hz;
     struct gw_span slowest;

@@ -47,6 +47,7 @@ struct gw_part_process {
     uint32_t affinity;      /* text */
     uint32_t attempt;       /* how often that launcher had restarted the rank */
     uint32_t command_id;    /* equal for equal commands, whatever was hidden of them */
+    int64_t paused_ns;
 };
 
 enum gw_location_kind {

@@ -65,6 +65,18 @@ int gw_report_command(char **arguments)
     return 0;
 }
 
+/* Why a run that looks no longer may still be slower; or NULL. */
+static const char *flaw_of(const struct subject *before, const struct subject *after)
+{
+    if (json_is_true(json_object_get(after->report->json, "failed")))
+        return "failed";
+    if (after->trace->ends_early)
+        return "is incomplete, as its trace ends early";
+    bool fewer = gw_json_number(after->report->json, "ranks") <
+                 gw_json_number(before->report->json, "ranks");
+    return !after->trace->complete && fewer ? "is incomplete, with fewer ranks" : NULL;
+}
+
 int gw_diff_command(char **arguments)
 {
     struct gw_options options = gw_options_parse(GW_DIFF, arguments);
@@ -76,17 +88,16 @@ int gw_diff_command(char **arguments)
 
     double percent = 100 * gw_json_number(json_object_get(diff->json, "wall"), "ratio");
     bool slower = options.fail_above >= 0 && percent > options.fail_above;
-    /* A run that was cut off may be shorter, but it is not faster. */
-    bool cut_off = options.fail_above >= 0 && before.trace->complete && !after.trace->complete;
+    const char *flaw = options.fail_above >= 0 ? flaw_of(&before, &after) : NULL;
     if (slower)
         gw_warn("the second run is %.1f%% slower, and --fail-above allows %g%%", percent,
                 options.fail_above);
-    else if (cut_off)
-        gw_warn("the second run is incomplete, so --fail-above can't pass it");
+    else if (flaw)
+        gw_warn("the second run %s, so --fail-above can't pass it", flaw);
     gw_document_free(diff);
     close_subject(&before);
     close_subject(&after);
-    return slower || cut_off ? GW_EXIT_FAILURE : 0;
+    return slower || flaw ? GW_EXIT_FAILURE : 0;
 }
 
 static int write_files(const struct gw_options *options, bool page)

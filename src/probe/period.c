@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "probe/internal.h"
+#include "util/vec.h"
 
 static struct period {
     uint64_t delay, length, repeat;
@@ -24,16 +25,22 @@ void gw_periods_read(void)
     atomic_fetch_or(&gw_probe.off, GW_OFF_PERIODIC);
 }
 
-bool gw_in_period(void)
+/* How long ago the last period ended, or the rank began; -1 within a period. */
+static int64_t time_between(void)
 {
     uint64_t time = gw_clock_ns(CLOCK_MONOTONIC) - origin;
     for (const struct period *p = periods; p < periods + period_count; p++) {
         uint64_t cycle = p->delay + p->length;
         if (!p->repeat || time / cycle < p->repeat)
-            return time % cycle >= p->delay;
+            return time % cycle >= p->delay ? -1 : (int64_t)(time % cycle);
         time -= p->repeat * cycle;
     }
-    return false;
+    return time;
+}
+
+bool gw_in_period(void)
+{
+    return time_between() < 0;
 }
 
 struct gw_thread *gw_thread_in_period(void)
@@ -41,9 +48,11 @@ struct gw_thread *gw_thread_in_period(void)
     struct gw_thread *thread = gw_thread_always();
     if (!thread || thread->paused)
         return NULL;
-    bool between = !gw_in_period();
+    int64_t age = time_between();
+    bool between = age >= 0;
+    uint32_t ms = between ? GW_MIN(age / GW_NS_PER_MS, GW_ID_MAX >> GW_PAUSE_AGE_SHIFT) : 0;
     if (between != thread->between_periods &&
-        GW_EMIT(thread, RECORDING, GW_BY_PERIOD | !between, gw_now(), 0))
+        GW_EMIT(thread, RECORDING, ms << GW_PAUSE_AGE_SHIFT | GW_BY_PERIOD | !between, gw_now(), 0))
         thread->between_periods = between;
     return between ? NULL : thread;
 }

@@ -163,9 +163,10 @@ struct gw_rec_pc_samples { /* how often a GPU was found at one instruction; equa
 struct gw_rec_value {
     uint64_t value;
 };
-enum { GW_THREAD_IS_LANE = 1 }; /* an argument of THREAD_BEGIN */
-enum { GW_BY_PERIOD = 2 };      /* a pause in which messages and collectives go on */
-struct gw_rec_gap {             /* records were dropped from `since` until this record's time */
+enum { GW_THREAD_IS_LANE = 1 };  /* an argument of THREAD_BEGIN */
+enum { GW_BY_PERIOD = 2 };       /* a pause in which messages and collectives go on */
+enum { GW_PAUSE_AGE_SHIFT = 4 }; /* from this bit on: milliseconds since such a pause was due */
+struct gw_rec_gap {              /* records were dropped from `since` until this record's time */
     uint64_t since, records;
 };
 enum { GW_FOLD_SITES = 8 }; /* that may take turns in one run of failed polls */

@@ -44,7 +44,9 @@
     X(ACCUM_VGPR, "accum_vgpr", UINT32, "Accumulation vector registers allocated")                 \
     X(SGPR, "sgpr", UINT32, "Scalar registers allocated")                                          \
     X(WAVE_SIZE, "wave_size", UINT32, "Work-items per wavefront")                                  \
-    X(COPIES, "copies", UINT32, "Copies of one batch that the transfer stands for")
+    X(COPIES, "copies", UINT32, "Copies of one batch that the transfer stands for")                \
+    X(FOLDED_SPAN, "folded span", UINT64,                                                          \
+      "Nanoseconds over which the polls were spread, from the Enter")
 
 #define X(id, name, type, description) GW_ATTRIBUTE_##id,
 enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };

@@ -20,12 +20,22 @@ struct gw_visit {
 };
 
 /* The outermost comes first. Zeroed means empty, and the owner frees `at`. */
-typedef GW_VEC(struct gw_visit) gw_visits;
+typedef struct {
+    struct gw_visit *at;
+    size_t count, capacity;
+    size_t overtaken; /* visits that the Leave of one around them ended, and whose own is to come */
+} gw_visits;
 
 /* A visit may stand for a run of failed polls. Zeroed means that it does not. */
 struct gw_folded {
     uint64_t calls, inside; /* the polls, and the nanoseconds in them */
 };
+
+/* Whether polls took so little of the time that they span that the program was not just waiting. */
+static inline bool gw_polls_amid_work(int64_t inside, int64_t span)
+{
+    return inside < span / 4;
+}
 
 static inline void gw_visit_begin(gw_visits *open, uint32_t region, uint32_t row, int64_t time,
                                   bool continues)
@@ -60,13 +70,19 @@ static inline struct gw_totals gw_visit_end(gw_visits *open, int64_t time, struc
 }
 
 /* How many visits a Leave of `region` ends: more than one where a writer left regions open inside
- * it, and none if it is not open. */
-static inline size_t gw_visits_ended_by(const gw_visits *open, uint32_t region)
+ * it, and none when their Leaves follow. Any other Leave of a region that is not open is misnamed,
+ * and ends the innermost. */
+static inline size_t gw_visits_ended_by(gw_visits *open, uint32_t region)
 {
     enum { MOST_LEFT_OPEN = 256 };
     for (size_t count = 1; count <= GW_MIN(open->count, MOST_LEFT_OPEN); count++)
-        if (open->at[open->count - count].region == region)
+        if (open->at[open->count - count].region == region) {
+            open->overtaken += count - 1;
             return count;
+        }
+    if (!open->overtaken)
+        return open->count > 0;
+    open->overtaken--;
     return 0;
 }
 

@@ -53,6 +53,14 @@ struct gw_trace_rank {
     int32_t rank;
     uint32_t first_location, location_count;
     bool recorded; /* false for a stand-in */
+    uint32_t program;
+};
+
+/* Ranks that work together, as indices. A trace has several if it holds MPI programs that ran at
+ * once or in turn, and share no communicator. */
+struct gw_trace_program {
+    uint32_t first, end;
+    uint32_t recorded; /* how many */
 };
 
 struct gw_trace_region {
@@ -102,6 +110,8 @@ struct gw_trace {
     char *creator, *description;
     gw_trace_properties properties; /* the anchor's */
     bool ours, complete;
+    bool failed;       /* a program did, as far as the anchor tells */
+    bool ends_early;   /* the job was cut off, or outlasted its recording */
     bool all_messages; /* none is missing, even where recording was paused */
     bool raw_commands; /* nothing was hidden of them, though nobody asked to keep them */
     int64_t length;
@@ -113,6 +123,7 @@ struct gw_trace {
     GW_VEC(struct gw_trace_group) groups;
     GW_VEC(struct gw_trace_location) locations; /* by rank */
     GW_VEC(struct gw_trace_rank) ranks;         /* rising */
+    GW_VEC(struct gw_trace_program) programs;
     GW_VEC(struct gw_trace_region) regions;
     GW_VEC(struct gw_trace_context) contexts;
     GW_VEC(struct gw_trace_members) rank_groups; /* empty where OTF2's group is of other things */

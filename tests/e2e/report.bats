@@ -200,7 +200,7 @@ with job("t", 3, clock_error=0) as j:
         j.collective()
 found = report("t", "--from", resumed / 1e9)
 assert all(close(by(found["waits"])[kind], ns / 1e9, 0.001) for kind, ns in j.waits.items()), (found["waits"], j.waits)
-assert close(by(report("t")["by_rank"], "rank", "absent")[0], (resumed - paused) / 1e9, 0.001)
+assert close(by(report("t")["by_rank"], "rank", "not_recorded")[0], (resumed - paused) / 1e9, 0.001)
 EOF
 }
 
@@ -347,6 +347,11 @@ with job("crossed", 1) as j:
     for method, name in (("enter", "a"), ("enter", "b"), ("leave", "a"), ("leave", "b")):
         j.emit(0, method, j.region(name)), j.advance(0, MS)
 assert "Leave events that do not fit their Enter (2)" in report("crossed")["notes"][0]
+with job("misnamed", 1) as j:
+    for _ in range(50):
+        for method, name in (("enter", "task"), ("leave", "unknown")):
+            j.emit(0, method, j.region(name)), j.advance(0, MS)
+assert close(by(report("misnamed")["regions"])["task"], 0.05)
 EOF
 }
 

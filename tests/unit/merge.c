@@ -161,18 +161,17 @@ TEST(the_shelf_gives_back_what_it_got_and_leaves_no_file)
     assert_string_equal(error.text, "can't write /nonexistent/shelf: No such file or directory");
 }
 
-TEST(equal_notes_add_up_and_only_a_loss_is_one)
+TEST(equal_notes_add_up)
 {
     struct gw_notes *notes = &job->notes;
     GW_NOTES_ADD(notes, -1, CLOCK_CHECK_SAMPLED, .number = 2);
     GW_NOTES_ADD(notes, -1, CLOCK_CHECK_SAMPLED, .number = 3);
-    assert_false(notes->lost);
     gw_notes_add(notes, 4, 70,
                  (struct gw_note){GW_NOTE_JOURNAL_UNREADABLE, .cause = "x", .count = 1});
     gw_notes_add(notes, 9, 50,
                  (struct gw_note){GW_NOTE_JOURNAL_UNREADABLE, .cause = "x", .count = 2});
     const struct gw_job_note *last = &GW_LAST(notes->all);
-    assert_true(notes->lost && notes->all.count == 3 && !notes->all.at->ranks.count);
+    assert_true(notes->all.count == 3 && !notes->all.at->ranks.count);
     assert_true(last->is.count == 3 && last->since == 50 && last->ranks.count == 2);
 }
 
@@ -203,7 +202,7 @@ TEST(markers_beyond_the_limit_share_a_name_and_calls_keep_theirs)
     for (uint32_t i = 0; i < 100; i++) {
         assert_int_equal(gw_regions_add(regions, GW_PATH("%u", i), GW_API_ROCTX, GW_CLASS_PUSH, 0),
                          GW_MIN(i, MOST));
-        assert_int_equal(job->notes.lost, i >= MOST);
+        assert_int_equal(job->notes.all.count > 0, i >= MOST);
     }
     assert_name(gw_region_at(regions, MOST)->name, GW_FURTHER_NAMES);
     assert_int_equal(job->names->items.count, 1 + MOST + 1);
@@ -645,8 +644,7 @@ TEST(results_go_around_the_users_files_and_leave_no_scratch)
 
 #define T(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 RUN_TESTS(T(names_are_valid_and_keep_different_texts_apart),
-          T(the_shelf_gives_back_what_it_got_and_leaves_no_file),
-          T(equal_notes_add_up_and_only_a_loss_is_one),
+          T(the_shelf_gives_back_what_it_got_and_leaves_no_file), T(equal_notes_add_up),
           T(a_region_is_its_symbol_and_meaning_under_the_name_that_was_asked_for),
           T(markers_beyond_the_limit_share_a_name_and_calls_keep_theirs),
           T(a_site_gets_its_function_only_from_the_file_that_ran),

@@ -14,7 +14,8 @@ TEST(a_visit_counts_its_calls_and_its_own_time)
     gw_visit_begin(&open, 2, 0, 10, true);
     assert_int_equal(gw_visits_ended_by(&open, 2), 1);
     assert_int_equal(gw_visits_ended_by(&open, 1), 2);
-    assert_int_equal(gw_visits_ended_by(&open, 3), 0);
+    assert_int_equal(gw_visits_ended_by(&open, 3), 0); /* that of the one that was overtaken */
+    assert_int_equal(gw_visits_ended_by(&open, 3), 1);
     assert_totals(gw_visit_end(&open, 30, PLAIN, NULL), 0, 20, 20);
     gw_visit_begin(&open, 3, 0, 40, false);
     assert_totals(gw_visit_end(&open, 80, (struct gw_folded){8, 12}, NULL), 8, 12, 12);

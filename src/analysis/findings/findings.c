@@ -41,8 +41,9 @@ void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding
     int32_t rank = gw_rank_number(d, finding->rank);
     const char *headline = gw_say(d, "%s: %s.", finding->headline, GW_TIME(ns));
     const char *evidence = gw_say(d, "%s%s", finding->evidence, say_address(d, finding->rank));
-    gw_add_row(inquiry->rows, "{ss si sf ss ss ss ss ss s{si sf sf}}", "kind", inquiry->kind,
-               "rank", rank, "seconds", gw_seconds(ns), "text",
+    gw_add_row(inquiry->rows, "{ss si si si sf ss ss ss ss ss s{si sf sf}}", "kind", inquiry->kind,
+               "rank", rank, "program", d->trace->ranks.at[finding->rank].program + 1,
+               "program_rank", gw_own_number(d, finding->rank), "seconds", gw_seconds(ns), "text",
                gw_say(d, "%s %s %s", headline, evidence, inquiry->advice), "headline", headline,
                "place", finding->place, "evidence", evidence, "advice", inquiry->advice, "worst",
                "rank", rank, "from", gw_seconds(gw_clip(window, finding->worst.from)), "to",
@@ -63,17 +64,26 @@ void gw_write_findings(struct gw_draft *d, json_t *report)
     static const struct {
         const char *kind, *advice;
         void (*find)(struct gw_inquiry *);
+        bool by_program;
     } finders[] = {
-#define X(name, finder, advice) {#name, advice, finder},
+#define X(name, finder, by_program, advice) {#name, advice, finder, by_program},
         GW_FINDINGS(X)
 #undef X
     };
     struct gw_inquiry inquiry = {d, d->study, gw_zalloc(d->study->rank_count, sizeof(int64_t)),
                                  .rows = json_array()};
+    const struct gw_trace_program all = d->focus;
     for (size_t i = 0; i < GW_LENGTH(finders) && d->study->chosen_count; i++) {
         inquiry.kind = finders[i].kind;
         inquiry.advice = finders[i].advice;
-        finders[i].find(&inquiry);
+        for (size_t p = 0; finders[i].by_program && p < d->trace->programs.count; p++) {
+            d->focus = d->trace->programs.at[p];
+            if (d->chosen_of[p])
+                finders[i].find(&inquiry);
+        }
+        d->focus = all;
+        if (!finders[i].by_program)
+            finders[i].find(&inquiry);
     }
     gw_add_table(report, "findings", inquiry.rows, "seconds", LISTED_FINDINGS);
     free(inquiry.explained);

@@ -17,6 +17,11 @@ static int64_t stuck_for(const struct gw_draft *d, uint32_t rank)
     return gw_clipped(&d->study->window, stuck_of(d, rank)->since, d->study->tallies[rank].life.to);
 }
 
+static bool is_unknown(const struct gw_draft *d, uint32_t rank)
+{
+    return !d->trace->ranks.at[rank].recorded || d->study->tallies[rank].ends_unrecorded;
+}
+
 static bool is_blocked(const struct gw_inquiry *inquiry, uint32_t rank)
 {
     const struct gw_trace_region *call = call_of(inquiry->draft, rank);
@@ -77,12 +82,13 @@ static uint32_t awaited_by(const struct gw_inquiry *inquiry, uint32_t rank)
             : trace->comms.at[stuck->comm].groups;
     uint32_t likeliest = GW_NONE;
     int best = 0;
-    for (uint32_t i = 0; i < (members ? members->count : trace->ranks.count); i++) {
+    for (uint32_t i = 0; i < (members ? members->count : d->focus.end - d->focus.first); i++) {
         if (members && members->at[i] == GW_NONE)
             continue;
-        uint32_t other =
-            members ? gw_trace_rank_index(trace, trace->locations.at[members->at[i]].rank) : i;
-        if (!trace->ranks.at[other].recorded || other == rank)
+        uint32_t other = members
+                             ? gw_trace_rank_index(trace, trace->locations.at[members->at[i]].rank)
+                             : d->focus.first + i;
+        if (is_unknown(d, other) || other == rank)
             continue;
         int weight = !is_blocked(inquiry, other) ? 2 : meeting_of(d, other) != meeting_of(d, rank);
         if (weight > best)
@@ -118,7 +124,7 @@ static const char *say_whereabouts(struct gw_draft *d, uint32_t rank)
 {
     const struct gw_tally *tally = &d->study->tallies[rank];
     const struct gw_stuck *stuck = &tally->stuck;
-    if (!d->trace->ranks.at[rank].recorded)
+    if (is_unknown(d, rank))
         return "was not recorded";
     if (!stuck->entry)
         return gw_say(d, "was in no recorded call when its trace ended, at %s",
@@ -126,7 +132,7 @@ static const char *say_whereabouts(struct gw_draft *d, uint32_t rank)
     const char *place = gw_say_entry(d, gw_entry_of(d, rank, stuck->entry));
     if (stuck->peer == GW_NONE)
         return gw_say(d, "was in %s", place);
-    return gw_say(d, "was in %s, waiting for rank %d", place, gw_rank_number(d, stuck->peer));
+    return gw_say(d, "was in %s, waiting for rank %d", place, gw_own_number(d, stuck->peer));
 }
 
 void gw_find_hang(struct gw_inquiry *inquiry)
@@ -154,7 +160,7 @@ void gw_find_hang(struct gw_inquiry *inquiry)
                                 place,
                                 gw_say(d, "The trace ends with %s in %s. Rank %d %s.",
                                        gw_say_ranks(d, group.at, group.count), place,
-                                       gw_rank_number(d, missing), say_whereabouts(d, missing)),
+                                       gw_own_number(d, missing), say_whereabouts(d, missing)),
                                 {d->study->tallies[witness].life.to - cost,
                                  d->study->tallies[witness].life.to}});
     free(group.at);

@@ -172,7 +172,7 @@ void gw_find_shared_cores(struct gw_inquiry *inquiry)
                     d,
                     "The binding confines %s to %s, which has %d; rank %d waited %s for its turn.",
                     gw_say_ranks(d, party->ranks.at, party->ranks.count), place, (int)all,
-                    gw_rank_number(d, second),
+                    gw_own_number(d, second),
                     GW_TIME(GW_MIN(d->study->tallies[second].runnable_ns, 0x1p62))),
                 d->study->tallies[second].life};
     }

@@ -69,7 +69,7 @@ static int64_t cost_of(const struct gw_inquiry *inquiry, uint32_t rank, const gw
 {
     const struct gw_study *study = inquiry->study;
     const struct gw_rank_time *time = &inquiry->draft->times[rank];
-    size_t waiters = study->chosen_count - study->chosen[rank];
+    size_t waiters = gw_chosen_beside(inquiry->draft, rank) - study->chosen[rank];
     int64_t own = study->verdicts[rank].caused.ns, waits = own - gw_median_without(caused, own);
     int64_t extra = time->useful - gw_median_without(useful, time->useful);
     int64_t cost = waiters ? GW_MIN(GW_MAX(extra, waits / (int64_t)waiters), own) : 0;
@@ -81,7 +81,7 @@ void gw_find_stragglers(struct gw_inquiry *inquiry)
 {
     const struct gw_study *study = inquiry->study;
     gw_values useful = {0}, caused = {0};
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
+    GW_EACH_IN_FOCUS (rank, inquiry->draft)
         if (study->trace->ranks.at[rank].recorded) {
             GW_PUSH(useful, inquiry->draft->times[rank].useful);
             GW_PUSH(caused, study->verdicts[rank].caused.ns);
@@ -89,11 +89,11 @@ void gw_find_stragglers(struct gw_inquiry *inquiry)
     gw_values_sort(&useful);
     gw_values_sort(&caused);
     size_t count = 0;
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
+    GW_EACH_IN_FOCUS (rank, inquiry->draft)
         count += gw_stands_out(inquiry, cost_of(inquiry, rank, &useful, &caused), 0);
-    for (uint32_t rank = 0; rank < study->rank_count && count <= MOST_STRAGGLERS; rank++) {
+    GW_EACH_IN_FOCUS (rank, inquiry->draft) {
         int64_t cost = cost_of(inquiry, rank, &useful, &caused);
-        if (gw_stands_out(inquiry, cost, 0)) {
+        if (count <= MOST_STRAGGLERS && gw_stands_out(inquiry, cost, 0)) {
             describe(inquiry, rank, cost);
             inquiry->explained[rank] += cost;
         }
@@ -109,16 +109,16 @@ void gw_find_imbalance(struct gw_inquiry *inquiry)
     const struct gw_study *study = inquiry->study;
     double mean = 0, waiting = 0;
     int64_t most = -1, least = INT64_MAX;
-    uint32_t slowest = 0;
+    uint32_t slowest = d->focus.first;
     GW_EACH_CHOSEN(rank, d)
     {
         const struct gw_rank_time *time = &d->times[rank];
         const struct gw_wait_total *waits = study->verdicts[rank].waits;
         int64_t useful = GW_MAX(time->useful - inquiry->explained[rank], 0);
-        mean += (double)useful / study->chosen_count;
+        mean += (double)useful / gw_chosen_beside(d, rank);
         waiting += (double)(time->states[GW_STATE_WAITING] + waits[GW_WAIT_ENDED].ns -
                             waits[GW_WAIT_UNFINISHED].ns) /
-                   study->chosen_count;
+                   gw_chosen_beside(d, rank);
         slowest = useful > most ? rank : slowest;
         most = GW_MAX(most, useful);
         least = GW_MIN(least, useful);

@@ -15,7 +15,7 @@ struct waste {
 
 static struct waste waste_on_path(const struct gw_draft *d, bool in_copies)
 {
-    struct waste waste = {0};
+    struct waste waste = {.rank = d->focus.first};
     GW_EACH_CHOSEN(rank, d)
     for (uint32_t activity = 0; activity < d->study->verdicts[rank].on_path.count; activity++) {
         uint32_t entry = activity >> GW_ACTIVITY_BITS;
@@ -85,7 +85,7 @@ void gw_find_launch_bound(struct gw_inquiry *inquiry)
     struct gw_draft *d = inquiry->draft;
     const struct gw_study *study = inquiry->study;
     int64_t busiest = 0, cost = 0;
-    uint32_t worst = 0;
+    uint32_t worst = d->focus.first;
     GW_EACH_CHOSEN(rank, d)
     busiest = GW_MAX(busiest, d->times[rank].useful - launch_gaps(&study->tallies[rank]));
     /* Without the gaps, the job would still take as long as its busiest rank. */
@@ -120,8 +120,8 @@ void gw_find_small_messages(struct gw_inquiry *inquiry)
     const struct gw_study *study = inquiry->study;
     struct waste waste = waste_on_path(d, false);
     uint64_t count = 0;
-    uint32_t sender = 0;
-    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+    uint32_t sender = d->focus.first;
+    GW_EACH_IN_FOCUS (rank, d) {
         count += study->tallies[rank].storms.count;
         sender =
             study->tallies[rank].storms.count > study->tallies[sender].storms.count ? rank : sender;
@@ -141,8 +141,10 @@ void gw_find_small_messages(struct gw_inquiry *inquiry)
             gw_say(d, "%s sends storms of small messages", gw_say_rank(d, sender)), place,
             gw_say(d, "It sends %s messages of at most %s with no work in between, as from %s%s.",
                    GW_COUNT(tally->storms.count), GW_SIZE(GW_SMALL_MESSAGE_BYTES), place,
-                   peer ? gw_say(d, "; rank %u gets the most", peer->peer) : ""),
+                   peer ? gw_say(d, "; rank %d gets the most",
+                                 gw_own_number(d, gw_trace_rank_index(d->trace, peer->peer)))
+                        : ""),
             tally->storms.worst});
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
+    GW_EACH_IN_FOCUS (rank, d)
         inquiry->explained[rank] += GW_MIN(study->tallies[rank].storms.ns, waste.ns);
 }

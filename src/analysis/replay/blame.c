@@ -17,13 +17,15 @@ void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t index, int64_t t
         delay = gw_collective_close(r, slot);
     } else {
         bool receives = slot->kind == GW_STEP_RECEIVE;
-        delay =
-            (struct gw_delay){slot->partner, receives ? GW_WAIT_LATE_SENDER : GW_WAIT_LATE_RECEIVER,
-                              .certain = receives};
+        delay = (struct gw_delay){
+            slot->partner, receives ? GW_WAIT_LATE_SENDER : GW_WAIT_LATE_RECEIVER,
+            .certain = receives,
+            .unseen = slot->partner.time < 0 && (receives || slot->other == GW_NONE)};
         gw_message_close(r, rank, index);
     }
     delay.kind = slot->batch ? GW_WAIT_CCL : delay.kind;
     slot->kind = GW_STEP_WORK;
+    actor->unseen |= delay.unseen && time >= 0;
     if (time < 0 || (delay.cause.time > time && !delay.certain))
         return;
     /* Only wrong clocks let a message arrive before it is sent. */

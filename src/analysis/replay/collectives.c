@@ -14,7 +14,8 @@ struct member {
 
 struct comm {
     bool known;
-    uint32_t size;  /* members that were recorded */
+    bool partial;   /* some members were not recorded */
+    uint32_t size;  /* the others */
     uint64_t first; /* the number of instances.at[head] */
     size_t head;
     GW_VEC(struct instance) instances;
@@ -65,6 +66,7 @@ void gw_collectives_keep_routes(struct gw_replay *r)
 
 static void add_member(struct comm *comm, const struct gw_trace *trace, uint32_t rank)
 {
+    comm->partial |= !trace->ranks.at[rank].recorded;
     if (!trace->ranks.at[rank].recorded || gw_map_get(&comm->member_of, rank) != GW_NONE)
         return;
     gw_map_set(&comm->member_of, rank, GW_PUSH(comm->members, {0}));
@@ -188,16 +190,20 @@ struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *s
     struct comm *comm = &r->collectives->comms[slot->comm];
     struct instance *instance = instance_of(comm, slot->instance);
     bool all_meet = gw_all_meet(slot);
-    struct gw_delay delay = {needs_root(slot) ? instance->root : instance->latest,
-                             slot->flow == GW_FLOW_BARRIER ? GW_WAIT_BARRIER : GW_WAIT_COLLECTIVE,
-                             all_meet || slot->flow ==
-                                             (slot->is_root ? GW_FLOW_TO_ROOT : GW_FLOW_FROM_ROOT),
-                             true,
-                             slot->recent,
-                             slot->comm,
-                             slot->member,
-                             all_meet ? instance->serial : 0,
-                             comm->size == r->recorded};
+    struct gw_delay delay = {
+        needs_root(slot) ? instance->root : instance->latest,
+        slot->flow == GW_FLOW_BARRIER ? GW_WAIT_BARRIER : GW_WAIT_COLLECTIVE,
+        all_meet || slot->flow == (slot->is_root ? GW_FLOW_TO_ROOT : GW_FLOW_FROM_ROOT),
+        true,
+        slot->recent,
+        slot->comm,
+        slot->member,
+        all_meet ? instance->serial : 0,
+        comm->size == r->trace->programs.at[r->trace->ranks.at[*comm->ranks.at].program].recorded,
+        .unseen = false};
+    delay.unseen = needs_root(slot)
+                       ? instance->root.time < 0 && delay.certain
+                       : comm->partial || (delay.certain && instance->arrived < comm->size);
     if (!--instance->open && instance->arrived < instance->expected &&
         (r->any_paused || r->any_ended))
         excuse_absent(r, comm, slot, all_meet);

@@ -82,11 +82,14 @@ static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw
         actor->finish =
             gw_arrival_of(r, rank, step->since, actor->route, step->activity >> GW_ACTIVITY_BITS);
     }
+    struct gw_verdict *verdict = &r->study->verdicts[rank];
+    int64_t earlier = verdict->waiting;
     gw_settle_delay(r, rank, span, step->busy, leads ? &actor->route : NULL);
-    if (leads && step->flags & GW_NEVER_RETURNS && !(step->flags & (GW_STARTS_MPI | GW_ENDS_MPI))) {
-        int64_t exposed = gw_count_wait(r, rank, GW_WAIT_UNFINISHED, span) - step->busy;
-        r->study->verdicts[rank].waiting += GW_MAX(exposed, 0);
-    }
+    if (actor->unseen && leads && !(step->flags & (GW_STARTS_MPI | GW_ENDS_MPI | GW_NEVER_RETURNS)))
+        verdict->untold += GW_MAX(gw_clipped(&r->study->window, span.from, span.to) - step->busy -
+                                      (verdict->waiting - earlier),
+                                  0);
+    actor->unseen = false;
 }
 
 static inline void take(struct gw_replay *r, uint32_t rank, const struct gw_step *step)

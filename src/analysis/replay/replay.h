@@ -39,7 +39,8 @@ struct gw_delay {
     int64_t recent;     /* as in the cause, but the waiting rank's */
     uint32_t comm, member;
     uint64_t aligns; /* the serial of a collective in which all members meet, or 0 */
-    bool with_all;   /* they are all ranks */
+    bool with_all;   /* they are all ranks of their program */
+    bool unseen;     /* the call may have waited for a rank that is not in the trace */
 };
 
 struct gw_actor {
@@ -49,6 +50,7 @@ struct gw_actor {
     bool awake;
     bool last, lingering, ended, paused, had_pause, started_mpi;
     bool omits;            /* its last pause left out its messages too */
+    bool unseen;           /* as in a delay, for any operation of the present call */
     struct gw_route route; /* of the leading thread */
     GW_VEC(struct gw_slot) slots;
     struct gw_map queues; /* of the channels to it */
@@ -100,7 +102,6 @@ struct gw_replay {
         size_t head, tail, mask;
     } awake;
     struct gw_routes routes;
-    size_t recorded;
     uint64_t serial;
     int64_t skew; /* how much later than a receive its send may seem to be */
     bool any_paused, any_ended;

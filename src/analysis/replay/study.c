@@ -14,12 +14,13 @@ static int64_t end_of_work(const struct gw_tally *tally)
     return tally->stuck.entry ? tally->stuck.since : tally->life.to;
 }
 
-/* A rank that is gone before the last has done its work holds its share of the machine idle. */
-static void charge_early_ends(struct gw_replay *r)
+/* A rank that is gone before the last of its program has done its work holds its share of the
+ * machine idle. */
+static void charge_early_ends(struct gw_replay *r, const struct gw_trace_program *program)
 {
     const struct gw_study *study = r->study;
     struct gw_arrival last = {.time = -1};
-    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
         struct gw_actor *actor = &r->actors[rank];
         struct gw_arrival own =
             actor->finish.time >= 0
@@ -27,7 +28,7 @@ static void charge_early_ends(struct gw_replay *r)
                 : gw_arrival_of(r, rank, study->tallies[rank].life.to, actor->route, 0);
         last = own.time > last.time ? own : last;
     }
-    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
         struct gw_actor *actor = &r->actors[rank];
         struct gw_span own = study->tallies[rank].life, late = study->tallies[last.rank].life;
         if (late.from >= own.to)
@@ -39,13 +40,24 @@ static void charge_early_ends(struct gw_replay *r)
     }
 }
 
-static void follow_critical_path(struct gw_replay *r)
+struct run {
+    struct gw_span life;
+    const struct gw_trace_program *program;
+};
+
+static struct run follow_critical_path(struct gw_replay *r, const struct gw_trace_program *program)
 {
     struct gw_study *study = r->study;
-    uint32_t last = 0;
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
-        if (end_of_work(&study->tallies[rank]) > end_of_work(&study->tallies[last]))
+    struct run run = {{INT64_MAX, 0}, program};
+    uint32_t last = program->first;
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
+        const struct gw_tally *tally = &study->tallies[rank];
+        if (end_of_work(tally) > end_of_work(&study->tallies[last]))
             last = rank;
+        if (r->trace->ranks.at[rank].recorded)
+            run.life = (struct gw_span){GW_MIN(run.life.from, tally->life.from),
+                                        GW_MAX(run.life.to, tally->life.to)};
+    }
     const struct gw_actor *actor = &r->actors[last];
     uint32_t index =
         actor->done.route.end > actor->route.end ? actor->done.route.node : actor->route.node;
@@ -54,6 +66,41 @@ static void follow_critical_path(struct gw_replay *r)
         struct gw_verdict *verdict = &study->verdicts[node->rank];
         GW_REACH(verdict->on_path, node->activity);
         verdict->on_path.at[node->activity] += node->ns;
+    }
+    return run;
+}
+
+static int latest_first(const void *a, const void *b)
+{
+    return GW_COMPARE(((const struct run *)b)->life.to, ((const struct run *)a)->life.to);
+}
+
+/* The job's path is that of the program that ends last, and of those that ran before it in turn. */
+static void conclude(struct gw_replay *r)
+{
+    struct gw_study *study = r->study;
+    GW_VEC(struct run) runs = {0};
+    GW_EACH (program, r->trace->programs) {
+        if (r->trace->complete)
+            charge_early_ends(r, program);
+        GW_PUSH(runs, follow_critical_path(r, program));
+    }
+    GW_SORT(runs, latest_first);
+    int64_t began = INT64_MAX;
+    GW_EACH (run, runs) {
+        bool beside = run->life.to > began;
+        began = beside ? began : run->life.from;
+        for (uint32_t rank = run->program->first; rank < run->program->end; rank++)
+            study->verdicts[rank].beside_path = beside;
+    }
+    free(runs.at);
+    for (size_t rank = 0; rank < study->rank_count; rank++) {
+        const struct gw_tally *tally = &study->tallies[rank];
+        struct gw_verdict *verdict = &study->verdicts[rank];
+        verdict->waits[GW_WAIT_UNFINISHED] =
+            (struct gw_wait_total){tally->unfinished.ns, tally->unfinished.count};
+        verdict->waiting += tally->unfinished.exposed;
+        verdict->untold += tally->cut_ns;
     }
 }
 
@@ -82,16 +129,13 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
         const struct gw_trace_rank *is = &trace->ranks.at[rank];
         study->chosen[rank] = is->recorded && gw_ranks_have(window->ranks, is->rank);
         study->chosen_count += study->chosen[rank];
-        r.recorded += is->recorded;
         r.actors[rank].delay.cause.time = r.actors[rank].finish.time = -1;
     }
     int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
     bool whole = trace->events < (double)(deadline - began) / LEAST_NS_PER_EVENT &&
                  gw_replay_run(&r, deadline);
-    if (whole && trace->complete)
-        charge_early_ends(&r);
     if (whole)
-        follow_critical_path(&r);
+        conclude(&r);
     gw_info("%s %zu ranks after %s; %s receives have no send", whole ? "studied" : "gave up on",
             count, GW_TIME(gw_clock_ns(CLOCK_MONOTONIC) - began), GW_COUNT(study->unmatched));
 

@@ -20,13 +20,18 @@ struct gw_draft {
     struct gw_document document; /* must be first */
     struct gw_study *study;
     const struct gw_trace *trace;
-    int64_t wall;
+    int64_t wall; /* of the window, less what a mean rank has not recorded of it */
+    bool has_calls;
+    struct gw_trace_program focus; /* the ranks in question: all, or one program's */
+    uint32_t *chosen_of;           /* how many, by program */
     struct gw_rank_time *times;
     GW_VEC(char *) texts;
 };
 
+#define GW_EACH_IN_FOCUS(rank, draft)                                                              \
+    for (uint32_t rank = (draft)->focus.first; rank < (draft)->focus.end; rank++)
 #define GW_EACH_CHOSEN(rank, draft)                                                                \
-    for (uint32_t rank = 0; rank < (draft)->study->rank_count; rank++)                             \
+    GW_EACH_IN_FOCUS (rank, draft)                                                                 \
         if ((draft)->study->chosen[rank])
 
 static inline double gw_seconds(double ns)
@@ -42,6 +47,24 @@ static inline double gw_share(double part, double whole)
 static inline int32_t gw_rank_number(const struct gw_draft *d, uint32_t rank)
 {
     return d->trace->ranks.at[rank].rank;
+}
+
+static inline const struct gw_trace_program *gw_program_of(const struct gw_draft *d, uint32_t rank)
+{
+    return &d->trace->programs.at[d->trace->ranks.at[rank].program];
+}
+
+/* The number that a rank has in its own program. */
+static inline int32_t gw_own_number(const struct gw_draft *d, uint32_t rank)
+{
+    uint32_t first = gw_program_of(d, rank)->first;
+    return gw_rank_number(d, rank) - (first ? gw_rank_number(d, first) : 0);
+}
+
+/* How many ranks of its program are chosen. */
+static inline uint32_t gw_chosen_beside(const struct gw_draft *d, uint32_t rank)
+{
+    return d->chosen_of[d->trace->ranks.at[rank].program];
 }
 
 static inline const struct gw_entry *gw_entry_of(const struct gw_draft *d, uint32_t rank,
@@ -67,7 +90,7 @@ const char *gw_say_entry(struct gw_draft *d, const struct gw_entry *entry);
 /* "the code before MPI_Send at cg.c:212" */
 const char *gw_say_activity(struct gw_draft *d, const struct gw_entry *entry, bool before);
 
-/* "Rank 37 (node05, GPU 5)" */
+/* "Rank 37 (node05, GPU 5)", or "Rank 1 of program 2 (node05)" */
 const char *gw_say_rank(struct gw_draft *d, uint32_t rank);
 
 /* "ranks 0-3,17", from rising indices. */
@@ -91,8 +114,8 @@ struct gw_excess {
 };
 typedef GW_VEC(struct gw_excess) gw_excesses;
 
-/* The work that takes the rank longer than the median rank, likeliest cause of waits first. The
- * caller frees `at`. */
+/* The work that takes the rank longer than its program's median rank, likeliest cause of waits
+ * first. The caller frees `at`. */
 gw_excesses gw_excess_work(const struct gw_draft *d, uint32_t rank);
 
 /* Whether time in an activity is the program's own work, and no communication. */

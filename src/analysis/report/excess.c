@@ -82,7 +82,8 @@ gw_excesses gw_excess_work(const struct gw_draft *d, uint32_t rank)
     GW_EACH (entry, own->entries)
         gw_map_set(&index, gw_entry_key(entry), entry - own->entries.at);
     size_t others = 0;
-    for (uint32_t other = 0; other < study->rank_count; other++) {
+    const struct gw_trace_program *program = gw_program_of(d, rank);
+    for (uint32_t other = program->first; other < program->end; other++) {
         if (other == rank || !d->trace->ranks.at[other].recorded)
             continue;
         others++;

@@ -13,25 +13,38 @@ struct sum {
     uint64_t calls, size;
     double total, self;
     int64_t least, most, current; /* of a rank's `total` */
+    double of_program,
+        beside_most; /* the totals of the current rank's program, and of most_rank's */
     uint32_t ranks, most_rank, current_rank;
     bool by_site;
 };
 
-static void close_rank(struct sum *sum)
+static bool are_peers(const struct gw_draft *d, uint32_t rank, uint32_t other)
+{
+    return gw_program_of(d, rank) == gw_program_of(d, other);
+}
+
+static void close_rank(const struct gw_draft *d, struct sum *sum)
 {
     sum->least = sum->ranks++ ? GW_MIN(sum->least, sum->current) : sum->current;
     if (sum->current > sum->most) {
         sum->most = sum->current;
         sum->most_rank = sum->current_rank;
     }
+    sum->of_program += sum->current;
+    if (are_peers(d, sum->current_rank, sum->most_rank))
+        sum->beside_most = sum->of_program;
     sum->current = 0;
 }
 
 /* Ranks must come in order. */
-static void add(struct sum *sum, uint32_t rank, const struct gw_entry *entry)
+static void add(const struct gw_draft *d, struct sum *sum, uint32_t rank,
+                const struct gw_entry *entry)
 {
-    if (sum->current_rank != rank)
-        close_rank(sum);
+    if (sum->current_rank != rank) {
+        close_rank(d, sum);
+        sum->of_program = are_peers(d, sum->current_rank, rank) ? sum->of_program : 0;
+    }
     sum->current_rank = rank;
     sum->current += entry->totals.total;
     sum->calls += entry->totals.calls;
@@ -48,7 +61,8 @@ static json_t *make_row(const struct gw_long_table *table, size_t item)
     const struct gw_trace_region *region =
         entry->kind == GW_ENTRY_COPY ? NULL : &d->trace->regions.at[entry->region];
     size_t ranks = d->study->chosen_count;
-    double mean = sum->total / ranks;
+    double mean = sum->total / ranks,
+           usual = sum->beside_most / gw_chosen_beside(d, sum->most_rank);
     gw_forget_words(d);
     json_t *row =
         json_pack("{ss sI sf sf sf sf sf si sf}", "name",
@@ -56,7 +70,7 @@ static json_t *make_row(const struct gw_long_table *table, size_t item)
                   "seconds", gw_seconds(sum->total), "self_seconds", gw_seconds(sum->self), "min",
                   sum->ranks < ranks ? 0 : gw_seconds(sum->least), "mean", gw_seconds(mean), "max",
                   gw_seconds(sum->most), "max_rank", gw_rank_number(d, sum->most_rank), "imbalance",
-                  gw_share(GW_MAX(sum->most - mean, 0), mean));
+                  gw_share(GW_MAX(sum->most - usual, 0), usual));
     if (!region) {
         json_object_set_new(row, "bytes", json_integer(sum->size));
         return row;
@@ -100,13 +114,13 @@ static void write_table(struct gw_draft *d, const char *key, enum table table)
             *known = row + 1;
         else
             gw_map_set(&index, gw_entry_key(entry), row);
-        add(&sums.at[row], rank, entry);
+        add(d, &sums.at[row], rank, entry);
     }
     gw_map_free(&index);
     free(row_of);
     gw_ranking rows = {0};
     GW_EACH (sum, sums) {
-        close_rank(sum);
+        close_rank(d, sum);
         GW_PUSH(rows, {table == REGIONS ? sum->self : sum->total, sum - sums.at});
     }
     gw_document_add(&d->document, (struct gw_long_table){key, rows, make_row, sums.at, d});

@@ -13,11 +13,12 @@ static const struct {
 #undef X
 };
 
-static int64_t move_to_waiting(struct gw_rank_time *time, enum gw_state from, int64_t ns)
+/* Returns what `from` had too little of. */
+static int64_t move(struct gw_rank_time *time, enum gw_state from, enum gw_state to, int64_t ns)
 {
     int64_t moved = GW_MIN(ns, time->states[from]);
     time->states[from] -= moved;
-    time->states[GW_STATE_WAITING] += moved;
+    time->states[to] += moved;
     return ns - moved;
 }
 
@@ -27,15 +28,16 @@ static struct gw_rank_time time_of(const struct gw_draft *d, uint32_t rank)
     const struct gw_verdict *verdict = &d->study->verdicts[rank];
     struct gw_rank_time time = {.useful = -tally->useful_outside};
     memcpy(time.states, tally->states, sizeof time.states);
-    move_to_waiting(&time, GW_STATE_STARTUP, verdict->waiting_to_finish);
+    move(&time, GW_STATE_STARTUP, GW_STATE_WAITING, verdict->waiting_to_finish);
     /* A rank also waits between polls, and while it synchronises with RCCL's stream. */
-    move_to_waiting(&time, GW_STATE_HOST,
-                    move_to_waiting(&time, GW_STATE_TRANSFER, verdict->waiting));
+    move(&time, GW_STATE_HOST, GW_STATE_WAITING,
+         move(&time, GW_STATE_TRANSFER, GW_STATE_WAITING, verdict->waiting));
+    move(&time, GW_STATE_TRANSFER, GW_STATE_UNTOLD, verdict->untold);
     for (int state = 0; state < GW_STATE_COUNT; state++)
         time.useful += states[state].useful ? time.states[state] : 0;
     time.useful = GW_MAX(time.useful, 0);
     for (uint32_t activity = 0; activity < verdict->on_path.count; activity++) {
-        time.on_path += verdict->on_path.at[activity];
+        time.on_path += verdict->beside_path ? 0 : verdict->on_path.at[activity];
         if (gw_is_work(d, gw_entry_of(d, rank, activity >> GW_ACTIVITY_BITS), activity & GW_BEFORE))
             time.work_on_path += verdict->on_path.at[activity];
     }
@@ -50,16 +52,17 @@ static void write_breakdown(struct gw_draft *d, json_t *report)
         GW_EACH_CHOSEN(rank, d)
         sum += d->times[rank].states[state];
         double mean = gw_share(sum, d->study->chosen_count);
-        gw_add_row(breakdown, "{ss ss sf sf}", "name", states[state].key, "label",
+        gw_add_row(breakdown, "{ss ss sf so}", "name", states[state].key, "label",
                    states[state].label, "seconds", gw_seconds(mean), "share",
-                   gw_share(mean, d->wall));
+                   state == GW_STATE_UNRECORDED ? json_null() : json_real(gw_share(mean, d->wall)));
     }
     GW_EACH_CHOSEN(rank, d)
     {
         const struct gw_rank_time *time = &d->times[rank];
-        gw_add_row(ranks, "{si ss sf sf sf}", "rank", gw_rank_number(d, rank), "node",
-                   gw_trace_node(d->trace, d->trace->ranks.at[rank].first_location), "useful",
-                   gw_seconds(time->useful), "caused",
+        gw_add_row(ranks, "{si si si ss sf sf sf}", "rank", gw_rank_number(d, rank), "program",
+                   d->trace->ranks.at[rank].program + 1, "program_rank", gw_own_number(d, rank),
+                   "node", gw_trace_node(d->trace, d->trace->ranks.at[rank].first_location),
+                   "useful", gw_seconds(time->useful), "caused",
                    gw_seconds(d->study->verdicts[rank].caused.ns), "critical",
                    gw_seconds(time->on_path));
         json_t *row = json_array_get(ranks, json_array_size(ranks) - 1);
@@ -75,26 +78,52 @@ static json_t *ratio(double part, double whole)
     return whole > 0 ? json_real(part / whole) : json_null();
 }
 
+/* Sums over ranks, of which each counts with the most and the longest of its own program. */
+struct pop_times {
+    double useful, most, longest;
+};
+
+static void add_pop_times(const struct gw_draft *d, const struct gw_trace_program *program,
+                          struct pop_times *sum)
+{
+    const struct gw_window *window = &d->study->window;
+    double most = 0, longest = 0, count = 0;
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
+        const struct gw_rank_time *time = &d->times[rank];
+        /* Ranks that were recorded for different lengths of time compare by their shares. */
+        double scale =
+            gw_share(d->wall, window->to - window->from - time->states[GW_STATE_UNRECORDED]);
+        if (!d->study->chosen[rank] || !scale)
+            continue;
+        count++;
+        sum->useful += scale * time->useful;
+        most = GW_MAX(most, scale * time->useful);
+        longest = GW_MAX(longest,
+                         scale * (time->useful + time->states[GW_STATE_WAITING] +
+                                  time->states[GW_STATE_UNTOLD] + time->states[GW_STATE_TRANSFER]));
+    }
+    sum->most += count * most;
+    sum->longest += count * longest;
+}
+
 static void write_efficiency(struct gw_draft *d, json_t *report)
 {
-    double useful = 0, most = 0, longest = 0, copying = 0, exposed = 0, talking = 0, hidden = 0;
+    struct pop_times pop = {0};
+    for (size_t i = 0; d->has_calls && i < d->trace->programs.count; i++)
+        add_pop_times(d, &d->trace->programs.at[i], &pop);
+    double copying = 0, exposed = 0, talking = 0, hidden = 0;
     GW_EACH_CHOSEN(rank, d)
     {
-        const struct gw_rank_time *time = &d->times[rank];
         const struct gw_tally *tally = &d->study->tallies[rank];
-        useful += (double)time->useful / d->study->chosen_count;
-        most = GW_MAX(most, time->useful);
-        longest = GW_MAX(longest, time->useful + time->states[GW_STATE_WAITING] +
-                                      time->states[GW_STATE_TRANSFER]);
         copying += tally->copying;
         exposed += tally->states[GW_STATE_COPIES];
         talking += tally->communicating;
         hidden += tally->communicating_hidden;
     }
     json_object_set_new(report, "efficiency",
-                        json_pack("{so so so}", "load_balance", ratio(useful, most),
-                                  "communication", ratio(most, longest), "parallel",
-                                  ratio(useful, longest)));
+                        json_pack("{so so so}", "load_balance", ratio(pop.useful, pop.most),
+                                  "communication", ratio(pop.most, pop.longest), "parallel",
+                                  ratio(pop.useful, pop.longest)));
     json_object_set_new(report, "overlap",
                         json_pack("{so so}", "copies", ratio(copying - exposed, copying),
                                   "communication", ratio(hidden, talking)));
@@ -128,8 +157,8 @@ static void write_notes(struct gw_draft *d, json_t *report)
     if (study->unmatched)
         gw_add_row(notes, "s",
                    gw_say(d,
-                          "receives whose send is not in the trace, and whose waits "
-                          "count as transfer (%s)",
+                          "receives whose send is not in the trace, and whose time "
+                          "counts as waiting or transfer (%s)",
                           GW_COUNT(study->unmatched)));
     if (d->trace->clock_error < 0 && study->clock_error)
         gw_add_row(notes, "s",
@@ -145,6 +174,7 @@ static void release(struct gw_document *document)
     gw_study_free(d->study);
     free(d->texts.at);
     free(d->times);
+    free(d->chosen_of);
     free(d->study);
     free(d);
 }
@@ -164,6 +194,30 @@ static bool make_study(struct gw_study *study, const struct gw_trace *trace,
     return gw_study_make(study, trace, &longer, deadline, error);
 }
 
+/* Fills in the rest of a draft that has its study. Returns whether the job failed. */
+static bool survey(struct gw_draft *d)
+{
+    const struct gw_study *study = d->study;
+    bool failed = d->trace->failed;
+    d->focus.end = study->rank_count;
+    d->times = gw_zalloc(study->rank_count, sizeof *d->times);
+    d->chosen_of = gw_zalloc(d->trace->programs.count, sizeof *d->chosen_of);
+    for (uint32_t rank = 0; rank < study->rank_count; rank++) {
+        d->times[rank] = time_of(d, rank);
+        failed |= study->tallies[rank].failed;
+    }
+    double unrecorded = 0;
+    GW_EACH_CHOSEN(rank, d)
+    {
+        d->chosen_of[d->trace->ranks.at[rank].program]++;
+        unrecorded += (double)d->times[rank].states[GW_STATE_UNRECORDED] / study->chosen_count;
+        GW_EACH (entry, study->tallies[rank].entries)
+            d->has_calls |= entry->totals.calls || entry->totals.total;
+    }
+    d->wall = study->window.to - study->window.from - (int64_t)unrecorded;
+    return failed;
+}
+
 /* Writes all up to the breakdown. NULL if there is no study. */
 static struct gw_draft *begin_report(const struct gw_trace *trace, const struct gw_window *window,
                                      int64_t deadline, struct gw_error *error)
@@ -176,19 +230,17 @@ static struct gw_draft *begin_report(const struct gw_trace *trace, const struct 
         return NULL;
     }
     window = &study->window;
-    d->wall = window->to - window->from;
-    d->times = gw_zalloc(study->rank_count, sizeof *d->times);
-    for (uint32_t rank = 0; rank < study->rank_count; rank++)
-        d->times[rank] = time_of(d, rank);
+    bool failed = survey(d);
     char *path = gw_text_valid(trace->anchor, false);
     bool whole = !window->ranks && !window->from && window->to >= trace->length;
-    json_t *report = d->document.json =
-        json_pack("{si ss ss ss sb sb sI sf sf sf so}", "schema_version", SCHEMA_VERSION, "trace",
-                  path, "creator", trace->creator, "summary", trace->ours ? trace->description : "",
-                  "complete", trace->complete, "narrowed", !whole, "ranks",
-                  (json_int_t)study->chosen_count, "seconds", gw_seconds(d->wall), "from",
-                  gw_seconds(window->from), "to", gw_seconds(window->to), "clock_error",
-                  trace->clock_error < 0 ? json_null() : json_real(gw_seconds(trace->clock_error)));
+    json_t *report = d->document.json = json_pack(
+        "{si ss ss ss sb sb sb sb sb sI sf sf sf sf so}", "schema_version", SCHEMA_VERSION, "trace",
+        path, "creator", trace->creator, "summary", trace->ours ? trace->description : "",
+        "complete", trace->complete, "failed", failed, "ends_early", trace->ends_early, "has_calls",
+        d->has_calls, "narrowed", !whole, "ranks", (json_int_t)study->chosen_count, "seconds",
+        gw_seconds(window->to - window->from), "recorded_seconds", gw_seconds(d->wall), "from",
+        gw_seconds(window->from), "to", gw_seconds(window->to), "clock_error",
+        trace->clock_error < 0 ? json_null() : json_real(gw_seconds(trace->clock_error)));
     free(path);
     gw_write_findings(d, report);
     write_notes(d, report);
@@ -216,10 +268,7 @@ bool gw_report_head(FILE *out, const struct gw_trace *trace, int64_t deadline,
         begin_report(trace, &(struct gw_window){0, trace->length, NULL}, deadline, error);
     if (!d)
         return false;
-    bool has_calls = false;
-    GW_EACH_CHOSEN(rank, d)
-    has_calls |= d->study->tallies[rank].entries.count > 1;
-    if (has_calls)
+    if (d->has_calls)
         gw_print_head(&(struct gw_sheet){out, HEAD_FINDINGS, false}, d->document.json);
     gw_document_free(&d->document);
     return true;

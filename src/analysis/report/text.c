@@ -29,8 +29,9 @@ static const struct gw_table_layout tables[] = {
     {"by_rank", "Ranks",
      {{"rank", "rank", GW_RANK}, {"gpu", "GPU", GW_SECONDS}, {"copies", "copies", GW_SECONDS},
       {"host", "host", GW_SECONDS}, {"io", "I/O", GW_SECONDS}, {"transfer", "transfer", GW_SECONDS},
-      {"waiting", "waiting", GW_SECONDS}, {"caused", "caused", GW_SECONDS},
-      {"critical", "critical", GW_SECONDS}, {"node", "node", GW_WORDS}}, .longest = "useful"},
+      {"waiting_or_transfer", "either", GW_SECONDS}, {"waiting", "waiting", GW_SECONDS},
+      {"caused", "caused", GW_SECONDS}, {"critical", "critical", GW_SECONDS},
+      {"node", "node", GW_WORDS}}, .longest = "useful"},
     {"message_sizes", "Message sizes",
      {{"min_bytes", "from", GW_BYTES}, {"count", "messages", GW_NUMBER}, {"bytes", "bytes", GW_BYTES}},
      .whole = true},
@@ -54,7 +55,10 @@ void gw_print_head(const struct gw_sheet *sheet, const json_t *report)
     json_t *row, *findings = json_object_get(report, "findings");
     json_array_foreach(json_object_get(report, "breakdown"), i, row)
     {
-        if (gw_json_number(row, "share") < 0.0005)
+        double share = json_is_null(json_object_get(row, "share"))
+                           ? gw_json_number(row, "seconds") / gw_json_number(report, "seconds")
+                           : gw_json_number(row, "share");
+        if (!(share >= 0.0005))
             continue;
         fprintf(sheet->out, "  %-24s", gw_json_text(row, "label"));
         print_cell(sheet, " ", 8, row, "seconds", GW_SECONDS);
@@ -74,7 +78,10 @@ void gw_print_head(const struct gw_sheet *sheet, const json_t *report)
         gw_sheet_paragraph(sheet, 3, gw_json_text(row, "advice"));
     }
     if (!json_array_size(findings)) {
-        gw_sheet_text(sheet, GW_CALM, "  nothing stands out");
+        gw_sheet_text(sheet, GW_CALM,
+                      json_is_true(json_object_get(report, "has_calls"))
+                          ? "  nothing stands out"
+                          : "  no call was recorded, so there is nothing to judge");
         fputc('\n', sheet->out);
     }
 }
@@ -109,6 +116,8 @@ static void print_ratios(const struct gw_sheet *sheet, const json_t *report, boo
 {
     const json_t *efficiency = json_object_get(report, "efficiency");
     const json_t *overlap = json_object_get(report, "overlap");
+    if (json_is_null(json_object_get(efficiency, "parallel")) && !has_kernels)
+        return;
     fputc('\n', sheet->out);
     gw_sheet_text(sheet, GW_BOLD, "Efficiency");
     print_cell(sheet, "\n  parallel ", 0, efficiency, "parallel", GW_PERCENT);

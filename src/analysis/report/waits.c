@@ -95,10 +95,10 @@ static json_t *make_path_row(const struct gw_long_table *table, size_t item)
     const struct gw_entry *entry =
         gw_entry_of(d, stretch->rank, stretch->activity >> GW_ACTIVITY_BITS);
     gw_forget_words(d);
-    return json_pack("{ss sf sf sf si}", "work",
-                     gw_say_activity(d, entry, stretch->activity & GW_BEFORE), "seconds",
-                     gw_seconds(stretch->ns), "share", gw_share(stretch->ns, d->wall), "max",
-                     gw_seconds(stretch->most), "max_rank", gw_rank_number(d, stretch->rank));
+    return json_pack(
+        "{ss sf sf sf si}", "work", gw_say_activity(d, entry, stretch->activity & GW_BEFORE),
+        "seconds", gw_seconds(stretch->ns), "share", GW_MIN(gw_share(stretch->ns, d->wall), 1),
+        "max", gw_seconds(stretch->most), "max_rank", gw_rank_number(d, stretch->rank));
 }
 
 static void write_critical_path(struct gw_draft *d)
@@ -109,7 +109,7 @@ static void write_critical_path(struct gw_draft *d)
     for (uint32_t activity = 0; activity < d->study->verdicts[rank].on_path.count + GW_WASTED;
          activity++) {
         int64_t ns = gw_on_path(d, rank, activity) + gw_on_path(d, rank, activity | GW_WASTED);
-        if (activity & GW_WASTED || !ns)
+        if (activity & GW_WASTED || !ns || d->study->verdicts[rank].beside_path)
             continue;
         uint64_t key = gw_entry_key(gw_entry_of(d, rank, activity >> GW_ACTIVITY_BITS));
         uint32_t row = GW_FIND_OR_PUSH(&index[activity & GW_BEFORE], key, stretches, {0});

@@ -65,24 +65,39 @@ uint32_t gw_device_of(const struct gw_draft *d, uint32_t rank)
     return device;
 }
 
+static const char *say_program(struct gw_draft *d, uint32_t rank)
+{
+    return d->trace->programs.count > 1
+               ? gw_say(d, " of program %u", d->trace->ranks.at[rank].program + 1)
+               : "";
+}
+
 const char *gw_say_rank(struct gw_draft *d, uint32_t rank)
 {
     uint32_t device = gw_device_of(d, rank);
     const char *node = gw_trace_node(d->trace, d->trace->ranks.at[rank].first_location);
     const char *gpu = device == GW_NONE ? "" : d->trace->places.at[device].name;
     if (!*node || !d->trace->ranks.at[rank].recorded)
-        return gw_say(d, "Rank %d", gw_rank_number(d, rank));
+        return gw_say(d, "Rank %d%s", gw_own_number(d, rank), say_program(d, rank));
     /* Score-P names a device by its bare index. */
     const char *joint = !*gpu ? "" : *gpu >= '0' && *gpu <= '9' ? ", GPU " : ", ";
-    return gw_say(d, "Rank %d (%s%s%s)", gw_rank_number(d, rank), node, joint, gpu);
+    return gw_say(d, "Rank %d%s (%s%s%s)", gw_own_number(d, rank), say_program(d, rank), node,
+                  joint, gpu);
 }
 
 const char *gw_say_ranks(struct gw_draft *d, const uint32_t *ranks, size_t count)
 {
     int32_t *numbers = gw_zalloc(count, sizeof *numbers);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = gw_rank_number(d, ranks[i]);
-    GW_PUSH(d->texts, gw_text_ranks(numbers, count));
+    const char *text = "";
+    for (size_t done = 0; done < count;) {
+        uint32_t first = ranks[done];
+        size_t taken = 0;
+        while (done < count && ranks[done] < gw_program_of(d, first)->end)
+            numbers[taken++] = gw_own_number(d, ranks[done++]);
+        char *own = gw_text_ranks(numbers, taken);
+        text = gw_say(d, "%s%s%s%s", text, *text ? ", " : "", own, say_program(d, first));
+        free(own);
+    }
     free(numbers);
-    return GW_LAST(d->texts);
+    return text;
 }

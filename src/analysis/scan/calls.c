@@ -6,7 +6,6 @@ enum {
     LONGEST_POLL_GAP_NS = 10000000, /* or, once it has gone on for long, after losing its core */
     STORM_GAP_NS = 10000,           /* more than this between calls is work of the program's own */
     LONGEST_WARM_UP_NS = 2000000000,
-    POLL_SHARE = 4, /* a folded run that spends 1/4 of its time in calls does nothing else */
 };
 
 /* What a thread does up to a step. Outside any region, it leads up to the next. */
@@ -22,8 +21,8 @@ struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, ui
 {
     struct gw_step *step = gw_scan_step(s, kind);
     step->flags = GW_ADVANCES;
-    step->activity = s->host == GW_STATE_ABSENT ? GW_NONE : activity;
-    if (s->host != GW_STATE_ABSENT)
+    step->activity = gw_scan_sees_host(s) ? activity : GW_NONE;
+    if (gw_scan_sees_host(s))
         s->tally.entries.at[activity >> GW_ACTIVITY_BITS].spent[activity & GW_BEFORE] +=
             gw_clipped(&s->window, s->lead_since, s->now);
     s->lead_since = s->now;
@@ -51,6 +50,14 @@ static enum gw_state state_in(enum gw_region_kind kind)
            : kind == GW_REGION_IO    ? GW_STATE_IO
            : kind == GW_REGION_MPI   ? GW_STATE_TRANSFER
                                      : GW_STATE_HOST;
+}
+
+void gw_scan_settle_cut(struct gw_scanner *s)
+{
+    s->tally.unfinished.ns += s->cut.ns;
+    s->tally.unfinished.exposed += s->cut.exposed;
+    s->tally.unfinished.count += s->cut.count;
+    s->cut = (struct gw_unfinished){0};
 }
 
 static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
@@ -85,6 +92,8 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
     if (!t->leads)
         return;
     s->host = state_in(region->kind);
+    if (s->cut.count)
+        gw_scan_settle_cut(s);
     s->tally.stuck.entry = 0;
     if (region->cls == GW_CLASS_MPI_FINALIZE)
         s->working.to = s->now;
@@ -138,12 +147,13 @@ static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
         stuck->peer = gw_trace_rank_index(s->trace, s->trace->locations.at[location].rank);
 }
 
-/* A run of polls with the program's own work in between is, for the most part, that work. */
+/* A run of polls with the program's own work in between is, for the most part, that work. Release
+ * 0.1.0 wrote a region around all of it. */
 static void unfold(struct gw_scanner *s, struct gw_scan_track *t, int64_t inside)
 {
     t->call.since = s->now;
     t->call.busy = gw_scan_busy(s);
-    if (!t->leads)
+    if (!t->leads || inside == s->now - t->call.start)
         return;
     int64_t span = gw_clipped(&s->window, t->call.start, s->now);
     int64_t work = span * (1 - (double)inside / (s->now - t->call.start));
@@ -176,14 +186,21 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
     bool communicates = is->flags & GW_COMMUNICATES, blocks = is->flags & GW_AWAITS_GPU;
     bool finalizes = call->cls == GW_CLASS_MPI_FINALIZE;
     bool returns = event && !gw_event_attribute(s->trace, event, GW_ATTRIBUTE_UNFINISHED);
-    if (inside < (s->now - call->start) / POLL_SHARE)
+    int64_t length = s->now - call->start;
+    int64_t span =
+        event && event->attribute_count
+            ? (int64_t)GW_MIN(gw_event_number(s->trace, event, GW_ATTRIBUTE_FOLDED_SPAN, 0),
+                              INT64_MAX / 4)
+            : 0;
+    bool amid_work = gw_polls_amid_work(inside, GW_MAX(span, length));
+    if (amid_work)
         unfold(s, t, inside);
+    int64_t end = amid_work ? s->now : call->start + GW_MAX(span, length);
     uint32_t slot = communicates ? gw_scan_end_mpi(s, t, returns) : GW_NONE;
     if (is->flags & GW_POLLS && slot == GW_NONE)
         t->polls = (__typeof__(t->polls)){
             call->since, call->busy,
-            s->now + GW_MIN(POLL_GAP_NS + (s->now - call->since) / 8, LONGEST_POLL_GAP_NS),
-            call->entry};
+            end + GW_MIN(POLL_GAP_NS + (end - call->since) / 8, LONGEST_POLL_GAP_NS), call->entry};
     uint32_t activity = call->entry << GW_ACTIVITY_BITS;
     if (t->leads && s->storm.messages && is->kind == GW_REGION_MPI) {
         s->storm.until = s->now;
@@ -205,12 +222,16 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
             step->flags |= finalizes ? GW_ENDS_MPI : GW_STARTS_MPI;
     }
     bool starts_gpu = is->kind == GW_REGION_GPU_CALL || is->kind == GW_REGION_GPU_LAUNCH;
-    if (t->leads && starts_gpu && call->start < s->first_operation && s->host != GW_STATE_ABSENT)
+    if (t->leads && starts_gpu && call->start < s->first_operation && gw_scan_sees_host(s))
         warm_up(s, call);
-    if (t->leads && s->host != GW_STATE_ABSENT)
+    if (t->leads && gw_scan_sees_host(s))
         s->host = GW_STATE_HOST;
     if (t->leads && !returns)
         note_stuck(s, t, event);
+    if (t->leads && !returns && communicates && is->kind != GW_REGION_STARTUP) {
+        int64_t ns = gw_clipped(&s->window, call->since, s->now);
+        s->cut = (struct gw_unfinished){ns, GW_MAX(ns - (gw_scan_busy(s) - call->busy), 0), ns > 0};
+    }
     if (t->leads && finalizes) {
         s->finished_mpi = true;
         s->useful_at_finish = gw_scan_useful(s);

@@ -28,7 +28,7 @@ void gw_scan_end_storm(struct gw_scanner *s)
 static void note_size(struct gw_scanner *s, const struct gw_scan_track *t, uint64_t bytes,
                       bool sends)
 {
-    if (!t->leads || t->call.batch)
+    if (!t->leads || t->call.batch || !gw_scan_sees_host(s))
         return;
     if (bytes > GW_SMALL_MESSAGE_BYTES) {
         gw_scan_end_storm(s);
@@ -240,7 +240,8 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
             note_size(s, t, event->bytes, sends);
         else if (end->kind == GW_END_COLLECTIVE && t->leads)
             gw_scan_end_storm(s);
-        if (sends && gw_touches(&s->window, s->now, s->now))
+        /* In our pauses, messages go on without their calls. */
+        if (sends && gw_touches(&s->window, s->now, s->now) && (t->call.depth || !s->trace->ours))
             count_send(s, peer, event->bytes);
     }
     if (news.steps & GW_COMPLETED)

@@ -34,8 +34,7 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     all->ranks = gw_zalloc(trace->locations.count, sizeof *all->ranks);
     GW_EACH (rank, trace->ranks)
         for (uint32_t i = 0; i < rank->location_count; i++)
-            all->ranks[rank->first_location + i] =
-                rank->recorded ? (uint32_t)(rank - trace->ranks.at) : GW_NONE;
+            all->ranks[rank->first_location + i] = rank - trace->ranks.at;
     all->batch = GW_MIN(GW_MAX(ALL_STEPS / study->rank_count, FEWEST_STEPS), MOST_STEPS);
     all->hold_limit = HELD_BATCHES * GW_MIN(all->batch, MOST_STEPS / 8);
     all->buffer =
@@ -91,7 +90,8 @@ static void choose_leader(struct gw_scanner *s)
             !earlier)
             busiest = other;
     }
-    bool quiet = master->events < QUIET_THREAD_EVENTS && busiest->events > 4 * QUIET_THREAD_EVENTS;
+    bool quiet = !first || (master->events < QUIET_THREAD_EVENTS &&
+                            busiest->events > 4 * QUIET_THREAD_EVENTS);
     struct gw_scan_track *leader = &s->tracks.at[quiet ? busiest - master : 0];
     leader->leads = master->kind == GW_TRACE_THREAD;
     s->leader = leader->leads ? leader : NULL;
@@ -216,20 +216,32 @@ static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t, bool
 {
     gw_scan_step(s, on ? GW_STEP_RESUME : GW_STEP_PAUSE)->key = !s->has_posted;
     s->has_posted = false;
-    if (!t->leads || on == (s->host != GW_STATE_ABSENT))
+    if (!t->leads || on == gw_scan_sees_host(s))
         return;
     gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, 0));
-    s->host = on ? GW_STATE_HOST : GW_STATE_ABSENT;
+    s->host = on ? GW_STATE_HOST : GW_STATE_UNRECORDED;
     s->tally.stuck.entry = 0;
+    t->polls.until = -1;
+    /* It was the recording that ended in that call, and not the program. */
+    s->tally.cut_ns += s->cut.exposed;
+    s->cut = (struct gw_unfinished){0};
 }
 
-/* Some writers leave regions out of order. One that is not open is passed over. */
+static void end_program(struct gw_scanner *s, const struct gw_scan_track *t, int64_t status)
+{
+    if (!t->leads)
+        return;
+    s->tally.failed = status && status != OTF2_UNDEFINED_INT64;
+    /* Where our recording stops for good, the program is given its end too. */
+    s->tally.ends_unrecorded = s->host == GW_STATE_UNRECORDED && s->lead_since == s->now;
+}
+
+/* Some writers leave regions out of order, or misname them. */
 static void leave_region(struct gw_scanner *s, struct gw_scan_track *t,
                          const struct gw_event *event)
 {
-    size_t count = gw_visits_ended_by(&t->visits, event->subject);
-    s->tally.mended += count != 1;
-    while (count--)
+    s->tally.mended += !t->visits.count || GW_LAST(t->visits).region != event->subject;
+    for (size_t count = gw_visits_ended_by(&t->visits, event->subject); count--;)
         gw_scan_leave(s, t, event);
 }
 
@@ -245,9 +257,11 @@ static inline void take(struct gw_scanner *s, struct gw_scan_track *t, const str
         leave_region(s, t, event);
     else if (event->kind == GW_EVENT_MEASUREMENT)
         switch_recording(s, t, event->operation == OTF2_MEASUREMENT_ON);
+    else if (event->kind == GW_EVENT_PROGRAM_END)
+        end_program(s, t, event->id);
     else if (event->kind != GW_EVENT_SAMPLE)
         gw_scan_communication(s, t, event);
-    else if (gw_touches(&s->window, s->now, s->now))
+    else if (gw_touches(&s->window, s->now, s->now) && s->host != GW_STATE_UNRECORDED)
         take_sample(s, event->subject);
 }
 
@@ -268,10 +282,11 @@ static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
     if (!s->tally.stuck.entry && t->polls.until >= 0 &&
         s->now - t->polls.until < (t->polls.until - t->polls.since) / 2)
         s->tally.stuck = (struct gw_stuck){t->polls.entry, GW_NONE, GW_NONE, t->polls.since};
-    if (!s->trace->complete)
+    gw_scan_settle_cut(s);
+    if (!s->trace->complete && !s->tally.ends_unrecorded)
         gw_scan_note_open_batch(s);
     gw_scan_advance(s, GW_STEP_WORK, GW_BEFORE);
-    s->host = GW_STATE_ABSENT;
+    s->host = s->tally.ends_unrecorded ? GW_STATE_UNRECORDED : GW_STATE_ABSENT;
     s->tally.life.to = s->now;
 }
 

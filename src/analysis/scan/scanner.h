@@ -11,7 +11,7 @@ enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN
 struct gw_scanners {
     struct gw_study *study;
     uint8_t *metrics; /* by member */
-    uint32_t *ranks;  /* by location; GW_NONE if its rank was not recorded */
+    uint32_t *ranks;  /* by location */
     size_t batch, hold_limit, buffer;
     struct gw_scanner **of_rank;
 };
@@ -80,7 +80,8 @@ struct gw_scanner {
     int64_t now, accounted;
     enum gw_state host; /* what the leading thread does */
     int64_t lead_since;
-    bool has_posted; /* since recording was last switched */
+    struct gw_unfinished cut; /* the call that it has just been taken out of, if any */
+    bool has_posted;          /* since recording was last switched */
     bool began, started_mpi, finished_mpi;
     int64_t useful_at_finish;
     int64_t warmed_up, first_operation; /* INT64_MAX until a GPU has begun one */
@@ -104,6 +105,11 @@ struct gw_scanner {
         int64_t run_from, run_ns;
     } idle;
 };
+
+static inline bool gw_scan_sees_host(const struct gw_scanner *s)
+{
+    return s->host != GW_STATE_ABSENT && s->host != GW_STATE_UNRECORDED;
+}
 
 static inline int64_t gw_scan_busy(const struct gw_scanner *s)
 {
@@ -139,6 +145,9 @@ void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct g
 
 /* Ends the innermost region. `event` is NULL if the trace has no Leave for it. */
 void gw_scan_leave(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event);
+
+/* Once it is clear that recording went on: the call in `cut` truly never returned. */
+void gw_scan_settle_cut(struct gw_scanner *s);
 
 /* Gives the leading thread's time since its last step to `activity`, and makes a step of it. */
 struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, uint32_t activity);

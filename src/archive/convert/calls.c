@@ -3,6 +3,13 @@
 
 #include "archive/otf2.h"
 
+enum {
+    WAITING_GAP_NS = 200, /* a loop that is back sooner, on average, does nothing but poll */
+    POLL_PIECE_NS =
+        10000000, /* of a run with work in it, to each of which its polls are dealt out */
+    MOST_POLL_PIECES = 10000,
+};
+
 /* An open region. */
 struct frame {
     struct gw_site is;
@@ -144,9 +151,37 @@ static void leave_call(struct gw_calls *c, uint32_t site, int64_t time)
         }
 }
 
-/* Writes a run of polls as one region for each of its sites. Sites that took turns can't have
- * regions that do. Theirs follow each other instead, and share the run's length in proportion to
- * the time inside their calls. */
+/* The `index`th of `parts` nearly equal shares of a total. */
+static uint64_t share_of(uint64_t total, uint64_t index, uint64_t parts)
+{
+    return total / parts + (index < total % parts);
+}
+
+/* Writes one region for each site, of which the first is open. Sites that took turns can't have
+ * regions that do. Theirs follow each other instead, and share the time up to `end` in proportion
+ * to the time inside their calls. With work between the polls, a region leaves room for that. */
+static void write_polls(struct gw_calls *c, const struct gw_folded *polls, size_t sites,
+                        int64_t end, bool with_work)
+{
+    int64_t start = GW_LAST(c->position->open).start, from = start;
+    double all = 0, done = 0;
+    for (size_t i = 0; i < sites; i++)
+        all += polls[i].inside;
+    for (size_t i = 0; i < sites; i++) {
+        done += polls[i].inside;
+        int64_t to = done < all ? start + (int64_t)((end - start) * (done / all)) : end;
+        if (i)
+            enter_call(c, frame_of(c, c->run.sites[i].id, false), from, 0);
+        if (sites > 1)
+            gw_writer_attribute(c->writer, GW_ATTRIBUTE_FOLDED_SITES, sites);
+        if (with_work)
+            gw_writer_attribute(c->writer, GW_ATTRIBUTE_FOLDED_SPAN, GW_MAX(to - from, 0));
+        leave(c, with_work ? from + gw_visit_inside(GW_MAX(to - from, 0), polls[i]) : to, false,
+              polls[i]);
+        from = to;
+    }
+}
+
 static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
 {
     const struct gw_local_clock *clock = c->in.clock;
@@ -162,23 +197,31 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
         return;
     }
 
-    int64_t start = GW_LAST(c->position->open).start, inside[GW_LENGTH(run->sites)];
-    double all = 0, done = 0;
+    int64_t start = GW_LAST(c->position->open).start, span = GW_MAX(end - start, 0);
+    struct gw_folded whole[GW_LENGTH(run->sites)], piece[GW_LENGTH(run->sites)];
+    double inside = 0, calls = 0;
+    uint64_t pieces = span / POLL_PIECE_NS + 1;
     for (size_t i = 0; i < count; i++) {
         const struct gw_rec_fold *fold = &run->sites[i].fold;
         int64_t own =
             gw_local_time(clock, fold->end) - gw_local_time(clock, fold->end - fold->inside);
-        all += inside[i] = GW_MAX(own, 0) + (i ? 0 : GW_MAX(missed - start, 0));
+        whole[i] = (struct gw_folded){fold->calls + !i,
+                                      GW_MAX(own, 0) + (i ? 0 : GW_MAX(missed - start, 0))};
+        inside += whole[i].inside;
+        calls += whole[i].calls;
+        pieces = GW_MIN(pieces, whole[i].calls);
+        c->folded_polls += fold->calls;
     }
-    for (size_t i = 0; i < count; i++) {
-        if (i)
-            enter_call(c, frame_of(c, run->sites[i].id, false), c->position->now, 0);
-        if (count > 1)
-            gw_writer_attribute(c->writer, GW_ATTRIBUTE_FOLDED_SITES, count);
-        c->folded_polls += run->sites[i].fold.calls;
-        done += inside[i];
-        leave(c, done < all ? start + (int64_t)((end - start) * (done / all)) : end, false,
-              (struct gw_folded){run->sites[i].fold.calls + !i, inside[i]});
+    bool with_work = span - inside > WAITING_GAP_NS * calls || gw_polls_amid_work(inside, span);
+    pieces = with_work ? GW_MAX(GW_MIN(pieces, MOST_POLL_PIECES), 1) : 1;
+    for (uint64_t n = 0; n < pieces; n++) {
+        for (size_t i = 0; i < count; i++)
+            piece[i] = (struct gw_folded){share_of(whole[i].calls, n, pieces),
+                                          share_of(whole[i].inside, n, pieces)};
+        if (n)
+            enter_call(c, frame_of(c, run->sites->id, false), start, 0);
+        start += share_of(span, n, pieces);
+        write_polls(c, piece, count, start, with_work);
     }
 }
 
@@ -303,6 +346,11 @@ static size_t programs_call(const struct gw_calls *c)
         if (!frame->is_marker)
             return frame - c->frames.at + 1;
     return 0;
+}
+
+bool gw_calls_is_in_call(const struct gw_calls *c)
+{
+    return programs_call(c);
 }
 
 void gw_calls_add_memory(struct gw_calls *c, struct gw_rec_memory memory)

@@ -26,6 +26,8 @@ void gw_calls_push(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_pop(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_mark(struct gw_calls *c, const struct gw_taken *taken);
 
+bool gw_calls_is_in_call(const struct gw_calls *c);
+
 /* For the Leave of the call that the program made. The device is the part's. */
 void gw_calls_add_memory(struct gw_calls *c, struct gw_rec_memory memory);
 

@@ -109,7 +109,7 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
     }
     const struct gw_sampled sampled = {builder, journal, &clock, &list};
     gw_sampled_counters(&sampled, grid);
-    gw_sampled_stacks(&sampled);
+    gw_sampled_stacks(&sampled, grid);
 
     gw_grid_destroy(grid);
     free(list.at);

@@ -11,10 +11,16 @@ struct rank {
     double *unrecorded;               /* likewise: nanoseconds */
 };
 
+struct pause {
+    uint32_t process;
+    int64_t start, end;
+};
+
 struct gw_grid {
     GW_VEC(int64_t) edges;
     size_t recent; /* the column that was last looked up */
     GW_VEC(struct rank) ranks;
+    GW_VEC(struct pause) pauses;
 };
 
 struct gw_grid *gw_grid_create(const struct gw_local_clock *clock, int64_t step)
@@ -43,6 +49,7 @@ void gw_grid_destroy(struct gw_grid *grid)
         free(rank->unrecorded);
     }
     free(grid->ranks.at);
+    free(grid->pauses.at);
     free(grid->edges.at);
     free(grid);
 }
@@ -124,6 +131,25 @@ void gw_grid_add_gap(struct gw_grid *grid, uint32_t rank, int64_t start, int64_t
 {
     struct rank *is = &grid->ranks.at[rank];
     spread(grid, is->life, made(is, &is->unrecorded), start, GW_MAX(end, start + 1));
+}
+
+void gw_grid_add_pause(struct gw_grid *grid, uint32_t process, int64_t start, int64_t end)
+{
+    GW_PUSH(grid->pauses, {process, start, end});
+}
+
+static int compare_pauses(const void *key, const void *item)
+{
+    const struct pause *moment = key, *pause = item;
+    return moment->process != pause->process ? GW_COMPARE(moment->process, pause->process)
+           : moment->start < pause->start    ? -1
+                                             : moment->start >= pause->end;
+}
+
+bool gw_grid_is_paused(const struct gw_grid *grid, uint32_t process, int64_t time)
+{
+    return grid->pauses.count && bsearch(&(struct pause){process, time, time}, grid->pauses.at,
+                                         grid->pauses.count, sizeof(struct pause), compare_pauses);
 }
 
 double gw_grid_value(const struct gw_grid *grid, uint32_t rank, enum gw_counter counter,

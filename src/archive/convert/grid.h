@@ -26,6 +26,10 @@ void gw_grid_add_bytes(struct gw_grid *grid, uint32_t rank, enum gw_counter coun
 /* Calls went unrecorded then, so shares of that time are unknown. */
 void gw_grid_add_gap(struct gw_grid *grid, uint32_t rank, int64_t start, int64_t end);
 
+/* A process's pauses, which must come in the order of processes and of time. */
+void gw_grid_add_pause(struct gw_grid *grid, uint32_t process, int64_t start, int64_t end);
+bool gw_grid_is_paused(const struct gw_grid *grid, uint32_t process, int64_t time);
+
 /* The columns that end within a rank's life; for GW_NONE, within the journal's. */
 struct gw_columns {
     size_t first, end;

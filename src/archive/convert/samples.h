@@ -17,6 +17,6 @@ struct gw_sampled {
 void gw_sampled_counters(const struct gw_sampled *in, struct gw_grid *grid);
 
 /* A location for each sampled thread, and counts for the flat profile. */
-void gw_sampled_stacks(const struct gw_sampled *in);
+void gw_sampled_stacks(const struct gw_sampled *in, const struct gw_grid *grid);
 
 #endif

@@ -7,6 +7,7 @@
 struct stacks {
     const struct gw_sampled *in;
     struct gw_journal *journal;
+    const struct gw_grid *grid;
     struct gw_part *part;
     uint32_t first_context; /* that of frame 1 */
     uint32_t *depths;       /* by frame id */
@@ -72,20 +73,23 @@ static void convert_thread(struct stacks *s, const struct gw_journal_stacks *thr
             if (sample->frame - 1 >= s->journal->frames.count)
                 continue;
             uint32_t context = s->first_context + sample->frame - 1;
-            GW_WRITE(writer, SAMPLE, gw_local_time(s->in->clock, sample->ticks), .subject = context,
+            int64_t time = gw_local_time(s->in->clock, sample->ticks);
+            GW_WRITE(writer, SAMPLE, time, .subject = context,
                      .flags = distance(s, sample->frame, before), .id = GW_INTERRUPT_TIMER);
+            before = sample->frame;
+            if (gw_grid_is_paused(s->grid, process, time))
+                continue;
             uint32_t row = GW_FIND_OR_PUSH(&s->counts, gw_pair(process, context), s->part->stacks,
                                            {process, context, 0});
             s->part->stacks.at[row].samples++;
-            before = sample->frame;
         }
     }
     gw_writer_close(writer);
 }
 
-void gw_sampled_stacks(const struct gw_sampled *in)
+void gw_sampled_stacks(const struct gw_sampled *in, const struct gw_grid *grid)
 {
-    struct stacks s = {in, in->journal, .part = gw_builder_part(in->builder)};
+    struct stacks s = {in, in->journal, grid, .part = gw_builder_part(in->builder)};
     define_frames(&s);
     GW_EACH (thread, s.journal->stacks)
         if (thread->blocks.count)

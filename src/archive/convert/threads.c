@@ -112,8 +112,12 @@ static void gw_thread_switch(struct gw_thread_stage *t, const struct gw_taken *t
         *until = GW_MIN(*until, taken->time);
         t->in.part->head.paused = true;
     }
-    GW_PUSH(t->switches, {taken->time, !resumes});
-    GW_WRITE(taken->writer, MEASUREMENT, taken->time,
+    /* A thread learns that a period is over only at its next call. */
+    int64_t time =
+        GW_MAX(taken->time - (taken->record.argument >> GW_PAUSE_AGE_SHIFT) * (int64_t)GW_NS_PER_MS,
+               gw_writer_position(taken->writer)->now);
+    GW_PUSH(t->switches, {time, !resumes});
+    GW_WRITE(taken->writer, MEASUREMENT, time,
              .operation = resumes ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
 }
 
@@ -244,6 +248,8 @@ static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journa
     uint64_t records = ring ? convert_ring(t, ring) : 0;
     /* Where recording stopped early, the open calls say nothing of how the program ended. */
     end_life(t, process->end, !t->journal->stopped);
+    if (t->journal->stopped && process->end == t->in.clock->end)
+        GW_WRITE(w, MEASUREMENT, process->end, .operation = OTF2_MEASUREMENT_OFF);
     if (is_master)
         GW_WRITE(w, PROGRAM_END, process->end,
                  .id = process->status >= 0 && WIFEXITED(process->status)
@@ -285,9 +291,12 @@ struct gw_thread_numbers gw_threads_convert(const struct gw_stage_setup *in,
     /* One thread may resume what another has paused. */
     GW_SORT(t.switches, compare_switches);
     GW_EACH (each, t.switches)
-        if (each->pauses)
-            gw_grid_add_gap(in->grid, in->leader, each->time,
-                            each < &GW_LAST(t.switches) ? each[1].time : in->end);
+        if (each->pauses) {
+            int64_t end = each < &GW_LAST(t.switches) ? each[1].time : in->end;
+            gw_grid_add_pause(in->grid, in->process, each->time, end);
+            gw_grid_add_gap(in->grid, in->leader, each->time, end);
+            in->part->processes.at[in->process].paused_ns += end - each->time;
+        }
     free(t.switches.at);
     return t.numbers;
 }

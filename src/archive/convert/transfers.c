@@ -1,6 +1,7 @@
 /* transfers.c - communication and I/O that takes more than writing its event */
 #include "archive/convert/transfers.h"
 
+#include "archive/convert/calls.h"
 #include "trace/requests.h"
 
 #define SAME(ours, theirs) _Static_assert((uint32_t)(ours) == (uint32_t)(theirs), #ours)
@@ -87,11 +88,14 @@ void gw_transfers_give(struct gw_transfers *t, struct gw_taken *taken)
 void gw_transfers_send(struct gw_transfers *t, struct gw_taken *taken)
 {
     const struct gw_event *event = &taken->event;
+    gw_transfers_give(t, taken);
+    /* In a pause it has no call, and is there only to keep the others paired. */
+    if (!gw_calls_is_in_call(taken->calls))
+        return;
     uint32_t row = GW_FIND_OR_PUSH(&t->rows, gw_pair(event->subject, event->peer),
                                    t->in.part->traffic, {event->subject, event->peer, 0, 0});
     t->in.part->traffic.at[row].count++;
     t->in.part->traffic.at[row].bytes += event->bytes;
-    gw_transfers_give(t, taken);
 }
 
 /* A Begin whose End was lost serves the next End, and an End whose Begin was lost gets one. */

@@ -6,6 +6,7 @@ libtools_a_SOURCES += \
 	src/archive/merge/inputs.h src/archive/merge/job.c src/archive/merge/job.h \
 	src/archive/merge/machine.c src/archive/merge/machine.h src/archive/merge/merge.c \
 	src/archive/merge/names.h src/archive/merge/notes.c src/archive/merge/notes.h \
+	src/archive/merge/outcome.c src/archive/merge/outcome.h \
 	src/archive/merge/otf2_archive.c src/archive/merge/otf2_definitions.c \
 	src/archive/merge/publish.c src/archive/merge/publish.h src/archive/merge/ranks.c \
 	src/archive/merge/ranks.h src/archive/merge/regions.c src/archive/merge/regions.h \

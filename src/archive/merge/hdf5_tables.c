@@ -321,7 +321,7 @@ static void write_root(const struct gw_job *job, hid_t file, struct gw_error *er
         {"clock_method", gw_clocks_method(&job->clocks)},
     };
     gw_h5_integer_attribute(file, "schema_version", SCHEMA_VERSION, error);
-    gw_h5_integer_attribute(file, "complete", gw_job_complete(job), error);
+    gw_h5_integer_attribute(file, "complete", job->outcome.complete, error);
     gw_h5_integer_attribute(file, "clock_error_ns", job->clocks.error_ns, error);
     for (size_t i = 0; i < GW_LENGTH(texts); i++)
         gw_h5_text_attribute(file, texts[i][0], gw_job_text(job, gw_name(job->names, texts[i][1])),

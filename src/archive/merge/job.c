@@ -1,8 +1,6 @@
 /* job.c - the merge's stages in their order */
 #include "archive/merge/job.h"
 
-#include <sys/wait.h>
-
 #include "archive/merge/names.h"
 #include "archive/merge/totals.h"
 #include "util/file.h"
@@ -35,9 +33,6 @@ static void take_notes(struct gw_job *job, const struct gw_input *input)
                                                : gw_clocks_time(&job->clocks, input, note->since),
                      (struct gw_note){note->code, gw_part_text(part, note->subject),
                                       gw_part_text(part, note->cause), note->number, note->count});
-    job->cut_off |= part->head.status < 0 || WIFSIGNALED(part->head.status);
-    GW_EACH (call, part->open_calls)
-        job->cut_off |= call->on_master && !processes[call->process].replaced;
 }
 
 static void note_sampled_functions(struct gw_job *job, struct gw_error *error)
@@ -70,6 +65,7 @@ bool gw_job_build(struct gw_job *job, struct gw_end_limits limits, struct gw_err
     GW_EACH (input, inputs->all)
         take_notes(job, input);
     note_sampled_functions(job, error);
+    job->outcome = gw_outcome_judge(inputs, &job->ranks, &job->notes);
     return !gw_failed(error);
 }
 

@@ -6,6 +6,7 @@
 
 #include "archive/merge/clocks.h"
 #include "archive/merge/machine.h"
+#include "archive/merge/outcome.h"
 
 struct gw_job {
     struct gw_intern *names;
@@ -16,7 +17,7 @@ struct gw_job {
     struct gw_comms comms;
     struct gw_clocks clocks;
     struct gw_machine machine;
-    bool cut_off; /* a process did not end by itself */
+    struct gw_job_outcome outcome;
 };
 
 /* `scratch` is a folder for its shelf. That and `error`, which gets the failures of the next two
@@ -38,11 +39,6 @@ static inline const struct gw_identity *gw_job_identity(const struct gw_job *job
 static inline const char *gw_job_text(const struct gw_job *job, uint32_t name)
 {
     return gw_interned(job->names, name);
-}
-
-static inline bool gw_job_complete(const struct gw_job *job)
-{
-    return !job->notes.lost && !job->cut_off && !job->ranks.missing.count;
 }
 
 #endif

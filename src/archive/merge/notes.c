@@ -1,8 +1,6 @@
 /* notes.c - a job's notes */
 #include "archive/merge/notes.h"
 
-#include "journal/notes.h"
-
 void gw_notes_add(struct gw_notes *notes, int32_t rank, int64_t since, struct gw_note note)
 {
     uint32_t subject = gw_intern_text(&notes->texts, note.subject ? note.subject : "");
@@ -18,7 +16,6 @@ void gw_notes_add(struct gw_notes *notes, int32_t rank, int64_t since, struct gw
     total->since = GW_MIN(total->since, since);
     if (rank >= 0)
         GW_PUSH(total->ranks, rank);
-    notes->lost |= gw_note_is_loss(note.code);
 }
 
 void gw_notes_free(struct gw_notes *notes)

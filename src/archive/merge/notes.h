@@ -13,7 +13,6 @@ struct gw_job_note {
 /* Zeroed means empty. */
 struct gw_notes {
     GW_VEC(struct gw_job_note) all;
-    bool lost; /* one says that the trace lacks something */
     struct gw_intern texts, keys;
 };
 

@@ -35,12 +35,15 @@ static void set_properties(const struct gw_job *job, OTF2_Archive *archive)
         paused |= input->part.head.paused;
     OTF2_Archive_SetCreator(archive, PACKAGE_STRING);
     OTF2_Archive_SetBoolProperty(archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
-                                 gw_job_complete(job) && !paused, false);
+                                 job->outcome.complete && !job->ranks.missing.count && !paused,
+                                 false);
     OTF2_Archive_SetBoolProperty(archive, "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", false, false);
     OTF2_Archive_SetBoolProperty(archive, "OTF2::PTHREAD_LOCATION_REUSED", true, false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::FORMAT_VERSION", FORMAT_VERSION, false);
     OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMMANDS_AS_ASKED", true, false);
-    OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMPLETE", gw_job_complete(job), false);
+    OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMPLETE", job->outcome.complete, false);
+    OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::FAILED", job->outcome.failed, false);
+    OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::ENDS_EARLY", job->outcome.ends_early, false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_METHOD", gw_clocks_method(&job->clocks),
                              false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::CLOCK_ERROR_NS",

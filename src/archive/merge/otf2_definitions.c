@@ -141,6 +141,10 @@ static void define_locations(const struct output *out)
                process_node(job, id), OTF2_UNDEFINED_LOCATION_GROUP);
         if (process->input)
             define_environment(out, process);
+        uint32_t world = gw_world_of(&job->ranks, process->rank);
+        if (job->ranks.worlds.count > 1 && world != GW_NONE)
+            DEFINE(LocationGroupProperty, id, TEXT("MPI program"), OTF2_TYPE_UINT32,
+                   (OTF2_AttributeValue){.uint32 = world + 1});
         id++;
     }
     GW_EACH (context, job->machine.contexts)

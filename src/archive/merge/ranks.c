@@ -237,6 +237,21 @@ void gw_ranks_free(struct gw_ranks *r)
                 r->missing.at, r->members.at);
 }
 
+static int compare_worlds(const void *key, const void *item)
+{
+    uint32_t rank = *(const int32_t *)key;
+    const struct gw_world *world = item;
+    return rank < world->first ? -1 : rank - world->first >= world->size;
+}
+
+uint32_t gw_world_of(const struct gw_ranks *r, int32_t rank)
+{
+    const struct gw_world *world = r->worlds.count ? bsearch(&rank, r->worlds.at, r->worlds.count,
+                                                             sizeof *world, compare_worlds)
+                                                   : NULL;
+    return world ? world - r->worlds.at : GW_NONE;
+}
+
 char *gw_process_command(const struct gw_process *process)
 {
     struct gw_bytes words = process->input->part.strings.items.at[process->is->command];

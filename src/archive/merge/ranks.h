@@ -66,6 +66,9 @@ static inline const struct gw_process *gw_process_of(const struct gw_ranks *rank
     return &ranks->processes.at[input->first.processes + index];
 }
 
+/* The world that has a rank, or GW_NONE. */
+uint32_t gw_world_of(const struct gw_ranks *ranks, int32_t rank);
+
 /* The number of a location that is no stand-in's. */
 static inline uint32_t gw_location_number(const struct gw_input *input,
                                           const struct gw_location *location)

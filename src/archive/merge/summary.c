@@ -16,6 +16,7 @@ enum {
     COMMAND_WIDTH = 300,
     NOTE_WIDTH = 1000,
     MAX_PLACES = 8,
+    MAX_PROGRAMS = 4,
     MAX_NOTES = 30
 };
 
@@ -35,23 +36,83 @@ static void print_text(FILE *out, const char *before, const char *text, size_t w
     free(line);
 }
 
-static void print_ranks(FILE *out, const char *before, int32_t *ranks, size_t count)
+/* Of several programs, each has its own numbers. Sorts `ranks`. */
+static void print_ranks(FILE *out, const char *before, const struct gw_job *job, int32_t *ranks,
+                        size_t count)
 {
-    char *text = gw_text_ranks(ranks, count);
-    fprintf(out, "%s%s", before, text);
-    free(text);
+    qsort(ranks, count, sizeof *ranks, gw_compare_int32);
+    int32_t *own = gw_zalloc(count, sizeof *own);
+    size_t done = 0;
+    for (int programs = 0; done < count && programs < MAX_PROGRAMS; programs++) {
+        uint32_t world =
+            job->ranks.worlds.count > 1 ? gw_world_of(&job->ranks, ranks[done]) : GW_NONE;
+        size_t taken = 0;
+        while (done < count && (world == GW_NONE || gw_world_of(&job->ranks, ranks[done]) == world))
+            own[taken++] =
+                ranks[done++] - (world == GW_NONE ? 0 : job->ranks.worlds.at[world].first);
+        char *text = gw_text_ranks(own, taken);
+        fprintf(out, "%s%s%s", programs ? ", " : before, text,
+                world == GW_NONE ? "" : GW_PATH(" of program %u", world + 1));
+        free(text);
+    }
+    fputs(done < count ? ", ..." : "", out);
+    free(own);
+}
+
+static void print_size(FILE *out, const struct gw_ranks *ranks)
+{
+    size_t total = ranks->recorded.count + ranks->missing.count;
+    uint32_t least = UINT32_MAX, most = 0;
+    GW_EACH (world, ranks->worlds) {
+        least = GW_MIN(least, world->size);
+        most = GW_MAX(most, world->size);
+    }
+    if (ranks->worlds.count > 1)
+        fprintf(out, "%zu MPI programs of %s%u rank%s", ranks->worlds.count,
+                least < most ? GW_PATH("%u to ", least) : "", most, plural(most));
+    else if (ranks->size_unknown)
+        fprintf(out, "%zu of an unknown number of ranks", ranks->recorded.count);
+    else
+        fprintf(out, "%zu of %zu rank%s", ranks->recorded.count, total, plural(total));
+}
+
+static void print_programs(FILE *out, const struct gw_job *job)
+{
+    const struct gw_ranks *ranks = &job->ranks;
+    if (ranks->worlds.count < 2) {
+        char *command = gw_process_command(ranks->processes.at);
+        print_text(out, "  ", command, COMMAND_WIDTH);
+        fputc('\n', out);
+        free(command);
+        return;
+    }
+    for (size_t i = 0; i < GW_MIN(ranks->worlds.count, MAX_PLACES); i++) {
+        const struct gw_world *world = &ranks->worlds.at[i];
+        const uint32_t *member = &ranks->members.at[world->first];
+        while (!ranks->processes.at[*member].input)
+            member++;
+        char *command = gw_process_command(&ranks->processes.at[*member]);
+        fprintf(out, "  program %zu (the trace's rank%s %u%s)", i + 1, plural(world->size),
+                world->first,
+                world->size > 1 ? GW_PATH("-%u", world->first + world->size - 1) : "");
+        print_text(out, ": ", command, COMMAND_WIDTH);
+        fputc('\n', out);
+        free(command);
+    }
+    if (ranks->worlds.count > MAX_PLACES)
+        fprintf(out, "  and %zu more programs\n", ranks->worlds.count - MAX_PLACES);
 }
 
 static void print_headline(FILE *out, const struct gw_job *job)
 {
-    size_t total = job->ranks.recorded.count + job->ranks.missing.count;
-    bool lacking = job->notes.lost || (job->ranks.missing.count && !job->ranks.chosen);
-    fprintf(out, "gpuwrap: %zu of %s on %zu node%s, %s, ", job->ranks.recorded.count,
-            job->ranks.size_unknown ? "an unknown number of ranks"
-                                    : GW_PATH("%zu rank%s", total, plural(total)),
-            job->machine.nodes.count, plural(job->machine.nodes.count),
+    fputs("gpuwrap: ", out);
+    print_size(out, &job->ranks);
+    fprintf(out, " on %zu node%s, %s, ", job->machine.nodes.count, plural(job->machine.nodes.count),
             GW_TIME(job->clocks.end - job->clocks.begin));
-    fputs(lacking ? "INCOMPLETE" : job->ranks.size_unknown ? "no loss seen" : "nothing lost", out);
+    fputs(!job->outcome.complete    ? "INCOMPLETE"
+          : job->ranks.size_unknown ? "no loss seen"
+                                    : "nothing lost",
+          out);
     if (job->clocks.method == GW_SYNC_SHARED)
         fputs(", one clock\n", out);
     else if (job->clocks.error_ns < 0)
@@ -186,7 +247,7 @@ static void print_endings(FILE *out, const struct gw_job *job)
                      gw_process_of(&job->ranks, input, 0)->rank, GW_NONE, 0);
     GW_EACH (set, endings.all) {
         int status = set->key;
-        print_ranks(out, "  ", set->ranks.at, set->ranks.count);
+        print_ranks(out, "  ", job, set->ranks.at, set->ranks.count);
         if (WIFSIGNALED(status))
             fprintf(out, " ended by signal %d (%s)\n", WTERMSIG(status),
                     strsignal(WTERMSIG(status)));
@@ -201,14 +262,16 @@ static void print_place(FILE *out, const struct gw_job *job, const struct rank_s
 {
     const struct gw_region_def *region = gw_region_at(job->regions, set->key >> 32);
     const struct gw_context_def *context = gw_context_at(job->regions, set->key);
-    print_ranks(out, "  at the end: ", set->ranks.at, set->ranks.count);
+    print_ranks(out, "  at the end: ", job, set->ranks.at, set->ranks.count);
     if (!region) {
         fputs(" in no recorded call\n", out);
         return;
     }
     print_text(out, " in ", gw_job_text(job, region->name), NAME_WIDTH);
+    uint32_t world = gw_world_of(&job->ranks, set->peer);
     if (set->peer != GW_NONE)
-        fprintf(out, " %s %u", gw_class_has(region->cls, GW_SENDS) ? "to" : "from", set->peer);
+        fprintf(out, " %s %u", gw_class_has(region->cls, GW_SENDS) ? "to" : "from",
+                set->peer - (world == GW_NONE ? 0 : job->ranks.worlds.at[world].first));
     if (context && context->line) {
         print_text(out, " at ", basename(gw_job_text(job, context->file)), NAME_WIDTH);
         fprintf(out, ":%u", context->line);
@@ -251,16 +314,13 @@ static void print_whereabouts(FILE *out, const struct gw_job *job)
 /* Once MPI_Init has returned on any rank, all have started. */
 static bool failed_early(const struct gw_job *job)
 {
-    bool failed = false;
-    GW_EACH (input, job->inputs.all)
-        failed |= input->part.head.status > 0;
-    return failed && !job->ranks.worlds.count;
+    return job->outcome.failed && !job->ranks.worlds.count;
 }
 
 static void print_notes(FILE *out, const struct gw_job *job)
 {
     if (job->ranks.missing.count) {
-        print_ranks(out, "  ", job->ranks.missing.at, job->ranks.missing.count);
+        print_ranks(out, "  ", job, job->ranks.missing.at, job->ranks.missing.count);
         fputs(job->ranks.chosen ? " left out by --ranks\n"
               : failed_early(job)
                   ? " had not started when the job failed, or ran without gpuwrap\n"
@@ -271,7 +331,7 @@ static void print_notes(FILE *out, const struct gw_job *job)
     for (size_t i = 0; i < GW_MIN(job->notes.all.count, MAX_NOTES); i++) {
         const struct gw_job_note *note = &job->notes.all.at[i];
         if (note->ranks.count)
-            print_ranks(out, "  ", note->ranks.at, note->ranks.count);
+            print_ranks(out, "  ", job, note->ranks.at, note->ranks.count);
         if (note->ranks.count && note->since != GW_NO_TIME)
             fprintf(out, ", from %s on", GW_TIME(note->since));
         char *sentence = gw_note_sentence(&note->is);
@@ -287,21 +347,20 @@ static void print_notes(FILE *out, const struct gw_job *job)
 
 char *gw_summarise(const struct gw_job *job, struct gw_error *error)
 {
-    char *text = NULL, *command = gw_process_command(job->ranks.processes.at);
+    char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     if (out) {
         print_headline(out, job);
-        print_text(out, "  ", command, COMMAND_WIDTH);
-        fputc('\n', out);
+        print_programs(out, job);
         print_work(out, job, error);
         print_endings(out, job);
-        if (job->cut_off)
+        if (job->outcome.cut_off)
             print_whereabouts(out, job);
         print_notes(out, job);
     }
     if (!out || fclose(out))
         gw_fail(error, "out of memory");
-    GW_FREE_ALL(command, gw_failed(error) ? text : NULL);
+    free(gw_failed(error) ? text : NULL);
     return gw_failed(error) ? NULL : text;
 }

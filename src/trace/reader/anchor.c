@@ -87,6 +87,12 @@ static void screen_description(struct gw_trace *trace)
     free(old);
 }
 
+static bool says(const struct gw_trace *trace, const char *property, bool otherwise)
+{
+    const char *value = gw_trace_property(&trace->properties, property);
+    return value ? !strcasecmp(value, "true") : otherwise;
+}
+
 static bool read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
 {
     struct gw_trace *trace = loader->trace;
@@ -119,15 +125,15 @@ static bool read_anchor(struct gw_loader *loader, OTF2_Reader *reader)
     }
     free(names);
 
-    const char *complete = gw_trace_property(&trace->properties, "GPUWRAP::COMPLETE");
     const char *error = gw_trace_property(&trace->properties, "GPUWRAP::CLOCK_ERROR_NS");
-    const char *whole = gw_trace_property(&trace->properties, "OTF2::MPI_COMMUNICATION_COMPLETE");
-    trace->all_messages = whole && !strcasecmp(whole, "true");
+    trace->all_messages = says(trace, "OTF2::MPI_COMMUNICATION_COMPLETE", false);
     trace->ours = gw_trace_property(&trace->properties, "GPUWRAP::FORMAT_VERSION");
     trace->raw_commands = !gw_trace_property(&trace->properties, "GPUWRAP::COMMANDS_AS_ASKED");
     if (trace->ours && trace->raw_commands)
         screen_description(trace);
-    trace->complete = !complete || !strcasecmp(complete, "true");
+    trace->complete = says(trace, "GPUWRAP::COMPLETE", true);
+    trace->failed = says(trace, "GPUWRAP::FAILED", false);
+    trace->ends_early = says(trace, "GPUWRAP::ENDS_EARLY", !trace->complete);
     trace->clock_error = error ? GW_MIN(GW_MAX(strtoll(error, NULL, 10), -1), INT64_MAX / 4) : -1;
     return true;
 }
@@ -210,29 +216,12 @@ void gw_trace_close(struct gw_trace *t)
         gw_map_free(&t->internals->ids[i].others);
     gw_map_free(&t->internals->first_sides);
     gw_intern_free(&t->internals->texts);
-    void *parts[] = {t->anchor,
-                     t->stem,
-                     t->creator,
-                     t->description,
-                     t->properties.at,
-                     t->strings.at,
-                     t->places.at,
-                     t->groups.at,
-                     t->locations.at,
-                     t->ranks.at,
-                     t->regions.at,
-                     t->contexts.at,
-                     t->comms.at,
-                     t->windows.at,
-                     t->members.at,
-                     t->metrics.at,
-                     t->attributes.at,
-                     t->parameters.at,
-                     t->io_files.at,
-                     t->io_handles.at,
-                     t->timers.at,
-                     t->rank_groups.at,
-                     t->internals->owned.at,
+    void *parts[] = {t->anchor,        t->stem,          t->creator,        t->description,
+                     t->properties.at, t->strings.at,    t->places.at,      t->groups.at,
+                     t->locations.at,  t->ranks.at,      t->programs.at,    t->regions.at,
+                     t->contexts.at,   t->comms.at,      t->windows.at,     t->members.at,
+                     t->metrics.at,    t->attributes.at, t->parameters.at,  t->io_files.at,
+                     t->io_handles.at, t->timers.at,     t->rank_groups.at, t->internals->owned.at,
                      t->internals};
     for (size_t i = 0; i < GW_LENGTH(parts); i++)
         free(parts[i]);

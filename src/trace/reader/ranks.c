@@ -64,7 +64,7 @@ static void list_ranks(struct gw_trace *trace)
         uint32_t index = location - trace->locations.at;
         gw_map_set(&ids->others, location->id, index);
         if (!index || location[-1].rank != location->rank)
-            GW_PUSH(trace->ranks, {location->rank, index, 0, false});
+            GW_PUSH(trace->ranks, {location->rank, index, .recorded = false});
         GW_LAST(trace->ranks).location_count++;
         /* Not every writer counts its events. */
         GW_LAST(trace->ranks).recorded |= location->events || !trace->ours;
@@ -114,6 +114,44 @@ static void list_members(struct gw_loader *loader)
                     0);
 }
 
+static const char *program_of(const struct gw_trace *trace, uint32_t location)
+{
+    const char *number = gw_trace_property(&process_of(trace, location)->properties, "MPI program");
+    return number ? number : "";
+}
+
+/* RCCL or NCCL may join ranks that MPI takes for programs of their own. */
+static bool joins_programs(const struct gw_trace *trace, const struct gw_trace_comm *comm)
+{
+    const char *first = NULL;
+    for (const struct gw_trace_members *side = comm->groups; side < comm->groups + 2; side++)
+        for (uint32_t i = 0; i < side->count; i++) {
+            const char *own = side->at[i] == GW_NONE ? "" : program_of(trace, side->at[i]);
+            if (*own && first && strcmp(own, first))
+                return true;
+            first = *own ? own : first;
+        }
+    return false;
+}
+
+static void list_programs(struct gw_trace *trace)
+{
+    bool apart = trace->ours && trace->ranks.count && *program_of(trace, 0);
+    GW_EACH (comm, trace->comms)
+        apart = apart && !joins_programs(trace, comm);
+    const char *latest = NULL;
+    GW_EACH (rank, trace->ranks) {
+        const char *own = apart ? program_of(trace, rank->first_location) : "";
+        if (!latest || (*own && strcmp(own, latest))) {
+            GW_PUSH(trace->programs, {.first = rank - trace->ranks.at});
+            latest = own;
+        }
+        rank->program = trace->programs.count - 1;
+        GW_LAST(trace->programs).end = rank - trace->ranks.at + 1;
+        GW_LAST(trace->programs).recorded += rank->recorded;
+    }
+}
+
 void gw_loader_place(struct gw_loader *loader)
 {
     find_processes(loader);
@@ -121,6 +159,7 @@ void gw_loader_place(struct gw_loader *loader)
     number_processes(loader);
     list_ranks(loader->trace);
     list_members(loader);
+    list_programs(loader->trace);
 }
 
 static int compare_ranks(const void *key, const void *rank)
