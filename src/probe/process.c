@@ -68,7 +68,7 @@ static void read_settings(void)
         gw_probe.modes = *rest ? strtoul(rest + 1, NULL, 10) : 0;
         const char *link = getenv(GW_UNREACHED_VARIABLE);
         if (link && strlen(link) < sizeof unreached_link)
-            memcpy(unreached_link, link, strlen(link));
+            memcpy(unreached_link, link, strlen(link) + 1);
         gw_periods_read();
         pthread_atfork(NULL, NULL, after_fork_in_child);
     } else {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/rocm/require.h"
 #include "tests/acme/acme.h"
+#include "tests/rocm/require.h"
 #include "util/ticks.h"
 
 enum { STEPS = 5, KERNEL_US = 20000, COPY_US = 1000, COPY_BYTES = 4096 };

@@ -24,6 +24,7 @@ failing_job() {
     while [[ $(ps -o stat= -p $launcher) == [^Z]* ]] && ((SECONDS < end)); do sleep 0.05; done
     if ((SECONDS >= end)); then
         local children
+        # shellcheck disable=SC2009 # pgrep can't leave zombies out
         children=$(ps -o stat= --ppid $launcher | grep -vc ^Z) || true
         kill -KILL $launcher
         ((children == 0))

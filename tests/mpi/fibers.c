@@ -2,7 +2,6 @@
  *
  * Usage: fibers overlapping | moving, on two ranks of an Open MPI that yields when idle. The yield
  * is the sched_yield() below. Rank 0 prints what the trace should hold. */
-#define _GNU_SOURCE
 #include <gpuwrap/roctx.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -38,7 +37,7 @@ static void run(int id)
     ucontext_t here;
     scheduler = &here;
     swapcontext(&here, running = &fibers[id]);
-    running = NULL;
+    running = scheduler = NULL;
 }
 
 /* All wait on one line, and the first to begin is the first to end. */

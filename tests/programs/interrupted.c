@@ -17,7 +17,7 @@ static sigjmp_buf start;
 static void mark(int unused)
 {
     (void)unused;
-    roctxMark("tick");
+    roctxMark("tick"); // NOLINT(bugprone-signal-handler): it is what is being tested
     signals++;
 }
 

@@ -26,6 +26,12 @@ static inline uint64_t unpack(const uint8_t **at, enum gw_encoding encoding)
     return value;
 }
 
+static inline uint32_t id_at(struct gw_ids ids, uint64_t own)
+{
+    assert_true(own < ids.count);
+    return ids.at ? ids.at[own] : GW_NONE;
+}
+
 /* Strings and regions are given as text, other definitions by the part's index. */
 static inline void list_value(const struct gw_part *part, uint32_t location, const char *ids,
                               uint64_t value)
@@ -37,8 +43,7 @@ static inline void list_value(const struct gw_part *part, uint32_t location, con
         struct gw_ids own = gw_part_ids(part, &part->locations.at[location], kind);
         if (strcmp(kinds[kind], ids))
             continue;
-        assert_true(value < own.count);
-        value = own.at[value];
+        value = id_at(own, value);
         if (kind == GW_ID_REGION || kind == GW_ID_STRING || kind == GW_ID_IO_FILE) {
             LIST("%s",
                  gw_part_text(part, kind == GW_ID_REGION ? part->regions.at[value].name : value));
@@ -55,8 +60,9 @@ static inline void list_attributes(const struct gw_part *part, uint32_t location
 #undef X
     for (uint64_t count = unpack(&at, GW_AS_UINT32); count--;) {
         const char *const *row = rows[unpack(&at, GW_AS_UINT32)];
-        at++;
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the writer gives only the table's */
         LIST(" %s=", row[0]);
+        at++;
         list_value(part, location, row[1],
                    unpack(&at, strcmp(row[1], "UINT8") ? GW_AS_UINT64 : GW_AS_BYTE));
     }
@@ -65,7 +71,8 @@ static inline void list_attributes(const struct gw_part *part, uint32_t location
 static inline const uint8_t *list_fields(const struct gw_part *part, uint32_t location,
                                          const char *fields, const uint8_t *at)
 {
-    for (; *fields; fields++) {
+    assert_non_null(fields);
+    for (; fields && *fields; fields++) {
         LIST(" ");
 #define X(letter, encoding, member, ids) *fields == letter ? #ids:
         list_value(part, location, GW_EVENT_FIELD_KINDS(X) "",
@@ -106,8 +113,9 @@ static inline const char *events_of(const struct gw_part *part, const char *fold
             at = list_fields(part, location,
                              type == GW_EVENT_PROGRAM_BEGIN ? "S" : rows[type].fields, at);
             if (type == GW_EVENT_METRIC) {
-                uint32_t counter = gw_part_ids(part, &part->locations.at[location], GW_ID_METRIC)
-                                       .at[unpack(&at, GW_AS_UINT32)];
+                uint32_t counter =
+                    id_at(gw_part_ids(part, &part->locations.at[location], GW_ID_METRIC),
+                          unpack(&at, GW_AS_UINT32));
                 at += 2;
                 union {
                     uint64_t bits;

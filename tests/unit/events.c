@@ -121,7 +121,7 @@ static void write_Metric(struct pair *p)
 
 static void write_ProgramBegin(struct pair *p)
 {
-    OTF2_StringRef words[100];
+    OTF2_StringRef words[100] = {0};
     uint32_t count = 1 + random_below(GW_LENGTH(words));
     for (size_t i = 0; i < count; i++)
         words[i] = random_field(GW_AS_UINT32);

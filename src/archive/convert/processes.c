@@ -71,8 +71,9 @@ struct gw_process_list gw_processes_list(struct gw_journal *journal,
                 {.start = {journal->moments.at->ticks, -1, -1}, .end.status = -1});
     struct gw_process_list list = {.at = gw_zalloc(journal->processes.count, sizeof *list.at)};
     part->head.status = -1;
-    GW_EACH (source, journal->processes) {
-        struct gw_listed_process *p = &list.at[source - journal->processes.at];
+    for (size_t i = 0; i < journal->processes.count; i++) {
+        const struct gw_journal_process *source = &journal->processes.at[i];
+        struct gw_listed_process *p = &list.at[i];
         p->is_kept = source->rings.count || (p == list.at && !journal->rings.count);
         /* The news of its end may be in a journal that lacks its last records. */
         p->has_end = source->end.ticks && source->end.ticks <= GW_LAST(journal->moments).ticks;
