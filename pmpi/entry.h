@@ -13,7 +13,7 @@
 /* The handlers that functions.txt can name, besides `plain` and `pcontrol`, which write no records
  * of their own. Each is a function gw_mpi_on_NAME in the plugin. */
 #define GW_MPI_HANDLERS(X)                                                                         \
-    X(init) X(finalize) X(session_init) X(session_finalize) X(errhandler)                          \
+    X(init) X(finalize) X(session_init) X(session_finalize) X(errhandler) X(abort)                 \
     X(message) X(post) X(probe) X(poll) X(matched) X(collective)                                   \
     X(start) X(wait_all) X(wait_some) X(request_free) X(cancel)                                    \
     X(comm_dup) X(comm_derive) X(comm_subgroup) X(comm_meet) X(comm_free) X(comm_name)             \

@@ -83,6 +83,12 @@ void gw_mpi_on_init(struct gw_mpi_call *call)
     gw_comms_record_predefined(call, GW_COLL_CREATE_HANDLE);
 }
 
+void gw_mpi_on_abort(struct gw_mpi_call *call)
+{
+    gw_say_farewell();
+    gw_forward(call, false);
+}
+
 static void set_session(gw_handle session, bool open)
 {
     pthread_mutex_lock(&sessions_mutex);

@@ -7,6 +7,9 @@
 #include "util/error.h"
 #include "util/file.h"
 
+/* For gw_on_death(), with the directory. Only a lack of memory ends a conversion or merge so. */
+#define GW_MEMORY_REMEDY "the journals are safe: where there is more memory, run: gpuwrap merge %s"
+
 struct gw_merge {
     char **sources;        /* output directories, at least one; ends with NULL */
     const char *directory; /* for the results; NULL for the first source */
@@ -36,8 +39,8 @@ struct gw_merged {
 /* Whether a merge would make more of the directory's journals than its results have. */
 bool gw_merge_is_due(const char *directory);
 
-/* Prints the summary. A failure leaves the journals untouched. It can be repeated, interrupted, and
- * run beside another merge or the job itself. */
+/* Prints the summary. The journals go only once the results are on the disk and `conclude` has
+ * succeeded. It can be repeated, interrupted, and run beside another merge or the job itself. */
 bool gw_merge(const struct gw_merge *request, struct gw_merged *result, struct gw_error *error);
 
 #endif

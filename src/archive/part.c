@@ -11,11 +11,16 @@
 #define MAGIC "gpuwrap part"
 #define TABLES_FILE "%s/tables"
 /* Notes' codes are stored by number, so a part is of another version when those have changed. */
-enum { VERSION = 8 << 16 | GW_NOTE_CODE_COUNT, SLICE_BYTES = 1 << 20 };
+enum { VERSION = 9 << 16 | GW_NOTE_CODE_COUNT, SLICE_BYTES = 1 << 20 };
 
 #define X(type, name) BLOCK_##name,
 enum { BLOCK_strings, BLOCK_real, GW_PART_TABLES(X) BLOCK_head };
 #undef X
+
+const char *const gw_part_file_names[] = {[GW_FILE_ROWS] = GW_PART_ROWS,
+                                          [GW_FILE_LINKS] = GW_PART_LINKS,
+                                          [GW_FILE_SERIES] = GW_PART_SERIES,
+                                          [GW_FILE_KERNEL_VALUES] = GW_PART_KERNEL_VALUES};
 
 static const struct gw_layout events_layout[] = {{.pattern = GW_NUMBER_PATTERN ".evt"}, {0}};
 const struct gw_layout gw_part_layout[] = {
@@ -105,6 +110,18 @@ bool gw_part_load(struct gw_part *part, const char *folder)
     }
     gw_blocks_release(&file);
     return whole;
+}
+
+bool gw_part_is_intact(const struct gw_part *part, const char *folder)
+{
+    for (size_t i = 0; i < GW_PART_FILES; i++)
+        if (!gw_seal_holds(part->head.seals[i], GW_PATH("%s/%s", folder, gw_part_file_names[i])))
+            return false;
+    for (size_t i = 0; i < part->locations.count; i++)
+        if (!gw_seal_holds(part->locations.at[i].seal,
+                           GW_PATH("%s/" GW_PART_EVENTS "/%zu.evt", folder, i)))
+            return false;
+    return true;
 }
 
 bool gw_part_kernel_values(int fd, const struct gw_row *row,

@@ -8,10 +8,12 @@
  *     tables          begun first, which marks the folder as a part, and ended last
  *
  * Times are local nanoseconds. Text is an index into `strings`. A part is only a cache: one of
- * another version, or of a journal that has since grown, is made again. */
+ * another version, of a journal that has since grown, or with a file that does not match its seal
+ * in the tables, is made again. */
 #ifndef GW_PART_H
 #define GW_PART_H
 
+#include "archive/seal.h"
 #include "clock/fit.h"
 #include "journal/counters.h"
 #include "journal/journal.h"
@@ -27,6 +29,10 @@
 #define GW_PART_KERNEL_VALUES "kernel-values"
 #define GW_PART_SPOOL "spool" /* a scratch file, whose name is removed once it is open */
 #define GW_NO_TIME INT64_MIN
+
+enum gw_part_file { GW_FILE_ROWS, GW_FILE_LINKS, GW_FILE_SERIES, GW_FILE_KERNEL_VALUES };
+enum { GW_PART_FILES = GW_FILE_KERNEL_VALUES + 1 };
+extern const char *const gw_part_file_names[GW_PART_FILES];
 
 enum { GW_MOST_RANKS = 1 << 20 };
 
@@ -85,6 +91,7 @@ struct gw_part_location {
     struct {
         uint32_t first, count; /* in the table `ids` */
     } ids[GW_PART_ID_KIND_COUNT];
+    struct gw_seal seal; /* of its file of events */
 };
 
 struct gw_part_region {
@@ -226,6 +233,7 @@ struct gw_part {
         uint32_t sound; /* the journal was closed, and is undamaged */
         uint32_t paused;
         int32_t status; /* the program's, as from wait(), or -1 */
+        struct gw_seal seals[GW_PART_FILES];
     } head;
     struct gw_intern strings; /* 0 is empty */
     gw_fit real;              /* local time to REALTIME */
@@ -321,5 +329,8 @@ bool gw_part_save(const struct gw_part *part, const char *folder, struct gw_erro
 /* Returns false if there is no whole part of this version. Either way it must be freed. */
 bool gw_part_load(struct gw_part *part, const char *folder);
 void gw_part_free(struct gw_part *part);
+
+/* Reads all its other files, and tells whether they are as the conversion wrote them. */
+bool gw_part_is_intact(const struct gw_part *part, const char *folder);
 
 #endif

@@ -45,7 +45,12 @@ static struct gw_merged merge_or_die(const struct gw_merge *request)
 {
     struct gw_error error = {0};
     struct gw_merged merged;
-    if (!gw_merge(request, &merged, &error))
+    char *quoted = gw_text_quoted(*request->sources);
+    gw_on_death(GW_PATH(GW_MEMORY_REMEDY, quoted));
+    bool done = gw_merge(request, &merged, &error);
+    gw_on_death(NULL);
+    free(quoted);
+    if (!done)
         gw_die("%s", error.text);
     return merged;
 }

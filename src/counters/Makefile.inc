@@ -2,7 +2,8 @@ libtools_a_SOURCES += \
 	src/counters/amdgpu.c src/counters/gpu_metrics.c src/counters/gpu_metrics.h \
 	src/counters/inventory.c src/counters/inventory.h src/counters/node.c \
 	src/counters/papi_check.c src/counters/papi_check.h src/counters/process.c \
-	src/counters/process.h src/counters/pseudo_file.c src/counters/pseudo_file.h \
+	src/counters/process.h \
+	src/counters/io.h src/counters/pseudo_file.c src/counters/pseudo_file.h \
 	src/counters/node_lock.c src/counters/node_lock.h src/counters/shared.c src/counters/shared.h \
 	src/counters/source.h src/counters/stacks.c src/counters/stacks.h
 libc_only_sources += src/counters/near.c src/counters/near.h \

@@ -150,15 +150,19 @@ static void read_stat(struct gw_process_sampler *s, struct gw_sample *sample)
         add_new_threads(s);
 }
 
+void gw_process_sample_io(struct gw_process_sampler *s, struct gw_io totals,
+                          struct gw_sample *sample)
+{
+    set_growth(s, sample, VALUE(READ), totals.read);
+    set_growth(s, sample, VALUE(WRITTEN), totals.written);
+}
+
 static void read_io(struct gw_process_sampler *s, struct gw_sample *sample)
 {
     char text[256];
-    const char *read, *written;
-    if (gw_pseudo_text(&s->io, text, sizeof text) && (read = strstr(text, "rchar:")) &&
-        (written = strstr(text, "wchar:"))) {
-        set_growth(s, sample, VALUE(READ), strtoull(strchr(read, ':') + 1, NULL, 10));
-        set_growth(s, sample, VALUE(WRITTEN), strtoull(strchr(written, ':') + 1, NULL, 10));
-    }
+    struct gw_io totals;
+    if (gw_pseudo_text(&s->io, text, sizeof text) && gw_io_parse(text, &totals))
+        gw_process_sample_io(s, totals, sample);
 }
 
 void gw_process_sample(struct gw_process_sampler *s, int64_t least_ns, struct gw_sample *sample)

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "counters/io.h"
 #include "journal/counters.h"
 
 struct gw_process_sampler;
@@ -17,6 +18,10 @@ bool gw_process_has_ended(const struct gw_process_sampler *sampler);
 /* Fills in the values that can be read. Means are left out over less than `least_ns`. */
 void gw_process_sample(struct gw_process_sampler *sampler, int64_t least_ns,
                        struct gw_sample *sample);
+
+/* The same from given totals of I/O, for a process that has ended. */
+void gw_process_sample_io(struct gw_process_sampler *sampler, struct gw_io totals,
+                          struct gw_sample *sample);
 
 /* The CPUs that the main thread may use, as in "0-3,8"; NULL if `only_news` and they are as at
  * the last call. The caller owns the result. */

@@ -29,10 +29,22 @@ bool gw_blocks_create(struct gw_block_writer *writer, const char *path, const ch
     struct gw_file_head head = {.version = version};
     snprintf(head.magic, sizeof head.magic, "%s", magic);
     *writer = (struct gw_block_writer){
-        .fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), .bytes = sizeof head};
+        .fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666), .bytes = sizeof head};
     if (writer->fd >= 0)
         GW_APPEND(writer->held, &head, sizeof head);
     return writer->fd >= 0;
+}
+
+static void append(struct gw_block_writer *writer, const void *data, size_t size)
+{
+    bool holds = size <= SMALL_BLOCK_BYTES || writer->fd < 0;
+    writer->bytes += size;
+    if (holds)
+        GW_APPEND(writer->held, data, size);
+    if (writer->fd >= 0 && (!holds || writer->held.count >= HELD_BYTES))
+        gw_blocks_flush(writer);
+    if (!holds)
+        put(writer, data, size);
 }
 
 void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, const void *data,
@@ -40,15 +52,13 @@ void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, c
 {
     struct gw_block_head head = {kind, id, size, 0};
     head.checksum = checksum(&head, data);
-    writer->bytes += sizeof head + size;
-    GW_APPEND(writer->held, &head, sizeof head);
-    bool small = size <= SMALL_BLOCK_BYTES;
-    if (small)
-        GW_APPEND(writer->held, data, size);
-    if (!small || writer->held.count >= HELD_BYTES)
-        gw_blocks_flush(writer);
-    if (!small)
-        put(writer, data, size);
+    append(writer, &head, sizeof head);
+    append(writer, data, size);
+}
+
+void gw_blocks_add_all(struct gw_block_writer *writer, const struct gw_block_writer *from)
+{
+    append(writer, from->held.at, from->held.count);
 }
 
 void gw_blocks_flush(struct gw_block_writer *writer)

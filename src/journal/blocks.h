@@ -24,7 +24,7 @@ struct gw_block_head {
 /* ---- Writing blocks. The first failure sticks, and nothing is written after it. ---- */
 
 struct gw_block_writer {
-    int fd;
+    int fd;    /* with -1, all blocks stay in `held` */
     int error; /* an errno */
     uint64_t bytes;
     GW_VEC(char) held; /* small blocks, until the next flush */
@@ -36,6 +36,9 @@ bool gw_blocks_create(struct gw_block_writer *writer, const char *path, const ch
 void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, const void *data,
                    size_t size);
 void gw_blocks_flush(struct gw_block_writer *writer);
+
+/* Adds all the blocks of a writer that has no file. */
+void gw_blocks_add_all(struct gw_block_writer *writer, const struct gw_block_writer *from);
 
 /* Ends the file at an earlier value of `bytes` that it has reached, and forgets any failure since.
  */

@@ -110,6 +110,13 @@ void gw_set_in_mpi(bool inside)
                      inside && gw_sandbox_allows(GW_NEED_RECORDING) ? getpid() : 0);
 }
 
+void gw_say_farewell(void)
+{
+    if (gw_hub && *gw_hub->farewell && !atomic_exchange(&gw_hub->said_farewell, 1))
+        (void)!write(STDERR_FILENO, gw_hub->farewell,
+                     strnlen(gw_hub->farewell, sizeof gw_hub->farewell));
+}
+
 void gw_process_detach(void)
 {
     atomic_fetch_or(&gw_probe.off, GW_OFF_DETACHED);

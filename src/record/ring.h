@@ -67,6 +67,8 @@ struct gw_hub {
     _Atomic uint64_t spent;             /* see gw_spend() */
     _Atomic uint32_t doorbell;          /* a futex: 1 asks for a drain now */
     _Atomic uint64_t gpus[GW_HUB_GPUS]; /* that its processes see, as from gw_pci_key(); then 0 */
+    _Atomic uint32_t said_farewell;
+    char farewell[2048]; /* a line for stderr, should the program abort the job; may be empty */
 };
 
 /* A thread connects to the recorder's socket, sends this, and gets a grant with two descriptors:

@@ -1,5 +1,7 @@
 libtools_a_SOURCES += \
-	src/recorder/drain.c src/recorder/drain.h src/recorder/executable.c \
-	src/recorder/executable.h src/recorder/in_flight.c src/recorder/in_flight.h \
-	src/recorder/recorder.c src/recorder/recorder.h src/recorder/room.c src/recorder/room.h \
-	src/recorder/service.c src/recorder/service.h src/recorder/untraced.c src/recorder/untraced.h
+	src/recorder/backlog.c src/recorder/backlog.h src/recorder/drain.c src/recorder/drain.h \
+	src/recorder/executable.c src/recorder/executable.h src/recorder/farewell.c \
+	src/recorder/farewell.h src/recorder/home.c src/recorder/home.h src/recorder/in_flight.c \
+	src/recorder/in_flight.h src/recorder/recorder.c src/recorder/recorder.h src/recorder/room.c \
+	src/recorder/room.h src/recorder/scribe.c src/recorder/scribe.h src/recorder/service.c \
+	src/recorder/service.h src/recorder/untraced.c src/recorder/untraced.h

@@ -1,18 +1,17 @@
-/* drain.c - moving records from the rings to the journal while the program runs */
+/* drain.c - moving records from the rings to the backlog while the program runs */
 #include "recorder/drain.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
 #include "archive/footprint.h"
 #include "counters/process.h"
 #include "recorder/in_flight.h"
-#include "util/command.h"
+#include "util/thread.h"
 
 #define FLUSH_INTERVAL_NS (100 * GW_NS_PER_MS)
 #define LEAST_MEAN_NS (8 * GW_NS_PER_MS)
 
-enum { FIRST_MARK_BYTES = 64 << 10 };
+enum { SPARE_BYTES = 1024 }; /* for what a round usually has besides its records */
 
 struct process {
     pid_t pid;
@@ -39,19 +38,16 @@ struct drain {
     GW_VEC(struct process) processes; /* living ones */
     GW_VEC(struct ring) rings;
     uint32_t ring_count;
-    struct gw_map command_ids; /* by the hash of the whole command */
     pid_t program;
     uint64_t program_start;
     bool ended;
     int status;
-    const char *stopped;
-    struct gw_block_writer *file; /* the journal; `is.journal` too, until that has been rewound */
-    struct gw_block_writer sink;  /* then takes what would name things that the file has lost */
-    GW_VEC(uint64_t) marks;       /* some of the journal's sizes at the end of a round, rising */
+    bool stopped; /* the scribe takes no more records */
+    struct gw_round *round;
 };
 
 #define ADD(drain, kind, id, ...)                                                                  \
-    gw_blocks_add((drain)->is.journal, GW_BLOCK_##kind, id, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+    gw_blocks_add(&(drain)->round->blocks, GW_BLOCK_##kind, id, &(__VA_ARGS__), sizeof(__VA_ARGS__))
 
 static void end_process(struct drain *d, struct process *process, uint64_t ticks, int status)
 {
@@ -64,25 +60,8 @@ static void note_affinity(struct drain *d, const struct process *process, bool o
 {
     char *cpus = gw_process_affinity(process->sampler, only_news);
     if (cpus)
-        gw_blocks_add(d->is.journal, GW_BLOCK_AFFINITY, process->id, cpus, strlen(cpus));
+        gw_blocks_add(&d->round->blocks, GW_BLOCK_AFFINITY, process->id, cpus, strlen(cpus));
     free(cpus);
-}
-
-static void add_command(struct drain *d, const struct gw_news *news)
-{
-    struct gw_bytes whole = news->process == 1 ? d->is.command : news->command;
-    /* A hash on disk would let a short password be guessed. */
-    uint64_t hash = gw_hash(0, whole.data, whole.size);
-    if (gw_map_get(&d->command_ids, hash) == GW_NONE)
-        gw_map_set(&d->command_ids, hash, news->process);
-    uint32_t id = gw_map_get(&d->command_ids, hash);
-    struct gw_bytes words = gw_command_screen(whole, news->folder, news->program);
-    GW_VEC(char) block = {0};
-    GW_APPEND(block, &id, sizeof id);
-    GW_APPEND(block, words.data, words.size);
-    gw_blocks_add(d->is.journal, GW_BLOCK_ARGUMENTS, news->process, block.at, block.count);
-    free(block.at);
-    free(words.data);
 }
 
 static void add_process(struct drain *d, const struct gw_news *news)
@@ -104,15 +83,12 @@ static void add_process(struct drain *d, const struct gw_news *news)
     ADD(d, PROCESS, news->process, (struct gw_process_start){start, news->pid, news->inner.rank});
     if (news->inner.attempt)
         ADD(d, ATTEMPT, news->process, news->inner.attempt);
-    add_command(d, news);
+    GW_PUSH(d->round->started, *news);
     GW_PUSH(d->processes, {news->pid, sampler ? sampler : gw_process_sampler_create(news->pid),
                            .id = news->process});
     note_affinity(d, &GW_LAST(d->processes), false);
     if (d->is.stacks)
         gw_stacks_follow(d->is.stacks, news->pid);
-    free(news->command.data);
-    free(news->folder);
-    free(news->program);
 }
 
 static void add_board(struct drain *d, const struct gw_news *news)
@@ -123,6 +99,20 @@ static void add_board(struct drain *d, const struct gw_news *news)
             return;
         }
     munmap((void *)news->board, GW_BOARD_BYTES);
+}
+
+static void end_program(struct drain *d, const struct gw_news *news)
+{
+    d->ended = true;
+    d->status = news->status;
+    GW_EACH (process, d->processes) {
+        if (process->pid != d->program || process->gone)
+            continue;
+        process->sampled = d->is.schedule.interval && news->io.read;
+        process->sample = gw_sample_empty(GW_SCOPE_RANK, news->ticks);
+        gw_process_sample_io(process->sampler, news->io, &process->sample);
+        end_process(d, process, news->ticks, news->status);
+    }
 }
 
 static void take_news(struct drain *d)
@@ -139,11 +129,7 @@ static void take_news(struct drain *d)
         } else if (news->kind == GW_NEWS_BOARD) {
             add_board(d, news);
         } else {
-            d->ended = true;
-            d->status = news->status;
-            GW_EACH (process, d->processes)
-                if (process->pid == d->program)
-                    end_process(d, process, news->ticks, news->status);
+            end_program(d, news);
         }
     }
     free(list.at);
@@ -210,8 +196,6 @@ static void take_samples(struct drain *d)
     GW_EACH (sample, samples)
         ADD(d, SAMPLE, 0, *sample);
     free(samples.at);
-    if (d->is.stacks)
-        gw_stacks_write(d->is.stacks, d->is.journal, d->ended);
 }
 
 static void release(struct ring *ring)
@@ -233,7 +217,7 @@ static void copy_await(struct drain *d, struct ring *ring)
     record[1] = shared->await[1];
     if (shared->head != ring->head) /* a later call may have overwritten it */
         return;
-    gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
+    gw_blocks_add(&d->round->blocks, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
     ring->added += sizeof record;
     ring->awaited = ring->head;
 }
@@ -251,7 +235,7 @@ static void copy_fold(struct drain *d, struct ring *ring, size_t index)
         if (ring->shared->head != ring->head || record[3] == ring->folded[index])
             return;
         if (record[1] == calls) {
-            gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
+            gw_blocks_add(&d->round->blocks, GW_BLOCK_RECORDS, ring->id, record, sizeof record);
             ring->added += sizeof record;
             ring->folded[index] = record[3];
             return;
@@ -264,7 +248,7 @@ static void copy_out(struct drain *d, struct ring *ring)
     uint64_t size = d->is.service->ring_bytes;
     for (uint64_t at = ring->tail; at < ring->head;) {
         uint64_t offset = at % size, length = GW_MIN(ring->head - at, size - offset);
-        gw_blocks_add(d->is.journal, GW_BLOCK_RECORDS, ring->id, ring->shared->data + offset,
+        gw_blocks_add(&d->round->blocks, GW_BLOCK_RECORDS, ring->id, ring->shared->data + offset,
                       length);
         at += length;
     }
@@ -289,8 +273,7 @@ static void weigh(const struct drain *d, const struct ring *ring, struct gw_load
 /* Definitions are looked at last and written first, so that no record lacks what it names. */
 static void drain_rings(struct drain *d)
 {
-    struct gw_load events = {0};
-    uint64_t other = 0;
+    struct gw_round *round = d->round;
     for (int definitions = 0; definitions < 2; definitions++)
         GW_EACH (ring, d->rings) {
             if ((ring->use == GW_RING_DEFINITIONS) != definitions)
@@ -300,12 +283,13 @@ static void drain_rings(struct drain *d)
             if (head - ring->tail <= d->is.service->ring_bytes && head % 8 == 0)
                 ring->head = head;
             if (definitions)
-                other += ring->head - ring->tail;
+                round->definition_bytes += ring->head - ring->tail;
             else
-                weigh(d, ring, &events);
+                weigh(d, ring, &round->events);
         }
-    d->stopped = gw_room_take(d->is.room, events, other);
-    for (int definitions = 1; definitions >= 0 && !d->stopped; definitions--)
+    GW_RESERVE(round->blocks.held, round->blocks.held.count + round->events.bytes +
+                                       round->definition_bytes + SPARE_BYTES);
+    for (int definitions = 1; definitions >= 0; definitions--)
         GW_EACH (ring, d->rings)
             if ((ring->use == GW_RING_DEFINITIONS) == definitions)
                 copy_out(d, ring);
@@ -320,9 +304,9 @@ static void close_rings(struct drain *d, const struct process *process)
             continue;
         }
         struct gw_ring_loss loss = {ring->shared->dropped_since, ring->shared->dropped};
-        if (loss.records && !d->stopped)
+        if (loss.records)
             ADD(d, RING_LOSS, ring->id, loss);
-        if (process->gone && !d->stopped)
+        if (process->gone)
             ADD(d, RING_COUNT, ring->id, (struct gw_ring_count){ring->shared->head, ring->added});
         munmap(ring->shared, sizeof *ring->shared + d->is.service->ring_bytes);
     }
@@ -353,40 +337,10 @@ static void take_exchanges(struct drain *d)
 
 static void stop_recording(struct drain *d)
 {
-    gw_info("recording stops: %s", d->stopped);
+    d->stopped = true;
     atomic_store(&d->is.service->hub->closed, 1);
     if (d->is.shared)
         gw_shared_stop(d->is.shared);
-    if (d->is.stacks)
-        gw_stacks_write(d->is.stacks, d->is.journal, true);
-    gw_blocks_add(d->is.journal, GW_BLOCK_STOP, 0, d->stopped, strlen(d->stopped));
-    gw_blocks_flush(d->is.journal);
-}
-
-static void mark_round(struct drain *d)
-{
-    uint64_t last = d->marks.count ? GW_LAST(d->marks) : 0;
-    if (d->program && d->file->bytes >= GW_MAX(last + last / 4, FIRST_MARK_BYTES))
-        GW_PUSH(d->marks, d->file->bytes);
-}
-
-/* Where the disk is running out, the journal gives its later rounds back. */
-static void give_way(struct drain *d)
-{
-    static const char reason[] =
-        "the disk was nearly full, so the rest of the trace gave way to the "
-        "program; choose a larger one with -d";
-    uint64_t size = gw_room_bearable_size(d->is.room);
-    if (size >= d->file->bytes || !d->marks.count)
-        return;
-    while (d->marks.count > 1 && GW_LAST(d->marks) > size)
-        d->marks.count--;
-    if (GW_LAST(d->marks) + FIRST_MARK_BYTES > d->file->bytes ||
-        !gw_blocks_rewind(d->file, GW_LAST(d->marks)))
-        return;
-    d->is.journal = &d->sink;
-    gw_blocks_add(d->file, GW_BLOCK_STOP, 0, reason, strlen(reason));
-    gw_blocks_flush(d->file);
 }
 
 static void run_round(struct drain *d, bool flushes, bool counts)
@@ -395,11 +349,10 @@ static void run_round(struct drain *d, bool flushes, bool counts)
      * round's must also come after the news of the end. */
     struct gw_moment moment = gw_clock_moment(d->is.service->source);
     take_news(d);
-    if (d->stopped) {
-        if (!d->ended)
-            give_way(d);
+    if (!d->stopped && d->is.backlog->refuses)
+        stop_recording(d);
+    if (d->stopped)
         return;
-    }
     if (counts && !d->ended)
         read_counters(d, moment.ticks);
     if (flushes || counts || d->ended)
@@ -414,19 +367,15 @@ static void run_round(struct drain *d, bool flushes, bool counts)
         if (flushes || process->gone || d->ended)
             gw_in_flight_read(&process->in_flight, process->gone || d->ended);
     drain_rings(d);
-    if (!d->stopped) {
-        GW_EACH (process, d->processes)
-            gw_in_flight_write(&process->in_flight, d->is.journal, process->id);
-        ADD(d, MOMENT, 0, moment);
-        mark_round(d);
-    }
+    GW_EACH (process, d->processes)
+        gw_in_flight_write(&process->in_flight, &d->round->blocks, process->id);
+    ADD(d, MOMENT, 0, moment);
     forget_processes(d, false);
-    if (flushes)
-        gw_blocks_flush(d->is.journal);
-    if (d->is.journal->error)
-        d->stopped = strerror(d->is.journal->error);
-    if (d->stopped)
-        stop_recording(d);
+}
+
+static void begin_round(struct drain *d, bool flushes)
+{
+    d->round = GW_NEW(struct gw_round, .blocks.fd = -1, .flushes = flushes);
 }
 
 /* Ticks fall on multiples of their step in REALTIME, so that all ranks have them together. */
@@ -451,15 +400,31 @@ static bool pass_tick(struct ticker *ticker, int64_t now, int64_t step)
     return true;
 }
 
-int gw_drain_run(const struct gw_drain_setup *setup)
+static void finish(struct drain *d)
 {
-    struct drain d = {.is = *setup, .file = setup->journal, .sink = {-1, .error = ENOSPC}};
-    struct gw_hub *hub = setup->service->hub;
+    stop_recording(d);
+    begin_round(d, true);
+    forget_processes(d, true);
+    if (d->is.exchanger) {
+        take_exchanges(d);
+        gw_exchanger_hurry(d->is.exchanger);
+        take_exchanges(d);
+    }
+    d->round->is_last = true;
+    d->round->end = (struct gw_process_end){gw_ticks(d->is.service->source), d->status, 0};
+    gw_backlog_give(d->is.backlog, d->round);
+    GW_FREE_ALL(d->processes.at, d->rings.at, d);
+}
+
+static void *run(void *argument)
+{
+    struct drain *d = argument;
+    struct gw_hub *hub = d->is.service->hub;
     int64_t now = gw_clock_ns(CLOCK_REALTIME);
     struct ticker flush = {1, 0}, count = {1, 0};
     pass_tick(&flush, now, FLUSH_INTERVAL_NS);
-    pass_tick(&count, now, setup->schedule.interval);
-    while (!d.ended) {
+    pass_tick(&count, now, d->is.schedule.interval);
+    while (!d->ended) {
         now = gw_clock_ns(CLOCK_REALTIME);
         int64_t wait = GW_MIN(until_tick(&flush, now), until_tick(&count, now));
         if (wait)
@@ -467,25 +432,16 @@ int gw_drain_run(const struct gw_drain_setup *setup)
         atomic_store(&hub->doorbell, 0);
         now = gw_clock_ns(CLOCK_REALTIME);
         bool flushes = pass_tick(&flush, now, FLUSH_INTERVAL_NS);
-        run_round(&d, flushes, pass_tick(&count, now, gw_schedule_step(&setup->schedule)));
+        begin_round(d, flushes);
+        run_round(d, flushes, pass_tick(&count, now, gw_schedule_step(&d->is.schedule)));
+        d->round->flushes |= d->ended;
+        gw_backlog_give(d->is.backlog, d->round);
     }
-    if (setup->shared)
-        gw_shared_stop(setup->shared);
-    atomic_store(&hub->closed, 1);
-    forget_processes(&d, true);
-    if (setup->exchanger) {
-        take_exchanges(&d);
-        gw_exchanger_hurry(setup->exchanger);
-        take_exchanges(&d);
-    }
-    if (d.is.journal != d.file) {
-        struct gw_process_end end = {gw_clock_moment(setup->service->source).ticks, d.status, 0};
-        gw_blocks_add(d.file, GW_BLOCK_PROCESS_END, 1, &end, sizeof end);
-    }
-    free(d.sink.held.at);
-    free(d.marks.at);
-    free(d.processes.at);
-    free(d.rings.at);
-    gw_map_free(&d.command_ids);
-    return d.status;
+    finish(d);
+    return NULL;
+}
+
+void gw_drain_start(const struct gw_drain_setup *setup)
+{
+    gw_spawn_thread(run, GW_NEW(struct drain, .is = *setup));
 }

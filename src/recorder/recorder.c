@@ -17,13 +17,15 @@
 #include "record/domains.h"
 #include "recorder/drain.h"
 #include "recorder/executable.h"
+#include "recorder/home.h"
+#include "recorder/scribe.h"
 #include "util/figure.h"
 #include "util/hash.h"
 #include "util/ranks.h"
 #include "util/text.h"
 #include "wrapper/channel.h"
 
-enum { MAX_SIBLINGS = 10000, LATECOMER_MS = 1000 * GW_LATECOMER_S, LATECOMER_LOOK_MS = 100 };
+enum { LATECOMER_MS = 1000 * GW_LATECOMER_S, LATECOMER_LOOK_MS = 100 };
 
 /* The only variables that are stored: the rest may hold secrets. */
 static const char *const kept_variables[] = {
@@ -43,7 +45,8 @@ struct recorder {
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
     struct gw_shared *shared;
     struct gw_stacks *stacks;
-    char *directory;
+    struct gw_backlog backlog;
+    struct gw_home home;
     bool speaks; /* for the whole job, about what all ranks find alike */
 };
 
@@ -81,26 +84,6 @@ static void identify(struct recorder *r)
     free(name);
 }
 
-/* The directory to try after `tries` others have turned out to be taken. */
-static char *candidate(const struct recorder *r, int tries)
-{
-    const char *usual = GW_PATH("gpuwrap-%.100s-%s", basename(*r->options.operands), r->launch.id);
-    if (!r->options.directory)
-        return tries ? gw_format("%s-%d", usual, tries + 1) : gw_format("%s", usual);
-
-    char *chosen = gw_pattern_expand(r->options.directory, &r->launch, getppid());
-    for (size_t length = strlen(chosen); length > 1 && chosen[length - 1] == '/'; length--)
-        chosen[length - 1] = 0;
-    if (!tries)
-        return chosen;
-    /* "." and ".." have no name to give a sibling. */
-    const char *last = basename(chosen);
-    const char *sibling = last[strspn(last, ".")] ? GW_PATH("%s-%s", chosen, r->launch.id)
-                                                  : GW_PATH("%s/%s", chosen, usual);
-    free(chosen);
-    return tries > 1 ? gw_format("%s-%d", sibling, tries) : gw_format("%s", sibling);
-}
-
 static void write_preamble(struct recorder *r)
 {
     GW_VEC(char) text = {0};
@@ -126,34 +109,21 @@ static void write_preamble(struct recorder *r)
 /* On failure, returns false with errno set. */
 static bool enrol(struct recorder *r)
 {
-    enum gw_claim claim = GW_CLAIM_LOST;
-    for (int tries = 0; claim == GW_CLAIM_LOST && tries < MAX_SIBLINGS; tries++) {
-        free(r->directory);
-        r->directory = candidate(r, tries);
-        claim = gw_folder_register(r->directory, &r->identity, &r->journal);
-        if (claim == GW_CLAIM_LOST)
-            gw_debug("%s is taken", r->directory);
-    }
-    if (claim != GW_CLAIM_WON)
+    r->home = (struct gw_home){&r->options, &r->launch, .identity = &r->identity};
+    if (!gw_home_enter(&r->home, &r->journal))
         return false;
     write_preamble(r);
     int error = r->journal.error;
     if (error)
-        gw_folder_drop_journal(r->directory, r->launch.rank);
+        gw_folder_drop_journal(r->home.path, r->launch.rank);
     errno = error;
     return !error;
-}
-
-static bool has_own_directory(const struct recorder *r)
-{
-    return r->identity.expected != 1 && r->options.directory &&
-           gw_pattern_differs_by_rank(r->options.directory);
 }
 
 static bool find_room(struct recorder *r)
 {
     r->room = gw_room_start(&r->journal, r->options.max_size, &r->identity,
-                            has_own_directory(r) ? NULL : r->directory);
+                            gw_home_is_own(&r->home) ? NULL : r->home.held.text);
     r->service.ring_bytes = gw_room_fit_ring(&r->room, r->service.ring_bytes);
     gw_info("rank %d: clock %s, domain %016" PRIx64
             ", %u ns a reading; %zu GPUs; rings of %s; %s free on the disk",
@@ -162,12 +132,12 @@ static bool find_room(struct recorder *r)
             GW_SIZE(r->room.free_at_start));
     if (!gw_room_is_too_small(&r->room))
         return true;
-    gw_folder_drop_journal(r->directory, r->launch.rank);
+    gw_folder_drop_journal(r->home.path, r->launch.rank);
     if (r->speaks)
         gw_warn(
             "running %s untraced: the disk of %s is nearly full; choose a larger one with -d, or "
             "allow the trace a size with --max-size",
-            *r->options.operands, r->directory);
+            *r->options.operands, r->home.path);
     return false;
 }
 
@@ -184,7 +154,7 @@ static bool prepare(struct recorder *r)
     bool enrolled = enrol(r);
     if (!enrolled && r->speaks)
         gw_warn("running %s untraced: can't write to %s (%m); choose another directory with -d",
-                program, r->directory);
+                program, r->home.path);
     return enrolled && find_room(r);
 }
 
@@ -228,7 +198,8 @@ static void explain_end(struct recorder *r, int status)
         gw_note_write(&r->journal,
                       &(struct gw_note){GW_NOTE_RECORDS_REFUSED, .count = hub->refused});
     gw_untraced_note(&r->service.untraced,
-                     GW_RANK_PATH(r->directory, r->launch.rank, GW_UNREACHED_SUFFIX), &r->journal);
+                     GW_RANK_PATH(r->home.held.text, r->launch.rank, GW_UNREACHED_SUFFIX),
+                     &r->journal);
 }
 
 static bool is_hurried(const struct recorder *r)
@@ -236,122 +207,177 @@ static bool is_hurried(const struct recorder *r)
     return r->launch.launcher->linger_s && r->launch.size != 1;
 }
 
-/* Returns the program's wait status, or -1. */
-static int record(struct recorder *r)
+static void start_threads(struct recorder *r)
 {
+    const char *held = r->home.held.text;
+    const struct gw_identity *id = &r->identity;
+    gw_backlog_init(&r->backlog,
+                    id->expected ? GW_MIN((uint32_t)id->expected, id->node_cpus) : id->node_cpus);
     struct gw_drain_setup setup = {
         .service = &r->service,
-        .journal = &r->journal,
-        .room = &r->room,
-        .command = command_line(r->options.operands),
+        .backlog = &r->backlog,
         .stacks = r->stacks,
         .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
     };
     if (r->intervals.counters)
         setup.shared = r->shared = gw_shared_create(setup.schedule, r->options.clock, r->launch.key,
                                                     r->options.sysfs_root);
-    r->service.hurried_in = is_hurried(r) ? r->directory : NULL;
+    r->service.hurried_in = is_hurried(r) ? gw_format("%s", held) : NULL;
+    r->service.farewell = gw_farewell_prepare(&r->home, r->service.hub);
     gw_service_start(&r->service);
-    if (r->identity.expected != 1)
-        setup.exchanger = r->exchanger = gw_exchanger_start(
-            GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", r->directory), r->options.clock,
-            r->identity.clock_domain, r->options.clock_interface);
-    gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->directory);
+    if (id->expected != 1)
+        setup.exchanger = r->exchanger =
+            gw_exchanger_start(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", held), r->options.clock,
+                               id->clock_domain, r->options.clock_interface);
+    gw_drain_start(&setup);
+}
 
-    int status = gw_drain_run(&setup);
-    explain_silence(r);
-    explain_end(r, status);
+static void close_journal(struct recorder *r)
+{
     uint64_t spent = r->service.hub->spent;
     if (spent)
         gw_blocks_add(&r->journal, GW_BLOCK_SPENT, 0, &spent, sizeof spent);
     gw_blocks_add(&r->journal, GW_BLOCK_END, 0, NULL, 0);
     gw_info("rank %d: the journal has %s, of %u processes", r->launch.rank,
             GW_SIZE(r->journal.bytes), r->service.processes);
+    if (!gw_home_secure(&r->home, &r->journal))
+        gw_die("rank %d's records are lost: they were deleted from %s while the job ran, and no "
+               "directory can be made beside it (%m)",
+               r->launch.rank, r->home.deleted);
     if (!gw_blocks_close(&r->journal))
         gw_warn("rank %d's journal is cut short (%m); choose another directory with -d",
                 r->launch.rank);
+    r->service.has_written = true;
+    gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->home.path);
+}
+
+/* Returns the program's wait status, or -1. */
+static int record(struct recorder *r)
+{
+    start_threads(r);
+    gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->home.path);
+    struct gw_scribe_setup setup = {&r->backlog, &r->journal, &r->room,
+                                    command_line(r->options.operands), r->stacks};
+    int status = gw_scribe_run(&setup);
     free(setup.command.data);
+    explain_silence(r);
+    explain_end(r, status);
+    close_journal(r);
     return status;
 }
 
 static size_t count_journals(const struct recorder *r)
 {
-    gw_rank_list ranks = gw_folder_ranks(r->directory);
+    gw_rank_list ranks = gw_folder_ranks(r->home.held.text);
     free(ranks.at);
     return ranks.count;
 }
 
-/* For the rank that left last: whether it is truly the last, or others have yet to start. Once
- * MPI_Init has returned, all that are wrapped have registered. Without MPI, only time tells. */
+/* For the rank that left last: whether it is truly the last, or others have yet to start. */
 static bool nobody_follows(const struct recorder *r, bool may_wait)
 {
+    const char *held = r->home.held.text;
     size_t count = count_journals(r);
     for (int waited = 0; may_wait && count < (size_t)r->identity.expected && waited < LATECOMER_MS;
          waited += LATECOMER_LOOK_MS) {
-        if (gw_folder_has_active(r->directory) || count_journals(r) != count)
+        if (gw_folder_has_active(held) || count_journals(r) != count)
             return false;
         gw_sleep_ms(LATECOMER_LOOK_MS);
     }
-    return !gw_folder_has_active(r->directory);
+    return !gw_folder_has_active(held);
 }
 
 /* A later launch may have this one's id, and must not pass for its latecomers. */
 static void limit_admission(const struct recorder *r, int status)
 {
     if (status < 0 || (WIFSIGNALED(status) && r->launch.launcher->in_step))
-        gw_admission_close(r->directory);
+        gw_admission_close(r->home.held.text);
     else if (status || r->service.hub->saw_mpi)
-        gw_admission_shorten(r->directory);
+        gw_admission_shorten(r->home.held.text);
+}
+
+static void follow_home(struct recorder *r)
+{
+    if (!gw_home_follow(&r->home))
+        gw_die("the job's records are lost: %s was deleted before the results were written",
+               r->home.path);
+}
+
+/* The caller owns the result. */
+static char *disk_remedy(const struct recorder *r)
+{
+    char *quoted = gw_text_quoted(r->home.path);
+    char *remedy =
+        gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
+    free(quoted);
+    return remedy;
+}
+
+static void convert(struct recorder *r)
+{
+    const char *path = r->home.path;
+    int32_t rank = r->launch.rank;
+    struct gw_error error = {0};
+    char *quoted = gw_text_quoted(path);
+    gw_on_death(GW_PATH(GW_MEMORY_REMEDY, quoted));
+    bool converted = gw_convert(GW_RANK_PATH(path, rank, GW_JOURNAL_SUFFIX),
+                                GW_RANK_PATH(path, rank, GW_PART_SUFFIX),
+                                r->exchanger && gw_exchanger_has_company(r->exchanger), &error);
+    gw_on_death(NULL);
+    free(quoted);
+    /* If the directory was moved meanwhile, the merge converts the journal there. */
+    if (!converted && gw_same_file(path, r->home.held.text))
+        gw_die("%s; %s", error.text, disk_remedy(r));
+}
+
+static void merge(struct recorder *r, int status, gw_results_maker *make_results)
+{
+    if (r->launch.launcher->in_step && status == 0 && !r->home.deleted)
+        gw_admission_close(r->home.held.text);
+    follow_home(r);
+    if (r->home.deleted)
+        gw_warn("%s was deleted or emptied while the job ran; its records were saved in %s",
+                r->home.deleted, r->home.path);
+    /* The launcher must hear of a failure, so this can't wait to see whether the others come. */
+    bool early =
+        status && !r->service.hub->saw_mpi && count_journals(r) < (size_t)r->identity.expected;
+    char *remedy = disk_remedy(r);
+    make_results(&(struct gw_merge){.sources = (char *[]){r->home.path, NULL},
+                                    .keep_journals = r->options.keep_journals,
+                                    .in_job = true,
+                                    .quiet = early,
+                                    .remedy = remedy},
+                 &r->options);
+    free(remedy);
 }
 
 static void finish(struct recorder *r, int status, gw_results_maker *make_results)
 {
     int32_t rank = r->launch.rank;
-    limit_admission(r, status);
-    char *quoted = gw_text_quoted(r->directory);
-    char *remedy =
-        gw_format("what was recorded is safe: run 'gpuwrap merge -d ELSEWHERE' on %s", quoted);
-    struct gw_error error = {0};
-    gw_rocprofv3_tidy(r->directory, rank);
+    /* Ranks come to a rescued directory only as they end. Any other has all that are wrapped once
+     * MPI_Init has returned. Without MPI, only time tells. */
+    bool more_may_come = r->home.deleted || (!r->service.hub->saw_mpi && status == 0);
+    if (!r->home.deleted)
+        limit_admission(r, status);
+    gw_rocprofv3_tidy(r->home.path, rank);
     /* With little room, the merge converts the journal, when all programs have ended. */
-    if (!gw_room_is_tight(&r->room) &&
-        !gw_convert(GW_RANK_PATH(r->directory, rank, GW_JOURNAL_SUFFIX),
-                    GW_RANK_PATH(r->directory, rank, GW_PART_SUFFIX),
-                    r->exchanger && gw_exchanger_has_company(r->exchanger), &error))
-        gw_die("%s; %s", error.text, remedy);
-
+    if (!gw_room_is_tight(&r->room))
+        convert(r);
+    follow_home(r);
     if (is_hurried(r))
-        gw_folder_note_leaving(r->directory);
-    bool last = gw_folder_leave(r->directory, rank);
+        gw_folder_note_leaving(r->home.held.text);
+    bool last = gw_folder_leave(r->home.held.text, rank);
     gw_info("rank %d %s", rank, last ? "is the last to leave" : "leaves while others are active");
-    if (has_own_directory(r)) {
-        if (r->speaks)
-            gw_warn(
-                "the ranks are in directories of their own, such as %s; to get the results, run "
+    if (!gw_home_is_own(&r->home)) {
+        if (last && nobody_follows(r, more_may_come))
+            merge(r, status, make_results);
+    } else if (r->speaks || r->home.deleted) {
+        char *quoted = gw_text_quoted(r->home.path);
+        gw_warn("the ranks are in directories of their own, such as %s; to get the results, run "
                 "'gpuwrap merge' on all of them at once",
                 quoted);
-    } else if (last && nobody_follows(r, !r->service.hub->saw_mpi && status == 0)) {
-        if (r->launch.launcher->in_step && status == 0)
-            gw_admission_close(r->directory);
-        /* The launcher must hear of a failure, so this can't wait to see whether they come. */
-        bool early =
-            status && !r->service.hub->saw_mpi && count_journals(r) < (size_t)r->identity.expected;
-        make_results(&(struct gw_merge){.sources = (char *[]){r->directory, NULL},
-                                        .keep_journals = r->options.keep_journals,
-                                        .in_job = true,
-                                        .quiet = early,
-                                        .remedy = remedy},
-                     &r->options);
-        if (early)
-            gw_warn("rank %d has failed before all ranks had started; the results so far are in %s",
-                    rank, quoted);
-    } else if (status > 0 && r->launch.launcher->minds_output && r->service.hub->in_mpi) {
-        /* The launcher will kill the others, and then pass on nothing that their recorders say. */
-        gw_warn("rank %d has failed; if %s has no results in a moment, run: gpuwrap merge %s", rank,
-                quoted, quoted);
+        free(quoted);
     }
-    free(remedy);
-    free(quoted);
 }
 
 static struct gw_intervals choose_intervals(const struct gw_options *options)

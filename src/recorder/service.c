@@ -13,7 +13,7 @@
 #include "util/thread.h"
 #include "wrapper/channel.h"
 
-enum { TICK_MS = 250, ORPHAN_MS = 5000, COMMAND_BYTES = 1 << 20 };
+enum { TICK_MS = 250, ORPHAN_MS = 5000, UNWRITTEN_MS = 600000, COMMAND_BYTES = 1 << 20 };
 
 static int hub_fd = -1;
 
@@ -172,30 +172,88 @@ static void answer(struct gw_service *service, int connection)
         close(passed[i]);
 }
 
-static void announce_end(struct gw_service *service, int status)
+static void announce_end(struct gw_service *service, int status, struct gw_io io)
 {
-    announce(service, (struct gw_news){.kind = GW_NEWS_ENDED, .status = status});
+    gw_farewell_if_failed(&service->farewell, status, service->program);
+    announce(service, (struct gw_news){.kind = GW_NEWS_ENDED, .status = status, .io = io});
     gw_hub_ring(service->hub);
 }
 
-/* Once the program has ended: tells the wrapper whether finishing still moves. If the wrapper is
- * gone, nobody waits for us, and we must not stay on the node for long. */
-static _Noreturn void watch_finishing(struct gw_service *service, bool orphan)
+/* A launcher waits for whoever has its stderr. */
+static void release_launcher(void)
 {
-    struct gw_message message;
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+}
+
+/* Nobody waits for us, and we must not stay on the node for long. But records that are still in
+ * memory have no other copy. Short sleeps keep a suspension from counting. */
+static _Noreturn void linger(const struct gw_service *service)
+{
+    for (int waited = 0; !service->has_written && waited < UNWRITTEN_MS; waited += TICK_MS) {
+        if (waited == ORPHAN_MS)
+            release_launcher();
+        gw_sleep_ms(TICK_MS);
+    }
+    for (int waited = TICK_MS; waited < ORPHAN_MS; waited += TICK_MS)
+        gw_sleep_ms(TICK_MS);
+    _exit(GW_EXIT_FAILURE);
+}
+
+static _Noreturn void take_leave(const struct gw_service *service)
+{
+    if (service->has_written)
+        _exit(GW_EXIT_FAILURE);
+    release_launcher();
+    gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_STAYING, 0, NULL);
+    linger(service);
+}
+
+static void *tell_lateness(void *directory)
+{
+    gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_LATE, gw_folder_seconds_since_first_left(directory),
+                    NULL);
+    return NULL;
+}
+
+/* Once the program has ended: tells the wrapper whether finishing still moves. */
+static _Noreturn void watch_finishing(struct gw_service *service)
+{
     if (service->hurried_in)
-        gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_LATE,
-                        gw_folder_seconds_since_first_left(service->hurried_in), NULL);
-    for (int64_t last = 0; !orphan;) {
-        if (poll(&(struct pollfd){GW_CHANNEL_FD, POLLIN, 0}, 1, TICK_MS) > 0)
-            orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);
+        gw_try_thread(tell_lateness, (void *)service->hurried_in);
+    for (int64_t last = 0;;) {
+        struct gw_message message;
+        if (gw_channel_await(GW_CHANNEL_FD, TICK_MS)) {
+            if (!gw_channel_receive(GW_CHANNEL_FD, &message))
+                break;
+            if (message.kind == GW_MESSAGE_DISMISSED)
+                take_leave(service);
+        }
         int64_t used = gw_clock_ns(service->main_clock);
-        if (used != last)
-            gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_WORKING, 0, NULL);
+        gw_channel_send(GW_CHANNEL_FD, used != last ? GW_MESSAGE_WORKING : GW_MESSAGE_WAITING, 0,
+                        NULL);
         last = used;
     }
-    gw_sleep_ms(ORPHAN_MS);
-    _exit(GW_EXIT_FAILURE);
+    gw_farewell_to_stop(&service->farewell);
+    linger(service);
+}
+
+static void hear_wrapper(struct gw_service *service)
+{
+    struct gw_message message;
+    if (!gw_channel_receive(GW_CHANNEL_FD, &message)) {
+        close(GW_LISTENER_FD);
+        announce_end(service, -1, (struct gw_io){0});
+        linger(service);
+    } else if (message.kind == GW_MESSAGE_ENDED) {
+        close(GW_LISTENER_FD);
+        announce_end(service, message.value, message.io);
+        watch_finishing(service);
+    } else if (message.kind == GW_MESSAGE_STOPPING) {
+        gw_farewell_to_stop(&service->farewell);
+    } else if (message.kind == GW_MESSAGE_STARTED) {
+        announce_process(service, service->program = message.value,
+                         (struct gw_inner_rank){.rank = -1}, (struct gw_bytes){0});
+    }
 }
 
 static void *run(void *argument)
@@ -204,19 +262,9 @@ static void *run(void *argument)
     for (;;) {
         struct pollfd waits[] = {{GW_CHANNEL_FD, POLLIN, 0},
                                  {service->program ? GW_LISTENER_FD : -1, POLLIN, 0}};
-        struct gw_message message;
         poll(waits, GW_LENGTH(waits), -1);
-        if (waits[0].revents) {
-            bool orphan = !gw_channel_receive(GW_CHANNEL_FD, &message);
-            if (orphan || message.kind == GW_MESSAGE_ENDED) {
-                close(GW_LISTENER_FD);
-                announce_end(service, orphan ? -1 : message.value);
-                watch_finishing(service, orphan);
-            }
-            if (message.kind == GW_MESSAGE_STARTED)
-                announce_process(service, service->program = message.value,
-                                 (struct gw_inner_rank){.rank = -1}, (struct gw_bytes){0});
-        }
+        if (waits[0].revents)
+            hear_wrapper(service);
         int connection = waits[1].revents ? accept4(GW_LISTENER_FD, NULL, NULL, SOCK_CLOEXEC) : -1;
         if (connection >= 0) {
             answer(service, connection);
@@ -225,6 +273,7 @@ static void *run(void *argument)
             gw_sleep_ms(10); /* out of descriptors: do not spin */
         }
     }
+    return NULL;
 }
 
 void gw_service_start(struct gw_service *service)

@@ -5,10 +5,12 @@
 #ifndef GW_SERVICE_H
 #define GW_SERVICE_H
 
+#include "counters/io.h"
 #include "journal/journal.h"
 #include "launchers/launchers.h"
 #include "record/board.h"
 #include "record/ring.h"
+#include "recorder/farewell.h"
 #include "recorder/untraced.h"
 #include "util/map.h"
 
@@ -24,7 +26,8 @@ struct gw_news {
     struct gw_ring *ring;
     enum gw_ring_use use;
     const struct gw_board *board;
-    int status; /* the program's; -1 if the wrapper is gone */
+    int status;      /* the program's; -1 if the wrapper is gone */
+    struct gw_io io; /* the program's totals, or zero */
 };
 typedef GW_VEC(struct gw_news) gw_news_list;
 
@@ -34,6 +37,8 @@ struct gw_service {
     enum gw_clock_source source;
     clockid_t main_clock;   /* the CPU time of the thread that finishes */
     const char *hurried_in; /* the output directory, if the launcher minds a rank that lingers */
+    struct gw_farewell farewell;
+    atomic_bool has_written; /* the journal is closed */
     pid_t program;
     uint32_t processes;
     struct gw_untraced untraced; /* complete once the program has ended */

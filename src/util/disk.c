@@ -1,6 +1,8 @@
 /* disk.c - how much more this user may write to a file system */
 #include "util/disk.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/prctl.h>
 #include <sys/quota.h>
@@ -64,4 +66,15 @@ bool gw_disk_is_local(int fd)
     for (size_t i = 0; known && i < GW_LENGTH(kinds); i++)
         local |= (uint32_t)disk.f_type == kinds[i];
     return local;
+}
+
+bool gw_disk_sync(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    int cause = TEMP_FAILURE_RETRY(fsync(fd)) ? errno : 0;
+    close(fd);
+    errno = cause;
+    return !cause || cause == EINVAL || cause == ENOTSUP || cause == ENOSYS;
 }

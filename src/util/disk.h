@@ -12,4 +12,8 @@ uint64_t gw_disk_free(int fd);
 /* Whether it is of a kind that only one node can mount. */
 bool gw_disk_is_local(int fd);
 
+/* Waits until the disk has the file or folder, if its file system can tell. Sets errno on failure.
+ */
+bool gw_disk_sync(const char *path);
+
 #endif

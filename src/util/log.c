@@ -8,8 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static const char *death_remedy, *death_scratch;
-static void (*death_tidy)(const char *);
+static const char *death_remedy;
 
 enum gw_log_level gw_log_level = GW_LOG_WARNING;
 
@@ -64,10 +63,6 @@ void gw_log(const char *format, ...)
 void gw_die(const char *format, ...)
 {
     PRINT_LINE("", death_remedy);
-    void (*tidy)(const char *) = death_tidy;
-    death_tidy = NULL; /* it may come to die itself */
-    if (tidy)
-        tidy(death_scratch);
     /* OTF2 and HDF5 are not safe to shut down after a failed write. */
     _exit(GW_EXIT_FAILURE);
 }
@@ -81,10 +76,4 @@ void gw_usage_error(const char *format, ...)
 void gw_on_death(const char *remedy)
 {
     death_remedy = remedy;
-}
-
-void gw_tidy_on_death(void (*tidy)(const char *), const char *scratch)
-{
-    death_tidy = tidy;
-    death_scratch = scratch;
 }

@@ -27,9 +27,7 @@ void gw_log(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_die(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_usage_error(const char *format, ...) GW_PRINTF(1);
 
-/* What gw_die() appends to its message, and how it removes a folder of half-made files. The
- * strings must outlive their use. NULL stands for nothing. */
+/* What gw_die() appends to its message, or NULL. The string must outlive its use. */
 void gw_on_death(const char *remedy);
-void gw_tidy_on_death(void (*tidy)(const char *), const char *scratch);
 
 #endif

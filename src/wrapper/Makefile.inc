@@ -1,6 +1,7 @@
 bin_gpuwrap_SOURCES += \
 	src/wrapper/descriptors.c src/wrapper/descriptors.h src/wrapper/environment.c \
-	src/wrapper/environment.h src/wrapper/failure.c src/wrapper/forward.c src/wrapper/hardware.c \
+	src/wrapper/environment.h src/wrapper/failure.c src/wrapper/finish.c \
+	src/wrapper/forward.c src/wrapper/hardware.c \
 	src/wrapper/hardware.h src/wrapper/helper.c src/wrapper/helper.h src/wrapper/nvidia.c \
 	src/wrapper/nvidia.h src/wrapper/parent.c src/wrapper/rocprofv3.c src/wrapper/settings.c \
 	src/wrapper/start.c src/wrapper/witness.c src/wrapper/witness.h src/wrapper/wrapper.c \

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/file.h"
 #include "util/vec.h"
 #include "wrapper/channel.h"
 #include "wrapper/descriptors.h"
@@ -125,6 +126,8 @@ static void take_signals(struct forwarder *f, int64_t now)
             continue;
         if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU || signal == SIGCONT)
             f->asked_to_stop = signal == SIGCONT ? 0 : signal;
+        if (signal == SIGTERM && sender != f->wrapper->program)
+            gw_channel_send(f->wrapper->channel, GW_MESSAGE_STOPPING, 0, NULL);
         GW_PUSH(f->copies, {info, now});
     }
 }
@@ -217,12 +220,37 @@ static void stop_with_program(struct forwarder *f)
     f->asked_to_stop = 0;
 }
 
+static struct gw_io own_io(bool with_this_reading)
+{
+    char text[256];
+    struct gw_io io = {0};
+    ssize_t length = gw_read_text("/proc/self/io", text, sizeof text);
+    if (gw_io_parse(text, &io) && with_this_reading)
+        io.read += length;
+    return io;
+}
+
+/* Only root may open the totals of a process that has ended. But reaping it adds them to ours. */
+static pid_t reap(struct gw_wrapper *w, int *status)
+{
+    enum { CHANGES = WNOHANG | WUNTRACED | WCONTINUED };
+    siginfo_t info = {0};
+    if (waitid(P_PID, w->program, &info, WEXITED | WNOWAIT | CHANGES) || !info.si_pid)
+        return 0;
+    struct gw_io before = own_io(true);
+    pid_t changed = waitpid(w->program, status, CHANGES);
+    struct gw_io after = own_io(false);
+    if (before.read && after.read > before.read)
+        w->io = (struct gw_io){after.read - before.read, after.written - before.written};
+    return changed;
+}
+
 int gw_wrapper_forward(struct gw_wrapper *w)
 {
     struct forwarder f = {.wrapper = w};
     for (int timeout = -1;;) {
         int status;
-        while (waitpid(w->program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+        while (reap(w, &status) > 0) {
             if (WIFEXITED(status) || WIFSIGNALED(status)) {
                 free(f.copies.at);
                 free(f.tallies.at);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <net/if.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -163,7 +162,7 @@ static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
         close(errors[1]);
 
     struct gw_message message = {.kind = GW_MESSAGE_WORKING};
-    bool answered = poll(&(struct pollfd){w->channel, POLLIN, 0}, 1, READY_TIMEOUT_MS) > 0;
+    bool answered = gw_channel_await(w->channel, READY_TIMEOUT_MS);
     gw_relay(&w->errors);
     if (answered && gw_channel_receive(w->channel, &message) && message.kind == GW_MESSAGE_READY) {
         w->directory = gw_text_quoted(message.text);

@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
+#include "counters/io.h"
 #include "launchers/launchers.h"
 #include "options/options.h"
 #include "record/ring.h"
@@ -28,7 +29,8 @@ struct gw_wrapper {
     int lifeline[2]; /* when these close, the program is killed */
     pid_t parent;    /* ours at the start; 0 once it has died */
     sem_t parent_died;
-    char *path; /* the program's */
+    struct gw_io io; /* the program's totals, once it has ended */
+    char *path;      /* the program's */
     char socket_name[GW_SOCKET_NAME_BYTES];
     char *directory;       /* quoted for a shell */
     char *output;          /* the same, as it is */
@@ -52,6 +54,12 @@ void gw_failure_await_turn(int failure, int timeout_s);
 
 /* Makes the end of this process take a moment, also when it is killed. */
 void gw_failure_die_slowly(void);
+
+/* finish.c: waits for the recorder as long as the job can bear, and else says what to run. */
+void gw_wrapper_finish(struct gw_wrapper *wrapper, int status);
+
+/* The launcher must hear of a failure promptly. */
+enum { GW_FAILED_RANK_S = 3 };
 
 /* forward.c: blocks all signals in all threads, and keeps the user's settings for the program. */
 void gw_wrapper_block_signals(struct gw_wrapper *wrapper);

@@ -103,6 +103,18 @@ journals_of() {
     whole run-7.0 2 5
 }
 
+@test "commands that a launch's ranks run in turn keep their own default directories" {
+    mkdir run && cd run
+    for name in a b c; do cp "$SUBJECT" "../$name"; done
+    # Rank 0 runs ahead, with no time to wait for the other.
+    for name in a b c; do as_rank 0 2 gpuwrap --finish-timeout 0.5 "../$name" regions 5; done
+    for name in a b c; do
+        as_rank 1 2 gpuwrap "../$name" regions 5
+        whole "gpuwrap-$name-7.0" 2 5
+    done
+    [[ $(ls -A | xargs) == "gpuwrap-a-7.0 gpuwrap-b-7.0 gpuwrap-c-7.0" ]]
+}
+
 @test "torchrun's restart is a launch of its own, whatever each node counts" {
     run -143 as_worker 0 2 gpuwrap -d run "$SUBJECT" die 15
     as_worker 1 2 env TORCHELASTIC_RESTART_COUNT=0 gpuwrap -d run "$SUBJECT" regions 5 &

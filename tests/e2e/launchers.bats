@@ -76,6 +76,7 @@ END
 @test "hydra: when it kills all ranks for one that aborts, the job still gets its results" {
     build_failing
     run -7 mpiexec.hydra -n 2 gpuwrap -d out ./failing abort
+    has "$output" "rank 0 aborts the job; what was recorded is in out"
     await grep -q "at the end: rank 0" out/summary.txt
     await test ! -e out/.merging
     py <<<'assert calls("out", 0)["MPI_Abort"] == 1' # MPICH 5's may return before the kill comes
@@ -86,7 +87,7 @@ END
 @test "hydra: a failed rank names the results, and no recorder keeps the launcher's stderr open" {
     build_failing
     run ! mpiexec.hydra -n 2 gpuwrap -d out ./failing exit
-    has "$output" "rank 0 has failed; if out has no results"
+    has "$output" "rank 0 has failed; what was recorded is in out"
     await grep -q "rank 0 exited with status 42" out/summary.txt
     await test ! -e out/.merging
     mpiexec.hydra -n 1 gpuwrap sh -c 'wrapper=$(ps -o ppid= -p $$)

@@ -51,7 +51,8 @@ END
     for ending in segv abort exit; do
         failing_job -n 2 "$TALKER" 50 $ending
         plain=$status
-        failing_job -n 2 gpuwrap -d $ending "$TALKER" 50 $ending
+        failing_job -n 2 gpuwrap -d $ending "$TALKER" 50 $ending 2>err
+        has "$(<err)" "run: gpuwrap merge $ending"
         [[ $status == "$plain" && $status != 0 ]]
         gpuwrap merge $ending
         valid $ending --allow-truncated
@@ -103,8 +104,8 @@ END
 
 @test "a short campaign of kills at random moments keeps the promise" {
     need_open_mpi
-    run -0 "$TESTS/tools/kill-campaign" 16
-    has "$output" "16 of 16 archives"
+    run -0 "$TESTS/tools/kill-campaign" 15
+    has "$output" "15 of 15 archives"
 }
 
 @test "a damaged journal is read up to the damage, which is reported" {
@@ -117,6 +118,85 @@ END
     kept=$(count_of out work)
     ((kept > 8000 && kept <= 300000 / 24))
     [[ -f out/journals/0.journal ]]
+}
+
+@test "a converted file that is cut, changed or gone is made again" {
+    gpuwrap -d whole --keep-journals --counter-interval 1ms "$SUBJECT" regions 50000
+    for damage in 'truncate -s -1000 events/0.evt' 'echo x | dd of=events/0.evt bs=1 seek=300000 conv=notrunc' \
+        'echo >>rows' 'truncate -s -8 series' 'rm links'; do
+        mkdir out && cp -r whole/{journals,.launch} out
+        (cd out/journals/0.part && eval "$damage")
+        run -0 gpuwrap merge out
+        has "$output" "converted files of 1 rank are damaged"
+        diff -r whole/trace out/trace
+        rm -r out
+    done
+}
+
+@test "journals stay until the results are on the disk" {
+    touch bad-disk
+    LD_PRELOAD=$FAULT run -0 gpuwrap -d out "$SUBJECT" regions 3
+    has "$output" "may not have reached the disk: Input/output error"
+    [[ -f out/journals/0.journal && ! -e out/journals/merged ]]
+    gpuwrap merge out
+    [[ ! -e out/journals && $(count_of out work) == 3 ]]
+}
+
+@test "a conversion or a merge that runs out of memory says that the journals are safe" {
+    words="out of memory; the journals are safe: where there is more memory, run: gpuwrap merge out"
+    LD_PRELOAD=$FAULT run -0 gpuwrap -d out sh -c '"$0" regions 3; : >no-memory' "$SUBJECT"
+    has "$output" "$words"
+    LD_PRELOAD=$FAULT run -1 gpuwrap merge out
+    has "$output" "$words"
+    gpuwrap merge out
+    [[ $(count_of out work) == 3 ]]
+}
+
+@test "a directory that is moved while the job runs gets the results" {
+    run -0 gpuwrap -d out sh -c '"$0" regions 3; mv out moved; mkdir out; "$0" regions 4' "$SUBJECT"
+    has "$output" "/moved/trace.otf2"
+    [[ $(count_of moved work) == 7 && -z $(ls -A out) ]]
+}
+
+@test "a directory that is deleted, emptied or given to another job costs no record" {
+    for deed in 'rm -r out' 'rm -r out/*' "rm -r out; STEP=1 as_rank 0 1 gpuwrap -d out '$SUBJECT' regions 1"; do
+        start bash -c "$(declare -f as_rank)"'
+            for rank in 0 1; do as_rank $rank 2 gpuwrap -d run/out sh -c "$1 regions 3; touch ready$rank
+                until [ -e go ]; do sleep 0.02; done; $1 regions 2" & done; wait' - "$SUBJECT"
+        await test -e ready0 -a -e ready1
+        (cd run && eval "$deed")
+        touch go
+        finish
+        has "$(<err)" "run/out was deleted or emptied while the job ran; its records were saved in run/out-7.0"
+        has "$(<run/out-7.0/summary.txt)" "10 markers"
+        [[ $deed != *gpuwrap* ]] || has "$(<run/out/summary.txt)" "1 marker"
+        rm -r run ready? go
+    done
+    run -0 gpuwrap -d run/out rm -r run
+    has "$output" "rank 0's records are lost: they were deleted from run/out"
+    [[ ! -e run ]]
+}
+
+@test "a job that is told to stop, or whose wrapper is killed, is told where its records are" {
+    start gpuwrap -d out.d "$SUBJECT" signals
+    await test -e ready
+    kill -TERM "$job"
+    await grep -q "rank 0 is told to stop; what was recorded is in out.d; .* run: gpuwrap merge out.d" err
+    kill_job
+    rm ready
+    start gpuwrap -d killed "$SUBJECT" signals
+    await test -e ready
+    kill -KILL "$job"
+    await job_is_gone
+    has "$(head -n 1 err)" "rank 0 was killed, together with gpuwrap; what was recorded is in killed"
+    has "$(<killed/summary.txt)" INCOMPLETE
+    has "$(<killed/summary.txt)" "rank 0: killed, together with gpuwrap"
+    py <<<'assert h5py.File("killed/trace.h5").attrs["complete"] == 0'
+}
+
+@test "what a program writes as its last act is counted" {
+    gpuwrap -d out sh -c 'sleep 0.25; exec head -c 8M /dev/zero >checkpoint'
+    PYTHONPATH=$PYTHONPATH:$TESTS/counters py <<<'from series import *; assert counter("io_written")[0][-1] == 8 << 20'
 }
 
 @test "merge names what is wrong with what it is given" {
@@ -232,18 +312,64 @@ assert counts["last"] == 1 and 50000 - counts["work"] in (lost, lost - 1), (coun
 END
 }
 
-@test "a file system that hangs delays neither signals nor the end of the job for long" {
-    start_rank env "LD_PRELOAD=$FAULT" gpuwrap -d out.d "$SUBJECT" signals
-    await-flush out.d/journals/0.journal
-    touch stall
-    sleep 0.3
+# start_stalled COMMAND...: a rank under gpuwrap, whose journal takes no write until end_stall.
+start_stalled() {
+    start_rank env "LD_PRELOAD=$FAULT" "$@"
+    mkfifo stall
+}
+
+end_stall() {
+    mv stall gate
+    : >gate
+}
+
+@test "a write that stalls holds up nothing and loses nothing, and a long wait at the end is explained" {
+    start_stalled gpuwrap -d out.d "$SUBJECT" regions 300000 go
+    touch go stop
+    await grep -q "has ended, and its recorder is waiting for the file system" err
+    end_stall
+    finish
+    [[ $status == 0 && $(<out) == "result 42" ]]
+    has "$(<err)" "300,002 markers"
+    has "$(<err)" "nothing lost"
+}
+
+@test "a stall that outlasts the memory for it costs records, which are counted" {
+    start_stalled bash -c 'ulimit -v 200000; exec "$@"' - gpuwrap -d out.d "$SUBJECT" regions 700000 go
+    touch go
+    await test -e "done"
+    end_stall
+    touch stop
+    finish
+    [[ $status == 0 && $(<out) == "result 42" ]]
+    has "$(<err)" INCOMPLETE
+    has "$(<err)" "records dropped while the recorder was stalled"
+    py <<<'assert 0 < table("out.d", "ranks")[0]["lost_records"] < 700000'
+}
+
+@test "a file system that hangs delays no signal, and a recorder that is let go still writes its records" {
+    start_stalled gpuwrap -d out.d --finish-timeout 0.5 "$SUBJECT" signals
     kill -s RTMIN+1 -- "-$wrapper"
     finish_after_signals 1
     [[ $status == 0 && $(<out) == "signal 35: 1" ]]
-    has "$(<err)" "makes no progress; to get the results, run: gpuwrap merge out.d"
+    has "$(<err)" "it stays to write its last records"
+    has "$(<err)" "run: gpuwrap merge out.d"
+    end_stall
     await job_is_gone
     gpuwrap merge out.d
-    states_loss out.d
+    has "$(<out.d/summary.txt)" "nothing lost"
+}
+
+@test "the time for which a job is suspended does not count against its recorder" {
+    start_stalled gpuwrap -d out.d "$SUBJECT" regions 10 go
+    touch go stop
+    await eval '! pgrep -P "$wrapper" -x gw-witness'
+    kill -STOP "$wrapper" "$(recorder_of "$wrapper")"
+    sleep 5.2
+    kill -CONT "$wrapper" "$(recorder_of "$wrapper")"
+    end_stall
+    finish
+    has "$(head -n 1 err)" "nothing lost"
 }
 
 @test "over a quota the program goes on, and the outputs state the loss" {

@@ -257,15 +257,14 @@ END
     valid out --allow-truncated
 }
 
-@test "different programs per rank share a -d; without one, merge joins their directories" {
+@test "different programs of one launch share the default directory" {
     need_open_mpi
-    cp "$TALKER" other
-    "$MPIRUN" -n 1 gpuwrap -d out "$TALKER" 3 : -n 1 gpuwrap -d out ./other 3
-    valid out
-    run -0 "$MPIRUN" -n 1 gpuwrap "$TALKER" 3 : -n 1 gpuwrap ./other 3
-    has "$output" "run 'gpuwrap merge' on all of this job's directories"
-    gpuwrap merge gpuwrap-talker-* gpuwrap-other-*
-    valid gpuwrap-talker-*
+    mkdir run && cd run
+    cp "$TALKER" ../other
+    run -0 "$MPIRUN" -n 1 gpuwrap "$TALKER" 3 : -n 2 gpuwrap ../other 3
+    has "$output" "3 of 3 ranks"
+    [[ $(ls -A) =~ ^gpuwrap-(talker|other)-[^[:space:]]*$ ]]
+    valid gpuwrap-*
 }
 
 @test "inside another gpuwrap, the inner one records" {
@@ -395,7 +394,7 @@ END
 
 @test "a rank that fails before another has started gives one line, and the other the one summary" {
     run -1 as_rank 0 2 gpuwrap -d out false
-    [[ $output == "gpuwrap: rank 0 has failed before all ranks had started; the results so far are in out" ]]
+    [[ $output == "gpuwrap: rank 0 has failed; what was recorded is in out; "*"gpuwrap merge out" && ${#lines[@]} == 1 ]]
     has "$(<out/summary.txt)" "rank 1 had not started when the job failed"
     run -0 as_rank 1 2 gpuwrap -d out true
     has "$output" "2 of 2 ranks"

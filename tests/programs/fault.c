@@ -1,13 +1,16 @@
 /* fault.c - a preloaded library that makes the file system fail under a journal
  *
  * While a file named "quota" is in the working directory, writes to journals fail with EDQUOT.
- * While one named "stall" is, they block for good; while one named "crawl" is, they wait for it to
- * go. While "small-quota" is there, the user has a quota with 16 MiB left. */
+ * While a named pipe "stall" is, they wait for it to be opened; while a file "crawl" is, they poll
+ * for it to go. While "small-quota" is there, the user has a quota with 16 MiB left. While
+ * "bad-disk" is, fsync() fails, and while "no-memory" is, so does growing a large array. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/quota.h>
 #include <sys/syscall.h>
@@ -24,8 +27,9 @@ ssize_t write(int fd, const void *data, size_t size)
 {
     if (is_journal(fd)) {
         /* One sleep for all of it, as in a real stall: gpuwrap takes CPU time for progress. */
-        if (!access("stall", F_OK))
-            sleep(1000);
+        int gate = open("stall", O_RDONLY);
+        if (gate >= 0)
+            close(gate);
         while (!access("crawl", F_OK))
             usleep(10000);
         if (!access("quota", F_OK)) {
@@ -34,6 +38,20 @@ ssize_t write(int fd, const void *data, size_t size)
         }
     }
     return syscall(SYS_write, fd, data, size);
+}
+
+int fsync(int fd)
+{
+    if (access("bad-disk", F_OK))
+        return syscall(SYS_fsync, fd);
+    errno = EIO;
+    return -1;
+}
+
+void *reallocarray(void *array, size_t count, size_t size)
+{
+    return count * size >= 256 << 10 && !access("no-memory", F_OK) ? NULL
+                                                                   : realloc(array, count * size);
 }
 
 #ifdef SYS_quotactl_fd

@@ -448,10 +448,12 @@ static void build_job_of_two_vendors(void)
         GW_PUSH(part.profile, {0, mark, 1, 0, 0});
         part.head.status = rank * SIGKILL;
         assert_true(gw_write_file(GW_PATH("%s/" GW_PART_ROWS, folder_of(&part)), "", 0));
-        for (size_t i = 0; i < part.locations.count; i++)
+        for (size_t i = 0; i < part.locations.count; i++) {
+            const char *events = GW_PATH("%s/events/%zu.evt", folder_of(&part), i);
             assert_true(gw_local_file_write(&(struct gw_local_file){.chunk = OTF2_CHUNK_SIZE_MIN},
-                                            GW_PATH("%s/events/%zu.evt", folder_of(&part), i),
-                                            &error));
+                                            events, &error));
+            part.locations.at[i].seal.bytes = gw_own_size(events);
+        }
         add(&part);
     }
     build();
@@ -603,6 +605,10 @@ static void save_source(const char *directory, int32_t rank, uint64_t launch, si
                 gw_write_file(GW_RANK_PATH(directory, rank, GW_JOURNAL_SUFFIX), journal,
                               sizeof *journal + grown) &&
                 gw_part_create(path, &error) && gw_part_save(&part, path, &error));
+    assert_true(gw_make_folders(GW_PATH("%s/" GW_PART_EVENTS, path)) &&
+                gw_write_file(GW_PATH("%s/" GW_PART_EVENTS "/0.evt", path), "", 0));
+    for (size_t i = 0; i < GW_PART_FILES; i++)
+        assert_true(gw_write_file(GW_PATH("%s/%s", path, gw_part_file_names[i]), "", 0));
     gw_part_free(&part);
 }
 
@@ -635,7 +641,8 @@ TEST(results_go_around_the_users_files_and_leave_no_scratch)
         struct gw_identity identity = {.name = "t"};
         assert_true(gw_place_open(&place, folder, &identity, &error) &&
                     gw_write_otf2(job, place.fresh.text, "t", "", &error) &&
-                    gw_publish_archive(&place, &error));
+                    gw_write_hdf5(job, GW_PATH("%s/t.h5", place.fresh.text), &error) &&
+                    gw_publish_results(&place, &error) && gw_place_sync(&place, &error));
         gw_place_close(&place);
         assert_true(place.archive == 2 && !gw_exists(place.scratch.text));
     }

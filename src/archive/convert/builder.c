@@ -9,17 +9,12 @@
 
 enum { SPOOL_ROWS = 32768 };
 
-static const char *const file_names[] = {[GW_FILE_ROWS] = GW_PART_ROWS,
-                                         [GW_FILE_LINKS] = GW_PART_LINKS,
-                                         [GW_FILE_SERIES] = GW_PART_SERIES,
-                                         [GW_FILE_KERNEL_VALUES] = GW_PART_KERNEL_VALUES};
-
 struct gw_builder {
     struct gw_part *part;
     char *folder;
     struct gw_error *error;
-    FILE *files[GW_LENGTH(file_names)];
-    uint64_t file_bytes[GW_LENGTH(file_names)];
+    FILE *files[GW_PART_FILES];
+    uint64_t file_bytes[GW_PART_FILES];
     struct gw_map regions;                                  /* by region_key() */
     struct gw_intern notes, contexts, counters, pc_samples; /* numbered as their tables are */
     GW_VEC(uint32_t) profile_rows;                          /* by region: its latest, plus 1 */
@@ -33,8 +28,8 @@ struct gw_builder *gw_builder_create(struct gw_part *part, const char *folder,
         return NULL;
     struct gw_builder *b = GW_NEW(struct gw_builder, part, gw_format("%s", folder), .error = error);
     bool made = !mkdir(GW_PATH("%s/" GW_PART_EVENTS, folder), 0777);
-    for (size_t i = 0; made && i < GW_LENGTH(file_names); i++)
-        made = (b->files[i] = fopen(GW_PATH("%s/%s", folder, file_names[i]), "w+xe"));
+    for (size_t i = 0; made && i < GW_PART_FILES; i++)
+        made = (b->files[i] = fopen(GW_PATH("%s/%s", folder, gw_part_file_names[i]), "w+xe"));
     if (!made) {
         gw_fail(error, "can't create a file in %s: %m", folder);
         gw_builder_finish(b);
@@ -61,15 +56,25 @@ static int compare_totals(const void *first, const void *second)
     return GW_COMPARE(gw_pair(a->process, a->region), gw_pair(b->process, b->region));
 }
 
+static void close_file(struct gw_builder *b, enum gw_part_file file)
+{
+    struct gw_seal seal = b->part->head.seals[file] = gw_seal_of(gw_builder_read_back(b, file));
+    if (fclose(b->files[file]))
+        fail_to_write(b);
+    if (seal.bytes != b->file_bytes[file])
+        gw_fail(b->error, "%s/%s does not hold what was written to it", b->folder,
+                gw_part_file_names[file]);
+}
+
 bool gw_builder_finish(struct gw_builder *b)
 {
     GW_SORT(b->part->profile, compare_totals);
     /* Samples of its instructions may be all that is known of a kernel. */
     for (size_t kernel = 0; kernel < b->part->kernels.count; kernel++)
         gw_builder_run_kernel(b, kernel, GW_NONE);
-    for (size_t i = 0; i < GW_LENGTH(file_names); i++)
-        if (b->files[i] && fclose(b->files[i]))
-            fail_to_write(b);
+    for (size_t i = 0; i < GW_PART_FILES; i++)
+        if (b->files[i])
+            close_file(b, i);
     bool saved = !gw_failed(b->error) && gw_part_save(b->part, b->folder, b->error);
     if (!saved)
         gw_part_remove(b->folder);

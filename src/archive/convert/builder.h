@@ -53,8 +53,6 @@ void gw_builder_pc_samples(struct gw_builder *b, uint32_t process,
                            struct gw_rec_pc_samples samples);
 void gw_builder_totals(struct gw_builder *b, struct gw_part_profile totals);
 
-enum gw_part_file { GW_FILE_ROWS, GW_FILE_LINKS, GW_FILE_SERIES, GW_FILE_KERNEL_VALUES };
-
 /* Returns how many items of that size the file had before. */
 uint64_t gw_builder_append(struct gw_builder *b, enum gw_part_file file, const void *items,
                            size_t size, size_t count);

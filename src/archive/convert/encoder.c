@@ -23,6 +23,8 @@ void gw_encoder_open(struct gw_encoder *e, char *path, struct gw_error *error)
 static void write_chunk(struct gw_encoder *e, size_t size)
 {
     gw_pack_chunk_head(e->chunk, e->events_before + 1, e->events);
+    _Static_assert((int)GW_EVENT_CHUNK == GW_SEAL_PIECE, "a chunk is a piece");
+    gw_seal_add(&e->seal, e->chunk, size);
     if (!gw_failed(e->error) && !gw_write_all(e->fd, e->chunk, size))
         fail(e);
     e->events_before = e->events;

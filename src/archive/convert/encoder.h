@@ -8,6 +8,7 @@
 #include <otf2/otf2.h>
 
 #include "archive/pack.h"
+#include "archive/seal.h"
 #include "trace/attributes.h"
 #include "util/error.h"
 
@@ -23,6 +24,7 @@ struct gw_encoder {
     uint8_t *chunk, *at;
     uint64_t events, events_before; /* in all, and in earlier chunks */
     uint64_t time;                  /* of the chunk's last event; 0 is taken for none */
+    struct gw_seal seal;            /* of the chunks that are written */
     char *path;
     int fd;
     struct gw_error *error;

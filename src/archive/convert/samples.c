@@ -94,13 +94,16 @@ static void take_row(struct series *s, const struct gw_row *row)
 {
     /* A sample is taken just after its tick. */
     size_t column = gw_grid_column_at(s->grid, row->start - s->in->journal->intervals.counters / 2);
-    while (s->columns.first < GW_MIN(column, s->columns.end))
+    /* What is counted after the last tick joins its column, so that a total ends whole. */
+    bool is_late = column >= s->columns.end;
+    while (s->columns.first + is_late < GW_MIN(column, s->columns.end))
         end_column(s);
     if (row->start != s->moment || s->scope != GW_SCOPE_RANK)
         end_moment(s);
     s->moment = row->start;
-    for (int i = 0; i < GW_SAMPLE_VALUES; i++)
-        add(&s->sum[i], row->values[i]);
+    for (unsigned i = 0; i < GW_MIN(s->counters.count, GW_SAMPLE_VALUES); i++)
+        if (!is_late || gw_counters[s->counters.first + i].kind == GW_CUMULATIVE)
+            add(&s->sum[i], row->values[i]);
 }
 
 static void sort_sample(void *context, uint32_t process, const struct gw_sample *sample)

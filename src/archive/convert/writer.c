@@ -48,6 +48,7 @@ void gw_writer_close(struct gw_writer *w)
     gw_debug("%s: %s, with %" PRIu64 " events of %zu regions", w->encoder.path,
              gw_part_text(part, location->name), location->events, w->totals.count);
     gw_encoder_close(&w->encoder);
+    location->seal = w->encoder.seal;
     GW_EACH (totals, w->totals)
         gw_builder_totals(w->builder, (struct gw_part_profile){
                                           location->process,

@@ -277,10 +277,14 @@ static void add_rows(struct row_tables *t, const struct gw_input *input)
     t->values_file = -1;
     const char *path = GW_PATH("%s/" GW_PART_ROWS, input->folder);
     FILE *file = fopen(path, "re");
-    for (struct gw_row row; file && !gw_failed(t->error) && fread(&row, sizeof row, 1, file) == 1;)
+    uint64_t bytes = 0;
+    for (struct gw_row row; file && !gw_failed(t->error) && fread(&row, sizeof row, 1, file) == 1;
+         bytes += sizeof row)
         add_row(t, &row);
     if (!file || ferror(file) | fclose(file))
         gw_fail(t->error, "can't read %s: %m", path);
+    if (bytes != input->part.head.seals[GW_FILE_ROWS].bytes)
+        gw_fail(t->error, "%s has changed since it was converted", path);
     if (t->values_file >= 0)
         close(t->values_file);
     free(t->symbols);

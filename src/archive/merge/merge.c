@@ -9,6 +9,7 @@
 #include "archive/merge/sources.h"
 #include "archive/merge/team.h"
 #include "archive/merge/writers.h"
+#include "journal/alias.h"
 #include "journal/folder.h"
 #include "util/cores.h"
 
@@ -50,16 +51,21 @@ static bool build(const struct gw_merge *request, const gw_sources *sources, str
         error);
 }
 
-/* In order of value, since a launcher may end this at any moment. */
 static bool write_results(const struct gw_job *job, struct gw_place *place, const char *facts,
                           struct gw_error *error)
 {
-    if (!gw_write_otf2(job, place->fresh.text, place->name, facts, error) ||
-        !gw_publish_archive(place, error))
-        return false;
-    free(gw_publish_summary(place, facts, false, error));
-    return gw_write_hdf5(job, GW_PATH("%s/%s.h5", place->fresh.text, place->name), error) &&
-           gw_publish_hdf5(place, error);
+    if (gw_write_otf2(job, place->fresh.text, place->name, facts, error) &&
+        gw_write_hdf5(job, GW_PATH("%s/%s.h5", place->fresh.text, place->name), error) &&
+        gw_publish_results(place, error))
+        free(gw_publish_summary(place, facts, false, error));
+    return !gw_failed(error);
+}
+
+/* Whether no further rank can start. Once MPI_Init has returned on any, all have. */
+static bool has_all_started(const struct gw_job *job)
+{
+    return job->ranks.worlds.count ||
+           job->inputs.all.count >= (size_t)gw_job_identity(job)->expected;
 }
 
 /* Whether no later merge could make more of the journals. */
@@ -73,8 +79,11 @@ static bool has_used_all(const struct gw_job *job, const gw_sources *sources)
            (expected || !(job->ranks.missing.count || job->ranks.size_unknown));
 }
 
-static void remove_journals(const struct gw_merge *request, const char *directory)
+static void remove_journals(const struct gw_merge *request, const struct gw_place *place)
 {
+    const char *directory = place->directory;
+    if (!gw_exists(place->scratch.text)) /* the name may be another job's by now */
+        return;
     gw_info("merge: removing the journals");
     for (char **source = request->sources; *source; source++) {
         if (!gw_same_file(*source, directory))
@@ -83,9 +92,10 @@ static void remove_journals(const struct gw_merge *request, const char *director
     }
 }
 
-/* Returns the summary without its findings, which the caller owns. */
+/* Returns the summary without its findings, which the caller owns. Sets `spent` if the journals
+ * hold nothing that the results lack. */
 static char *make_results(const struct gw_merge *request, gw_sources *sources, bool several_clocks,
-                          struct gw_place *place, struct gw_error *error)
+                          struct gw_place *place, bool *spent, struct gw_error *error)
 {
     uint64_t journal_bytes = gw_folder_journal_bytes(place->directory);
     struct gw_job *job = gw_job_create(place->scratch.text, error);
@@ -94,9 +104,10 @@ static char *make_results(const struct gw_merge *request, gw_sources *sources, b
         build(request, sources, job, error) && (facts = gw_summarise(job, error)) &&
         write_results(job, place, facts, error)) {
         tell(request, facts);
-        if (has_used_all(job, sources) && !request->keep_journals)
-            remove_journals(request, place->directory);
-        else if (!job->clocks.postponed)
+        *spent = has_used_all(job, sources);
+        if (gw_job_identity(job)->expected != 1 && has_all_started(job))
+            gw_alias_remove(*request->sources, gw_job_identity(job)->launch_key);
+        if (!job->clocks.postponed && gw_place_sync(place, error))
             gw_folder_note_merged(place->directory, journal_bytes);
     }
     struct rusage usage;
@@ -115,7 +126,7 @@ static void conclude(const struct gw_merge *request, const struct gw_place *plac
     char *summary = gw_publish_summary(place, text, true, error);
     if (summary)
         tell(request, summary + strlen(facts));
-    add_advice(error, "the archive and the HDF5 file are whole");
+    add_advice(error, "the archive and the HDF5 file are written, and the journals are kept");
     GW_FREE_ALL(findings, text, summary);
 }
 
@@ -133,13 +144,17 @@ static void merge_sources(const struct gw_merge *request, gw_sources *sources,
         snprintf(identity.name, sizeof identity.name, "%s", request->name);
     int lock = elsewhere ? gw_folder_lock(directory) : -1;
     struct gw_place place;
+    bool spent = false;
     char *facts = gw_place_open(&place, directory, &identity, error)
-                      ? make_results(request, sources, several_clocks, &place, error)
+                      ? make_results(request, sources, several_clocks, &place, &spent, error)
                       : NULL;
     if (gw_failed(error) || !facts)
         add_advice(error, request->remedy);
     else
         conclude(request, &place, facts, gw_place_anchor(anchor, &place), error);
+    /* Last of all, since the findings have read the archive back. */
+    if (spent && !request->keep_journals && !gw_failed(error))
+        remove_journals(request, &place);
     gw_place_close(&place);
     free(facts);
     if (lock >= 0)

@@ -118,6 +118,8 @@ static void write_locations(const void *context, size_t first, size_t end)
                                        location->is - input->part.locations.at);
             if (!gw_link_or_copy(from, events))
                 gw_fail(&error, "can't copy %s into %s: %m", from, out->stem);
+            else if (gw_own_size(events) != (int64_t)location->is->seal.bytes)
+                gw_fail(&error, "%s has changed since it was converted", from);
             define_location(out->job, input, location, &file, &error);
         } else {
             gw_local_file_write(&file, events, &error);

@@ -6,6 +6,8 @@
 #include "archive/merge/shelf.h"
 #include "archive/part.h"
 #include "journal/folder.h"
+#include "util/disk.h"
+#include "util/parallel.h"
 #include "util/text.h"
 
 #define SCRATCH_PREFIX ".merging-"
@@ -18,7 +20,7 @@
 #define RESULT(place, suffix) (&(struct gw_result){(place)->directory, (place)->name, suffix, NULL})
 #define FRESH(place, suffix) GW_PATH("%s/%s%s", (place)->fresh.text, (place)->name, suffix)
 
-enum { HEAD_BYTES = 1 << 20 };
+enum { HEAD_BYTES = 1 << 20, FILES_PER_RUN = 4 };
 
 static bool is_otf2(const char *path)
 {
@@ -160,16 +162,17 @@ static bool move_archive(const struct gw_place *place, int number, struct gw_err
     return true;
 }
 
-bool gw_publish_archive(struct gw_place *place, struct gw_error *error)
+bool gw_publish_results(struct gw_place *place, struct gw_error *error)
 {
     gw_folder_forget_merge(place->directory);
     for (int number = gw_result_last_number(RESULT(place, ".def")); number; number--)
         withdraw_archive(place, number);
-    gw_result_withdraw(RESULT(place, ".h5"));
+    if (!(place->hdf5 = gw_result_publish(RESULT(place, ".h5"), FRESH(place, ".h5"), error)))
+        return false;
+    gw_result_explain(RESULT(place, ".h5"), place->hdf5);
     for (place->archive = 1; !move_archive(place, place->archive, error); place->archive++)
         if (gw_failed(error))
             return false;
-    place->hdf5 = gw_result_next_number(RESULT(place, ".h5"));
     if (place->archive > 1)
         gw_warn("wrote %s, since other files, which stay as they are, have taken %s or its .def or "
                 ".otf2",
@@ -178,11 +181,34 @@ bool gw_publish_archive(struct gw_place *place, struct gw_error *error)
     return true;
 }
 
-bool gw_publish_hdf5(struct gw_place *place, struct gw_error *error)
+struct syncing {
+    glob_t paths;
+    _Atomic int *cause;
+};
+
+static void sync_run(const void *context, size_t first, size_t end)
 {
-    place->hdf5 = gw_result_publish(RESULT(place, ".h5"), FRESH(place, ".h5"), error);
-    gw_result_explain(RESULT(place, ".h5"), place->hdf5);
-    return place->hdf5;
+    const struct syncing *syncing = context;
+    for (; first < end; first++)
+        if (!gw_disk_sync(syncing->paths.gl_pathv[first]))
+            *syncing->cause = errno;
+}
+
+bool gw_place_sync(const struct gw_place *place, struct gw_error *error)
+{
+    const char *events = GW_RESULT_PATH(RESULT(place, ""), place->archive);
+    _Atomic int cause = 0;
+    struct syncing syncing = {gw_glob(events, "[0-9]*.[de][ev][ft]"), &cause};
+    gw_in_parallel(syncing.paths.gl_pathc, FILES_PER_RUN, sync_run, &syncing);
+    globfree(&syncing.paths);
+    const char *others[] = {events, GW_RESULT_PATH(RESULT(place, ".def"), place->archive),
+                            GW_RESULT_PATH(RESULT(place, ".otf2"), place->archive),
+                            GW_RESULT_PATH(RESULT(place, ".h5"), place->hdf5), place->directory};
+    for (size_t i = 0; i < GW_LENGTH(others); i++)
+        if (!gw_disk_sync(others[i]))
+            cause = errno;
+    return !cause || gw_fail(error, "the results in %s may not have reached the disk: %s",
+                             place->directory, strerror(cause));
 }
 
 const char *gw_place_anchor(struct gw_path *path, const struct gw_place *place)

@@ -22,9 +22,13 @@ bool gw_place_open(struct gw_place *place, const char *directory,
                    const struct gw_identity *identity, struct gw_error *error);
 void gw_place_close(struct gw_place *place);
 
-/* The archive comes first, and removes the earlier HDF5 file too. */
-bool gw_publish_archive(struct gw_place *place, struct gw_error *error);
-bool gw_publish_hdf5(struct gw_place *place, struct gw_error *error);
+/* Replaces the earlier results by the fresh ones. The archive's anchor comes last, so that there is
+ * never one without the HDF5 file. */
+bool gw_publish_results(struct gw_place *place, struct gw_error *error);
+
+/* Returns when the disk has them, so that they would outlast a failure of this node. */
+bool gw_place_sync(const struct gw_place *place, struct gw_error *error);
+
 const char *gw_place_anchor(struct gw_path *path, const struct gw_place *place);
 
 /* Adds a line that names the results. Returns the whole text, which the caller owns. Does nothing

@@ -11,9 +11,12 @@
 #include "archive/convert.h"
 #include "journal/folder.h"
 #include "journal/reader.h"
+#include "util/parallel.h"
 #include "util/progress.h"
 
 #define PART_OF(source) part_path(&(struct gw_path){{0}}, source)
+
+enum { SOURCES_PER_RUN = 16 };
 
 static const char *part_path(struct gw_path *path, const struct gw_source *source)
 {
@@ -51,18 +54,24 @@ static bool has_part_in(struct gw_source *source, const char *folder, struct gw_
     source->current = gw_part_load(&part, PART_OF(source)) &&
                       !stat(GW_JOURNAL_OF(source), &journal) &&
                       (uint64_t)journal.st_size == part.head.journal_bytes;
+    if (source->current && !gw_part_is_intact(&part, PART_OF(source))) {
+        source->current = false;
+        source->damaged = true;
+    }
     source->has_links = part.head.has_links;
     *identity = part.head.identity;
     gw_part_free(&part);
     return source->current;
 }
 
-bool gw_source_examine(struct gw_source *source, const char *shared, struct gw_identity *identity,
-                       struct gw_error *error)
+void gw_source_examine(struct gw_source *source, const char *shared)
 {
-    return (shared && has_part_in(source, shared, identity)) ||
-           has_part_in(source, NULL, identity) ||
-           gw_journal_identity(GW_JOURNAL_OF(source), identity, error);
+    struct gw_identity identity;
+    source->readable = (shared && has_part_in(source, shared, &identity)) ||
+                       has_part_in(source, NULL, &identity) ||
+                       gw_journal_identity(GW_JOURNAL_OF(source), &identity, &(struct gw_error){0});
+    source->launch_key = identity.launch_key;
+    source->clock_domain = identity.clock_domain;
 }
 
 bool gw_source_load(const struct gw_source *source, struct gw_part *part, struct gw_path *path,
@@ -77,26 +86,46 @@ bool gw_source_load(const struct gw_source *source, struct gw_part *part, struct
     return gw_fail(error, "it has only just begun");
 }
 
+struct survey {
+    const gw_sources *sources;
+    const char *shared;
+};
+
+static void examine_run(const void *context, size_t first, size_t end)
+{
+    const struct survey *survey = context;
+    for (; first < end; first++)
+        gw_source_examine(&survey->sources->at[first], survey->shared);
+}
+
+static bool identify(const struct gw_source *source, struct gw_identity *identity,
+                     struct gw_error *error)
+{
+    struct gw_part part = {0};
+    struct gw_error cause = {0};
+    bool known = source->current && gw_part_load(&part, PART_OF(source));
+    *identity = part.head.identity;
+    gw_part_free(&part);
+    return known || gw_journal_identity(GW_JOURNAL_OF(source), identity, &cause) ||
+           gw_fail(error, "can't read %s: %s", GW_JOURNAL_OF(source), cause.text);
+}
+
 bool gw_sources_survey(gw_sources *sources, const char *shared, struct gw_identity *first,
                        bool *several_clocks, struct gw_error *error)
 {
-    struct gw_error cause = {0};
-    size_t readable = 0;
+    gw_in_parallel(sources->count, SOURCES_PER_RUN, examine_run, &(struct survey){sources, shared});
+    const struct gw_source *known = NULL;
     *several_clocks = false;
     GW_EACH (source, *sources) {
-        struct gw_identity identity;
-        *cause.text = 0;
-        if (!gw_source_examine(source, shared, &identity, &cause))
+        if (!source->readable)
             continue;
-        if (!readable++)
-            *first = identity;
-        if (identity.launch_key != first->launch_key)
+        known = known ? known : source;
+        if (source->launch_key != known->launch_key)
             return gw_fail(error, "%s is of another launch than the journals before it",
                            GW_JOURNAL_OF(source));
-        *several_clocks |= identity.clock_domain != first->clock_domain;
+        *several_clocks |= source->clock_domain != known->clock_domain;
     }
-    return readable ||
-           gw_fail(error, "can't read %s: %s", GW_JOURNAL_OF(&GW_LAST(*sources)), cause.text);
+    return identify(known ? known : &GW_LAST(*sources), first, error);
 }
 
 static void convert_share(const gw_sources *todo, bool with_links, size_t worker, size_t workers,
@@ -152,11 +181,16 @@ bool gw_sources_convert(gw_sources *sources, const char *folder, bool with_links
                         struct gw_error *error)
 {
     gw_sources todo = {0};
+    size_t damaged = 0;
     GW_EACH (source, *sources)
         if (!source->current || (with_links && !source->has_links)) {
+            damaged += source->damaged;
             source->folder = folder;
             GW_PUSH(todo, *source);
         }
+    if (damaged)
+        gw_warn("converted files of %zu rank%s are damaged, and are made again from the journals",
+                damaged, damaged == 1 ? "" : "s");
     gw_info("merge: converting %zu of %zu journals", todo.count, sources->count);
     if (todo.count)
         convert_all(&todo, with_links, GW_MIN(cores, todo.count), error);

@@ -10,6 +10,9 @@ struct gw_source {
     int32_t rank;
     const char *folder;      /* that has its part; NULL for the journal's own */
     bool current, has_links; /* of that part */
+    bool damaged;            /* a part would have been current, but for its files */
+    bool readable;           /* a part or the journal has given the next two */
+    uint64_t launch_key, clock_domain;
 };
 
 /* By rising rank. The owner frees `at`. */
@@ -18,12 +21,12 @@ typedef GW_VEC(struct gw_source) gw_sources;
 /* Fails if two directories have the same rank. */
 bool gw_sources_list(gw_sources *sources, char **directories, struct gw_error *error);
 
-/* Looks for a current part in `shared`, unless that is NULL, and then beside the journal. Without
- * one it reads the journal's start. The error is a bare cause, as it is for the next. */
-bool gw_source_examine(struct gw_source *source, const char *shared, struct gw_identity *identity,
-                       struct gw_error *error);
+/* Looks for a current, intact part in `shared`, unless that is NULL, and then beside the journal.
+ * Without one it reads the journal's start. */
+void gw_source_examine(struct gw_source *source, const char *shared);
 
-/* Also gives the part's path. The caller frees the part if this succeeds. */
+/* Also gives the part's path. The caller frees the part if this succeeds. The error is a bare
+ * cause. */
 bool gw_source_load(const struct gw_source *source, struct gw_part *part, struct gw_path *path,
                     struct gw_error *error);
 

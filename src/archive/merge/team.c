@@ -65,7 +65,7 @@ static bool convert_shares(const struct gw_merge *request, const gw_sources *all
         size_t first = all->count * share / shares;
         gw_sources own = {all->at + first, .count = all->count * (share + 1) / shares - first};
         GW_EACH (source, own)
-            gw_source_examine(source, NULL, &(struct gw_identity){0}, &(struct gw_error){0});
+            gw_source_examine(source, NULL);
         if (!gw_sources_convert(&own, folder, several_clocks, 1, error))
             return false;
     }

@@ -1,0 +1,39 @@
+/* backlog.h - the rounds of draining that have yet to reach the journal
+ *
+ * The drain gives them and the scribe takes them, each on its own thread. So a write that stalls
+ * holds up nothing until the backlog is full. */
+#ifndef GW_BACKLOG_H
+#define GW_BACKLOG_H
+
+#include "recorder/room.h"
+#include "recorder/service.h"
+
+struct gw_round {
+    struct gw_block_writer blocks; /* with no file */
+    struct gw_load events;         /* those among the blocks */
+    uint64_t definition_bytes;     /* likewise */
+    gw_news_list started;          /* processes whose commands are still to be written */
+    bool flushes, is_last;
+    struct gw_process_end end; /* the program's, in the last */
+    struct gw_round *next;
+};
+
+struct gw_backlog {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct gw_round *first, **end;
+    uint64_t bytes, limit;
+    atomic_bool refuses; /* the scribe takes no more records */
+};
+
+/* `sharers` is how many recorders may be on this node. */
+void gw_backlog_init(struct gw_backlog *backlog, uint32_t sharers);
+
+/* Takes the round, and then waits while the backlog is full. */
+void gw_backlog_give(struct gw_backlog *backlog, struct gw_round *round);
+
+/* Waits for the oldest round, which counts until it is released. */
+struct gw_round *gw_backlog_take(struct gw_backlog *backlog);
+void gw_backlog_release(struct gw_backlog *backlog, struct gw_round *round);
+
+#endif

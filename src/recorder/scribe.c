@@ -1,0 +1,122 @@
+/* scribe.c - writing the backlog to the journal, as far as there is room */
+#include "recorder/scribe.h"
+
+#include "util/command.h"
+#include "util/hash.h"
+
+enum { FIRST_MARK_BYTES = 64 << 10 };
+
+struct scribe {
+    struct gw_scribe_setup is;
+    struct gw_map command_ids; /* by the hash of the whole command */
+    GW_VEC(uint64_t) marks;    /* some of the journal's sizes at the end of a round, rising */
+    bool rewound;              /* the journal has lost things that later blocks might name */
+};
+
+/* Screening a command asks which of its words are files. */
+static void add_command(struct scribe *s, const struct gw_news *news)
+{
+    struct gw_bytes whole = news->process == 1 ? s->is.command : news->command;
+    /* A hash on disk would let a short password be guessed. */
+    uint64_t hash = gw_hash(0, whole.data, whole.size);
+    if (gw_map_get(&s->command_ids, hash) == GW_NONE)
+        gw_map_set(&s->command_ids, hash, news->process);
+    uint32_t id = gw_map_get(&s->command_ids, hash);
+    struct gw_bytes words = gw_command_screen(whole, news->folder, news->program);
+    GW_VEC(char) block = {0};
+    GW_APPEND(block, &id, sizeof id);
+    GW_APPEND(block, words.data, words.size);
+    gw_blocks_add(s->is.journal, GW_BLOCK_ARGUMENTS, news->process, block.at, block.count);
+    GW_FREE_ALL(block.at, words.data);
+}
+
+/* Which processes ran, and how they ended, is worth its few bytes even after a stop. */
+static void add_processes_only(struct scribe *s, const struct gw_block_writer *blocks)
+{
+    struct gw_block_head head;
+    for (size_t at = 0; at < blocks->held.count; at += sizeof head + head.size) {
+        memcpy(&head, blocks->held.at + at, sizeof head);
+        if (head.kind == GW_BLOCK_PROCESS || head.kind == GW_BLOCK_ATTEMPT ||
+            head.kind == GW_BLOCK_AFFINITY || head.kind == GW_BLOCK_RING ||
+            head.kind == GW_BLOCK_PROCESS_END || head.kind == GW_BLOCK_EXCHANGE)
+            gw_blocks_add(s->is.journal, head.kind, head.id, blocks->held.at + at + sizeof head,
+                          head.size);
+    }
+}
+
+static void add_stop(struct scribe *s, const char *reason)
+{
+    gw_info("recording stops: %s", reason);
+    gw_blocks_add(s->is.journal, GW_BLOCK_STOP, 0, reason, strlen(reason));
+    gw_blocks_flush(s->is.journal);
+}
+
+static void mark_round(struct scribe *s)
+{
+    uint64_t last = s->marks.count ? GW_LAST(s->marks) : 0, bytes = s->is.journal->bytes;
+    if (s->command_ids.count && bytes >= GW_MAX(last + last / 4, FIRST_MARK_BYTES))
+        GW_PUSH(s->marks, bytes);
+}
+
+/* Where the disk is running out, the journal gives its later rounds back. */
+static void give_way(struct scribe *s)
+{
+    uint64_t size = gw_room_bearable_size(s->is.room);
+    if (size >= s->is.journal->bytes || !s->marks.count)
+        return;
+    while (s->marks.count > 1 && GW_LAST(s->marks) > size)
+        s->marks.count--;
+    if (GW_LAST(s->marks) + FIRST_MARK_BYTES > s->is.journal->bytes ||
+        !gw_blocks_rewind(s->is.journal, GW_LAST(s->marks)))
+        return;
+    s->rewound = true;
+    add_stop(s, "the disk was nearly full, so the rest of the trace gave way to the program; "
+                "choose a larger one with -d");
+}
+
+static void write_round(struct scribe *s, const struct gw_round *round)
+{
+    struct gw_block_writer *journal = s->is.journal;
+    bool stopped = s->is.backlog->refuses;
+    const char *reason = stopped ? NULL
+                         : journal->error
+                             ? strerror(journal->error)
+                             : gw_room_take(s->is.room, round->events, round->definition_bytes);
+    bool whole = !stopped && !reason;
+    s->is.backlog->refuses = !whole;
+    if (s->is.stacks && !stopped && (reason || round->flushes || round->is_last))
+        gw_stacks_write(s->is.stacks, journal, reason || round->is_last);
+    if (whole)
+        gw_blocks_add_all(journal, &round->blocks);
+    else
+        add_processes_only(s, &round->blocks);
+    GW_EACH (news, round->started)
+        add_command(s, news);
+    if (whole)
+        mark_round(s);
+    if (reason)
+        add_stop(s, reason);
+    if (round->flushes)
+        gw_blocks_flush(journal);
+}
+
+int gw_scribe_run(const struct gw_scribe_setup *setup)
+{
+    struct scribe s = {.is = *setup};
+    struct gw_process_end end;
+    for (bool more = true; more;) {
+        struct gw_round *round = gw_backlog_take(setup->backlog);
+        more = !round->is_last;
+        end = round->end;
+        if (setup->backlog->refuses && more)
+            give_way(&s);
+        if (!s.rewound)
+            write_round(&s, round);
+        gw_backlog_release(setup->backlog, round);
+    }
+    if (s.rewound)
+        gw_blocks_add(setup->journal, GW_BLOCK_PROCESS_END, 1, &end, sizeof end);
+    free(s.marks.at);
+    gw_map_free(&s.command_ids);
+    return end.status;
+}
