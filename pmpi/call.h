@@ -1,7 +1,7 @@
 /* call.h - an MPI call in progress, and its arguments in whichever language
  *
  * A handler is called with the call entered. It looks up what it will need, passes the call on
- * with gw_forward(), and writes records only if that succeeded. Until then its arguments may be
+ * with gw_forward(), and writes records only if that took effect. Until then its arguments may be
  * invalid, so it follows no pointer that can be NULL and gives MPI no handle.
  *
  * Hot functions have their handlers inlined whole. Mark what they seldom need GW_SLOW, and do not
@@ -22,6 +22,7 @@ struct gw_mpi_call {
     uintptr_t *args;
     unsigned words;
     int result;
+    int error; /* its code, even where the result hides it; 0 if it succeeded */
     bool fortran;
     bool bare;         /* its records are written, but no region around them */
     bool unknown_comm; /* its communicator was made behind our back */
@@ -134,7 +135,7 @@ GW_INLINE uint64_t gw_bytes_of(const struct gw_mpi_call *call, enum gw_mpi_argum
 GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
 {
     if (GW_HIDES_ERRORS)
-        gw_mpi_thread.raised = false;
+        gw_mpi_thread.raised = 0;
     int result = gw_pass_on(call->entry, call->words, call->args);
     call->result = call->fortran ? *(const int *)gw_pointer(call, GW_ARG_ierror) : result;
     /* An ordered reading waits for the program's cache misses, which a failed poll need not. */
@@ -145,7 +146,8 @@ GW_INLINE bool gw_forward(struct gw_mpi_call *call, bool receives)
         call->probe.thread = gw_self_afresh();
     if (GW_LIKELY(call->result == MPI_SUCCESS && !(GW_HIDES_ERRORS && gw_mpi_thread.raised)))
         return true;
-    gw_mpi_thread.raised = false; /* a call that this one is nested in has not failed */
+    call->error = call->result != MPI_SUCCESS ? call->result : gw_mpi_thread.raised;
+    gw_mpi_thread.raised = 0; /* a call that this one is nested in has not failed */
     call->unknown_comm = false;
     return false;
 }
@@ -159,6 +161,18 @@ GW_INLINE uint64_t gw_collective_start(const struct gw_mpi_call *call)
     bool nested = gw_mpi_thread.last_collective > call->probe.start;
     gw_mpi_thread.last_collective = call->end;
     return nested ? call->end : call->probe.start;
+}
+
+/* Gives the thread's refused collective its place, ahead of another `operation` at `time`. */
+void gw_collective_settle(struct gw_thread *thread, uint64_t time, uint32_t comm,
+                          enum gw_collective operation);
+
+/* Precedes the records of each collective on a communicator. */
+GW_INLINE void gw_collective_follows(const struct gw_mpi_call *call, uint32_t comm,
+                                     enum gw_collective operation)
+{
+    if (GW_UNLIKELY(gw_mpi_thread.refused.comm == comm))
+        gw_collective_settle(call->probe.thread, call->probe.start, comm, operation);
 }
 
 #pragma GCC visibility pop

@@ -56,14 +56,24 @@ static uint64_t blocks(const struct gw_mpi_call *call, const struct side *side, 
     return mixed || !total ? total : gw_type_bytes(gw_handle_of(call, side->type, GW_Type), total);
 }
 
+static uint32_t root_of(const struct gw_mpi_call *call, const struct gw_comm *comm)
+{
+    if (!gw_has(call, GW_ARG_root))
+        return GW_ROOT_NONE;
+    int root = gw_int(call, GW_ARG_root);
+    return comm->inter && root == MPI_PROC_NULL ? GW_ROOT_THIS_GROUP
+           : comm->inter && root == MPI_ROOT    ? GW_ROOT_SELF
+           : root >= 0 && root < comm->peers    ? (uint32_t)root
+                                                : GW_ROOT_NONE;
+}
+
 static void count_rooted(const struct gw_mpi_call *call, const struct gw_comm *comm,
                          struct gw_mpi_operation *operation)
 {
     int root = gw_int(call, GW_ARG_root);
-    if (comm->inter && root == MPI_PROC_NULL) {
-        operation->peer = GW_ROOT_THIS_GROUP;
+    operation->peer = !comm->inter ? (uint32_t)root : root_of(call, comm);
+    if (operation->peer == GW_ROOT_THIS_GROUP)
         return;
-    }
     bool is_root = root == (comm->inter ? MPI_ROOT : comm->rank);
     bool in_place = is_root && !comm->inter && gw_in_place(call);
     bool is_leaf = comm->inter ? !is_root : !in_place;
@@ -72,7 +82,6 @@ static void count_rooted(const struct gw_mpi_call *call, const struct gw_comm *c
     const struct side *leaf_side = outward ? receiving(call) : &send_side;
     uint64_t as_root = is_root ? blocks(call, root_side, comm->peers, in_place ? root : -1, 0) : 0;
     uint64_t as_leaf = block(call, leaf_side, 0, is_leaf);
-    operation->peer = comm->inter && is_root ? GW_ROOT_SELF : (uint32_t)root;
     operation->sent = outward ? as_root : as_leaf;
     operation->received = outward ? as_leaf : as_root;
 }
@@ -122,14 +131,64 @@ static void count_bytes(const struct gw_mpi_call *call, const struct gw_comm *co
     }
 }
 
+/* ---- Calls that fail ---- */
+
+static void record_failed(struct gw_thread *thread, uint64_t start, uint64_t end, uint32_t comm,
+                          enum gw_collective operation, uint32_t root)
+{
+    GW_NOTE_ONCE(COLLECTIVES_FAILED);
+    if (GW_EMIT(thread, COLLECTIVE_BEGIN, comm, start, 0))
+        GW_EMIT(thread, COLLECTIVE_END, comm, end, operation, root, .sent = GW_UNSIZED);
+}
+
+GW_SLOW void gw_collective_settle(struct gw_thread *thread, uint64_t time, uint32_t comm,
+                                  enum gw_collective operation)
+{
+    __typeof__(gw_mpi_thread.refused) refused = gw_mpi_thread.refused;
+    gw_mpi_thread.refused.comm = 0;
+    if (refused.comm && (refused.comm != comm || refused.operation != operation))
+        record_failed(thread, time, time, refused.comm, refused.operation, refused.root);
+}
+
+/* A collective that fails under way has taken its turn. One that is refused for an argument has
+ * not, and where all need all, no member can have ended it. Otherwise some may have. It then keeps
+ * its place, unless the communicator's next is of its kind: that is the one which they meet. */
+static GW_SLOW void fail(struct gw_mpi_call call, struct gw_comm comm)
+{
+    enum gw_failure failure = gw_failure_of(call.error);
+    enum gw_collective operation = call.function->code;
+    uint32_t root = root_of(&call, &comm);
+    bool is_scan = operation == GW_COLL_SCAN || operation == GW_COLL_EXSCAN;
+    if (failure == GW_FAILED_UNSTARTED || (gw_has(&call, GW_ARG_root) && root == GW_ROOT_NONE))
+        return;
+    if (failure != GW_FAILED_ARGUMENT) {
+        record_failed(call.probe.thread, gw_collective_start(&call), call.end, comm.id, operation,
+                      root);
+    } else if (root != GW_ROOT_NONE || is_scan) {
+        gw_collective_settle(call.probe.thread, call.end, comm.id, operation);
+        gw_mpi_thread.refused = (__typeof__(gw_mpi_thread.refused)){comm.id, operation, root};
+    }
+}
+
+/* ---- The handler ---- */
+
 void gw_mpi_on_collective(struct gw_mpi_call *call)
 {
     struct gw_comm comm = gw_comm_of(call);
     bool blocking = !gw_has(call, GW_ARG_request);
     bool recorded = call->probe.thread && comm.id;
+    bool persistent = gw_flagged(call, GW_MPI_PERSISTENT);
+    uint64_t key = persistent ? gw_comm_next_key(call) : 0;
+    if (recorded)
+        gw_collective_follows(call, comm.id, call->function->code);
     if (blocking && recorded)
         gw_await(&call->probe, comm.id, GW_ANY, 0);
-    if (!gw_forward(call, blocking) || (blocking && !recorded))
+    if (GW_UNLIKELY(!gw_forward(call, blocking))) {
+        if (blocking && recorded)
+            fail(*call, comm);
+        return;
+    }
+    if (blocking && !recorded)
         return;
     struct gw_thread *thread = call->probe.thread;
     struct gw_mpi_operation operation = {.kind = GW_OP_COLLECTIVE,
@@ -138,6 +197,8 @@ void gw_mpi_on_collective(struct gw_mpi_call *call)
                                          .peer = GW_ROOT_NONE};
     if (comm.id)
         count_bytes(call, &comm, &operation);
+    if (persistent && comm.id)
+        operation.object = gw_comm_for_persistent(call, key);
     if (!blocking)
         gw_request_add(call, &operation);
     else if (GW_EMIT(thread, COLLECTIVE_BEGIN, comm.id, gw_collective_start(call), 0))

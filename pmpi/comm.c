@@ -19,6 +19,7 @@
 #define KEY_SELF gw_hash_text(0, "self")
 #define KEY_PARENT gw_hash_text(0, "parent")
 #define KEY_TAG gw_hash_text(0, "tag")
+#define KEY_PARTITIONED gw_hash_text(0, "partitioned")
 
 struct description {
     struct gw_comm comm;
@@ -29,6 +30,7 @@ struct tracked {
     struct description is;
     uint64_t key, calls;
     struct gw_wordmap subgroups; /* how often each has been made from this one */
+    struct gw_wordmap made_up;   /* ids, by key */
 };
 
 struct gw_comm gw_world_comm;
@@ -44,8 +46,10 @@ static struct tracked *find(gw_handle handle)
 
 static void destroy(struct tracked *tracked)
 {
-    if (tracked)
-        gw_wordmap_clear(&tracked->subgroups);
+    if (!tracked)
+        return;
+    gw_wordmap_clear(&tracked->subgroups);
+    gw_wordmap_clear(&tracked->made_up);
     free(tracked);
 }
 
@@ -174,7 +178,10 @@ static void record(const struct gw_mpi_call *call, enum gw_collective operation,
                    uint32_t first, uint32_t second)
 {
     struct gw_thread *thread = call->probe.thread;
-    if (!thread || !comm || !GW_EMIT(thread, COLLECTIVE_BEGIN, comm, gw_collective_start(call), 0))
+    if (!thread || !comm)
+        return;
+    gw_collective_follows(call, comm, operation);
+    if (!GW_EMIT(thread, COLLECTIVE_BEGIN, comm, gw_collective_start(call), 0))
         return;
     enum gw_record_type type =
         operation == GW_COLL_CREATE_HANDLE ? GW_REC_COMM_CREATE : GW_REC_COMM_DESTROY;
@@ -309,6 +316,50 @@ void gw_mpi_on_comm_meet(struct gw_mpi_call *call)
         return;
     uint32_t id = track_by_tag(call, 0, 0);
     record(call, GW_COLL_CREATE_HANDLE, gw_has(call, GW_ARG_comm) ? local : id, id, 0);
+}
+
+/* ---- Communicators of our own ---- */
+
+static uint32_t make_up(const struct description *like, uint64_t key, const char *name)
+{
+    uint32_t id = gw_new_id(GW_REC_COMM);
+    if (id)
+        GW_DEFINE(COMM, id, .key = key,
+                  .kind = GW_COMM_MADE_UP | (like->comm.inter ? GW_COMM_INTER : GW_COMM_INTRA),
+                  .parent = like->comm.id, .members = like->local.runs,
+                  .remote = like->remote.runs);
+    define_name(id, name);
+    return id;
+}
+
+uint32_t gw_comm_for_persistent(const struct gw_mpi_call *call, uint64_t key)
+{
+    pthread_mutex_t *held = gw_lock(&mutex);
+    const struct tracked *parent = find(gw_handle_of(call, GW_ARG_comm, GW_Comm));
+    uint32_t id = parent ? make_up(&parent->is, key, call->function->region.name) : 0;
+    gw_unlock(held);
+    return id;
+}
+
+/* The nth send that was made for a peer and a tag meets the nth receive. All nth ones share one. */
+uint32_t gw_comm_for_partitioned(const struct gw_mpi_call *call)
+{
+    bool sends = gw_has(call, GW_ARG_dest);
+    uint64_t channel = gw_hash_word(KEY_PARTITIONED, sends);
+    channel = gw_hash_word(channel, gw_int(call, sends ? GW_ARG_dest : GW_ARG_source));
+    channel = gw_hash_word(channel, gw_int(call, sends ? GW_ARG_tag : GW_ARG_recvtag));
+    pthread_mutex_t *held = gw_lock(&mutex);
+    struct tracked *parent = find(gw_handle_of(call, GW_ARG_comm, GW_Comm));
+    uint32_t id = 0;
+    if (parent) {
+        uint64_t count = gw_wordmap_get(&parent->subgroups, channel) + 1;
+        uint64_t key = gw_hash_word(gw_hash_word(KEY_PARTITIONED, parent->key), count);
+        gw_store(&parent->subgroups, channel, count);
+        if (!(id = gw_wordmap_get(&parent->made_up, key)))
+            gw_store(&parent->made_up, key, id = make_up(&parent->is, key, "partitioned"));
+    }
+    gw_unlock(held);
+    return id;
 }
 
 /* ---- Naming and freeing ---- */

@@ -30,8 +30,14 @@ GW_INLINE struct gw_comm gw_comm_of(struct gw_mpi_call *call)
     return GW_LIKELY(is_world && gw_world_comm.id) ? gw_world_comm : gw_comm_find(call);
 }
 
-/* The key of the window or file that a collective call on `comm` is about to make. */
+/* The key of the window, file or request that a collective call on `comm` is about to make. */
 uint64_t gw_comm_next_key(struct gw_mpi_call *call);
+
+/* Persistent collectives and partitioned messages match by the order in which they were made, not
+ * started. So each is recorded on a communicator that we make up, with the members of the call's.
+ * These return its id. `key` is from gw_comm_next_key(). */
+uint32_t gw_comm_for_persistent(const struct gw_mpi_call *call, uint64_t key);
+uint32_t gw_comm_for_partitioned(const struct gw_mpi_call *call);
 
 /* Defines MPI_COMM_WORLD and MPI_COMM_SELF. `parent` is what MPI_Comm_get_parent gives. */
 void gw_comms_start(MPI_Comm parent);

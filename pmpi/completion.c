@@ -26,7 +26,7 @@ GW_INLINE void record_await(const struct gw_mpi_call *call,
     if (operation->receive_id)
         gw_await(&call->probe, operation->object, operation->source, operation->recvtag);
     else if (operation->id && operation->sends)
-        gw_await(&call->probe, operation->object, operation->peer, operation->tag);
+        gw_await(&call->probe, operation->object, operation->peer, GW_AWAITS_SEND);
 }
 
 static void record_failed_tests(const struct gw_mpi_call *call, const struct gw_request *claimed)
@@ -44,14 +44,22 @@ static void record_failed_tests(const struct gw_mpi_call *call, const struct gw_
     }
 }
 
-/* Whether a call that failed has said, in each status, what became of each request. Fortran
- * bindings do not pass the statuses back then. */
-static bool errors_in_statuses(const struct gw_mpi_call *call)
+/* Whether the call has a status for each request that it completes. */
+GW_INLINE bool completes_several(const struct gw_mpi_call *call)
 {
-    int class = MPI_ERR_OTHER;
-    if (!call->fortran && gw_has(call, GW_ARG_count))
-        gw_mpi.Error_class(call->result, &class);
-    return class == MPI_ERR_IN_STATUS;
+    return gw_has(call, GW_ARG_count) &&
+           (!gw_has(call, GW_ARG_indices) || gw_has(call, GW_ARG_done));
+}
+
+/* Whether a call that failed has said which requests have ended. Fortran bindings pass back
+ * neither statuses nor indices then. */
+static bool tells_of_failure(const struct gw_mpi_call *call)
+{
+    enum gw_failure failure = gw_failure_of(call->error);
+    if (call->fortran && gw_has(call, GW_ARG_count))
+        return false;
+    return completes_several(call) ? failure == GW_FAILED_IN_STATUS
+                                   : failure >= GW_FAILED_TRUNCATED;
 }
 
 /* `place` is that of the request's status. Returns whether its handle is gone. */
@@ -59,10 +67,17 @@ GW_INLINE bool finish(const struct gw_mpi_call *call, struct gw_request *request
 {
     MPI_Status copy;
     const MPI_Status *status = gw_status_at(call, place, &copy);
-    if (GW_UNLIKELY(call->result != MPI_SUCCESS) && status->MPI_ERROR != MPI_SUCCESS)
-        return false;
-    gw_mpi_operation_complete(call->probe.thread, call->end, &request->operation, status);
-    return !request->persistent;
+    int error =
+        GW_UNLIKELY(call->error) && completes_several(call) ? status->MPI_ERROR : call->error;
+    if (GW_LIKELY(!error)) {
+        gw_mpi_operation_complete(call->probe.thread, call->end, &request->operation, status);
+        return !request->persistent;
+    }
+    enum gw_failure failure = gw_failure_of(error);
+    if (failure != GW_FAILED_PENDING)
+        gw_mpi_operation_fail(call->probe.thread, call->end, &request->operation, failure,
+                              call->fortran ? NULL : status);
+    return failure != GW_FAILED_PENDING && !request->persistent;
 }
 
 static void forget_failed(const struct gw_mpi_call *call, struct gw_request *claimed)
@@ -164,7 +179,7 @@ GW_FOR_MANY wait_for_many(struct gw_mpi_call call, bool all)
     gw_keep_status(&call, watch->statuses);
     uint64_t spent = gw_now() - began;
     bool succeeded = gw_forward(&call, true);
-    bool finishes = succeeded ? gw_found(&call) : errors_in_statuses(&call);
+    bool finishes = succeeded ? gw_found(&call) : tells_of_failure(&call);
     gw_watch_lock(watch);
     if (finishes)
         finish_watched(&call, watch, count, all);
@@ -203,7 +218,7 @@ GW_INLINE void wait_for(struct gw_mpi_call *call, bool all)
     gw_keep_status(call, statuses);
 
     bool succeeded = gw_forward(call, true);
-    if (succeeded ? gw_found(call) : errors_in_statuses(call))
+    if (succeeded ? gw_found(call) : tells_of_failure(call))
         (all ? finish_all : finish_some)(call, claimed);
     if (!succeeded)
         forget_failed(call, claimed);

@@ -98,8 +98,11 @@ typedef struct gw_mpi_wrapper gw_mpi_adopter(struct gw_mpi_entry *entry, const c
 /* Kept in the probe, since a plugin's thread-local storage may not fit or may be slow. */
 struct gw_mpi_thread {
     unsigned layered_calls;   /* open on this thread */
-    bool raised;              /* an error handler has run during the current call */
+    int raised;               /* what an error handler was given during the current call, or 0 */
     uint64_t last_collective; /* when its latest blocking collective ended */
+    struct {
+        uint32_t comm, operation, root; /* `comm` is 0 if there is none */
+    } refused;                          /* see collective.c */
 };
 extern GW_TLS struct gw_mpi_thread gw_mpi_thread GW_PLUGIN_API(mpi_thread);
 

@@ -17,8 +17,9 @@ static _Atomic word handlers[] = {RELAYS(X)};
     static void relay_##number(word a, word b, word c, word d, word e, word f)                     \
     {                                                                                              \
         word handler = handlers[number];                                                           \
+        int code = *(const int *)b;                                                                \
         ((errhandler *)handler)(a, b, c, d, e, f);                                                 \
-        gw_mpi_thread.raised = true;                                                               \
+        gw_mpi_thread.raised = code;                                                               \
     }
 RELAYS(X)
 #undef X

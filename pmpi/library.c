@@ -83,3 +83,33 @@ GW_SLOW uint64_t gw_type_size(gw_handle type, _Atomic uint64_t *slot)
     }
     return size > 0 ? size : 0;
 }
+
+GW_SLOW enum gw_failure gw_failure_of(int error)
+{
+    int class = MPI_ERR_COMM;
+    if (gw_mpi.running)
+        gw_mpi.Error_class(error, &class);
+    switch (class) {
+    case MPI_ERR_COMM:
+    case MPI_ERR_ROOT:
+    case MPI_ERR_OP:
+    case MPI_ERR_TOPOLOGY:
+        return GW_FAILED_UNSTARTED;
+    case MPI_ERR_ARG:
+    case MPI_ERR_BUFFER:
+    case MPI_ERR_COUNT:
+    case MPI_ERR_TYPE:
+    case MPI_ERR_TAG:
+    case MPI_ERR_RANK:
+    case MPI_ERR_REQUEST:
+        return GW_FAILED_ARGUMENT;
+    case MPI_ERR_PENDING:
+        return GW_FAILED_PENDING;
+    case MPI_ERR_IN_STATUS:
+        return GW_FAILED_IN_STATUS;
+    case MPI_ERR_TRUNCATE:
+        return GW_FAILED_TRUNCATED;
+    default:
+        return GW_FAILED_UNDER_WAY;
+    }
+}

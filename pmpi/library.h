@@ -86,6 +86,17 @@ bool gw_mpi_open(const struct gw_module *mpi);
 /* The address that MPI itself uses for a variable, which the program may hold; NULL if none. */
 void *gw_mpi_variable(const char *name);
 
+/* How far a call or a request got that ended with an error code. */
+enum gw_failure {
+    GW_FAILED_UNSTARTED, /* an argument that all members of a collective share was wrong */
+    GW_FAILED_ARGUMENT,  /* another argument was */
+    GW_FAILED_PENDING,   /* it goes on */
+    GW_FAILED_IN_STATUS, /* each request's status tells */
+    GW_FAILED_TRUNCATED, /* it has taken a message, which did not fit */
+    GW_FAILED_UNDER_WAY,
+};
+enum gw_failure gw_failure_of(int error);
+
 GW_INLINE bool gw_handle_is_pointer(enum gw_handle_kind kind)
 {
     return kind == GW_File || sizeof(MPI_Comm) == sizeof(gw_handle);

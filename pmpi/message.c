@@ -22,10 +22,35 @@ GW_INLINE uint32_t or_any(int value)
     return value < 0 ? GW_ANY : (uint32_t)value;
 }
 
-GW_INLINE void await(const struct gw_mpi_call *call, uint32_t comm, enum gw_mpi_argument peer,
-                     enum gw_mpi_argument tag)
+GW_INLINE void await_source(const struct gw_mpi_call *call, uint32_t comm)
 {
-    gw_await(&call->probe, comm, or_any(gw_int(call, peer)), or_any(gw_int(call, tag)));
+    gw_await(&call->probe, comm, or_any(gw_int(call, GW_ARG_source)),
+             or_any(gw_int(call, GW_ARG_recvtag)));
+}
+
+GW_INLINE struct gw_mpi_operation receive_of(const struct gw_mpi_call *call, uint32_t comm)
+{
+    return (struct gw_mpi_operation){.kind = GW_OP_MESSAGE,
+                                     .object = comm,
+                                     .receives = true,
+                                     .source = or_any(gw_int(call, GW_ARG_source)),
+                                     .recvtag = or_any(gw_int(call, GW_ARG_recvtag))};
+}
+
+/* A receive that was too short has still taken its message. If it is not known whose, it stays an
+ * open request. Open MPI does not pass the status back to Fortran, or from MPI_Sendrecv_replace. */
+static GW_SLOW void record_truncated(struct gw_mpi_call call, uint32_t comm)
+{
+    struct gw_mpi_operation receive = receive_of(&call, comm);
+    struct gw_rec_message got;
+    bool has_status = !call.fortran && gw_has(&call, GW_ARG_recvcount);
+    if (gw_truncated_message(&receive, has_status ? gw_pointer(&call, GW_ARG_status) : NULL,
+                             &got)) {
+        gw_emit(call.probe.thread, GW_REC_RECV, comm, call.end, &got, sizeof got);
+    } else {
+        gw_mpi_operation_start(&call, &receive);
+        gw_mpi_operation_lose(&receive);
+    }
 }
 
 void gw_mpi_on_message(struct gw_mpi_call *call)
@@ -35,43 +60,32 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
     bool receives = comm && has_peer(call, GW_ARG_source);
     MPI_Status status = {0};
     if (receives) {
-        await(call, comm, GW_ARG_source, GW_ARG_recvtag);
+        await_source(call, comm);
         gw_keep_status(call, &status);
     } else if (sends) {
-        await(call, comm, GW_ARG_dest, GW_ARG_tag);
+        gw_await(&call->probe, comm, gw_int(call, GW_ARG_dest), GW_AWAITS_SEND);
     }
-    if (!gw_forward(call, receives))
+    bool succeeded = gw_forward(call, receives);
+    if (GW_UNLIKELY(!succeeded) && !(receives && gw_failure_of(call->error) == GW_FAILED_TRUNCATED))
         return;
     struct gw_thread *thread = call->probe.thread;
     if (sends)
         GW_EMIT(thread, SEND, comm, call->probe.start, .peer = gw_int(call, GW_ARG_dest),
                 .tag = gw_int(call, GW_ARG_tag),
                 .bytes = gw_bytes_of(call, GW_ARG_count, GW_ARG_type));
-    if (receives) {
+    if (GW_UNLIKELY(!succeeded)) {
+        record_truncated(*call, comm);
+    } else if (receives) {
         const MPI_Status *got = gw_status_at(call, 0, &status);
         GW_EMIT(thread, RECV, comm, call->end, .peer = got->MPI_SOURCE, .tag = got->MPI_TAG,
                 .bytes = gw_status_bytes(got));
     }
 }
 
-static uint64_t posted_bytes(const struct gw_mpi_call *call, bool receive)
+static uint64_t posted_bytes(const struct gw_mpi_call *call)
 {
-    if (receive && gw_has(call, GW_ARG_recvcount))
-        return gw_bytes_of(call, GW_ARG_recvcount, GW_ARG_recvtype);
     int partitions = gw_has(call, GW_ARG_partitions) ? gw_int(call, GW_ARG_partitions) : 1;
     return partitions * gw_bytes_of(call, GW_ARG_count, GW_ARG_type);
-}
-
-/* A partitioned receive gets exactly what it posts. MPICH leaves the status of MPI_Isendrecv
- * unset, so there the posted size is the best that can be had. */
-static bool is_taken_as_posted(const struct gw_mpi_call *call)
-{
-    if (gw_has(call, GW_ARG_dest) && !gw_mpi.is_open_mpi) {
-        if (call->probe.thread)
-            GW_NOTE_ONCE(ISENDRECV_SIZE_POSTED);
-        return true;
-    }
-    return gw_has(call, GW_ARG_partitions);
 }
 
 void gw_mpi_on_post(struct gw_mpi_call *call)
@@ -79,19 +93,24 @@ void gw_mpi_on_post(struct gw_mpi_call *call)
     struct gw_mpi_operation operation = {.kind = GW_OP_MESSAGE, .object = gw_comm_of(call).id};
     if (!gw_forward(call, false))
         return;
+    if (gw_has(call, GW_ARG_partitions) && operation.object)
+        operation.object = gw_comm_for_partitioned(call);
     if (operation.object && has_peer(call, GW_ARG_dest)) {
         operation.sends = true;
         operation.peer = gw_int(call, GW_ARG_dest);
         operation.tag = gw_int(call, GW_ARG_tag);
-        operation.sent = posted_bytes(call, false);
+        operation.sent = posted_bytes(call);
     }
     if (operation.object && has_peer(call, GW_ARG_source)) {
         operation.receives = true;
         operation.source = or_any(gw_int(call, GW_ARG_source));
         operation.recvtag = or_any(gw_int(call, GW_ARG_recvtag));
-        operation.as_posted = is_taken_as_posted(call);
+        /* A partitioned receive gets just what it posts. MPICH leaves the status of MPI_Isendrecv
+         * unset. */
+        bool partitioned = gw_has(call, GW_ARG_partitions);
+        operation.as_posted = partitioned || (operation.sends && !gw_mpi.is_open_mpi);
         if (GW_UNLIKELY(operation.as_posted))
-            operation.received = posted_bytes(call, true);
+            operation.received = partitioned ? posted_bytes(call) : GW_UNSIZED;
     }
     gw_request_add(call, &operation);
 }
@@ -107,17 +126,13 @@ void gw_mpi_on_probe(struct gw_mpi_call *call)
 {
     uint32_t comm = call->probe.thread && has_peer(call, GW_ARG_source) ? gw_comm_of(call).id : 0;
     if (comm && !gw_has(call, GW_ARG_flag))
-        await(call, comm, GW_ARG_source, GW_ARG_recvtag);
+        await_source(call, comm);
     if (!gw_forward(call, true) || !comm || !gw_has(call, GW_ARG_message) || !gw_found(call))
         return;
     struct gw_mpi_operation *operation = gw_allocate(1, sizeof *operation);
     if (!operation)
         return;
-    *operation = (struct gw_mpi_operation){.kind = GW_OP_MESSAGE,
-                                           .object = comm,
-                                           .receives = true,
-                                           .source = or_any(gw_int(call, GW_ARG_source)),
-                                           .recvtag = or_any(gw_int(call, GW_ARG_recvtag))};
+    *operation = receive_of(call, comm);
     gw_mpi_operation_start(call, operation);
     free(gw_swap(&matched, &mutex, gw_handle_at(call, GW_ARG_message, GW_Message, 0), operation));
 }
@@ -132,10 +147,13 @@ void gw_mpi_on_matched(struct gw_mpi_call *call)
         gw_keep_status(call, &status);
 
     if (!gw_forward(call, blocking)) {
-        if (operation && message == gw_handle_at(call, GW_ARG_message, GW_Message, 0))
-            operation = gw_swap(&matched, &mutex, message, operation);
+        enum gw_failure failure = gw_failure_of(call->error);
+        if (operation && failure > GW_FAILED_ARGUMENT)
+            gw_mpi_operation_fail(call->probe.thread, call->end, operation, failure,
+                                  blocking && !call->fortran ? gw_pointer(call, GW_ARG_status)
+                                                             : NULL);
         else if (operation)
-            gw_mpi_operation_lose(operation);
+            operation = gw_swap(&matched, &mutex, message, operation);
     } else if (!blocking) {
         gw_request_add(call, operation ? operation : &(struct gw_mpi_operation){0});
     } else if (operation) {

@@ -21,7 +21,9 @@ void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operat
         return;
     if (operation->kind == GW_OP_COLLECTIVE) {
         id = gw_request_id();
-        operation->id = GW_EMIT(thread, ICOLLECTIVE_REQUEST, operation->object, start, id) ? id : 0;
+        if (GW_EMIT(thread, ICOLLECTIVE_POSTED, operation->object, start, operation->peer,
+                    operation->code, id))
+            operation->id = id;
     }
     if (operation->sends) {
         id = gw_request_id();
@@ -31,7 +33,8 @@ void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operat
     }
     if (operation->receives) {
         id = gw_request_id();
-        if (GW_EMIT(thread, IRECV_REQUEST, operation->object, start, id))
+        if (GW_EMIT(thread, IRECV_POSTED, operation->object, start, operation->source,
+                    operation->recvtag, id))
             operation->receive_id = id;
     }
 }
@@ -78,7 +81,7 @@ GW_INLINE void complete_message(struct gw_thread *thread, uint64_t end,
     if (GW_UNLIKELY(gw_may_be_cancelled(operation)) && status)
         gw_mpi.Test_cancelled(status, &cancelled);
     if (operation->id && cancelled)
-        GW_EMIT(thread, REQUEST_CANCELLED, comm, end, operation->id);
+        GW_EMIT(thread, SEND_CANCELLED, comm, end, operation->id);
     else if (operation->id)
         GW_EMIT(thread, ISEND_COMPLETE, comm, end, operation->id);
     if (!operation->receive_id)
@@ -123,4 +126,42 @@ void gw_mpi_operation_complete(struct gw_thread *thread, uint64_t end,
         complete_io(thread, end, operation, status);
     }
     operation->id = operation->receive_id = 0;
+}
+
+/* Open MPI tells the length that was sent, and MPICH only what fitted. */
+bool gw_truncated_message(const struct gw_mpi_operation *receive, const MPI_Status *status,
+                          struct gw_rec_message *got)
+{
+    GW_NOTE_ONCE(RECEIVES_TRUNCATED);
+    *got = (struct gw_rec_message){receive->source, receive->recvtag, GW_UNSIZED};
+    if (status && !receive->as_posted) {
+        got->peer = got->peer == GW_ANY ? (uint32_t)status->MPI_SOURCE : got->peer;
+        got->tag = got->tag == GW_ANY ? (uint32_t)status->MPI_TAG : got->tag;
+        got->bytes = gw_mpi.is_open_mpi ? gw_status_bytes(status) : GW_UNSIZED;
+    }
+    return got->peer <= INT32_MAX && got->tag <= INT32_MAX;
+}
+
+GW_SLOW void gw_mpi_operation_fail(struct gw_thread *thread, uint64_t end,
+                                   struct gw_mpi_operation *operation, enum gw_failure failure,
+                                   const MPI_Status *status)
+{
+    struct gw_mpi_operation ended = *operation;
+    struct gw_rec_message got;
+    operation->id = operation->receive_id = 0;
+    if (ended.kind == GW_OP_COLLECTIVE) {
+        GW_NOTE_ONCE(COLLECTIVES_FAILED);
+        ended.sent = GW_UNSIZED;
+        ended.received = ended.made = 0;
+        gw_mpi_operation_complete(thread, end, &ended, NULL);
+    } else if (ended.receive_id && failure == GW_FAILED_TRUNCATED &&
+               gw_truncated_message(&ended, status, &got)) {
+        ended.source = got.peer;
+        ended.recvtag = got.tag;
+        ended.received = got.bytes;
+        ended.as_posted = true;
+        gw_mpi_operation_complete(thread, end, &ended, &(MPI_Status){0});
+    } else {
+        gw_mpi_operation_lose(&ended);
+    }
 }

@@ -39,6 +39,16 @@ void gw_mpi_operation_start(const struct gw_mpi_call *call, struct gw_mpi_operat
 void gw_mpi_operation_complete(struct gw_thread *thread, uint64_t end,
                                struct gw_mpi_operation *operation, const MPI_Status *status);
 
+/* The same for one that has ended with an error. `status` is NULL if MPI has not set it. */
+void gw_mpi_operation_fail(struct gw_thread *thread, uint64_t end,
+                           struct gw_mpi_operation *operation, enum gw_failure failure,
+                           const MPI_Status *status);
+
+/* The message that a receive took though it was too long. Returns false if its sender or tag is
+ * unknown. */
+bool gw_truncated_message(const struct gw_mpi_operation *receive, const MPI_Status *status,
+                          struct gw_rec_message *got);
+
 /* Says in the summary that its completion is missing, if it was started. */
 void gw_mpi_operation_lose(const struct gw_mpi_operation *operation);
 

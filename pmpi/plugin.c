@@ -22,6 +22,16 @@ static GW_SLOW void note_unknown_comm(const void *caller)
         GW_NOTE(COMM_UNKNOWN);
 }
 
+/* Whether later records may depend on those of such a call, which are then written in pauses too.
+ */
+GW_INLINE bool may_have_ends(const struct gw_mpi_function *function)
+{
+    enum gw_mpi_handler is = function->handler;
+    return is != GW_HANDLER_poll && is != GW_HANDLER_transfer && is != GW_HANDLER_atomic &&
+           is != GW_HANDLER_lock && is != GW_HANDLER_window_sync && is != GW_HANDLER_io &&
+           is != GW_HANDLER_file_sync && is != GW_HANDLER_file_seek;
+}
+
 GW_PERSONALITY(gw_mpi_personality, gw_jump())
 
 /* Where the arguments from `function` on are constants, all that depends on them folds away. */
@@ -41,7 +51,7 @@ GW_INLINE int run(const struct gw_mpi_entry *entry, uintptr_t *args, const void 
                                .args = args,
                                .words = words,
                                .fortran = fortran};
-    if (GW_UNLIKELY(!call.probe.thread) && gw_thread_between_periods()) {
+    if (GW_UNLIKELY(!call.probe.thread) && may_have_ends(function) && gw_thread_for_ends()) {
         call.probe = (struct gw_call){gw_self, .start = gw_now()};
         call.bare = true;
     }

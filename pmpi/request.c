@@ -316,6 +316,19 @@ void gw_requests_release(struct gw_request *claimed)
     gw_unlock(held);
 }
 
+void gw_requests_note_open(void)
+{
+    uint64_t count = 0;
+    pthread_mutex_t *held = gw_lock(&mutex);
+    for (size_t i = 0; i < bucket_count; i++)
+        for (const struct gw_request *each = buckets[i]; each;
+             each = each->next == buckets[i] ? NULL : each->next)
+            count += each->operation.id || each->operation.receive_id;
+    gw_unlock(held);
+    if (count)
+        GW_NOTE(REQUESTS_LEFT_OPEN, .count = count);
+}
+
 /* ---- Watching ---- */
 
 static struct gw_watch *new_watch(size_t capacity)

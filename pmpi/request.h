@@ -43,6 +43,9 @@ void gw_request_rename(struct gw_request *request, const struct gw_mpi_call *cal
 /* Ends a claim. Requests whose handle has been set to 0 are forgotten. */
 void gw_requests_release(struct gw_request *claimed);
 
+/* Says in the summary if the program is leaving requests open. */
+void gw_requests_note_open(void);
+
 /* ---- Watching ---- */
 
 struct gw_watch {

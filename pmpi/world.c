@@ -2,9 +2,13 @@
 #include "pmpi/world.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "pmpi/comm.h"
+#include "pmpi/request.h"
 #include "util/hash.h"
 
 static atomic_bool initialized; /* MPI_COMM_WORLD can be used */
@@ -41,6 +45,51 @@ static uint32_t library_name(void)
     return gw_blob(text, end - text);
 }
 
+/* Returns the length of what fitted. A NUL follows it. */
+static size_t read_about(pid_t pid, const char *file, char *text, size_t size)
+{
+    snprintf(text, size, "/proc/%d/%s", pid, file);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    text[length = length < 0 ? 0 : length] = 0;
+    return length;
+}
+
+/* Hydra names a job only in the arguments of its proxies, one of which is an ancestor. */
+static uint64_t with_hydra_job(uint64_t key)
+{
+    char text[1024];
+    for (pid_t pid = getpid(); pid > 1 && read_about(pid, "stat", text, sizeof text);) {
+        if (!strstr(text, " (hydra_pmi_proxy) ")) {
+            const char *after_name = strrchr(text, ')');
+            pid = after_name ? atoi(after_name + strlen(") S")) : 0;
+            continue;
+        }
+        const char *end = text + read_about(pid, "cmdline", text, sizeof text);
+        for (const char *word = text, *next; (next = word + strlen(word) + 1) < end; word = next)
+            if (!strcmp(word, "--control-port") || !strcmp(word, "--pgid"))
+                key = gw_hash_text(key, next);
+        break;
+    }
+    return key;
+}
+
+static uint64_t world_key(bool spawned)
+{
+    static const char *const names[] = {"PMIX_NAMESPACE", "I_MPI_HYDRA_UUID"};
+    int saved = errno;
+    uint64_t key = spawned;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (getenv(names[i]))
+            key = gw_hash_text(key, getenv(names[i]));
+    if (!gw_mpi.is_open_mpi && getenv("MPI_LOCALRANKID"))
+        key = with_hydra_job(key);
+    errno = saved;
+    return key;
+}
+
 static void define_world(bool spawned)
 {
     static atomic_bool defined;
@@ -51,10 +100,9 @@ static void define_world(bool spawned)
     gw_mpi.Group_rank(group, &rank);
     gw_mpi.Group_size(group, &size);
     gw_mpi.Group_free(&group);
-    const char *name = getenv("PMIX_NAMESPACE");
     if (!atomic_exchange(&defined, true))
-        GW_DEFINE(WORLD, 0, .key = name ? gw_hash_text(0, name) : spawned, .rank = rank,
-                  .size = size, .library = library_name(), .spawned = spawned);
+        GW_DEFINE(WORLD, 0, .key = world_key(spawned), .rank = rank, .size = size,
+                  .library = library_name(), .spawned = spawned);
 }
 
 GW_SLOW void gw_world_start(void)
@@ -104,6 +152,7 @@ void gw_mpi_on_finalize(struct gw_mpi_call *call)
     if (!gw_forward(call, true))
         return;
     gw_comms_record_predefined(call, GW_COLL_DESTROY_HANDLE);
+    gw_requests_note_open();
     initialized = false;
     set_session(0, false);
 }

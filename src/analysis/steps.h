@@ -18,8 +18,7 @@ enum gw_step_kind {
     GW_STEP_GPU_START,  /* on the location `slot`; `key` is the correlation id, or 0 */
     GW_STEP_GPU_END,
     GW_STEP_CLOCK, /* the device `peer` runs at `key` Hz */
-    GW_STEP_PAUSE,
-    GW_STEP_RESUME, /* `key` is 1 if the pause had no records of communication */
+    GW_STEP_GAP,   /* ends are missing, so the rank posts no more */
 };
 
 enum gw_step_flags {

@@ -169,6 +169,7 @@ struct gw_study {
     struct gw_verdict *verdicts;
     struct gw_contention *contention; /* by place */
     int64_t clock_error;              /* the stated one, or else the worst reversal of a message */
+    uint64_t gaps;                    /* ranks of which ends are missing */
     uint64_t unmatched;               /* receives whose send is not in the trace */
 };
 

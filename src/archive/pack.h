@@ -38,6 +38,15 @@ static inline uint8_t *gw_pack(uint8_t *at, enum gw_encoding encoding, uint64_t 
     return at + size;
 }
 
+/* A receive whose size MPI has not reported has a 0 of full width, for the merge to overwrite. This
+ * is how far before the end of its record that begins. */
+static inline size_t gw_pack_blank_size_at(enum gw_event_kind kind, uint64_t request)
+{
+    uint8_t id[1 + 2 * GW_PACK_SLACK];
+    return sizeof(uint64_t) +
+           (kind == GW_EVENT_IRECV ? gw_pack(id, GW_AS_UINT64, request) - id : 0);
+}
+
 /* The library chooses the form of a record's head by the `longest` that its body could be. */
 static inline size_t gw_pack_record_head_size(size_t longest)
 {

@@ -48,7 +48,7 @@ struct gw_part_process {
     struct gw_rec_world world;
     uint64_t lost_records;
     int64_t lost_from;      /* or GW_NO_TIME */
-    int64_t unbroken_until; /* the first pause or loss */
+    int64_t unbroken_until; /* when ends of messages were first missing */
     int32_t own_rank;       /* from a launcher inside gpuwrap, or -1 */
     uint32_t affinity;      /* text */
     uint32_t attempt;       /* how often that launcher had restarted the rank */
@@ -117,7 +117,8 @@ struct gw_part_comm {
     uint32_t process, kind, name, parent;
     uint32_t members, remote; /* rank runs, in `strings` */
     uint32_t rank, size;      /* for RCCL */
-    uint32_t api, unused;     /* for GW_PART_COMM_GPU: the vendor's runtime */
+    uint32_t api;             /* for GW_PART_COMM_GPU: the vendor's runtime */
+    uint32_t made_up;         /* the program neither makes nor frees it */
 };
 
 struct gw_part_handle { /* a window or an open file */
@@ -154,7 +155,7 @@ struct gw_part_traffic {
 struct gw_part_open_call { /* where a thread was when its process ended */
     uint32_t process, region, context;
     uint32_t comm, peer; /* whom it waited for, or GW_NONE */
-    uint32_t on_master;
+    uint16_t on_master, sends;
     int64_t since;
 };
 
@@ -226,6 +227,7 @@ struct gw_part {
         int64_t counter_step, stack_interval; /* 0 for none */
         uint64_t journal_bytes;
         uint64_t copies, copied_bytes, links;
+        int64_t unreceived; /* messages sent, less those received */
         /* What held the program up: records, and time besides, such as waiting for room. */
         uint64_t records, stalled_ns;
         uint32_t has_links, unused;

@@ -53,7 +53,7 @@ struct gw_thread *gw_lane_take(struct gw_thread *origin, uint64_t start, uint32_
         GW_NOTE(LANES_NO_ROOM, .number = MOST_LANES, .count = 1);
         struct gw_thread *self = gw_thread_always();
         if (self)
-            gw_thread_refuse(self, GW_REC_ENTER, start);
+            gw_thread_refuse(self, GW_REC_SEND, start); /* its messages are lost too */
         return &nowhere;
     }
     GW_EMIT(lane->writer, ENTER, site, start, 0);

@@ -52,7 +52,8 @@ struct gw_thread *gw_thread_in_period(void)
     bool between = age >= 0;
     uint32_t ms = between ? GW_MIN(age / GW_NS_PER_MS, GW_ID_MAX >> GW_PAUSE_AGE_SHIFT) : 0;
     if (between != thread->between_periods &&
-        GW_EMIT(thread, RECORDING, ms << GW_PAUSE_AGE_SHIFT | GW_BY_PERIOD | !between, gw_now(), 0))
+        GW_EMIT(thread, RECORDING, ms << GW_PAUSE_AGE_SHIFT | GW_KEEPS_ENDS | !between, gw_now(),
+                0))
         thread->between_periods = between;
     return between ? NULL : thread;
 }

@@ -57,6 +57,14 @@ struct gw_run {
     struct gw_rec_fold folds[GW_FOLD_SITES];
 };
 
+/* The ends of messages and collectives that wait for room in the ring: see ring.c. */
+struct gw_backlog {
+    uint64_t *words;       /* NULL unless there are any */
+    uint32_t first, count; /* of the words: the next to be written, and all */
+    bool gap_is_open;      /* the ring has a GAP that goes on */
+    bool lost;             /* an end has been dropped in this gap */
+};
+
 /* A thread's writing end of its ring. */
 struct gw_thread {
     struct gw_ring *ring;
@@ -76,6 +84,7 @@ struct gw_thread {
         const void *caller;
         uint32_t site;
     } sites[1 << GW_SITE_CACHE_BITS];
+    struct gw_backlog backlog;
 };
 
 struct gw_probe {
@@ -179,6 +188,8 @@ struct gw_thread *gw_lane_take(struct gw_thread *origin, uint64_t start, uint32_
     GW_PLUGIN_API(lane_take);
 void gw_thread_refuse(struct gw_thread *thread, enum gw_record_type type, uint64_t time)
     GW_PLUGIN_API(thread_refuse);
+bool gw_thread_keep(struct gw_thread *thread, enum gw_record_type type, uint32_t argument,
+                    uint64_t time, const void *payload, size_t size) GW_PLUGIN_API(thread_keep);
 bool gw_in_period(void) GW_PLUGIN_API(in_period);
 struct gw_thread *gw_thread_in_period(void) GW_PLUGIN_API(thread_in_period);
 struct gw_thread *gw_thread_start(void) GW_PLUGIN_API(thread_start);
@@ -219,13 +230,12 @@ GW_INLINE struct gw_thread *gw_thread(void)
                : NULL;
 }
 
-/* The writer of a thread that only --collection-period keeps from recording, or NULL. Ranks do not
- * pause in step, and a message that lacked one end would shift the pairing of all later ones. So
- * messages and collectives go on being written, with no region around them. */
-GW_INLINE struct gw_thread *gw_thread_between_periods(void)
+/* The writer for a call that is not recorded, or NULL. Ranks do not pause or drop records in step,
+ * and a message that lacked one end would shift the pairing of all later ones. So messages and
+ * collectives go on being written, with no region around them. */
+GW_INLINE struct gw_thread *gw_thread_for_ends(void)
 {
-    struct gw_thread *thread = gw_probe.off == GW_OFF_PERIODIC ? gw_self : NULL;
-    return thread && thread->between_periods && !thread->paused ? thread : NULL;
+    return gw_probe.off & GW_OFF_DETACHED ? NULL : gw_thread_always();
 }
 
 /* Whether nothing new is to be recorded now, for a thread that is not the program's. */
@@ -286,7 +296,8 @@ GW_INLINE bool gw_emit(struct gw_thread *thread, enum gw_record_type type, uint3
 {
     void *at = gw_emit_begin(thread, type, argument, time, size);
     if (GW_UNLIKELY(!at))
-        return false;
+        return gw_record_is_end(type) &&
+               gw_thread_keep(thread, type, argument, time, payload, size);
     if (size)
         memcpy(at, payload, size);
     gw_emit_end(thread, size);
@@ -306,7 +317,9 @@ GW_INLINE bool gw_emit(struct gw_thread *thread, enum gw_record_type type, uint3
                 *at_ = payload_;                                                                   \
             gw_emit_end(thread_, GW_SIZE_##type);                                                  \
         }                                                                                          \
-        at_ != NULL;                                                                               \
+        GW_LIKELY(at_) || (gw_record_is_end(GW_REC_##type) &&                                      \
+                           gw_thread_keep(thread_, GW_REC_##type, argument, time,                  \
+                                          (gw_payload_##type[]){payload_}, GW_SIZE_##type));       \
     })
 
 /* The time at which a region is entered or left now, with the CPU counters read if they are due. */

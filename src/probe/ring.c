@@ -1,11 +1,20 @@
-/* ring.c - the writer's slow path: wrapping around, calling for a drain, waiting for room */
+/* ring.c - the writer's slow path: wrapping around, calling for a drain, waiting for room
+ *
+ * While the recorder is stalled, records are dropped. But the ends of messages and collectives go
+ * to a backlog in private memory, and from there to the ring once that has room again. Until then
+ * they count as dropped. */
 #include "probe/internal.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 
 /* How long a thread waits for a recorder that takes nothing, before it drops records instead. */
 #define STALL_LIMIT_NS (2 * GW_NS_PER_S)
 #define NAP_NS (50 * GW_NS_PER_MS)
+
+/* For each end, a backlog has its head with its size in place of the time, its time and its
+ * payload. Only the pages that are used take memory. */
+enum { BACKLOG_BYTES = 64 << 20, KEPT_HEAD_WORDS = 2 };
 
 /* Room for what this file may write ahead of a record. */
 enum { PREFIX_BYTES = 3 * 8 + GW_SIZE_EPOCH + GW_SIZE_GAP + GW_SIZE_STALL };
@@ -57,36 +66,74 @@ static bool drop(struct gw_thread *thread, uint64_t time)
     return false;
 }
 
-static bool make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
+/* Goes on to a place with room for a record and its prefix. `waited` becomes true if it had to. */
+static bool reserve(struct gw_thread *thread, size_t bytes, uint64_t time, bool may_wait,
+                    bool *waited)
 {
-    struct gw_ring *ring = thread->ring;
-    uint64_t size = thread->mask + 1, dropped = atomic_load(&ring->dropped), stalled_until = 0;
-    uint64_t to_edge = size - (thread->head & thread->mask);
+    uint64_t to_edge = thread->mask + 1 - (thread->head & thread->mask);
     uint64_t padding = bytes + PREFIX_BYTES > to_edge ? to_edge : 0;
     uint64_t end = thread->head + padding + PREFIX_BYTES + bytes;
-
-    if (atomic_load(&gw_hub->closed))
-        return drop(thread, time);
     if (end > end_of_room(thread)) {
-        /* One timeout is enough: do not wait again until the recorder has moved. */
-        if (dropped || !wait_for_room(thread, end))
-            return drop(thread, time);
-        stalled_until = gw_now();
+        if (!may_wait || !wait_for_room(thread, end))
+            return false;
+        *waited = true;
     }
-
-    memset(ring->data + (thread->head & thread->mask), GW_REC_PAD, padding);
+    memset(thread->ring->data + (thread->head & thread->mask), GW_REC_PAD, padding);
     thread->head += padding;
     if (time >> 32 != thread->epoch || !thread->head) {
         thread->epoch = time >> 32;
         gw_put(thread, gw_record_head(GW_REC_EPOCH, 0, time), &(uint64_t){thread->epoch}, 8);
     }
-    if (dropped) {
+    return true;
+}
+
+/* Returns false unless all of it has been written. It waits only if the recorder has moved. */
+static bool write_backlog(struct gw_thread *thread, bool *waited)
+{
+    struct gw_backlog *backlog = &thread->backlog;
+    bool moved = false;
+    if (!backlog->gap_is_open) {
+        struct gw_rec_gap gap = {atomic_load(&thread->ring->dropped_since), 0};
+        if (!reserve(thread, 8 + sizeof gap, gap.since, false, waited))
+            return false;
+        gw_put(thread, gw_record_head(GW_REC_GAP, GW_KEEPS_ENDS | GW_GAP_GOES_ON, gap.since), &gap,
+               sizeof gap);
+        backlog->gap_is_open = true;
+    }
+    for (; backlog->first < backlog->count; moved = true) {
+        const uint64_t *kept = backlog->words + backlog->first;
+        uint64_t size = kept[0] >> 32, time = kept[1];
+        if (!reserve(thread, 8 + size, time, moved, waited))
+            return false;
+        gw_put(thread, (uint32_t)kept[0] | time << 32, kept + KEPT_HEAD_WORDS, size);
+        atomic_fetch_sub(&thread->ring->dropped, 1);
+        backlog->first += KEPT_HEAD_WORDS + size / 8;
+    }
+    munmap(backlog->words, BACKLOG_BYTES);
+    *backlog = (struct gw_backlog){.gap_is_open = true, .lost = backlog->lost};
+    return true;
+}
+
+static bool make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
+{
+    struct gw_ring *ring = thread->ring;
+    struct gw_backlog *backlog = &thread->backlog;
+    uint64_t size = thread->mask + 1;
+    bool in_gap = atomic_load(&ring->dropped) || backlog->gap_is_open, waited = false;
+    /* One timeout is enough: do not wait again until the recorder has moved. */
+    bool may_wait = !in_gap || backlog->words;
+    if (atomic_load(&gw_hub->closed) || (backlog->words && !write_backlog(thread, &waited)) ||
+        !reserve(thread, bytes, time, may_wait, &waited))
+        return drop(thread, time);
+    if (in_gap) {
         struct gw_rec_gap gap = {atomic_load(&ring->dropped_since), 0};
         gap.records = atomic_exchange(&ring->dropped, 0);
-        gw_put(thread, gw_record_head(GW_REC_GAP, 0, time), &gap, sizeof gap);
+        gw_put(thread, gw_record_head(GW_REC_GAP, backlog->lost ? 0 : GW_KEEPS_ENDS, time), &gap,
+               sizeof gap);
+        *backlog = (struct gw_backlog){0};
     }
-    if (stalled_until)
-        gw_put(thread, gw_record_head(GW_REC_STALL, 0, time), &stalled_until, 8);
+    if (waited)
+        gw_put(thread, gw_record_head(GW_REC_STALL, 0, time), &(uint64_t){gw_now()}, 8);
 
     /* Come back at the next quarter of the ring, and call for a drain once it is half full. */
     uint64_t room = end_of_room(thread);
@@ -114,8 +161,7 @@ static void end_run(struct gw_thread *thread)
         gw_put(thread, gw_record_head(GW_REC_ENTER, run->sites[run->current], run->start), run, 0);
 }
 
-/* A marker stands alone. Anything else that is missing may have a part in the pairing of messages,
- * which a gap interrupts. */
+/* A marker stands alone. Anything else that is missing leaves a gap. */
 void gw_thread_refuse(struct gw_thread *thread, enum gw_record_type type, uint64_t time)
 {
     if (type == GW_REC_PUSH || type == GW_REC_POP || type == GW_REC_RANGE_START ||
@@ -123,6 +169,39 @@ void gw_thread_refuse(struct gw_thread *thread, enum gw_record_type type, uint64
         atomic_fetch_add(&gw_hub->refused, 1);
     else if (thread->ring)
         drop(thread, time);
+    thread->backlog.lost |= gw_record_is_end(type);
+}
+
+/* For an end that has just been dropped. */
+bool gw_thread_keep(struct gw_thread *thread, enum gw_record_type type, uint32_t argument,
+                    uint64_t time, const void *payload, size_t size)
+{
+    struct gw_backlog *backlog = &thread->backlog;
+    if (thread->busy || !thread->ring || backlog->lost || atomic_load(&gw_hub->closed))
+        return false;
+    int saved = errno;
+    thread->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (!backlog->words) {
+        void *memory = mmap(NULL, BACKLOG_BYTES, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        backlog->words = memory == MAP_FAILED ? NULL : memory;
+    }
+    uint32_t count = backlog->count + KEPT_HEAD_WORDS + size / 8;
+    bool fits = backlog->words && count <= BACKLOG_BYTES / 8;
+    if (fits) {
+        uint64_t *kept = backlog->words + backlog->count;
+        kept[0] = gw_record_head(type, argument, size);
+        kept[1] = time;
+        if (size)
+            memcpy(kept + KEPT_HEAD_WORDS, payload, size);
+        backlog->count = count;
+    }
+    backlog->lost |= !fits;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->busy = false;
+    errno = saved;
+    return fits;
 }
 
 void gw_thread_abandon_record(struct gw_thread *thread)

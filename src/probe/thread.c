@@ -119,7 +119,7 @@ static void record_switch(bool paused)
 {
     struct gw_thread *thread = gw_thread_always();
     if (thread)
-        GW_EMIT(thread, RECORDING, !paused, gw_now(), 0);
+        GW_EMIT(thread, RECORDING, GW_KEEPS_ENDS | !paused, gw_now(), 0);
 }
 
 void gw_set_paused(bool paused)
@@ -142,6 +142,8 @@ bool gw_set_thread_paused(uint32_t tid, bool paused)
     if (changed)
         found->paused = paused;
     gw_process_unlock();
+    if (changed && paused && found != self)
+        GW_NOTE_ONCE(THREAD_PAUSED);
     if (changed && found == self)
         record_switch(paused);
     return found;

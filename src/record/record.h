@@ -35,6 +35,8 @@ enum gw_collective { GW_COLLECTIVES(X) GW_COLL_COUNT };
 #define GW_ROOT_THIS_GROUP (UINT32_MAX - 2) /* MPI_PROC_NULL as a root */
 #define GW_ANY UINT32_MAX                   /* wildcard peer or tag; a lock on all ranks */
 #define GW_NO_OFFSET UINT64_MAX
+#define GW_UNSIZED UINT64_MAX           /* bytes that MPI has not told */
+#define GW_AWAITS_SEND (UINT32_MAX - 1) /* as AWAIT's tag: data goes to the peer */
 
 enum { GW_SYNC_PROCESS = 1, GW_SYNC_MEMORY = 2 };
 enum { GW_LOCK_EXCLUSIVE, GW_LOCK_SHARED };
@@ -82,6 +84,7 @@ struct gw_rank_run {
     int32_t first, count, stride;
 };
 enum gw_comm_kind { GW_COMM_INTRA, GW_COMM_INTER, GW_COMM_SELF };
+enum { GW_COMM_MADE_UP = 1 << 8 }; /* added to a kind: it is ours, and keeps a channel apart */
 struct gw_rec_comm {
     uint64_t key; /* equal on all members, and unique in their world */
     uint32_t kind;
@@ -163,10 +166,15 @@ struct gw_rec_pc_samples { /* how often a GPU was found at one instruction; equa
 struct gw_rec_value {
     uint64_t value;
 };
-enum { GW_THREAD_IS_LANE = 1 };  /* an argument of THREAD_BEGIN */
-enum { GW_BY_PERIOD = 2 };       /* a pause in which messages and collectives go on */
-enum { GW_PAUSE_AGE_SHIFT = 4 }; /* from this bit on: milliseconds since such a pause was due */
-struct gw_rec_gap {              /* records were dropped from `since` until this record's time */
+enum { GW_THREAD_IS_LANE = 1 }; /* an argument of THREAD_BEGIN */
+
+/* In the arguments of RECORDING and GAP. */
+enum {
+    GW_KEEPS_ENDS = 2,      /* nothing is missing for which gw_record_is_end() holds */
+    GW_GAP_GOES_ON = 4,     /* the ends that were kept follow, and then another GAP */
+    GW_PAUSE_AGE_SHIFT = 4, /* from this bit on: milliseconds since a period ended */
+};
+struct gw_rec_gap { /* records were dropped from `since` until this record's time */
     uint64_t since, records;
 };
 enum { GW_FOLD_SITES = 8 }; /* that may take turns in one run of failed polls */
@@ -184,6 +192,10 @@ struct gw_rec_message {
 struct gw_rec_request_message {
     uint32_t peer, tag;
     uint64_t bytes, request;
+};
+struct gw_rec_posting { /* of a receive, with GW_ANY; or a collective's root and operation */
+    uint32_t peer, tag;
+    uint64_t request;
 };
 struct gw_rec_collective {
     uint32_t operation, root;
@@ -357,7 +369,7 @@ enum gw_argument {
     X(STALL, value, EVENT, NONE, thread, stall, OTHER) /* waited for room until `value` */         \
     X(THREAD_BEGIN, value, EVENT, NONE, thread, begin, OTHER) /* `value` is the tid */             \
     X(THREAD_END, none, EVENT, NONE, thread, end, OTHER)                                           \
-    X(RECORDING, none, EVENT, NONE, thread, switch, OTHER) /* 1 resumed, 0 paused; GW_BY_PERIOD */ \
+    X(RECORDING, none, EVENT, NONE, thread, switch, OTHER) /* its lowest bit is 1 if it resumes */ \
     /* Calls. CORRELATION and AWAIT come directly after the ENTER that they add to. */             \
     X(ENTER, none, EVENT, SITE, calls, enter, OTHER)                                               \
     X(LEAVE, none, EVENT, SITE, calls, leave, OTHER)                                               \
@@ -380,12 +392,12 @@ enum gw_argument {
     X(SENTENCE, sentence, DEFINE, NONE, definitions, sentence, OTHER) /* only from 0.1.0 */        \
     /* Messages and collectives. */                                                                \
     X(SEND, message, START, COMM, transfers, send, SEND, GW_FROM_MESSAGE)                          \
-    X(RECV, message, EVENT, COMM, transfers, write, RECV, GW_FROM_MESSAGE)                         \
+    X(RECV, message, EVENT, COMM, transfers, receive, RECV, GW_FROM_MESSAGE)                       \
     X(ISEND, request_message, START, COMM, transfers, send, ISEND, GW_FROM_MESSAGE,                \
       .id = is->request)                                                                           \
     X(ISEND_COMPLETE, value, EVENT, COMM, transfers, write, ISEND_COMPLETE, .id = is->value)       \
     X(IRECV_REQUEST, value, START, COMM, transfers, write, IRECV_REQUEST, .id = is->value)         \
-    X(IRECV, request_message, EVENT, COMM, transfers, write, IRECV, GW_FROM_MESSAGE,               \
+    X(IRECV, request_message, EVENT, COMM, transfers, receive, IRECV, GW_FROM_MESSAGE,             \
       .id = is->request)                                                                           \
     X(REQUEST_TEST, value, EVENT, COMM, thread, write, REQUEST_TEST, .id = is->value)              \
     X(REQUEST_CANCELLED, value, EVENT, COMM, transfers, write, REQUEST_CANCELLED, .id = is->value) \
@@ -453,7 +465,12 @@ enum gw_argument {
     X(NOTE, note, DEFINE, NONE, definitions, note, OTHER)                                          \
     /* Calls that do not end as they began: see probe/jump.c and probe/lane.c. */                  \
     X(JUMP, none, EVENT, NONE, calls, jump, OTHER)                                                 \
-    X(CALL_MOVED, value, DEFINE, NONE, definitions, moved, OTHER) /* site; `value` is its start */
+    X(CALL_MOVED, value, DEFINE, NONE, definitions, moved, OTHER) /* site; `value` is its start */\
+    /* These replace IRECV_REQUEST, ICOLLECTIVE_REQUEST and, for a send, REQUEST_CANCELLED. */     \
+    X(IRECV_POSTED, posting, START, COMM, transfers, write, IRECV_REQUEST, .id = is->request)      \
+    X(ICOLLECTIVE_POSTED, posting, START, COMM, transfers, write, ICOLLECTIVE_REQUEST,             \
+      .id = is->request)                                                                           \
+    X(SEND_CANCELLED, value, EVENT, COMM, transfers, withdraw, REQUEST_CANCELLED, .id = is->value)
 /* clang-format on */
 
 #define GW_FROM_MESSAGE .peer = is->peer, .tag = is->tag, .bytes = is->bytes
@@ -473,6 +490,14 @@ enum gw_record_type { GW_RECORDS(X) GW_REC_COUNT };
                    "payloads are whole words");
 GW_RECORDS(X)
 #undef X
+
+/* Whether it is part of a message's or a collective's end. Readers pair those by counting, so one
+ * that is missing would shift all later ones. */
+static inline bool gw_record_is_end(enum gw_record_type type)
+{
+    return (type >= GW_REC_SEND && type <= GW_REC_WINDOW_DESTROY && type != GW_REC_REQUEST_TEST) ||
+           (type >= GW_REC_IRECV_POSTED && type <= GW_REC_SEND_CANCELLED);
+}
 
 static inline uint64_t gw_record_head(enum gw_record_type type, uint32_t argument, uint64_t time)
 {

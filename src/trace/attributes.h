@@ -46,7 +46,10 @@
     X(WAVE_SIZE, "wave_size", UINT32, "Work-items per wavefront")                                  \
     X(COPIES, "copies", UINT32, "Copies of one batch that the transfer stands for")                \
     X(FOLDED_SPAN, "folded span", UINT64,                                                          \
-      "Nanoseconds over which the polls were spread, from the Enter")
+      "Nanoseconds over which the polls were spread, from the Enter")                              \
+    X(UNSIZED, "size not reported", UINT8,                                                         \
+      "The size is that of the send, or 0 if that is unknown")                                     \
+    X(KEEPS_ENDS, "messages recorded", UINT8, "Messages and collectives go on being recorded")
 
 #define X(id, name, type, description) GW_ATTRIBUTE_##id,
 enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };

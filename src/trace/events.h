@@ -48,6 +48,7 @@ struct gw_events *gw_events_open(const struct gw_trace *trace, uint32_t location
 
 /* NULL at the end. The result lasts until the next call. */
 const struct gw_event *gw_events_next(struct gw_events *events);
+uint64_t gw_events_offset(const struct gw_events *events); /* in the file, of that event's end */
 bool gw_events_failed(const struct gw_events *events);
 void gw_events_close(struct gw_events *events);
 

@@ -58,6 +58,7 @@ bool gw_lookahead_find(struct gw_lookahead **ahead, struct gw_interleave *reader
         gw_debug("rank %d keeps a request open for long, so it is read a second time",
                  reader->trace->locations.at[reader->first].rank);
         a = *ahead = gw_zalloc(1, sizeof *a);
+        a->requests.trace = reader->trace;
         a->classes = gw_zalloc(reader->count, sizeof *a->classes);
         gw_interleave_open(&a->reader, reader->trace, reader->first, reader->count, reader->buffer,
                            reader->error);

@@ -105,6 +105,12 @@ apply(struct gw_requests *r, struct rule rule, const struct gw_event *event, uin
     return news;
 }
 
+static bool keeps_ends(const struct gw_trace *trace, const struct gw_event *pause)
+{
+    return trace &&
+           (trace->all_messages || gw_event_attribute(trace, pause, GW_ATTRIBUTE_KEEPS_ENDS));
+}
+
 struct gw_request_news gw_requests_take(struct gw_requests *r, const struct gw_event *event,
                                         uint32_t process, uint32_t location, enum gw_class cls)
 {
@@ -115,7 +121,7 @@ struct gw_request_news gw_requests_take(struct gw_requests *r, const struct gw_e
         RULES(X)
 #undef X
     case GW_EVENT_MEASUREMENT:
-        r->had_gap |= event->operation == OTF2_MEASUREMENT_OFF && !r->pauses_keep_ends;
+        r->had_gap |= event->operation == OTF2_MEASUREMENT_OFF && !keeps_ends(r->trace, event);
         /* fall through */
     default:
         return (struct gw_request_news){0};

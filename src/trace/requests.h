@@ -57,8 +57,8 @@ struct gw_requests {
     struct gw_map by_id;
     struct gw_request closed, replaced;
     uint32_t posted;
-    bool pauses_keep_ends; /* the caller's: messages were recorded during pauses too */
-    bool had_gap;
+    const struct gw_trace *trace; /* the caller's; without it, ends are missing in every pause */
+    bool had_gap;                 /* ends are missing */
 };
 
 enum gw_request_steps { GW_POSTED = 1, GW_KNOWN = 2, GW_COMPLETED = 4, GW_CANCELLED = 8 };

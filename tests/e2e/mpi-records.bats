@@ -99,9 +99,10 @@ records = [text for call in archive.calls[0][1:-1] for text in call.records]
 assert records == ["BARRIER WORLD - 0 0"], records
 EOF
     trace 2 ./corners truncated
-    grep -q 'some MPI requests have no completion' out/summary.txt
+    grep -q 'some receives failed' out/summary.txt
+    valid out
     inspect <<'EOF'
-assert [call.records for call in archive.calls[0] if call.name == "Waitall"] == [["irecv WORLD 1 1 4"]]
+assert [call.records for call in archive.calls[0] if call.name == "Waitall"] == [["irecv WORLD 1 1 4", "irecv WORLD 1 2 32"]]
 EOF
 }
 

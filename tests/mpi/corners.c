@@ -66,7 +66,7 @@ static void errors(void)
     MPI_Barrier(WORLD);
 }
 
-/* One receive of two is too short; the other must still be recorded. */
+/* One receive of two is too short; both have taken their messages. */
 static void truncated(void)
 {
     MPI_Request requests[2];

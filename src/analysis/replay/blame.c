@@ -29,8 +29,7 @@ void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t index, int64_t t
     if (time < 0 || (delay.cause.time > time && !delay.certain))
         return;
     /* Only wrong clocks let a message arrive before it is sent. */
-    if (delay.cause.time > time && !delay.in_collective && r->trace->clock_error < 0 &&
-        !r->any_paused)
+    if (delay.cause.time > time && !delay.in_collective && r->trace->clock_error < 0)
         r->study->clock_error = GW_MAX(r->study->clock_error, delay.cause.time - time);
     if (delay.cause.time > actor->delay.cause.time)
         actor->delay = delay;

@@ -156,14 +156,12 @@ bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *s
     return needs_root(slot) ? instance->root.time >= 0 : instance->arrived == instance->expected;
 }
 
-/* A member that has ended will not come. Nor will one that was paused when the others met, and
- * this is how it learns their count again. */
-static void excuse_absent(struct gw_replay *r, struct comm *comm, const struct gw_slot *slot,
-                          bool all_met)
+/* A member that has ended will not come, nor will one whose ends can no longer be counted. */
+static void excuse_absent(struct gw_replay *r, struct comm *comm, const struct gw_slot *slot)
 {
     GW_EACH (member, comm->members) {
         const struct gw_actor *actor = &r->actors[comm->ranks.at[member - comm->members.at]];
-        if (actor->ended || (actor->had_pause && all_met))
+        if (actor->ended || actor->had_gap)
             for (; member->next <= slot->instance; member->next++)
                 instance_of(comm, member->next)->expected--;
     }
@@ -204,9 +202,8 @@ struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *s
     delay.unseen = needs_root(slot)
                        ? instance->root.time < 0 && delay.certain
                        : comm->partial || (delay.certain && instance->arrived < comm->size);
-    if (!--instance->open && instance->arrived < instance->expected &&
-        (r->any_paused || r->any_ended))
-        excuse_absent(r, comm, slot, all_meet);
+    if (!--instance->open && instance->arrived < instance->expected && r->any_ended)
+        excuse_absent(r, comm, slot);
     drop_finished(comm);
     if (slot->flow == GW_FLOW_FREES && !comm->instances.count)
         forget(comm);

@@ -32,15 +32,6 @@ void gw_messages_keep_routes(struct gw_replay *r)
             gw_route_keep(&r->routes, &end->arrival.route);
 }
 
-/* Whether an end's partner may have fallen into a pause, so that counting on would pair the wrong
- * ones. If it did not, that partner is the next orphan, and then the count is right again. */
-static bool is_orphan(const struct gw_replay *r, const struct end *end, uint32_t partner)
-{
-    const struct gw_actor *actor = &r->actors[partner];
-    return end->slot == GW_NONE && actor->had_pause &&
-           (end->kind == GW_STEP_RECEIVE || (actor->omits && end->arrival.time < actor->resumed));
-}
-
 static void match(struct gw_replay *r, const struct gw_step *step, const struct gw_arrival *arrival,
                   const struct end *oldest)
 {
@@ -64,19 +55,15 @@ void gw_message_post(struct gw_replay *r, const struct gw_step *step,
     struct gw_messages *m = r->messages;
     bool sends = step->kind == GW_STEP_SEND;
     struct gw_map *queues = &r->actors[sends ? step->peer : arrival->rank].queues;
-    uint32_t ticket;
-    while ((ticket = gw_channel_meet(&m->tickets, queues, step->key, sends)) != GW_NONE) {
-        struct end *oldest = &m->ends.at[ticket];
-        bool orphan = is_orphan(r, oldest, arrival->rank);
-        oldest->kind = GW_STEP_WORK;
-        if (!orphan) {
-            match(r, step, arrival, oldest);
-            return;
-        }
+    uint32_t ticket = gw_channel_meet(&m->tickets, queues, step->key, sends);
+    if (ticket != GW_NONE) {
+        m->ends.at[ticket].kind = GW_STEP_WORK;
+        match(r, step, arrival, &m->ends.at[ticket]);
+        return;
     }
     /* The other end will never be in the trace. */
     const struct gw_actor *peer = &r->actors[step->peer];
-    if (peer->ended || (peer->paused && peer->omits && sends))
+    if (peer->ended || peer->had_gap)
         return;
     ticket = gw_channel_wait(&m->tickets, queues, step->key, sends);
     GW_REACH(m->ends, ticket);

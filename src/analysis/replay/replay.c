@@ -85,7 +85,8 @@ static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw
     struct gw_verdict *verdict = &r->study->verdicts[rank];
     int64_t earlier = verdict->waiting;
     gw_settle_delay(r, rank, span, step->busy, leads ? &actor->route : NULL);
-    if (actor->unseen && leads && !(step->flags & (GW_STARTS_MPI | GW_ENDS_MPI | GW_NEVER_RETURNS)))
+    if ((actor->unseen || actor->had_gap) && leads &&
+        !(step->flags & (GW_STARTS_MPI | GW_ENDS_MPI | GW_NEVER_RETURNS)))
         verdict->untold += GW_MAX(gw_clipped(&r->study->window, span.from, span.to) - step->busy -
                                       (verdict->waiting - earlier),
                                   0);
@@ -122,12 +123,9 @@ static inline void take(struct gw_replay *r, uint32_t rank, const struct gw_step
     case GW_STEP_CLOCK:
         gw_device_step(r, rank, step);
         break;
-    case GW_STEP_PAUSE:
-    case GW_STEP_RESUME:
-        actor->paused = step->kind == GW_STEP_PAUSE;
-        actor->resumed = actor->paused ? actor->resumed : step->time;
-        actor->had_pause = r->any_paused = true;
-        actor->omits = actor->paused ? actor->omits : step->key;
+    case GW_STEP_GAP:
+        actor->had_gap = r->any_ended = true;
+        r->study->gaps++;
         break;
     default:
         break;
@@ -140,7 +138,7 @@ static inline enum readiness readiness_of(const struct gw_replay *r, const struc
 {
     const struct gw_step *step = actor->step;
     if (step->kind >= GW_STEP_GPU_START)
-        return step->kind >= GW_STEP_PAUSE || gw_device_step_is_shared(r, step) ? IN_TURN : READY;
+        return step->kind != GW_STEP_GAP && gw_device_step_is_shared(r, step) ? IN_TURN : READY;
     if (step->kind < GW_STEP_RELEASE || step->slot >= actor->slots.count)
         return READY;
     const struct gw_slot *slot = &actor->slots.at[step->slot];

@@ -45,11 +45,11 @@ struct gw_delay {
 
 struct gw_actor {
     const struct gw_step *step, *end;
-    int64_t due, resumed;
+    int64_t due;
     uint32_t awaited; /* the slot that it last stopped at */
     bool awake;
-    bool last, lingering, ended, paused, had_pause, started_mpi;
-    bool omits;            /* its last pause left out its messages too */
+    bool last, lingering, ended, started_mpi;
+    bool had_gap;          /* so it posts nothing new */
     bool unseen;           /* as in a delay, for any operation of the present call */
     struct gw_route route; /* of the leading thread */
     GW_VEC(struct gw_slot) slots;
@@ -103,8 +103,8 @@ struct gw_replay {
     } awake;
     struct gw_routes routes;
     uint64_t serial;
-    int64_t skew; /* how much later than a receive its send may seem to be */
-    bool any_paused, any_ended;
+    int64_t skew;   /* how much later than a receive its send may seem to be */
+    bool any_ended; /* or had a gap */
 
     struct gw_messages *messages;
     struct gw_collectives *collectives;

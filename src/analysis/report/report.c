@@ -154,6 +154,12 @@ static void write_notes(struct gw_draft *d, json_t *report)
         gw_add_row(notes, "s",
                    gw_say(d, "the archive is inconsistent: it says that it ends after %s",
                           GW_TIME(d->trace->length)));
+    if (study->gaps)
+        gw_add_row(notes, "s",
+                   gw_say(d,
+                          "ranks whose messages are missing in a pause or a loss, after which "
+                          "their waits can't be told from transfer (%s)",
+                          GW_COUNT(study->gaps)));
     if (study->unmatched)
         gw_add_row(notes, "s",
                    gw_say(d,

@@ -1,7 +1,7 @@
 /* messages.c - messages and collectives, as operations that are posted and later end
  *
- * Only its end says whom a receive or a collective is with, but the replay must hear of it when it
- * is posted. So its step is held back until then. */
+ * Only its end says whom a receive or a collective is with, and whether a send is cancelled, but
+ * the replay must hear of it when it is posted. So its step is held back until then. */
 #include "analysis/scan/scanner.h"
 #include "trace/channels.h"
 
@@ -73,7 +73,7 @@ static uint32_t open_slot(struct gw_scanner *s, struct gw_scan_track *t)
         call->step = s->first_step + s->steps.count - 1;
     }
     call->slot = GW_NONE;
-    call->posted = s->has_posted = true;
+    call->posted = true;
     s->slots.at[slot] =
         (struct gw_scan_slot){call->step, call->start, .entry = call->entry, call->batch};
     return slot;
@@ -91,8 +91,10 @@ static inline void post(struct gw_scanner *s, uint32_t slot, enum gw_step_kind k
             step->flags &= ~GW_HELD;
         return;
     }
-    if (!step)
+    if (!step) {
         step = gw_scan_step(s, kind);
+        request->step = s->first_step + s->steps.count - 1;
+    }
     step->kind = kind;
     step->flags = (step->flags & ~GW_HELD) | flags;
     step->since = request->posted;
@@ -184,7 +186,9 @@ static inline void post_end(struct gw_scanner *s, uint32_t slot, const struct gw
 {
     const struct gw_trace *trace = s->trace;
     uint32_t peer = location == GW_NONE ? GW_NONE : s->all->ranks[location];
-    if (end->kind == GW_END_FENCE) {
+    if (end->flags & GW_END_AFTER_GAP) {
+        post(s, slot, GW_STEP_WORK, 0, GW_NONE, 0);
+    } else if (end->kind == GW_END_FENCE) {
         uint32_t comm = trace->windows.at[end->comm];
         bool alone = comm == GW_NONE || trace->comms.at[comm].groups->count < 2;
         post(s, slot, GW_STEP_COLLECTIVE, end->flow,
@@ -202,6 +206,27 @@ static inline void post_end(struct gw_scanner *s, uint32_t slot, const struct gw
     }
 }
 
+/* The replay must not hear of a send that is cancelled, so its step waits for the request's end. */
+static void hold_send(struct gw_scanner *s, uint32_t slot)
+{
+    const struct gw_scan_slot *request = &s->slots.at[slot];
+    uint64_t index = request->step - s->first_step;
+    if (request->is_posted && !request->batch && index < s->steps.count)
+        s->steps.at[index].flags |= GW_HELD;
+}
+
+static void settle_send(struct gw_scanner *s, uint32_t slot, bool cancelled)
+{
+    struct gw_step *step = gw_scan_held(s, s->slots.at[slot].step);
+    if (!step)
+        return;
+    step->flags &= ~GW_HELD;
+    if (cancelled) {
+        step->kind = GW_STEP_WORK;
+        s->slots.at[slot].is_posted = false;
+    }
+}
+
 /* A step is also held during a blocking call, while other threads and streams go on. The thread can
  * post nothing else before that returns, so the operation may as well get a step of its own then.
  */
@@ -214,7 +239,9 @@ bool gw_scan_keeps_holding(struct gw_scanner *s, const struct gw_step *step, siz
     if (!gw_lookahead_is_due(&s->requests, waiting, s->all->hold_limit) ||
         !gw_lookahead_find(&s->ahead, &s->reader, slot->request - 1, &outcome))
         return true;
-    if (outcome.end.flags & GW_END_KNOWN)
+    if (step->kind == GW_STEP_SEND)
+        settle_send(s, step->slot, outcome.cancelled);
+    else if (outcome.end.flags & GW_END_KNOWN)
         post_end(s, step->slot, &outcome.end, peer_of(s, &outcome.end));
     return false;
 }
@@ -224,8 +251,10 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
 {
     struct gw_request_news news = gw_requests_take(&s->requests, event, t->process, t->location,
                                                    t->call.depth ? t->call.cls : GW_CLASS_FUNCTION);
-    if (news.replaced)
+    if (news.replaced) {
+        settle_send(s, news.replaced->mark, false);
         release(s, news.replaced->mark);
+    }
     if (!news.steps)
         return;
     const struct gw_end *end = &news.request->end;
@@ -244,6 +273,10 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
         if (sends && gw_touches(&s->window, s->now, s->now) && (t->call.depth || !s->trace->ours))
             count_send(s, peer, event->bytes);
     }
+    if (event->kind == GW_EVENT_ISEND)
+        hold_send(s, slot);
+    else if (end->kind == GW_END_SEND && event->kind != GW_EVENT_SEND)
+        settle_send(s, slot, news.steps & GW_CANCELLED);
     if (news.steps & GW_COMPLETED)
         complete(s, t, slot);
     else if (news.steps & GW_CANCELLED)

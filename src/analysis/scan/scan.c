@@ -110,6 +110,7 @@ static struct gw_scanner *create(const struct gw_scanners *all, uint32_t rank)
                              .first_operation = INT64_MAX,
                              .idle.last_length = -1};
     s->accounted = s->window.from;
+    s->requests.trace = trace;
     GW_PUSH(s->tally.entries, {GW_ENTRY_END, GW_NONE, .site = GW_NONE});
     s->tracks.at = gw_zalloc(is->location_count, sizeof *s->tracks.at);
     s->tracks.count = s->tracks.capacity = is->location_count;
@@ -212,10 +213,13 @@ static void take_metric(struct gw_scanner *s, struct gw_scan_track *t, const str
     }
 }
 
-static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t, bool on)
+static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t,
+                             const struct gw_event *event)
 {
-    gw_scan_step(s, on ? GW_STEP_RESUME : GW_STEP_PAUSE)->key = !s->has_posted;
-    s->has_posted = false;
+    bool on = event->operation == OTF2_MEASUREMENT_ON, had_gap = s->requests.had_gap;
+    gw_scan_communication(s, t, event);
+    if (s->requests.had_gap && !had_gap)
+        gw_scan_step(s, GW_STEP_GAP);
     if (!t->leads || on == gw_scan_sees_host(s))
         return;
     gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, 0));
@@ -256,7 +260,7 @@ static inline void take(struct gw_scanner *s, struct gw_scan_track *t, const str
     else if (event->kind == GW_EVENT_LEAVE)
         leave_region(s, t, event);
     else if (event->kind == GW_EVENT_MEASUREMENT)
-        switch_recording(s, t, event->operation == OTF2_MEASUREMENT_ON);
+        switch_recording(s, t, event);
     else if (event->kind == GW_EVENT_PROGRAM_END)
         end_program(s, t, event->id);
     else if (event->kind != GW_EVENT_SAMPLE)

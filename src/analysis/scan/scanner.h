@@ -81,7 +81,6 @@ struct gw_scanner {
     enum gw_state host; /* what the leading thread does */
     int64_t lead_since;
     struct gw_unfinished cut; /* the call that it has just been taken out of, if any */
-    bool has_posted;          /* since recording was last switched */
     bool began, started_mpi, finished_mpi;
     int64_t useful_at_finish;
     int64_t warmed_up, first_operation; /* INT64_MAX until a GPU has begun one */

@@ -5,6 +5,7 @@ libtools_a_SOURCES += \
 	src/archive/convert/encoder.c src/archive/convert/encoder.h src/archive/convert/gpu.c \
 	src/archive/convert/gpu.h src/archive/convert/grid.c src/archive/convert/grid.h \
 	src/archive/convert/id_table.h src/archive/convert/join.c src/archive/convert/join.h \
+	src/archive/convert/leftovers.c src/archive/convert/leftovers.h \
 	src/archive/convert/local_clock.c src/archive/convert/local_clock.h \
 	src/archive/convert/processes.c src/archive/convert/processes.h src/archive/convert/ranges.c \
 	src/archive/convert/ranges.h src/archive/convert/readings.c src/archive/convert/readings.h \

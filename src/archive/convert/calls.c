@@ -17,6 +17,7 @@ struct frame {
     uint32_t comm, peer; /* whom a call waits for; `comm` may be GW_NONE */
     uint16_t api;
     bool is_marker;
+    bool sends; /* to that peer */
 };
 
 /* A run of failed polls, from a MISS on. */
@@ -67,7 +68,8 @@ uint64_t gw_calls_destroy(struct gw_calls *c)
 static inline struct frame frame_of(const struct gw_calls *c, uint32_t id, bool is_marker)
 {
     struct gw_site site = gw_definitions_site(c->in.definitions, id);
-    return (struct frame){site, id, GW_NONE, 0, c->in.part->regions.at[site.region].api, is_marker};
+    return (struct frame){site,      id,   GW_NONE, 0, c->in.part->regions.at[site.region].api,
+                          is_marker, false};
 }
 
 static inline void enter(struct gw_calls *c, struct frame frame, int64_t time, bool continues)
@@ -265,8 +267,10 @@ void gw_calls_correlate(struct gw_calls *c, const struct gw_taken *taken)
 
 void gw_calls_await(struct gw_calls *c, const struct gw_taken *taken)
 {
+    const gw_payload_AWAIT *awaited = taken->record.payload;
     c->entry.comm = gw_definitions_find(c->in.definitions, GW_REF_COMM, taken->record.argument);
-    c->entry.peer = ((const gw_payload_AWAIT *)taken->record.payload)->peer;
+    c->entry.peer = awaited->peer;
+    c->entry.sends = awaited->tag == GW_AWAITS_SEND;
 }
 
 void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken)
@@ -370,8 +374,9 @@ void gw_calls_report_open(struct gw_calls *c, bool process_ends, bool is_master)
     if (!process_ends || !depth--)
         return;
     const struct frame *call = &c->frames.at[depth];
-    GW_PUSH(c->in.part->open_calls, {c->in.process, call->is.region, call->is.context, call->comm,
-                                     call->peer, is_master, c->position->open.at[depth].start});
+    GW_PUSH(c->in.part->open_calls,
+            {c->in.process, call->is.region, call->is.context, call->comm, call->peer, is_master,
+             call->sends, c->position->open.at[depth].start});
 }
 
 void gw_calls_abandon(struct gw_calls *c, int64_t time)

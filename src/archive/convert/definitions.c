@@ -230,9 +230,10 @@ static bool is_mpi(uint32_t comm_kind)
 static uint32_t take_comm(struct gw_definitions *d, const struct gw_record *record)
 {
     const struct gw_rec_comm *comm = record->payload;
-    if (!is_mpi(comm->kind) || !d->part->processes.at[d->process].has_world)
+    uint32_t kind = comm->kind & ~GW_COMM_MADE_UP;
+    if (!is_mpi(kind) || !d->part->processes.at[d->process].has_world)
         return GW_NONE;
-    return GW_PUSH(d->part->comms, {comm->key, d->process, comm->kind,
+    return GW_PUSH(d->part->comms, {comm->key, d->process, kind, .made_up = kind != comm->kind,
                                     .parent = gw_definitions_find(d, GW_REF_COMM, comm->parent),
                                     .members = gw_definitions_text(d, comm->members),
                                     .remote = gw_definitions_text(d, comm->remote)});

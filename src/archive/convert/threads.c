@@ -27,6 +27,8 @@ struct gw_thread_stage {
     struct gw_journal *journal;
     struct gw_taken taken;
     bool is_master;
+    int64_t gap_since; /* or GW_NO_TIME */
+    struct gw_leftovers *leftovers;
 
     struct gw_thread_numbers numbers;
     uint32_t lanes; /* see probe/lane.c */
@@ -53,15 +55,37 @@ static void end_life(struct gw_thread_stage *t, int64_t time, bool process_ends)
     t->taken.tid = 0;
 }
 
-static void begin_gap(struct gw_thread_stage *t, uint64_t since_ticks, uint64_t records,
-                      int64_t until)
+static void write_switch(struct gw_thread_stage *t, int64_t time, bool on, bool keeps_ends)
 {
-    int64_t since = gw_local_time(t->in.clock, since_ticks);
-    gw_grid_add_gap(t->in.grid, t->in.leader, since, until);
-    gw_builder_loss(t->in.builder, t->in.process, since,
-                    (struct gw_note){GW_NOTE_RECORDS_DROPPED, .count = records});
-    gw_calls_abandon(t->taken.calls, since);
-    GW_WRITE(t->taken.writer, MEASUREMENT, since, .operation = OTF2_MEASUREMENT_OFF);
+    if (!on && keeps_ends)
+        gw_writer_attribute(t->taken.writer, GW_ATTRIBUTE_KEEPS_ENDS, 1);
+    GW_WRITE(t->taken.writer, MEASUREMENT, time,
+             .operation = on ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+}
+
+/* A gap may have begun already, and have had the ends that were kept. */
+static void begin_gap(struct gw_thread_stage *t, uint64_t since_ticks, bool keeps_ends)
+{
+    bool is_new = t->gap_since == GW_NO_TIME;
+    if (is_new) {
+        t->gap_since = gw_local_time(t->in.clock, since_ticks);
+        gw_calls_abandon(t->taken.calls, t->gap_since);
+    }
+    if (is_new || !keeps_ends)
+        write_switch(t, t->gap_since, false, keeps_ends);
+    if (!keeps_ends)
+        gw_transfers_break(t->stages.transfers, gw_writer_position(t->taken.writer)->now);
+}
+
+static void end_gap(struct gw_thread_stage *t, uint64_t records, int64_t until, bool keeps_ends)
+{
+    int64_t *unbroken = &t->in.part->processes.at[t->in.process].unbroken_until, before = *unbroken;
+    gw_grid_add_gap(t->in.grid, t->in.leader, t->gap_since, until);
+    if (records)
+        gw_builder_loss(t->in.builder, t->in.process, t->gap_since,
+                        (struct gw_note){GW_NOTE_RECORDS_DROPPED, .count = records});
+    *unbroken = keeps_ends ? before : *unbroken;
+    t->gap_since = GW_NO_TIME;
 }
 
 /* ---- The actions of the stage `thread` ---- */
@@ -92,8 +116,12 @@ static void gw_thread_end(struct gw_thread_stage *t, const struct gw_taken *take
 static void gw_thread_gap(struct gw_thread_stage *t, const struct gw_taken *taken)
 {
     const struct gw_rec_gap *gap = taken->record.payload;
-    begin_gap(t, gap->since, gap->records, taken->time);
-    GW_WRITE(taken->writer, MEASUREMENT, taken->time, .operation = OTF2_MEASUREMENT_ON);
+    bool keeps_ends = taken->record.argument & GW_KEEPS_ENDS;
+    begin_gap(t, gap->since, keeps_ends);
+    if (taken->record.argument & GW_GAP_GOES_ON)
+        return;
+    end_gap(t, gap->records, taken->time, keeps_ends);
+    write_switch(t, taken->time, true, keeps_ends);
 }
 
 static void gw_thread_stall(struct gw_thread_stage *t, const struct gw_taken *taken)
@@ -107,7 +135,8 @@ static void gw_thread_stall(struct gw_thread_stage *t, const struct gw_taken *ta
 static void gw_thread_switch(struct gw_thread_stage *t, const struct gw_taken *taken)
 {
     bool resumes = taken->record.argument & 1;
-    if (!(taken->record.argument & GW_BY_PERIOD)) {
+    bool keeps_ends = taken->record.argument & GW_KEEPS_ENDS;
+    if (!keeps_ends) { /* only in release 0.1.0 */
         int64_t *until = &t->in.part->processes.at[t->in.process].unbroken_until;
         *until = GW_MIN(*until, taken->time);
         t->in.part->head.paused = true;
@@ -117,8 +146,7 @@ static void gw_thread_switch(struct gw_thread_stage *t, const struct gw_taken *t
         GW_MAX(taken->time - (taken->record.argument >> GW_PAUSE_AGE_SHIFT) * (int64_t)GW_NS_PER_MS,
                gw_writer_position(taken->writer)->now);
     GW_PUSH(t->switches, {time, !resumes});
-    GW_WRITE(taken->writer, MEASUREMENT, time,
-             .operation = resumes ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+    write_switch(t, time, resumes, keeps_ends);
 }
 
 static void gw_thread_write(struct gw_thread_stage *t, struct gw_taken *taken)
@@ -206,8 +234,10 @@ static uint64_t convert_ring(struct gw_thread_stage *t, const struct gw_journal_
     struct gw_ordered records = {.cursor = {t->journal, .ring = ring}};
     struct gw_taken *taken = &t->taken;
     uint64_t count = 0;
+    bool has_ends = false;
     for (; gw_ordered_next(&records, &taken->record); count++) {
         taken->time = gw_local_time(t->in.clock, taken->record.ticks);
+        has_ends |= gw_record_is_end(taken->record.type);
         gw_calls_catch_up(taken->calls, taken);
         takers[taken->record.type](t);
     }
@@ -220,8 +250,11 @@ static uint64_t convert_ring(struct gw_thread_stage *t, const struct gw_journal_
         gw_calls_abandon(taken->calls, now);
         return count;
     }
-    if (ring->loss.records)
-        begin_gap(t, ring->loss.since, ring->loss.records, t->in.end);
+    /* What was kept in a gap that never ended is lost. */
+    if (ring->loss.records) {
+        begin_gap(t, ring->loss.since, !has_ends);
+        end_gap(t, ring->loss.records, t->in.end, !has_ends);
+    }
     gw_builder_check_count(t->in.builder, t->in.process, &records.cursor);
     return count;
 }
@@ -233,6 +266,7 @@ static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journa
     const struct gw_part_process *process = &t->in.part->processes.at[t->in.process];
     t->taken = (struct gw_taken){0};
     t->is_master = is_master;
+    t->gap_since = GW_NO_TIME;
     if (gw_failed(gw_builder_error(t->in.builder)) || (!is_master && convert_reports(t, ring)))
         return 0;
     const char *name = is_master ? "Master thread" : GW_PATH("Thread %u", t->numbers.count);
@@ -248,6 +282,9 @@ static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journa
     uint64_t records = ring ? convert_ring(t, ring) : 0;
     /* Where recording stopped early, the open calls say nothing of how the program ended. */
     end_life(t, process->end, !t->journal->stopped);
+    t->taken.time = process->end;
+    while (is_master && gw_leftovers_next(t->leftovers, &t->taken.record))
+        takers[t->taken.record.type](t);
     if (t->journal->stopped && process->end == t->in.clock->end)
         GW_WRITE(w, MEASUREMENT, process->end, .operation = OTF2_MEASUREMENT_OFF);
     if (is_master)
@@ -273,6 +310,7 @@ struct gw_thread_numbers gw_threads_convert(const struct gw_stage_setup *in,
     struct gw_thread_stage t = {*in, stages, journal, .comm = GW_NONE};
     const struct gw_journal_ring *master = NULL;
     t.stages.thread = &t;
+    t.leftovers = gw_transfers_find_leftovers(stages.transfers, journal, source);
     GW_EACH (index, source->rings)
         if (!master && journal->rings.at[*index].use == GW_RING_MAIN_THREAD)
             master = &journal->rings.at[*index];

@@ -30,11 +30,33 @@ struct gw_transfers {
     struct gw_requests requests;
     struct gw_map rows;   /* by communicator and peer */
     struct gw_map groups; /* by blob */
+    struct gw_leftovers *leftovers;
+    int64_t broken_from;
+    struct gw_map apart; /* by communicator: its twin for the ends that can't be paired */
 };
 
 struct gw_transfers *gw_transfers_create(const struct gw_stage_setup *setup)
 {
-    return GW_NEW(struct gw_transfers, *setup, {GW_NONE, 0}, .on_window.location = GW_NONE);
+    return GW_NEW(struct gw_transfers, *setup, {GW_NONE, 0}, .on_window.location = GW_NONE,
+                  .broken_from = INT64_MAX);
+}
+
+/* That takes another reading, which a process does not need if it has ended all its requests. */
+struct gw_leftovers *gw_transfers_find_leftovers(struct gw_transfers *t, struct gw_journal *journal,
+                                                 const struct gw_journal_process *source)
+{
+    bool likely = t->in.part->processes.at[t->in.process].status != 0;
+    GW_EACH (note, t->in.part->notes)
+        likely |= note->code == GW_NOTE_REQUESTS_LEFT_OPEN ||
+                  note->code == GW_NOTE_REQUESTS_NOT_COMPLETED;
+    if (likely && t->in.part->comms.count)
+        t->leftovers = gw_leftovers_find(journal, source);
+    return t->leftovers;
+}
+
+void gw_transfers_break(struct gw_transfers *t, int64_t time)
+{
+    t->broken_from = GW_MIN(t->broken_from, time);
 }
 
 static void keep_link(struct gw_transfers *t, const struct gw_end *end)
@@ -52,6 +74,8 @@ void gw_transfers_finish(struct gw_transfers *t)
     gw_requests_free(&t->requests);
     gw_map_free(&t->rows);
     gw_map_free(&t->groups);
+    gw_map_free(&t->apart);
+    gw_leftovers_free(t->leftovers);
     free(t);
 }
 
@@ -71,9 +95,47 @@ static inline void follow_request(struct gw_transfers *t, const struct gw_taken 
         keep_link(t, &news.request->end);
 }
 
+#define APART_NAME "not paired"
+
+/* A communicator with the same members, which no other process uses. */
+static struct gw_part_comm twin_of(const struct gw_transfers *t, uint32_t comm)
+{
+    struct gw_part *part = t->in.part;
+    struct gw_part_comm twin = part->comms.at[comm];
+    twin.key = gw_hash_word(gw_hash_text(twin.key, APART_NAME),
+                            gw_pair(part->head.identity.rank, t->in.process));
+    twin.name = gw_intern_text(&part->strings, APART_NAME);
+    twin.parent = comm;
+    twin.made_up = true;
+    return twin;
+}
+
+/* Any reader would give such an end the wrong partner, so it moves to where it finds none. */
+static __attribute__((noinline)) void set_apart_if_in_doubt(struct gw_transfers *t,
+                                                            struct gw_taken *taken)
+{
+    struct gw_event *event = &taken->event;
+    bool names_comm = event->kind == GW_EVENT_SEND || event->kind == GW_EVENT_ISEND ||
+                      event->kind == GW_EVENT_RECV || event->kind == GW_EVENT_IRECV ||
+                      event->kind == GW_EVENT_COLLECTIVE_END ||
+                      event->kind == GW_EVENT_ICOLLECTIVE_COMPLETE;
+    if (!names_comm ||
+        (taken->time < t->broken_from && !gw_leftovers_put_in_doubt(t->leftovers, &taken->record)))
+        return;
+    struct gw_part_comm twin = twin_of(t, event->subject);
+    event->subject = GW_FIND_OR_PUSH(&t->apart, event->subject, t->in.part->comms, twin);
+    gw_builder_note(t->in.builder, taken->time,
+                    (struct gw_note){GW_NOTE_ENDS_SET_APART, APART_NAME, .count = 1});
+}
+
 void gw_transfers_write(struct gw_transfers *t, struct gw_taken *taken)
 {
-    gw_writer_event(taken->writer, &taken->event);
+    if (t->leftovers || taken->time >= t->broken_from)
+        set_apart_if_in_doubt(t, taken);
+    if (taken->event.bytes == GW_UNSIZED)
+        gw_writer_unsized_event(taken->writer, &taken->event);
+    else
+        gw_writer_event(taken->writer, &taken->event);
     if (t->in.part->head.has_links)
         follow_request(t, taken);
 }
@@ -87,6 +149,7 @@ void gw_transfers_give(struct gw_transfers *t, struct gw_taken *taken)
 
 void gw_transfers_send(struct gw_transfers *t, struct gw_taken *taken)
 {
+    t->in.part->head.unreceived++;
     const struct gw_event *event = &taken->event;
     gw_transfers_give(t, taken);
     /* In a pause it has no call, and is there only to keep the others paired. */
@@ -96,6 +159,17 @@ void gw_transfers_send(struct gw_transfers *t, struct gw_taken *taken)
                                    t->in.part->traffic, {event->subject, event->peer, 0, 0});
     t->in.part->traffic.at[row].count++;
     t->in.part->traffic.at[row].bytes += event->bytes;
+}
+
+void gw_transfers_receive(struct gw_transfers *t, struct gw_taken *taken)
+{
+    t->in.part->head.unreceived--;
+    gw_transfers_write(t, taken);
+}
+
+void gw_transfers_withdraw(struct gw_transfers *t, struct gw_taken *taken)
+{
+    gw_transfers_receive(t, taken);
 }
 
 /* A Begin whose End was lost serves the next End, and an End whose Begin was lost gets one. */

@@ -147,6 +147,19 @@ void gw_writer_event(struct gw_writer *w, struct gw_event *event)
     }
 }
 
+void gw_writer_unsized_event(struct gw_writer *w, struct gw_event *event)
+{
+    bool receives = event->kind == GW_EVENT_RECV || event->kind == GW_EVENT_IRECV;
+    event->bytes = receives ? INT64_MAX : 0;
+    gw_writer_attribute(w, GW_ATTRIBUTE_UNSIZED, 1);
+    gw_writer_event(w, event);
+    event->bytes = 0;
+    if (!receives)
+        return;
+    memset(w->encoder.at - gw_pack_blank_size_at(event->kind, event->id), 0, sizeof(uint64_t));
+    GW_PART_NOTE(w->builder, SIZES_NOT_REPORTED, .count = 1);
+}
+
 void gw_writer_enter(struct gw_writer *w, int64_t time, uint32_t region, bool continues)
 {
     uint64_t id = id_of(w, GW_ID_REGION, region);

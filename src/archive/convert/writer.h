@@ -40,6 +40,9 @@ void gw_writer_event(struct gw_writer *w, struct gw_event *event);
 #define GW_WRITE(writer, name, when, ...)                                                          \
     gw_writer_event(writer, &(struct gw_event){.time = when, .kind = GW_EVENT_##name, __VA_ARGS__})
 
+/* The same for an event whose `bytes` MPI has not reported, which become 0. */
+void gw_writer_unsized_event(struct gw_writer *w, struct gw_event *event);
+
 /* `continues` and `folded` are as in trace/profile.h, and become attributes too. */
 void gw_writer_enter(struct gw_writer *w, int64_t time, uint32_t region, bool continues);
 void gw_writer_leave(struct gw_writer *w, int64_t time, struct gw_folded folded);

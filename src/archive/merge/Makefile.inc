@@ -8,6 +8,7 @@ libtools_a_SOURCES += \
 	src/archive/merge/names.h src/archive/merge/notes.c src/archive/merge/notes.h \
 	src/archive/merge/outcome.c src/archive/merge/outcome.h \
 	src/archive/merge/otf2_archive.c src/archive/merge/otf2_definitions.c \
+	src/archive/merge/otf2_sizes.c \
 	src/archive/merge/publish.c src/archive/merge/publish.h src/archive/merge/ranks.c \
 	src/archive/merge/ranks.h src/archive/merge/regions.c src/archive/merge/regions.h \
 	src/archive/merge/shelf.c src/archive/merge/shelf.h src/archive/merge/sources.c \

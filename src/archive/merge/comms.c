@@ -87,7 +87,7 @@ static uint32_t group_of_locations(struct unifier *u, const struct gw_process *p
 static struct gw_comm_def define_comm(struct unifier *u, const struct gw_process *process,
                                       const struct gw_part_comm *comm)
 {
-    struct gw_comm_def def = {comm->kind, 0, GW_NONE, {GW_NONE, GW_NONE}};
+    struct gw_comm_def def = {comm->kind, 0, GW_NONE, {GW_NONE, GW_NONE}, comm->made_up};
     if (comm->kind == GW_COMM_INTRA && comm->parent != GW_NONE)
         def.parent = gw_comm_id(&u->comms, process->input, comm->parent);
     if (comm->kind == GW_COMM_INTRA || comm->kind == GW_COMM_INTER)

@@ -7,6 +7,7 @@
 struct gw_comm_def {
     uint32_t kind, name, parent;
     uint32_t groups[2]; /* the second only for an intercommunicator */
+    bool made_up;
 };
 
 struct gw_handle_def {

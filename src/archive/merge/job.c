@@ -54,6 +54,19 @@ static void note_sampled_functions(struct gw_job *job, struct gw_error *error)
     GW_FREE_ALL(text, rows.at);
 }
 
+/* Only a whole trace proves that. */
+static void note_unreceived(struct gw_job *job)
+{
+    bool whole = gw_job_complete(job) && !job->ranks.missing.count;
+    int64_t count = 0;
+    GW_EACH (input, job->inputs.all) {
+        whole &= !input->part.head.paused;
+        count += input->part.head.unreceived;
+    }
+    if (whole && count > 0)
+        GW_NOTES_ADD(&job->notes, -1, MESSAGES_UNRECEIVED, .count = count);
+}
+
 bool gw_job_build(struct gw_job *job, struct gw_end_limits limits, struct gw_error *error)
 {
     const struct gw_inputs *inputs = &job->inputs;
@@ -66,6 +79,7 @@ bool gw_job_build(struct gw_job *job, struct gw_end_limits limits, struct gw_err
         take_notes(job, input);
     note_sampled_functions(job, error);
     job->outcome = gw_outcome_judge(inputs, &job->ranks, &job->notes);
+    note_unreceived(job);
     return !gw_failed(error);
 }
 

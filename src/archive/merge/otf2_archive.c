@@ -155,6 +155,8 @@ bool gw_write_otf2(const struct gw_job *job, const char *folder, const char *nam
     if (!gw_failed(error))
         OTF2_Archive_Close(archive);
     gw_otf2_catch_errors(NULL, NULL);
+    if (!gw_failed(error))
+        gw_write_otf2_sizes(job, GW_PATH("%s/%s.otf2", folder, name), error);
     gw_info("merge: wrote OTF2, with %zu strings", job->names->items.count);
     return !gw_failed(error);
 }

@@ -259,8 +259,9 @@ static void define_comms(const struct output *out)
 {
     const struct gw_job *job = out->job;
     GW_EACH (comm, job->comms.all) {
-        OTF2_CommFlag flags =
-            gw_comm_is_mpi(comm->kind) ? OTF2_COMM_FLAG_CREATE_DESTROY_EVENTS : OTF2_COMM_FLAG_NONE;
+        OTF2_CommFlag flags = gw_comm_is_mpi(comm->kind) && !comm->made_up
+                                  ? OTF2_COMM_FLAG_CREATE_DESTROY_EVENTS
+                                  : OTF2_COMM_FLAG_NONE;
         if (comm->kind == GW_COMM_INTER)
             DEFINE(InterComm, INDEX(comm, comms.all), comm->name, comm->groups[0], comm->groups[1],
                    OTF2_UNDEFINED_COMM, flags);

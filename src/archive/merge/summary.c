@@ -214,19 +214,20 @@ struct rank_sets {
     GW_VEC(struct rank_set {
         uint64_t key;
         uint32_t peer; /* GW_NONE unless all waited for the same one */
+        bool sends;    /* to that peer */
         int64_t longest;
         GW_VEC(int32_t) ranks;
     }) all;
     struct gw_map by_key;
 };
 
-static void add_rank(struct rank_sets *sets, uint64_t key, int32_t rank, uint32_t peer,
+static void add_rank(struct rank_sets *sets, uint64_t key, int32_t rank, uint32_t peer, bool sends,
                      int64_t waited)
 {
-    uint32_t index = GW_FIND_OR_PUSH(&sets->by_key, key, sets->all, {key, .peer = peer});
+    uint32_t index = GW_FIND_OR_PUSH(&sets->by_key, key, sets->all, {key, peer, .sends = sends});
     struct rank_set *set = &sets->all.at[index];
     GW_PUSH(set->ranks, rank);
-    set->peer = set->peer == peer ? peer : GW_NONE;
+    set->peer = set->peer == peer && set->sends == sends ? peer : GW_NONE;
     set->longest = GW_MAX(set->longest, waited);
 }
 
@@ -244,7 +245,7 @@ static void print_endings(FILE *out, const struct gw_job *job)
     GW_EACH (input, job->inputs.all)
         if (input->part.head.status > 0)
             add_rank(&endings, input->part.head.status & ~WCOREFLAG,
-                     gw_process_of(&job->ranks, input, 0)->rank, GW_NONE, 0);
+                     gw_process_of(&job->ranks, input, 0)->rank, GW_NONE, false, 0);
     GW_EACH (set, endings.all) {
         int status = set->key;
         print_ranks(out, "  ", job, set->ranks.at, set->ranks.count);
@@ -268,9 +269,11 @@ static void print_place(FILE *out, const struct gw_job *job, const struct rank_s
         return;
     }
     print_text(out, " in ", gw_job_text(job, region->name), NAME_WIDTH);
+    /* Release 0.1.0 did not record the direction. */
+    bool sends = set->sends || region->cls == GW_CLASS_MPI_SEND;
     uint32_t world = gw_world_of(&job->ranks, set->peer);
     if (set->peer != GW_NONE)
-        fprintf(out, " %s %u", gw_class_has(region->cls, GW_SENDS) ? "to" : "from",
+        fprintf(out, " %s %u", sends ? "to" : "from",
                 set->peer - (world == GW_NONE ? 0 : job->ranks.worlds.at[world].first));
     if (context && context->line) {
         print_text(out, " at ", basename(gw_job_text(job, context->file)), NAME_WIDTH);
@@ -297,12 +300,12 @@ static void print_whereabouts(FILE *out, const struct gw_job *job)
             uint32_t comm =
                 call->comm == GW_NONE ? GW_NONE : gw_comm_id(&job->comms, input, call->comm);
             add_rank(&places, gw_pair(call->region, context), process->rank,
-                     gw_comms_peer(&job->comms, process, comm, call->peer),
+                     gw_comms_peer(&job->comms, process, comm, call->peer), call->sends,
                      process->is->end - call->since);
             any_call = true;
         }
         if (!input->part.open_calls.count)
-            add_rank(&places, gw_pair(GW_NONE, GW_NONE), processes->rank, GW_NONE, 0);
+            add_rank(&places, gw_pair(GW_NONE, GW_NONE), processes->rank, GW_NONE, false, 0);
     }
     for (size_t i = 0; any_call && i < GW_MIN(places.all.count, MAX_PLACES); i++)
         print_place(out, job, &places.all.at[i]);

@@ -22,6 +22,9 @@ bool gw_write_hdf5(const struct gw_job *job, const char *path, struct gw_error *
 void gw_write_otf2_definitions(const struct gw_job *job, OTF2_GlobalDefWriter *writer,
                                struct gw_error *error);
 
+/* Gives the receives whose size MPI has not reported that of their sends, in a finished archive. */
+void gw_write_otf2_sizes(const struct gw_job *job, const char *anchor, struct gw_error *error);
+
 /* `file` is HDF5's id. */
 void gw_write_hdf5_counters(const struct gw_job *job, int64_t file, struct gw_error *error);
 

@@ -243,7 +243,7 @@ void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
 {
     if (!count || gw_failed(source->error))
         return;
-    struct gw_walker w = {source, sink, .requests.pauses_keep_ends = source->trace->all_messages};
+    struct gw_walker w = {source, sink, .requests.trace = source->trace};
     struct gw_walk_lane *lanes = gw_zalloc(count, sizeof *lanes);
     for (uint32_t i = 0; i < count; i++)
         lanes[i].location = first_location + i;

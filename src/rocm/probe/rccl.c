@@ -184,16 +184,18 @@ static void start_request(const struct gw_call *call, struct item *item)
         written = GW_EMIT(call->thread, ISEND, item->comm, call->start, item->peer, 0, item->sent,
                           request);
     else if (item->action == RECEIVE)
-        written = GW_EMIT(call->thread, IRECV_REQUEST, item->comm, call->start, request);
+        written =
+            GW_EMIT(call->thread, IRECV_POSTED, item->comm, call->start, item->peer, 0, request);
     else
-        written = GW_EMIT(call->thread, ICOLLECTIVE_REQUEST, item->comm, call->start, request);
+        written = GW_EMIT(call->thread, ICOLLECTIVE_POSTED, item->comm, call->start, item->peer,
+                          item->operation, request);
     item->request = written ? request : 0;
 }
 
 static void close_batch(struct gw_gpu_call *call, struct batch *batch, int error)
 {
     bool accepted = error == SUCCESS || error == IN_PROGRESS, seen = gw_gpu_issued(call) > 0;
-    struct gw_call writer = {call->call.thread ? call->call.thread : gw_thread_between_periods(),
+    struct gw_call writer = {call->call.thread ? call->call.thread : gw_thread_for_ends(),
                              .start = call->origin.launch};
     for (struct item *item = batch->items; accepted && item < batch->items + batch->count; item++) {
         if (item->handle)

@@ -283,3 +283,8 @@ const struct gw_event *gw_events_next(struct gw_events *e)
     }
     return NULL;
 }
+
+uint64_t gw_events_offset(const struct gw_events *e)
+{
+    return e->chunks.offset - (e->chunks.end - e->chunks.at);
+}
