@@ -161,7 +161,12 @@ static GW_SLOW void fail(struct gw_mpi_call call, struct gw_comm comm)
     bool is_scan = operation == GW_COLL_SCAN || operation == GW_COLL_EXSCAN;
     if (failure == GW_FAILED_UNSTARTED || (gw_has(&call, GW_ARG_root) && root == GW_ROOT_NONE))
         return;
-    if (failure != GW_FAILED_ARGUMENT) {
+    if (failure != GW_FAILED_ARGUMENT && gw_has(&call, GW_ARG_request)) {
+        struct gw_mpi_operation request = {
+            .kind = GW_OP_COLLECTIVE, .object = comm.id, .code = operation, .peer = root};
+        gw_mpi_operation_start(&call, &request);
+        gw_mpi_operation_fail(call.probe.thread, call.end, &request, failure, NULL);
+    } else if (failure != GW_FAILED_ARGUMENT) {
         record_failed(call.probe.thread, gw_collective_start(&call), call.end, comm.id, operation,
                       root);
     } else if (root != GW_ROOT_NONE || is_scan) {
@@ -184,7 +189,7 @@ void gw_mpi_on_collective(struct gw_mpi_call *call)
     if (blocking && recorded)
         gw_await(&call->probe, comm.id, GW_ANY, 0);
     if (GW_UNLIKELY(!gw_forward(call, blocking))) {
-        if (blocking && recorded)
+        if (!persistent && recorded)
             fail(*call, comm);
         return;
     }

@@ -309,16 +309,18 @@ GW_INLINE bool gw_emit(struct gw_thread *thread, enum gw_record_type type, uint3
 #define GW_EMIT(thread, type, argument, time, ...)                                                 \
     ({                                                                                             \
         struct gw_thread *thread_ = thread;                                                        \
+        uint32_t argument_ = argument;                                                             \
+        uint64_t time_ = time;                                                                     \
         gw_payload_##type payload_ = {__VA_ARGS__};                                                \
         gw_payload_##type *at_ =                                                                   \
-            gw_emit_begin(thread_, GW_REC_##type, argument, time, GW_SIZE_##type);                 \
+            gw_emit_begin(thread_, GW_REC_##type, argument_, time_, GW_SIZE_##type);               \
         if (GW_LIKELY(at_)) {                                                                      \
             if (GW_SIZE_##type != 0)                                                               \
                 *at_ = payload_;                                                                   \
             gw_emit_end(thread_, GW_SIZE_##type);                                                  \
         }                                                                                          \
         GW_LIKELY(at_) || (gw_record_is_end(GW_REC_##type) &&                                      \
-                           gw_thread_keep(thread_, GW_REC_##type, argument, time,                  \
+                           gw_thread_keep(thread_, GW_REC_##type, argument_, time_,                \
                                           (gw_payload_##type[]){payload_}, GW_SIZE_##type));       \
     })
 

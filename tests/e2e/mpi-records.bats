@@ -64,14 +64,7 @@ random_programs() {
         echo "seed $seed"
         trace "$1" ./random "$seed" "$2"
         valid out
-        inspect <<'EOF'
-assert len(archive.calls) == len(list(pathlib.Path().glob("log.*")))
-for rank in archive.calls:
-    logged = collections.Counter(pathlib.Path(f"log.{rank}").read_text().splitlines())
-    records = [text.replace("isend", "send").replace("irecv", "recv") for text in archive.records(rank)]
-    traced = collections.Counter(text for text in records if text.startswith(("send", "recv")) or text[0].isupper())
-    assert logged.total() > 50 and traced == logged, (rank, logged - traced, traced - logged)
-EOF
+        equals_logs
     done
 }
 

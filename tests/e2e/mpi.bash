@@ -90,3 +90,15 @@ trace() {
 inspect() {
     { echo 'from records import Archive; archive = Archive("out")' && cat; } | py -
 }
+
+# equals_logs [RANK]: the archive has just what the ranks of `random` have logged, but for that one.
+equals_logs() {
+    SPARED=${1:--1} inspect <<'EOF'
+import os
+assert len(archive.calls) == len(list(pathlib.Path().glob("log.*")))
+for rank in archive.calls.keys() - {int(os.environ["SPARED"])}:
+    logged = collections.Counter(pathlib.Path(f"log.{rank}").read_text().splitlines())
+    traced = collections.Counter(archive.ends(rank))
+    assert logged.total() > 50 and traced == logged, (rank, logged - traced, traced - logged)
+EOF
+}

@@ -182,7 +182,7 @@ first_finding(report("hot"), "throttled_gpu", 0, 0.100, 0.01)
 EOF
 }
 
-@test "after one rank's pause, its messages and collectives are matched again" {
+@test "after a pause that left messages out, that rank's are not paired, and the others' are" {
     check <<'EOF'
 with job("t", 3, clock_error=0) as j:
     for turn in range(30):
@@ -193,14 +193,23 @@ with job("t", 3, clock_error=0) as j:
             del j.events[j.threads[0]][kept:]
             j.emit(0, "measurement_on_off", otf2.MeasurementMode.OFF, time=paused)
             j.emit(0, "measurement_on_off", otf2.MeasurementMode.ON)
-            resumed, j.waits = j.now[0], collections.Counter()
-        for rank in j.everyone:
-            j.work(rank, (10 + 5 * (rank == 1)) * MS)
-        j.send(1, 0), j.receive(0, 1), j.work(0, 3 * MS), j.send(0, 2), j.receive(2, 0)
-        j.collective()
+            resumed = j.now[0]
+        j.work(0, 10 * MS), j.work(1, 20 * MS), j.work(2, 5 * MS)
+        j.send(1, 0), j.receive(0, 1), j.send(1, 2), j.receive(2, 1)
 found = report("t", "--from", resumed / 1e9)
-assert all(close(by(found["waits"])[kind], ns / 1e9, 0.001) for kind, ns in j.waits.items()), (found["waits"], j.waits)
-assert close(by(report("t")["by_rank"], "rank", "not_recorded")[0], (resumed - paused) / 1e9, 0.001)
+waiting = by(found["by_rank"], "rank", "waiting")
+assert waiting[0] == 0 and close(waiting[2], 20 * 0.015, 0.02), waiting
+assert any("messages are missing in a pause" in note for note in found["notes"]), found["notes"]
+EOF
+}
+
+@test "a send that is cancelled meets no receive" {
+    check <<'EOF'
+with job("t", 2, clock_error=0) as j:
+    j.emit(0, "mpi_isend", 1, j.comm(j.everyone), 0, 8, 77), j.work(0, MS), j.emit(0, "mpi_request_cancelled", 77)
+    for turn in range(10):
+        j.work(0, 10 * MS), j.send(0, 1), j.receive(1, 0)
+assert close(by(report("t")["waits"])["late_sender"], j.waits["late_sender"] / 1e9, 0.001)
 EOF
 }
 

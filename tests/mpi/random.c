@@ -1,6 +1,8 @@
-/* random.c - a legal MPI program drawn from a seed, which logs its own messages and collectives
+/* random.c - an MPI program drawn from a seed, which logs its own messages and collectives
  *
- *     random SEED STEPS      writes log.RANK, with lines as records.py spells them
+ *     random SEED STEPS [halts]      writes log.RANK, with lines as records.py spells them
+ *
+ * With `halts`, rank 0 twice writes its pid to the file `halt`, and waits until that is removed.
  *
  * Every rank draws the same plan. A received message is logged from the plan and from the number
  * that it carries, never from a status. */
@@ -10,6 +12,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { FAMILIES = 8, MESSAGES = 12, INTS = 8192, MOST_RANKS = 16 };
 
@@ -32,6 +35,14 @@ static int draw(int bound)
     return (int)((state >> 33) % bound);
 }
 
+/* Each rank pauses and resumes recording at places of its own, whatever is under way. */
+static void switch_at_times(void)
+{
+    static bool paused;
+    if (rand() % (paused ? 8 : 24) == 0)
+        MPI_Pcontrol(!(paused = !paused));
+}
+
 /* ---- Completing requests ---- */
 
 static void complete(int count, MPI_Request *requests, int how, bool ignore)
@@ -39,6 +50,7 @@ static void complete(int count, MPI_Request *requests, int how, bool ignore)
     MPI_Status kept[2 * MESSAGES];
     MPI_Status *one = ignore ? MPI_STATUS_IGNORE : kept, *all = ignore ? MPI_STATUSES_IGNORE : kept;
     int flag = 0, index = 0, done = 0, indices[2 * MESSAGES];
+    switch_at_times();
     for (int i = count - 1; how == 0 && i >= 0; i--)
         MPI_Wait(&requests[i], one);
     if (how == 1)
@@ -62,6 +74,7 @@ static void complete(int count, MPI_Request *requests, int how, bool ignore)
 
 static void barrier(const struct family *family)
 {
+    switch_at_times();
     MPI_Barrier(family->comm);
     fprintf(log_file, "BARRIER %s - 0 0\n", family->name);
 }
@@ -90,6 +103,7 @@ static void send(const struct family *family, const struct message *message, con
                                                         MPI_Ssend_init, MPI_Rsend_init};
     int form = message->send_mode % 3, mode = message->send_mode / 3 % (ready ? 4 : form ? 3 : 1);
     MPI_Datatype type = types[message->type];
+    switch_at_times();
     *request = MPI_REQUEST_NULL;
     if (form == 0)
         blocking[mode](data, message->count, type, message->to, message->tag, family->comm);
@@ -108,6 +122,7 @@ static void receive(const struct family *family, const struct message *message, 
     int tag = wildcards == 2 ? MPI_ANY_TAG : message->tag;
     int mode = message->receive_mode % (early ? 2 : 6);
     MPI_Message matched;
+    switch_at_times();
     *request = MPI_REQUEST_NULL;
     if (mode == 0)
         MPI_Irecv(data, INTS, MPI_INT, from, tag, family->comm, request);
@@ -240,6 +255,96 @@ static void collectives(const struct family *family)
     complete(open, requests, how, true);
 }
 
+/* ---- Calls that fail ---- */
+
+/* Round a ring, on a channel that others use too, goes a message that is too long. */
+static void mishaps(const struct family *family)
+{
+    struct message message = {.tag = draw(3), .count = 2 + draw(20)};
+    int how = draw(5), out[32] = {0}, in[32], index;
+    int next = (family->rank + 1) % family->size;
+    int previous = (family->rank + family->size - 1) % family->size;
+    int from = draw(2) ? MPI_ANY_SOURCE : previous;
+    MPI_Comm comm = family->comm;
+    MPI_Request request;
+    MPI_Message matched;
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); /* MPICH's for requests */
+    MPI_Send(out, -1, MPI_INT, next, message.tag, comm);
+    MPI_Recv(in, -1, MPI_INT, from, message.tag, comm, MPI_STATUS_IGNORE);
+    MPI_Bcast(out, 1, MPI_INT, family->size, comm);
+    MPI_Bsend(out, message.count, MPI_INT, next, message.tag, comm);
+    if (how < 3)
+        MPI_Irecv(in, 1, MPI_INT, from, message.tag, comm, &request);
+    if (how == 3)
+        MPI_Mprobe(from, message.tag, comm, &matched, MPI_STATUS_IGNORE);
+    switch_at_times();
+    if (how == 0)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (how == 1)
+        MPI_Waitall(1, &request, &(MPI_Status){0});
+    if (how == 2)
+        MPI_Waitany(1, &request, &index, MPI_STATUS_IGNORE);
+    if (how == 3)
+        MPI_Mrecv(in, 1, MPI_INT, &matched, MPI_STATUS_IGNORE);
+    if (how == 4)
+        MPI_Recv(in, 1, MPI_INT, from, message.tag, comm, MPI_STATUS_IGNORE);
+    log_message("send", family, next, &message);
+    log_message("recv", family, previous, &message);
+    if (family->size == 2) {
+        bool failed = MPI_Bcast(out, family->rank ? 1 : 2, MPI_INT, 0, comm) != MPI_SUCCESS;
+        log_collective(family, "BCAST", 0, family->rank ? 0 : 4, failed ? 0 : 2 - family->rank);
+    }
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+}
+
+/* ---- Requests that match in the order of their making, and start in another ---- */
+
+static void out_of_order(const struct family *family)
+{
+#if MPI_VERSION >= 4
+    static int out[64], in[5][64];
+    int size = family->size, rank = family->rank, root = draw(size), tag = draw(3), n = 1 + draw(9);
+    int next = (rank + 1) % size, previous = (rank + size - 1) % size, rounds = 1 + draw(2);
+    MPI_Comm comm = family->comm;
+    MPI_Request made[6], plain;
+    MPI_Allreduce_init(out, in[0], n, MPI_INT, MPI_MAX, comm, MPI_INFO_NULL, &made[0]);
+    MPI_Bcast_init(in[1], n, MPI_INT, root, comm, MPI_INFO_NULL, &made[1]);
+    for (int i = 0; i < 2; i++) {
+        MPI_Psend_init(out, 2, n + i, MPI_INT, next, tag, comm, MPI_INFO_NULL, &made[2 + i]);
+        MPI_Precv_init(in[2 + i], 2, n + i, MPI_INT, previous, tag, comm, MPI_INFO_NULL,
+                       &made[4 + i]);
+    }
+    while (rounds--) {
+        MPI_Irecv(in[4], 1, MPI_INT, previous, tag, comm, &plain);
+        for (int i = 0, first = rand() % 6; i < 6; i++) {
+            switch_at_times();
+            MPI_Start(&made[(first + i) % 6]);
+        }
+        MPI_Send(out, 1, MPI_INT, next, tag, comm);
+        MPI_Wait(&plain, MPI_STATUS_IGNORE);
+        log_message("send", family, next, &(struct message){.tag = tag, .count = 1});
+        log_message("recv", family, previous, &(struct message){.tag = tag, .count = 1});
+        for (int i = 0; i < 2; i++) {
+            const struct message whole = {.tag = tag, .count = 2 * (n + i)};
+            MPI_Pready_range(0, 1, made[2 + i]);
+            log_message("send", &(struct family){.name = "partitioned"}, next, &whole);
+            log_message("recv", &(struct family){.name = "partitioned"}, previous, &whole);
+        }
+        MPI_Waitall(6, made, (MPI_Status[6]){0});
+        log_collective(&(struct family){.name = "MPI_Allreduce_init"}, "ALLREDUCE", -1, size * n,
+                       size * n);
+        log_collective(&(struct family){.name = "MPI_Bcast_init"}, "BCAST", root,
+                       (root == rank) * size * n, n);
+    }
+    for (int i = 0; i < 6; i++)
+        MPI_Request_free(&made[i]);
+#else
+    (void)family;
+#endif
+}
+
 /* ---- Communicators ---- */
 
 /* The name has the step and the lowest world rank, so it is unique and all members agree on it. */
@@ -300,19 +405,32 @@ static struct family derive(const struct family *parent, int step)
 
 static void take_step(int step)
 {
-    int what = draw(10), slot = 1 + draw(FAMILIES - 1);
+    int what = draw(13), slot = 1 + draw(FAMILIES - 1);
     const struct family *family = &families[draw(family_count)];
     if (what < 5) {
         exchange(family);
         barrier(family); /* so that no wildcard takes a later step's message */
     } else if (what < 8) {
         collectives(family);
+    } else if (what >= 10) {
+        (what < 12 ? mishaps : out_of_order)(family->side < 0 ? family : families);
+        barrier(family->side < 0 ? family : families);
     } else {
         struct family child = derive(family, step);
         if (slot < family_count)
             MPI_Comm_free(&families[slot].comm);
         families[slot < family_count ? slot : family_count++] = child;
     }
+}
+
+static void halt(void)
+{
+    FILE *file = fopen("halt.new", "w");
+    fprintf(file, "%d\n", getpid());
+    fclose(file);
+    rename("halt.new", "halt");
+    while (!access("halt", F_OK))
+        usleep(1000);
 }
 
 int main(int argc, char **argv)
@@ -323,7 +441,7 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     char path[32];
     snprintf(path, sizeof path, "log.%d", world_rank);
-    if (argc != 3 || world_size > MOST_RANKS || !(log_file = fopen(path, "w")))
+    if (argc < 3 || world_size > MOST_RANKS || !(log_file = fopen(path, "w")))
         return MPI_Abort(MPI_COMM_WORLD, 2);
 
     MPI_Buffer_attach(room, sizeof room);
@@ -334,7 +452,10 @@ int main(int argc, char **argv)
     MPI_Type_commit(&types[2]);
     families[family_count++] =
         (struct family){MPI_COMM_WORLD, "WORLD", world_rank, world_size, world_size, -1};
-    for (int step = 0; step < atoi(argv[2]); step++) {
+    srand(atoi(argv[1]) * MOST_RANKS + world_rank);
+    for (int step = 0, steps = atoi(argv[2]); step < steps; step++) {
+        if (argc > 3 && !world_rank && (step == steps / 10 || step == steps - steps / 10))
+            halt();
         /* Communicators of different sizes draw differently, so each step starts afresh. */
         state = strtoull(argv[1], NULL, 10) * 1000003 + step;
         state *= UINT64_C(0x9e3779b97f4a7c15);
@@ -343,5 +464,6 @@ int main(int argc, char **argv)
     MPI_Type_free(&types[1]);
     MPI_Type_free(&types[2]);
     fclose(log_file);
+    MPI_Pcontrol(1);
     return MPI_Finalize();
 }

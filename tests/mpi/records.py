@@ -180,3 +180,8 @@ class Archive:
 
     def records(self, rank):
         return [text for call in self.calls[rank] for text in call.records] + self.outside[rank]
+
+    def ends(self, rank):
+        """Its ends of messages and of collectives that move data, whether they blocked or not."""
+        records = (text.replace("isend", "send").replace("irecv", "recv") for text in self.records(rank))
+        return [text for text in records if text.startswith(("send", "recv")) or text[0].isupper()]

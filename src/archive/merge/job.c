@@ -57,7 +57,7 @@ static void note_sampled_functions(struct gw_job *job, struct gw_error *error)
 /* Only a whole trace proves that. */
 static void note_unreceived(struct gw_job *job)
 {
-    bool whole = gw_job_complete(job) && !job->ranks.missing.count;
+    bool whole = job->outcome.complete && !job->ranks.missing.count;
     int64_t count = 0;
     GW_EACH (input, job->inputs.all) {
         whole &= !input->part.head.paused;
