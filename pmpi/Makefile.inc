@@ -16,6 +16,7 @@ TIDY_FLAGS += -isystem $(firstword $(MPI_INCLUDES))
 endif
 
 mpi_plugin_sources = \
+	pmpi/abort.c pmpi/abort.h \
 	pmpi/call.h pmpi/collective.c pmpi/comm.c pmpi/comm.h pmpi/completion.c pmpi/entry.h \
 	pmpi/errhandler.c pmpi/file.c pmpi/fortran.c pmpi/fortran.h pmpi/library.c pmpi/library.h \
 	pmpi/members.c pmpi/members.h pmpi/memory.c pmpi/memory.h pmpi/message.c pmpi/operation.c \

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "pmpi/abort.h"
 #include "pmpi/comm.h"
 #include "pmpi/request.h"
 #include "util/hash.h"
@@ -121,6 +122,7 @@ GW_SLOW void gw_world_start(void)
     define_world(parent != MPI_COMM_NULL);
     gw_comms_start(parent);
     gw_set_in_mpi(true);
+    gw_abort_watch();
 }
 
 void gw_mpi_on_init(struct gw_mpi_call *call)
@@ -129,12 +131,6 @@ void gw_mpi_on_init(struct gw_mpi_call *call)
         return;
     gw_world_start();
     gw_comms_record_predefined(call, GW_COLL_CREATE_HANDLE);
-}
-
-void gw_mpi_on_abort(struct gw_mpi_call *call)
-{
-    gw_say_farewell();
-    gw_forward(call, false);
 }
 
 static void set_session(gw_handle session, bool open)

@@ -142,8 +142,8 @@ void gw_spend(uint64_t ticks) GW_PLUGIN_API(spend);
 /* Says whether the process is between MPI_Init and MPI_Finalize. */
 void gw_set_in_mpi(bool inside) GW_PLUGIN_API(set_in_mpi);
 
-/* Tells the user where the records are. After an abort, hydra passes on no more output. */
-void gw_say_farewell(void) GW_PLUGIN_API(say_farewell);
+/* Tells the user where the records are, unless this rank has. Returns whether it wrote a line. */
+bool gw_say_farewell(void) GW_PLUGIN_API(say_farewell);
 
 /* Gives a note the first time that this place is reached. */
 #define GW_NOTE_ONCE(...)                                                                          \

@@ -110,11 +110,11 @@ void gw_set_in_mpi(bool inside)
                      inside && gw_sandbox_allows(GW_NEED_RECORDING) ? getpid() : 0);
 }
 
-void gw_say_farewell(void)
+bool gw_say_farewell(void)
 {
-    if (gw_hub && *gw_hub->farewell && !atomic_exchange(&gw_hub->said_farewell, 1))
-        (void)!write(STDERR_FILENO, gw_hub->farewell,
-                     strnlen(gw_hub->farewell, sizeof gw_hub->farewell));
+    size_t length = gw_hub ? strnlen(gw_hub->farewell, sizeof gw_hub->farewell) : 0;
+    return length && !atomic_exchange(&gw_hub->said_farewell, 1) &&
+           write(STDERR_FILENO, gw_hub->farewell, length) > 0;
 }
 
 void gw_process_detach(void)

@@ -84,6 +84,13 @@ END
     valid out --allow-truncated
 }
 
+@test "hydra: a job that MPI itself aborts is told where its records are" {
+    build_failing
+    run ! mpiexec.hydra -n 2 gpuwrap -d out ./failing error </dev/null
+    has "$output" "what was recorded is in out"
+    await test -e out/trace.otf2 -a ! -e out/journals
+}
+
 @test "hydra: a failed rank names the results, and no recorder keeps the launcher's stderr open" {
     build_failing
     run ! mpiexec.hydra -n 2 gpuwrap -d out ./failing exit
@@ -127,6 +134,7 @@ END
     has "$output" "rank 1's recorder ran out of time"
     gpuwrap merge out
     has "$(<out/summary.txt)" "2 of 2 ranks"
+    rm crawl
 }
 
 @test "Flux inside Slurm, and inside itself, has the inner ranks" {

@@ -1,4 +1,4 @@
-/* failing.c - rank 0 fails while the others wait for it: failing exit|zero|segv|abort */
+/* failing.c - rank 0 fails while the others wait for it: failing exit|zero|segv|abort|error */
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -14,6 +14,8 @@ int main(int argc, char **argv)
         MPI_Recv(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (!strcmp(argv[1], "abort"))
         MPI_Abort(MPI_COMM_WORLD, 7);
+    if (!strcmp(argv[1], "error"))
+        MPI_Send(&rank, 1, MPI_INT, 99, 0, MPI_COMM_WORLD);
     if (!strcmp(argv[1], "segv")) {
         signal(SIGSEGV, SIG_DFL);
         raise(SIGSEGV);
