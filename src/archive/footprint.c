@@ -3,7 +3,7 @@
 
 #include "archive/part.h"
 #include "journal/reader.h"
-#include "trace/requests.h"
+#include "trace/channels.h"
 
 enum {
     SAMPLE_WORDS = 512,
@@ -36,7 +36,7 @@ static uint64_t footprint_of(enum gw_record_type type)
     float events = records[type].events + (type == GW_REC_MARK || type == GW_REC_MEMORY);
     float rows = records[type].rows + (type == GW_REC_MEMORY);
     return events * (EVENT_BYTES + gw_record_size(type) / 2.0) + rows * ROW_BYTES +
-           records[type].is_end * sizeof(struct gw_end);
+           records[type].is_end * (sizeof(struct gw_end) + sizeof(struct gw_matched_end));
 }
 
 uint64_t gw_events_footprint(const void *sample, size_t size, uint64_t total)

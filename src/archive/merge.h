@@ -19,7 +19,7 @@ struct gw_merge {
     bool quiet;         /* print no summary */
     const char *remedy; /* ends the error, if the results can't be written */
 
-    uint64_t link_limit; /* of more ends of messages, a sample checks the clocks; 0 for the usual */
+    size_t held_ends; /* of messages, in memory at a time; 0 for the usual */
 
     /* Tasks that one launcher started with this request share the work. `tasks` may be 0. */
     int32_t task, tasks;

@@ -203,6 +203,22 @@ static void make_map(const curve *c, gw_fit *map)
     gw_fit_add(map, last.from + GW_NS_PER_S, last.to + GW_NS_PER_S);
 }
 
+int64_t gw_precedence_slack(const struct gw_causality *causality, const struct gw_precedence *rule,
+                            const gw_fit *maps)
+{
+    enum { ROUNDING_NS = 2 }; /* of a map, at each end */
+    struct gw_instant giver = {INT64_MIN, 0}, taker = {INT64_MAX, 0};
+    for (uint32_t i = 0; i < rule->givers + rule->takers; i++) {
+        struct gw_instant instant = causality->instants.at[rule->first + i];
+        instant.time = gw_fit_at(&maps[instant.domain], instant.time);
+        if (i < rule->givers ? instant.time > giver.time : instant.time < taker.time)
+            *(i < rule->givers ? &giver : &taker) = instant;
+    }
+    return giver.domain == taker.domain
+               ? INT64_MAX
+               : taker.time - giver.time - (LEAST_SLACK_NS - 2 * ROUNDING_NS);
+}
+
 size_t gw_tighten(const struct gw_causality *causality, size_t domains, uint32_t reference,
                   gw_fit *maps)
 {

@@ -23,6 +23,11 @@ struct gw_causality {
     GW_VEC(struct gw_precedence) rules;
 };
 
+/* How much later than it must a rule's first taker comes, once `maps` are applied; negative if the
+ * rule is broken. Those that gw_tighten() has kept are not. */
+int64_t gw_precedence_slack(const struct gw_causality *causality, const struct gw_precedence *rule,
+                            const gw_fit *maps);
+
 /* Gives each domain a map from global time to corrected global time; an empty one changes nothing.
  * The reference domain's stays empty. Returns how many rules are broken: if any, no plausible
  * clocks keep them all, and all maps are empty. */

@@ -26,40 +26,31 @@ uint32_t gw_channel_wait(gw_tickets *tickets, struct gw_map *queues, uint64_t ch
 }
 
 struct gw_matcher {
-    GW_VEC(struct gw_matched_end) ends;
-    struct gw_map uncountable; /* channels */
-    uint64_t stride;
-    uint32_t process;      /* whose ends are being added */
-    struct gw_map counted; /* its `counts`, by channel and side */
-    GW_VEC(struct count {
-        uint64_t ends;
-        int64_t last;
-    }) counts;
+    struct gw_sorter_room room;
+    struct gw_sorter *ends;
+    uint64_t count; /* once they are sorted */
+    bool sorted;
 };
 
-struct gw_matcher *gw_matcher_create(uint64_t stride)
+static int by_posting(const void *first, const void *second)
 {
-    struct gw_matcher *m = gw_zalloc(1, sizeof *m);
-    m->stride = stride;
-    return m;
+    const struct gw_matched_end *a = first, *b = second;
+    return a->channel != b->channel ? GW_COMPARE(a->channel, b->channel)
+           : a->side != b->side     ? GW_COMPARE(a->side, b->side)
+           : a->posted != b->posted ? GW_COMPARE(a->posted, b->posted)
+                                    : GW_COMPARE(a->order, b->order);
 }
 
-/* All sides choose the same ends, as long as each side's come in the order in which they pair. */
-static bool is_sampled(struct gw_matcher *m, const struct gw_matched_end *end)
+struct gw_matcher *gw_matcher_create(struct gw_sorter_room room)
 {
-    if (end->process != m->process) {
-        gw_map_free(&m->counted);
-        m->counts.count = 0;
-        m->process = end->process;
-    }
-    uint32_t index = GW_FIND_OR_PUSH(&m->counted, gw_hash_word(end->channel, end->side), m->counts,
-                                     {gw_hash_word(0, end->channel) % m->stride, INT64_MIN});
-    struct count *count = &m->counts.at[index];
-    int64_t time = end->kind == GW_END_RECEIVE ? end->done : end->posted;
-    if (time < count->last)
-        gw_map_set(&m->uncountable, end->channel, 0);
-    count->last = time;
-    return count->ends++ % m->stride == 0;
+    return GW_NEW(struct gw_matcher, room,
+                  .ends = gw_sorter_create(sizeof(struct gw_matched_end), by_posting, room));
+}
+
+void gw_matcher_destroy(struct gw_matcher *m)
+{
+    gw_sorter_destroy(m->ends);
+    free(m);
 }
 
 void gw_matcher_add(struct gw_matcher *m, const struct gw_end *end, uint32_t process, uint32_t peer,
@@ -76,21 +67,55 @@ void gw_matcher_add(struct gw_matcher *m, const struct gw_end *end, uint32_t pro
                                   end->kind,
                                   end->flags,
                                   cut_off};
-    if (end->flags & GW_END_AFTER_GAP)
-        return;
-    if (collective && end->flags & GW_END_UNORDERED)
-        gw_map_set(&m->uncountable, kept.channel, 0);
-    if (m->stride <= 1 || is_sampled(m, &kept))
-        GW_PUSH(m->ends, kept);
+    if (!(end->flags & GW_END_AFTER_GAP))
+        gw_sorter_add(m->ends, &kept);
 }
 
-static int by_posting(const void *first, const void *second)
+/* The ends of one side of a channel that have yet to meet. */
+struct side {
+    struct gw_sorter *ends;
+    uint64_t next, limit;
+    struct gw_matched_end end; /* the latest that was read */
+};
+
+struct channel {
+    GW_VEC(struct side) sides;
+    GW_VEC(const struct gw_matched_end *) meeting;
+    bool threaded, unordered;
+};
+
+/* Reads the channel whose ends start at `next`. Returns where the next one's do. */
+static uint64_t read_channel(const struct gw_matcher *m, uint64_t next, struct channel *c)
 {
-    const struct gw_matched_end *a = first, *b = second;
-    return a->channel != b->channel ? GW_COMPARE(a->channel, b->channel)
-           : a->side != b->side     ? GW_COMPARE(a->side, b->side)
-           : a->posted != b->posted ? GW_COMPARE(a->posted, b->posted)
-                                    : GW_COMPARE(a->order, b->order);
+    c->sides.count = 0;
+    c->threaded = c->unordered = false;
+    for (; next < m->count; next++) {
+        const struct gw_matched_end *end = gw_sorter_at(m->ends, next);
+        if (c->sides.count && end->channel != c->sides.at->end.channel)
+            break;
+        if (!c->sides.count || end->side != GW_LAST(c->sides).end.side)
+            GW_PUSH(c->sides, {m->ends, next, next, *end});
+        GW_LAST(c->sides).limit++;
+        c->threaded |= end->location != GW_LAST(c->sides).end.location;
+        c->unordered |= end->flags & GW_END_UNORDERED;
+    }
+    return next;
+}
+
+static void meet_in_turn(struct channel *c, gw_meeting *meet, void *self)
+{
+    while (c->sides.count > 1) {
+        c->meeting.count = 0;
+        GW_EACH (side, c->sides) {
+            side->end = *(const struct gw_matched_end *)gw_sorter_at(side->ends, side->next++);
+            GW_PUSH(c->meeting, &side->end);
+        }
+        meet(self, c->meeting.at, c->meeting.count);
+        c->sides.count = 0;
+        for (const struct side *side = c->sides.at; side < c->sides.at + c->meeting.count; side++)
+            if (side->next < side->limit)
+                c->sides.at[c->sides.count++] = *side;
+    }
 }
 
 static int by_completion(const void *first, const void *second)
@@ -100,45 +125,35 @@ static int by_completion(const void *first, const void *second)
 }
 
 /* MPI does not order threads, but the nth receive to end can't precede the nth send. That fails
- * only if a killed thread's send had been received before its call returned: then this is false. */
-static bool order_receives(const struct gw_matcher *m, struct gw_matched_end *sends,
-                           struct gw_matched_end *receives, const struct gw_matched_end *limit)
+ * only if a killed thread's send had been received before its call returned. */
+static void meet_threads(const struct gw_matcher *m, struct channel *c, gw_meeting *meet,
+                         void *self)
 {
-    bool threaded = false;
-    for (const struct gw_matched_end *end = sends; end < limit; end++)
-        threaded |= end->flags & GW_END_UNORDERED ||
-                    end->location != (end < receives ? sends : receives)->location;
-    if (threaded || m->stride > 1)
-        qsort(receives, limit - receives, sizeof *receives, by_completion);
-    return !threaded || !sends->cut_off;
+    if (c->sides.count != 2 || c->sides.at->end.cut_off)
+        return;
+    struct side *receives = &c->sides.at[1];
+    struct gw_sorter *ended =
+        gw_sorter_create(sizeof(struct gw_matched_end), by_completion, m->room);
+    while (receives->next < receives->limit)
+        gw_sorter_add(ended, gw_sorter_at(m->ends, receives->next++));
+    *receives = (struct side){ended, .limit = gw_sorter_finish(ended)};
+    if (receives->limit)
+        meet_in_turn(c, meet, self);
+    gw_sorter_destroy(ended);
 }
 
-void gw_matcher_finish(struct gw_matcher *m, gw_meeting *meet, void *self)
+void gw_matcher_meet(struct gw_matcher *m, gw_meeting *meet, void *self)
 {
-    GW_VEC(const struct gw_matched_end *) sides = {0}; /* the next end of each */
-    GW_SORT(m->ends, by_posting);
-    for (size_t done = 0; done < m->ends.count;) {
-        struct gw_matched_end *first = &m->ends.at[done], *limit = first, *last_side = first;
-        for (sides.count = 0; done < m->ends.count && limit->channel == first->channel;
-             done++, limit++)
-            if (limit == first || limit->side != limit[-1].side)
-                GW_PUSH(sides, last_side = limit);
-        if (gw_map_get(&m->uncountable, first->channel) != GW_NONE ||
-            (first->kind != GW_END_COLLECTIVE && !order_receives(m, first, last_side, limit)))
-            continue;
-        while (sides.count > 1) {
-            meet(self, sides.at, sides.count);
-            size_t kept = 0;
-            GW_EACH (end, sides)
-                if (*end + 1 < limit && (*end)[1].side == (*end)->side)
-                    sides.at[kept++] = *end + 1;
-            sides.count = kept;
-        }
+    m->count = m->sorted ? m->count : gw_sorter_finish(m->ends);
+    m->sorted = true;
+    struct channel c = {0};
+    for (uint64_t next = 0; next < m->count && !gw_failed(m->room.error);) {
+        next = read_channel(m, next, &c);
+        bool collective = c.sides.at->end.kind == GW_END_COLLECTIVE;
+        if (!collective && (c.threaded || c.unordered))
+            meet_threads(m, &c, meet, self);
+        else if (!c.unordered)
+            meet_in_turn(&c, meet, self);
     }
-    free(sides.at);
-    free(m->ends.at);
-    free(m->counts.at);
-    gw_map_free(&m->counted);
-    gw_map_free(&m->uncountable);
-    free(m);
+    GW_FREE_ALL(c.sides.at, c.meeting.at);
 }

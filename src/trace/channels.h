@@ -7,6 +7,7 @@
 #define GW_CHANNELS_H
 
 #include "trace/requests.h"
+#include "util/sorter.h"
 
 /* Of a message's end. `own` and `peer` name the processes in any way that is the job's own. */
 static inline uint64_t gw_channel_of(const struct gw_end *end, uint32_t own, uint32_t peer)
@@ -51,9 +52,8 @@ struct gw_matched_end {
 
 struct gw_matcher;
 
-/* With a `stride` above 1 it keeps only one in so many of each channel's meetings. Then a process's
- * ends must be added together, and a channel whose ends come out of order is left out. */
-struct gw_matcher *gw_matcher_create(uint64_t stride);
+struct gw_matcher *gw_matcher_create(struct gw_sorter_room room);
+void gw_matcher_destroy(struct gw_matcher *matcher);
 
 /* `end->comm` must be the job's own number; `process` and `peer` are as for gw_channel_of(), and a
  * collective needs no `peer`. Times need only agree within a process. `cut_off` says that the
@@ -62,10 +62,10 @@ void gw_matcher_add(struct gw_matcher *matcher, const struct gw_end *end, uint32
                     uint32_t peer, bool cut_off);
 
 /* Gets a send and its receive, or the members of a collective by rising `process`. Where threads
- * share a channel, or with a stride, the receive is only one that can't have ended earlier. */
+ * share a channel, the receive is only one that can't have ended earlier. */
 typedef void gw_meeting(void *self, const struct gw_matched_end *const *ends, size_t count);
 
-/* Calls `meet` for each meeting of two ends or more, and frees the matcher. */
-void gw_matcher_finish(struct gw_matcher *matcher, gw_meeting *meet, void *self);
+/* Ends the adding, and calls `meet` for each meeting of two ends or more. It may be repeated. */
+void gw_matcher_meet(struct gw_matcher *matcher, gw_meeting *meet, void *self);
 
 #endif

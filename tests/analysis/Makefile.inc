@@ -23,11 +23,11 @@ check_PROGRAMS += tests/analysis/make-journals
 tests_analysis_make_journals_SOURCES = tests/analysis/make-journals.c
 tests_analysis_make_journals_LDADD = libtools.a
 
-check_PROGRAMS += tests/analysis/merge-sampled
-tests_analysis_merge_sampled_SOURCES = tests/analysis/merge-sampled.c
-tests_analysis_merge_sampled_CFLAGS = $(SANITIZED)
-tests_analysis_merge_sampled_LDADD = $(SANITIZED_LINK)
-EXTRA_tests_analysis_merge_sampled_DEPENDENCIES = tests/sanitized/libtools.a
+check_PROGRAMS += tests/analysis/merge-cramped
+tests_analysis_merge_cramped_SOURCES = tests/analysis/merge-cramped.c
+tests_analysis_merge_cramped_CFLAGS = $(SANITIZED)
+tests_analysis_merge_cramped_LDADD = $(SANITIZED_LINK)
+EXTRA_tests_analysis_merge_cramped_DEPENDENCIES = tests/sanitized/libtools.a
 
 BENCHMARKS += bench-report bench-scale
 analysis_subjects = $(filter tests/analysis/make-journals tests/analysis/planted% \

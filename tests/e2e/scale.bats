@@ -83,14 +83,12 @@ EOF
     (($(<192.kib) - $(<64.kib) < 50 * (192 - 64)))
 }
 
-@test "past the limit, a sample of the messages mends the clocks, and the summary says so" {
+@test "the messages mend the clocks even if only a few of them fit into memory" {
     generate out 12 200 2
-    run -0 "$BUILD/tests/analysis/merge-sampled" out 2000
-    has "$output" "checked against only one in 7"
+    "$BUILD/tests/analysis/merge-cramped" out 2000
     otf2-print -I out/trace.otf2 | grep -q "UDP exchange and messages"
     # Unmended, hundreds would be reversed.
-    run check-archive out/trace.otf2
-    [[ $output == OK:* || $output == "FAIL message-causality: "[0-9],* ]]
+    valid out
 }
 
 @test "a job beyond the limit of ranks keeps its calls, and says what it lacks" {

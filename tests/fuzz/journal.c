@@ -56,8 +56,7 @@ static void merge(const char *folder, bool write_files)
                 process->world.size ? (process->world.rank + copy) % process->world.size : 0;
         gw_job_add(job, &part, GW_PATH("%s/part", folder));
     }
-    if (job->inputs.all.count &&
-        gw_job_build(job, (struct gw_end_limits){UINT64_MAX, UINT64_MAX}, &error)) {
+    if (job->inputs.all.count && gw_job_build(job, 1000, &error)) {
         free(gw_summarise(job, &error));
         if (write_files && gw_write_otf2(job, folder, "trace", "", &error))
             gw_write_hdf5(job, GW_PATH("%s/trace.h5", folder), &error);

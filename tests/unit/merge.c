@@ -21,7 +21,7 @@
 #include "trace/requests.h"
 
 #define SECOND GW_NS_PER_S
-#define NO_LIMITS ((struct gw_end_limits){UINT64_MAX, UINT64_MAX})
+#define HELD_ENDS 1000
 #define IN_FOLDER(...) GW_PATH("%s/%s", folder, GW_PATH(__VA_ARGS__))
 #define assert_name(name, text) assert_string_equal(gw_job_text(job, name), text)
 
@@ -116,7 +116,7 @@ static void add(struct gw_part *part)
 
 static void build(void)
 {
-    assert_true(gw_job_build(job, NO_LIMITS, &error));
+    assert_true(gw_job_build(job, HELD_ENDS, &error));
 }
 
 static bool has_note(enum gw_note_code code)
@@ -164,8 +164,8 @@ TEST(the_shelf_gives_back_what_it_got_and_leaves_no_file)
 TEST(equal_notes_add_up)
 {
     struct gw_notes *notes = &job->notes;
-    GW_NOTES_ADD(notes, -1, CLOCK_CHECK_SAMPLED, .number = 2);
-    GW_NOTES_ADD(notes, -1, CLOCK_CHECK_SAMPLED, .number = 3);
+    GW_NOTES_ADD(notes, -1, MESSAGES_REVERSED, .number = 2);
+    GW_NOTES_ADD(notes, -1, MESSAGES_REVERSED, .number = 3);
     gw_notes_add(notes, 4, 70,
                  (struct gw_note){GW_NOTE_JOURNAL_UNREADABLE, .cause = "x", .count = 1});
     gw_notes_add(notes, 9, 50,
@@ -408,27 +408,38 @@ TEST(messages_and_collectives_become_rules_that_move_the_clocks)
     assert_uint_in_range(flight(), 0, EARLY);
     assert_string_equal(gw_clocks_method(&job->clocks), "REALTIME and messages");
     for (uint32_t apart = 0; apart < 2; apart++) {
-        struct gw_causality found =
-            gw_causality_gather(&job->inputs, &job->ranks, &job->comms, job->clocks.logs.at,
-                                (uint32_t[]){0, apart}, 1, &error);
+        const uint32_t domains[] = {0, apart};
+        struct gw_meetings *meetings =
+            gw_meetings_gather(&job->inputs, &job->ranks, &job->comms, job->clocks.logs.at, domains,
+                               (struct gw_sorter_room){HELD_ENDS, NULL, &error});
+        struct gw_causality found = {0};
+        assert_int_equal(gw_meetings_sift(meetings, (gw_fit[2]){0}, &found), 0);
+        gw_meetings_destroy(meetings);
         assert_true(found.rules.count == 2 * apart && found.instants.count == 6 * apart);
         GW_FREE_ALL(found.rules.at, found.instants.at);
     }
 }
 
-TEST(with_no_time_for_the_messages_the_clocks_stay)
+TEST(under_one_in_a_hundred_lost_samples_are_only_mentioned)
 {
-    add_reversed_message();
-    assert_true(gw_job_build(job, (struct gw_end_limits){3, UINT64_MAX}, &error));
-    assert_true(flight() == -EARLY && job->clocks.postponed);
-    assert_true(has_note(GW_NOTE_CLOCK_CHECK_POSTPONED));
+    struct gw_part part = part_of(0, 1, false);
+    GW_PUSH(part.locations, {0, GW_LOCATION_STACKS, .events = 1000});
+    add(&part);
+    build();
+    for (uint64_t lost = 9; lost <= 10; lost++) {
+        struct gw_notes notes = {0};
+        GW_NOTES_ADD(&notes, 0, SAMPLES_DROPPED, .count = lost);
+        assert_int_equal(gw_outcome_judge(&job->inputs, &job->ranks, &notes).complete, lost < 10);
+        assert_int_equal(notes.all.at->is.count, lost);
+        gw_notes_free(&notes);
+    }
 }
 
 TEST(a_lost_file_of_ends_is_an_error)
 {
     add_reversed_message();
     remove(IN_FOLDER("1/" GW_PART_LINKS));
-    assert_false(gw_job_build(job, NO_LIMITS, &error));
+    assert_false(gw_job_build(job, HELD_ENDS, &error));
     assert_non_null(strstr(error.text, "1/links: No such file"));
 }
 
@@ -662,8 +673,8 @@ RUN_TESTS(T(names_are_valid_and_keep_different_texts_apart),
           T(a_peer_on_an_intercommunicator_is_in_the_other_group),
           T(a_communicator_between_gpus_has_those_that_named_it),
           T(messages_and_collectives_become_rules_that_move_the_clocks),
-          T(with_no_time_for_the_messages_the_clocks_stay), T(a_lost_file_of_ends_is_an_error),
-          T(a_gpu_is_known_by_its_address_and_keeps_its_vendor),
+          T(under_one_in_a_hundred_lost_samples_are_only_mentioned),
+          T(a_lost_file_of_ends_is_an_error), T(a_gpu_is_known_by_its_address_and_keeps_its_vendor),
           T(the_writers_give_vendors_kinds_and_totals), T(a_table_holds_more_rows_than_its_buffer),
           T(a_writer_that_runs_out_of_room_says_so),
           T(local_definitions_have_the_bytes_that_the_library_gives_them),

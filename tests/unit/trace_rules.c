@@ -1,6 +1,9 @@
 /* trace_rules.c - the one profile, the one pairing, and the meanings of regions */
 #include "tests/unit/unit.h"
+
 #include "trace/channels.h"
+#include <stdio.h>
+#include <unistd.h>
 
 #define assert_totals(found, ...)                                                                  \
     assert_memory_equal(((struct gw_totals[]){found}), (&(struct gw_totals){__VA_ARGS__}),         \
@@ -124,15 +127,20 @@ TEST(all_three_ways_pair_the_nth_with_the_nth)
                 GW_PUSH(ends[process], end);
         }
     }
-    for (int stride = 1; stride <= 7; stride += 6) {
-        struct gw_matcher *matcher = gw_matcher_create(stride);
+    /* In memory, and in many runs on disk. */
+    for (size_t held = 1; held < 100000; held *= 300) {
+        struct gw_error error = {0};
+        char path[64];
+        snprintf(path, sizeof path, "/tmp/gpuwrap-ends-%d", getpid());
+        struct gw_matcher *matcher = gw_matcher_create((struct gw_sorter_room){held, path, &error});
         for (uint32_t process = PROCESSES; process--;)
             GW_EACH (end, ends[process])
                 gw_matcher_add(matcher, end, process, end->peer, false);
         int met = 0;
-        gw_matcher_finish(matcher, count_meeting, &met);
-        assert_uint_in_range(met, MEETINGS / stride - 4 * (stride - 1),
-                             MEETINGS / stride + 4 * (stride - 1));
+        gw_matcher_meet(matcher, count_meeting, &met);
+        gw_matcher_meet(matcher, count_meeting, &met);
+        gw_matcher_destroy(matcher);
+        assert_true(met == 2 * MEETINGS && !gw_failed(&error));
     }
 
     static uint64_t names[MEETINGS];

@@ -5,9 +5,9 @@
 
 enum {
     WAITING_GAP_NS = 200, /* a loop that is back sooner, on average, does nothing but poll */
-    POLL_PIECE_NS =
-        10000000, /* of a run with work in it, to each of which its polls are dealt out */
-    MOST_POLL_PIECES = 10000,
+    /* A run with work in it is cut into pieces, to which its polls are dealt out. */
+    POLL_PIECE_NS = 4000000,
+    MOST_POLL_PIECES = 100000,
 };
 
 /* An open region. */

@@ -5,6 +5,8 @@
 
 #include "archive/merge/causality.h"
 
+enum { MOST_ROUNDS = 30 };
+
 static void correct(struct gw_clock_log *log, const gw_fit *map)
 {
     int64_t moved = 0;
@@ -15,24 +17,43 @@ static void correct(struct gw_clock_log *log, const gw_fit *map)
     gw_fit_follow(&log->to_global, map);
 }
 
-/* Moves the domains' clocks until no rule is broken. Returns how many are, if none would do. */
-static size_t tighten(struct gw_clocks *c, const struct gw_causality *causality,
-                      const uint32_t *domains, size_t domain_count)
+static void free_maps(gw_fit *maps, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(maps[i].at);
+    free(maps);
+}
+
+/* Moves the domains' clocks until no rule is broken. Returns how many still are, if none would do.
+ * Only the tightest rules are solved for. Then all are checked, and any that is broken joins them.
+ */
+static uint64_t tighten(struct gw_clocks *c, struct gw_meetings *meetings, const uint32_t *domains,
+                        size_t domain_count)
 {
     uint32_t reference = 0;
     for (size_t i = 0; i < c->logs.count; i++)
         if (c->logs.at[i].method == GW_SYNC_SHARED)
             reference = domains[i];
     gw_fit *maps = gw_zalloc(domain_count, sizeof *maps);
-    size_t broken = gw_tighten(causality, domain_count, reference, maps);
+    struct gw_causality kept = {0};
+    uint64_t broken;
+    for (int round = 0; (broken = gw_meetings_sift(meetings, maps, &kept)) && round < MOST_ROUNDS;
+         round++) {
+        gw_debug("merge: %" PRIu64 " rules are broken; solving for %zu", broken, kept.rules.count);
+        gw_fit *better = gw_zalloc(domain_count, sizeof *better);
+        bool solved = !gw_tighten(&kept, domain_count, reference, better);
+        free_maps(solved ? maps : better, domain_count);
+        if (!solved)
+            break;
+        maps = better;
+    }
     for (size_t i = 0; i < c->logs.count; i++)
         if (maps[domains[i]].count) {
             correct(&c->logs.at[i], &maps[domains[i]]);
             c->tightened = true;
         }
-    for (size_t i = 0; i < domain_count; i++)
-        free(maps[i].at);
-    free(maps);
+    free_maps(maps, domain_count);
+    GW_FREE_ALL(kept.instants.at, kept.rules.at);
     return broken;
 }
 
@@ -55,8 +76,8 @@ static void find_span(struct gw_clocks *c, int64_t epoch)
 }
 
 struct gw_clocks gw_clocks_align(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
-                                 const struct gw_comms *comms, struct gw_end_limits limits,
-                                 struct gw_notes *notes, struct gw_error *error)
+                                 const struct gw_comms *comms, struct gw_sorter_room room,
+                                 struct gw_notes *notes)
 {
     struct gw_clocks c = {.begin = INT64_MAX, .end = INT64_MIN};
     struct gw_intern known = {0};
@@ -71,19 +92,13 @@ struct gw_clocks gw_clocks_align(const struct gw_inputs *inputs, const struct gw
         ends += head->links;
     }
     int64_t epoch = gw_sync(c.logs.at, c.logs.count);
-    if (known.items.count > 1 && ends > limits.time) {
-        c.postponed = true;
-        GW_NOTES_ADD(notes, -1, CLOCK_CHECK_POSTPONED);
-    } else if (known.items.count > 1) {
-        uint64_t stride = ends / limits.memory + 1;
-        if (stride > 1)
-            GW_NOTES_ADD(notes, -1, CLOCK_CHECK_SAMPLED, .number = stride);
-        struct gw_causality causality =
-            gw_causality_gather(inputs, ranks, comms, c.logs.at, domains, stride, error);
-        size_t broken = tighten(&c, &causality, domains, known.items.count);
+    if (known.items.count > 1) {
+        struct gw_meetings *meetings =
+            gw_meetings_gather(inputs, ranks, comms, c.logs.at, domains, room);
+        uint64_t broken = tighten(&c, meetings, domains, known.items.count);
         if (broken)
             GW_NOTES_ADD(notes, -1, MESSAGES_REVERSED, .number = broken);
-        GW_FREE_ALL(causality.instants.at, causality.rules.at);
+        gw_meetings_destroy(meetings);
     }
     find_span(&c, epoch);
     if (c.method == GW_SYNC_REALTIME) {

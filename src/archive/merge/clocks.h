@@ -4,26 +4,20 @@
 
 #include "archive/merge/comms.h"
 #include "clock/sync.h"
-
-/* How many ends of messages may check the clocks. Of more than there is time for, none does; of
- * more than there is memory for, a sample. */
-struct gw_end_limits {
-    uint64_t time, memory;
-};
+#include "util/sorter.h"
 
 struct gw_clocks {
     GW_VEC(struct gw_clock_log) logs; /* by input */
     int64_t begin, end, realtime;     /* global time; `realtime` is that of `begin` */
     enum gw_sync_method method;       /* the least exact */
     int64_t error_ns;                 /* -1 if unknown */
-    bool postponed;                   /* there was no time for the check */
-    bool tightened;                   /* it moved a clock */
+    bool tightened;                   /* the messages moved a clock */
 };
 
-/* The result must be freed, even after a failure. */
+/* `room` is for the ends of messages. The result must be freed, even after a failure. */
 struct gw_clocks gw_clocks_align(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
-                                 const struct gw_comms *comms, struct gw_end_limits limits,
-                                 struct gw_notes *notes, struct gw_error *error);
+                                 const struct gw_comms *comms, struct gw_sorter_room room,
+                                 struct gw_notes *notes);
 void gw_clocks_free(struct gw_clocks *clocks);
 
 const char *gw_clocks_method(const struct gw_clocks *clocks);

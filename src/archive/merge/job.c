@@ -11,6 +11,7 @@ enum { MOST_NAMES = 4 * GW_MOST_NAMES, NAMED_FUNCTIONS = 5 };
 struct gw_job *gw_job_create(const char *scratch, struct gw_error *error)
 {
     struct gw_job *job = gw_zalloc(1, sizeof *job);
+    job->scratch = scratch;
     job->names = gw_zalloc(1, sizeof *job->names);
     gw_name(job->names, "");
     job->regions = gw_regions_create(job->names, &job->notes, MOST_NAMES);
@@ -67,13 +68,16 @@ static void note_unreceived(struct gw_job *job)
         GW_NOTES_ADD(&job->notes, -1, MESSAGES_UNRECEIVED, .count = count);
 }
 
-bool gw_job_build(struct gw_job *job, struct gw_end_limits limits, struct gw_error *error)
+bool gw_job_build(struct gw_job *job, size_t held_ends, struct gw_error *error)
 {
     const struct gw_inputs *inputs = &job->inputs;
     gw_regions_resolve(job->regions);
     job->ranks = gw_ranks_place(inputs, job->names, &job->notes);
     job->comms = gw_comms_unify(inputs, &job->ranks, job->names);
-    job->clocks = gw_clocks_align(inputs, &job->ranks, &job->comms, limits, &job->notes, error);
+    struct gw_path file;
+    struct gw_sorter_room room = {held_ends,
+                                  gw_path_format(&file, "%s/" GW_SHELF_FILE, job->scratch), error};
+    job->clocks = gw_clocks_align(inputs, &job->ranks, &job->comms, room, &job->notes);
     job->machine = gw_machine_describe(inputs, &job->ranks, job->names);
     GW_EACH (input, inputs->all)
         take_notes(job, input);

@@ -9,6 +9,7 @@
 #include "archive/merge/outcome.h"
 
 struct gw_job {
+    const char *scratch;
     struct gw_intern *names;
     struct gw_notes notes;
     struct gw_regions *regions;
@@ -27,8 +28,8 @@ struct gw_job *gw_job_create(const char *scratch, struct gw_error *error);
 /* Takes the part. Parts come by rising launcher rank. */
 void gw_job_add(struct gw_job *job, struct gw_part *part, const char *folder);
 
-/* Follows the last part, of at least one. */
-bool gw_job_build(struct gw_job *job, struct gw_end_limits limits, struct gw_error *error);
+/* Follows the last part, of at least one. It holds so many ends of messages in memory at a time. */
+bool gw_job_build(struct gw_job *job, size_t held_ends, struct gw_error *error);
 void gw_job_destroy(struct gw_job *job);
 
 static inline const struct gw_identity *gw_job_identity(const struct gw_job *job)

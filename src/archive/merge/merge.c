@@ -13,8 +13,7 @@
 #include "journal/folder.h"
 #include "util/cores.h"
 
-/* Ends of messages to match: in a job that holds an allocation, and at all. See docs/clock.md. */
-enum { IN_JOB_ENDS = 1000000, MOST_ENDS = 20000000 };
+enum { HELD_ENDS = 1 << 20 }; /* of messages: see docs/clock.md */
 
 static void add_advice(struct gw_error *error, const char *advice)
 {
@@ -44,11 +43,7 @@ static bool build(const struct gw_merge *request, const gw_sources *sources, str
     if (!job->inputs.all.count)
         return gw_fail(error, "no journal can be read: %s is cut off or damaged at its very start",
                        GW_JOURNAL_OF(sources->at));
-    return gw_job_build(
-        job,
-        (struct gw_end_limits){request->in_job ? IN_JOB_ENDS : UINT64_MAX,
-                               request->link_limit ? request->link_limit : MOST_ENDS},
-        error);
+    return gw_job_build(job, request->held_ends ? request->held_ends : HELD_ENDS, error);
 }
 
 static bool write_results(const struct gw_job *job, struct gw_place *place, const char *facts,
@@ -75,7 +70,7 @@ static bool has_used_all(const struct gw_job *job, const gw_sources *sources)
     bool sound = count == sources->count;
     GW_EACH (input, job->inputs.all)
         sound &= input->part.head.sound;
-    return sound && !job->clocks.postponed && count >= expected &&
+    return sound && count >= expected &&
            (expected || !(job->ranks.missing.count || job->ranks.size_unknown));
 }
 
@@ -107,7 +102,7 @@ static char *make_results(const struct gw_merge *request, gw_sources *sources, b
         *spent = has_used_all(job, sources);
         if (gw_job_identity(job)->expected != 1 && has_all_started(job))
             gw_alias_remove(*request->sources, gw_job_identity(job)->launch_key);
-        if (!job->clocks.postponed && gw_place_sync(place, error))
+        if (gw_place_sync(place, error))
             gw_folder_note_merged(place->directory, journal_bytes);
     }
     struct rusage usage;

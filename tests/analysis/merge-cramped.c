@@ -1,4 +1,4 @@
-/* merge-sampled.c - merge-sampled DIR LIMIT: merges as if it had memory for only LIMIT ends of
+/* merge-cramped.c - merge-cramped DIR LIMIT: merges as if it had memory for only LIMIT ends of
  * messages */
 #include <stdlib.h>
 
@@ -8,10 +8,10 @@
 int main(int argc, char **argv)
 {
     if (argc != 3)
-        gw_usage_error("usage: merge-sampled DIR LIMIT");
+        gw_usage_error("usage: merge-cramped DIR LIMIT");
     struct gw_error error = {0};
     const struct gw_merge request = {.sources = (char *[]){argv[1], NULL},
-                                     .link_limit = strtoull(argv[2], NULL, 10)};
+                                     .held_ends = strtoull(argv[2], NULL, 10)};
     if (!gw_merge(&request, &(struct gw_merged){0}, &error))
         gw_die("%s", error.text);
     return 0;
