@@ -4,6 +4,9 @@ import {byId, duration, element, visible} from 'viewer/format.js';
 import {goToRank} from 'viewer/lanes.js';
 import {change, select, show} from 'viewer/state.js';
 
+const recorded =
+    trace.breakdown.reduce((sum, {seconds, share}) => sum + (share === null ? 0 : seconds), 0);
+
 /** @param {import('viewer/data.js').Finding} finding */
 function goTo({rank, worst}) {
     if (!worst || worst.to <= worst.from) {
@@ -23,7 +26,7 @@ function goTo({rank, worst}) {
  */
 function card(finding, index) {
     const {seconds, headline, evidence, advice} = finding;
-    const percent = Math.round(1e11 * seconds / (trace.to - trace.from));
+    const percent = Math.round(100 * seconds / recorded);
     const head = element(
         'span', 'head', element('b', '', `${index + 1}. ${visible(headline)}`),
         element('span', 'cost', `${percent}% of the time`));
@@ -46,8 +49,8 @@ if (!trace.findings.length)
     remark('Nothing stands out', ['No rank, copy or wait costs enough of this run to be named.']);
 if (trace.notes.length) remark('Keep in mind', trace.notes);
 
-const whole = trace.breakdown.reduce((sum, {seconds}) => sum + seconds, 0);
-for (const {label, seconds, share} of trace.breakdown.filter(row => row.seconds >= whole / 1000)) {
+const least = recorded / 1000;
+for (const {label, seconds, share} of trace.breakdown.filter(row => row.seconds > least)) {
     const bar = element('div', 'bar'), percent = 100 * (share ?? 0);
     bar.style.width = `${percent}%`;
     byId('breakdown')

@@ -60,6 +60,7 @@ assert "recording was paused for" in summary("out") and shares["not_recorded"] i
 assert close(found["recorded_seconds"], found["seconds"] - seconds["not_recorded"])
 assert close(shares["waiting"], seconds["waiting"] / found["recorded_seconds"])
 assert found["findings"][0]["rank"] == 1
+assert sum(row["seconds"] for row in found["critical_path"]) < 1.3 * found["recorded_seconds"]
 EOF
 }
 

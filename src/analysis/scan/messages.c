@@ -64,14 +64,18 @@ static uint32_t open_slot(struct gw_scanner *s, struct gw_scan_track *t)
 {
     struct gw_scan_call *call = &t->call;
     if (!call->depth)
-        *call = (struct gw_scan_call){.start = s->now, .slot = GW_NONE};
+        *call = (struct gw_scan_call){.start = t->began ? t->began : s->now, .slot = GW_NONE};
     uint32_t slot = call->slot;
     if (slot == GW_NONE) {
-        struct gw_step *step = gw_scan_step(s, GW_STEP_WORK);
-        step->flags = GW_HELD;
+        /* A path that comes this way must know of the time that was not recorded. */
+        struct gw_step *step = t->leads && !gw_scan_sees_host(s)
+                                   ? gw_scan_advance(s, GW_STEP_WORK, 0)
+                                   : gw_scan_step(s, GW_STEP_WORK);
+        step->flags |= GW_HELD;
         step->slot = slot = take_slot(s);
         call->step = s->first_step + s->steps.count - 1;
     }
+    t->began = 0;
     call->slot = GW_NONE;
     call->posted = true;
     s->slots.at[slot] =
@@ -251,6 +255,8 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
 {
     struct gw_request_news news = gw_requests_take(&s->requests, event, t->process, t->location,
                                                    t->call.depth ? t->call.cls : GW_CLASS_FUNCTION);
+    if (event->kind == GW_EVENT_COLLECTIVE_BEGIN && !t->call.depth)
+        t->began = s->now;
     if (news.replaced) {
         settle_send(s, news.replaced->mark, false);
         release(s, news.replaced->mark);

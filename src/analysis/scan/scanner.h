@@ -36,6 +36,7 @@ struct gw_scan_track {
 
     struct gw_scan_call call;
     GW_VEC(uint32_t) completed; /* slots that the call has ended */
+    int64_t began;              /* a collective that is in no call, as in a pause; or 0 */
     struct {
         int64_t since, busy, until; /* a call that starts before `until` goes on with them */
         uint32_t entry;

@@ -123,8 +123,9 @@ void gw_grid_add_bytes(struct gw_grid *grid, uint32_t rank, enum gw_counter coun
     struct rank *is = &grid->ranks.at[rank];
     double *values = made(is, &is->values[counter - GW_FIRST_DERIVED]);
     size_t column = gw_grid_column_at(grid, time);
-    if (column < is->life.end)
-        values[GW_MAX(column, is->life.first) - is->life.first] += bytes;
+    /* The last column also takes what follows it, so that it has the total. */
+    column = GW_MAX(GW_MIN(column, is->life.end - 1), is->life.first);
+    values[column - is->life.first] += bytes;
 }
 
 void gw_grid_add_gap(struct gw_grid *grid, uint32_t rank, int64_t start, int64_t end)
