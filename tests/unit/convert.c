@@ -241,7 +241,7 @@ TEST(a_records_footprint_follows_from_its_row)
 {
     assert_int_equal(footprint_of(GW_REC_ENTER, GW_SIZE_ENTER), 18);
     assert_int_equal(footprint_of(GW_REC_REQUEST_TEST, GW_SIZE_REQUEST_TEST), 22);
-    assert_int_equal(footprint_of(GW_REC_SEND, GW_SIZE_SEND), 26 + 40);
+    assert_int_equal(footprint_of(GW_REC_SEND, GW_SIZE_SEND), 26 + 40 + 48);
     assert_true(footprint_of(GW_REC_GPU, GW_SIZE_GPU) > 3 * sizeof(struct gw_row));
     assert_int_equal(footprint_of(GW_REC_COUNT, 0), GW_OTHER_GROWTH * 8);
 }

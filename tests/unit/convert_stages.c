@@ -212,15 +212,17 @@ TEST(transfers_are_counted_and_their_ends_listed)
 {
     add_world();
     uint32_t file = DEFINE(FILE, .comm = WORLD_COMM), window = DEFINE(WINDOW, .comm = WORLD_COMM);
-    AT(1, IRECV_REQUEST, WORLD_COMM, 8), AT(2, SEND, WORLD_COMM, 1, 5, 64),
-        AT(3, ISEND, WORLD_COMM, 1, 6, 16, 9);
+    uint32_t call = SITE("call", MPI, MPI_CALL);
+    AT(1, IRECV_REQUEST, WORLD_COMM, 8), AT(2, ENTER, call, 0), AT(2, SEND, WORLD_COMM, 1, 5, 64);
+    AT(3, ISEND, WORLD_COMM, 1, 6, 16, 9), AT(3, LEAVE, call, 0);
     AT(4, IRECV, WORLD_COMM, 1, 7, 32, 8), AT(5, COLLECTIVE_BEGIN, WORLD_COMM, 0);
     AT(6, COLLECTIVE_END, WORLD_COMM, GW_COLL_BCAST, 0, 4, 0),
         AT(7, ICOLLECTIVE_REQUEST, WORLD_COMM, 10);
     AT(8, RMA_COLLECTIVE_END, window, GW_COLL_BARRIER, GW_SYNC_MEMORY);
     AT(9, IO_BEGIN, file, GW_IO_WRITE, 0, 12, 4096, 3), AT(10, IO_DELETE, text("/gone"), 0);
     convert();
-    EXPECT_MASTER("1 IRECV_REQUEST 8\n2 SEND 1 0 5 64\n3 ISEND 1 0 6 16 9\n4 IRECV 1 0 7 32 8\n"
+    EXPECT_MASTER("1 IRECV_REQUEST 8\n2 ENTER call\n2 SEND 1 0 5 64\n3 ISEND 1 0 6 16 9\n"
+                  "3 LEAVE call\n4 IRECV 1 0 7 32 8\n"
                   "5 COLLECTIVE_BEGIN\n6 COLLECTIVE_END 1 0 0 4 0\n7 ICOLLECTIVE_REQUEST 10\n"
                   "8 RMA_COLLECTIVE_BEGIN\n8 RMA_COLLECTIVE_END 0 2 0 -1 0 0\n"
                   "9 IO_BEGIN 0 1 0 12 3 OFFSET=4096\n10 IO_DELETE 0 /gone\n");
