@@ -149,8 +149,9 @@ static int compare_pauses(const void *key, const void *item)
 
 bool gw_grid_is_paused(const struct gw_grid *grid, uint32_t process, int64_t time)
 {
-    return grid->pauses.count && bsearch(&(struct pause){process, time, time}, grid->pauses.at,
-                                         grid->pauses.count, sizeof(struct pause), compare_pauses);
+    struct pause moment = {process, time, time};
+    return grid->pauses.count &&
+           bsearch(&moment, grid->pauses.at, grid->pauses.count, sizeof moment, compare_pauses);
 }
 
 double gw_grid_value(const struct gw_grid *grid, uint32_t rank, enum gw_counter counter,
