@@ -1,5 +1,5 @@
 libtools_a_SOURCES += \
-	src/recorder/backlog.c src/recorder/backlog.h src/recorder/drain.c src/recorder/drain.h \
+	src/recorder/rounds.c src/recorder/rounds.h src/recorder/drain.c src/recorder/drain.h \
 	src/recorder/executable.c src/recorder/executable.h src/recorder/farewell.c \
 	src/recorder/farewell.h src/recorder/home.c src/recorder/home.h src/recorder/in_flight.c \
 	src/recorder/in_flight.h src/recorder/recorder.c src/recorder/recorder.h src/recorder/room.c \

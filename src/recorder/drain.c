@@ -412,7 +412,7 @@ static void finish(struct drain *d)
     }
     d->round->is_last = true;
     d->round->end = (struct gw_process_end){gw_ticks(d->is.service->source), d->status, 0};
-    gw_backlog_give(d->is.backlog, d->round);
+    gw_rounds_give(d->is.backlog, d->round);
     GW_FREE_ALL(d->processes.at, d->rings.at, d);
 }
 
@@ -435,7 +435,7 @@ static void *run(void *argument)
         begin_round(d, flushes);
         run_round(d, flushes, pass_tick(&count, now, gw_schedule_step(&d->is.schedule)));
         d->round->flushes |= d->ended;
-        gw_backlog_give(d->is.backlog, d->round);
+        gw_rounds_give(d->is.backlog, d->round);
     }
     finish(d);
     return NULL;

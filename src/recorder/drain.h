@@ -7,12 +7,12 @@
 #include "clock/exchange.h"
 #include "counters/shared.h"
 #include "counters/stacks.h"
-#include "recorder/backlog.h"
+#include "recorder/rounds.h"
 
 struct gw_drain_setup {
     struct gw_service *service;
     struct gw_exchanger *exchanger; /* may be NULL */
-    struct gw_backlog *backlog;
+    struct gw_rounds *backlog;
     struct gw_schedule schedule;
     struct gw_shared *shared; /* may be NULL */
     struct gw_stacks *stacks; /* likewise */

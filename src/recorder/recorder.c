@@ -45,7 +45,7 @@ struct recorder {
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
     struct gw_shared *shared;
     struct gw_stacks *stacks;
-    struct gw_backlog backlog;
+    struct gw_rounds backlog;
     struct gw_home home;
     bool speaks; /* for the whole job, about what all ranks find alike */
 };
@@ -211,8 +211,8 @@ static void start_threads(struct recorder *r)
 {
     const char *held = r->home.held.text;
     const struct gw_identity *id = &r->identity;
-    gw_backlog_init(&r->backlog,
-                    id->expected ? GW_MIN((uint32_t)id->expected, id->node_cpus) : id->node_cpus);
+    gw_rounds_init(&r->backlog,
+                   id->expected ? GW_MIN((uint32_t)id->expected, id->node_cpus) : id->node_cpus);
     struct gw_drain_setup setup = {
         .service = &r->service,
         .backlog = &r->backlog,

@@ -105,14 +105,14 @@ int gw_scribe_run(const struct gw_scribe_setup *setup)
     struct scribe s = {.is = *setup};
     struct gw_process_end end;
     for (bool more = true; more;) {
-        struct gw_round *round = gw_backlog_take(setup->backlog);
+        struct gw_round *round = gw_rounds_take(setup->backlog);
         more = !round->is_last;
         end = round->end;
         if (setup->backlog->refuses && more)
             give_way(&s);
         if (!s.rewound)
             write_round(&s, round);
-        gw_backlog_release(setup->backlog, round);
+        gw_rounds_release(setup->backlog, round);
     }
     if (s.rewound)
         gw_blocks_add(setup->journal, GW_BLOCK_PROCESS_END, 1, &end, sizeof end);

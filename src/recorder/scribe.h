@@ -5,10 +5,10 @@
 #define GW_SCRIBE_H
 
 #include "counters/stacks.h"
-#include "recorder/backlog.h"
+#include "recorder/rounds.h"
 
 struct gw_scribe_setup {
-    struct gw_backlog *backlog;
+    struct gw_rounds *backlog;
     struct gw_block_writer *journal;
     struct gw_room *room;
     struct gw_bytes command;  /* the program's */

@@ -159,6 +159,7 @@ shows_hang() {
     hang
     scancel --name=hanging
     finish
+    has "$(<err)" "run: gpuwrap merge out.d"
     shows_hang
 }
 
@@ -187,6 +188,22 @@ END
     has "$(<out/summary.txt)" "3 of 3 ranks"
     [[ $(echo out*) == out ]]
     py <<<'assert [calls("out", rank)["work"] for rank in range(3)] == [1, 2, 2]'
+}
+
+@test "the programs of srun --multi-prog share the default directory" {
+    cp "$SUBJECT" other
+    printf '%s\n' "0 gpuwrap $SUBJECT regions 1" "1 gpuwrap ./other regions 2" >programs
+    srun -n2 --multi-prog programs
+    [[ $(count_of gpuwrap-* work) == 3 && $(echo gpuwrap-* | wc -w) == 1 ]]
+}
+
+@test "srun: a rank that aborts the job says where the records are" {
+    with_mpi talker
+    run ! srun -n3 gpuwrap -d out ./talker 5 abort
+    has "$output" "what was recorded is in out"
+    await no_job_left
+    gpuwrap merge out
+    valid out --allow-truncated
 }
 
 @test "srun --gpuwrap traces the example, and takes options" {

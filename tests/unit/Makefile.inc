@@ -24,6 +24,7 @@ tests/unit/%: tests/unit/%.c tests/sanitized/libtools.a $(wildcard $(srcdir)/tes
 check_PROGRAMS += tests/unit/ring
 UNIT_TESTS += tests/unit/ring
 tests_unit_ring_SOURCES = tests/unit/ring.c src/probe/ring.c src/recorder/drain.c \
+	src/recorder/rounds.c src/recorder/scribe.c \
 	src/journal/blocks.c
 tests_unit_ring_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
 tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) $(LIBDW_LIBS) -lm

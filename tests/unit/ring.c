@@ -4,6 +4,7 @@
 #include "journal/reader.h"
 #include "probe/internal.h"
 #include "recorder/drain.h"
+#include "recorder/scribe.h"
 #include "tests/unit/unit.h"
 #include "util/file.h"
 
@@ -85,7 +86,11 @@ TEST(every_record_reaches_the_journal_whole_and_in_order)
         assert_int_equal(pthread_create(&threads[i], NULL, write_records, NULL), 0);
     struct gw_room room =
         gw_room_start(&writer, INT64_MAX, &(struct gw_identity){.expected = 1}, NULL);
-    gw_drain_run(&(struct gw_drain_setup){&service, NULL, &writer, .room = &room});
+    static struct gw_rounds backlog;
+    gw_rounds_init(&backlog, 1);
+    backlog.limit = 2 * GW_RING_MIN_BYTES; /* so that the drain has to wait too */
+    gw_drain_start(&(struct gw_drain_setup){&service, .backlog = &backlog});
+    gw_scribe_run(&(struct gw_scribe_setup){&backlog, &writer, &room, .command = {"ring", 5}});
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
     assert_true(gw_blocks_close(&writer));

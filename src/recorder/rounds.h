@@ -1,9 +1,9 @@
-/* backlog.h - the rounds of draining that have yet to reach the journal
+/* rounds.h - the backlog: rounds of draining that have yet to reach the journal
  *
  * The drain gives them and the scribe takes them, each on its own thread. So a write that stalls
  * holds up nothing until the backlog is full. */
-#ifndef GW_BACKLOG_H
-#define GW_BACKLOG_H
+#ifndef GW_ROUNDS_H
+#define GW_ROUNDS_H
 
 #include "recorder/room.h"
 #include "recorder/service.h"
@@ -18,7 +18,7 @@ struct gw_round {
     struct gw_round *next;
 };
 
-struct gw_backlog {
+struct gw_rounds {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct gw_round *first, **end;
@@ -27,13 +27,13 @@ struct gw_backlog {
 };
 
 /* `sharers` is how many recorders may be on this node. */
-void gw_backlog_init(struct gw_backlog *backlog, uint32_t sharers);
+void gw_rounds_init(struct gw_rounds *backlog, uint32_t sharers);
 
 /* Takes the round, and then waits while the backlog is full. */
-void gw_backlog_give(struct gw_backlog *backlog, struct gw_round *round);
+void gw_rounds_give(struct gw_rounds *backlog, struct gw_round *round);
 
 /* Waits for the oldest round, which counts until it is released. */
-struct gw_round *gw_backlog_take(struct gw_backlog *backlog);
-void gw_backlog_release(struct gw_backlog *backlog, struct gw_round *round);
+struct gw_round *gw_rounds_take(struct gw_rounds *backlog);
+void gw_rounds_release(struct gw_rounds *backlog, struct gw_round *round);
 
 #endif

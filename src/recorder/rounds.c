@@ -1,5 +1,5 @@
-/* backlog.c - the rounds of draining that have yet to reach the journal */
-#include "recorder/backlog.h"
+/* rounds.c - the backlog: rounds of draining that have yet to reach the journal */
+#include "recorder/rounds.h"
 
 #include <sys/resource.h>
 
@@ -43,10 +43,10 @@ static uint64_t choose_limit(uint32_t sharers)
     return GW_MIN(share / SHARE_DIVISOR, MOST_BYTES);
 }
 
-void gw_backlog_init(struct gw_backlog *backlog, uint32_t sharers)
+void gw_rounds_init(struct gw_rounds *backlog, uint32_t sharers)
 {
-    *backlog = (struct gw_backlog){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                   .end = &backlog->first, .limit = choose_limit(sharers)};
+    *backlog = (struct gw_rounds){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                  .end = &backlog->first, .limit = choose_limit(sharers)};
     gw_info("up to %s of records may wait for the disk", GW_SIZE(backlog->limit));
 }
 
@@ -55,7 +55,7 @@ static uint64_t bytes_of(const struct gw_round *round)
     return sizeof *round + round->blocks.held.capacity;
 }
 
-void gw_backlog_give(struct gw_backlog *backlog, struct gw_round *round)
+void gw_rounds_give(struct gw_rounds *backlog, struct gw_round *round)
 {
     bool more_follow = !round->is_last;
     pthread_mutex_lock(&backlog->lock);
@@ -68,7 +68,7 @@ void gw_backlog_give(struct gw_backlog *backlog, struct gw_round *round)
     pthread_mutex_unlock(&backlog->lock);
 }
 
-struct gw_round *gw_backlog_take(struct gw_backlog *backlog)
+struct gw_round *gw_rounds_take(struct gw_rounds *backlog)
 {
     pthread_mutex_lock(&backlog->lock);
     while (!backlog->first)
@@ -80,7 +80,7 @@ struct gw_round *gw_backlog_take(struct gw_backlog *backlog)
     return round;
 }
 
-void gw_backlog_release(struct gw_backlog *backlog, struct gw_round *round)
+void gw_rounds_release(struct gw_rounds *backlog, struct gw_round *round)
 {
     uint64_t bytes = bytes_of(round);
     GW_EACH (news, round->started)
