@@ -119,7 +119,7 @@ struct gw_tally {
         int64_t ns, exposed;    /* the second is what no GPU work covers */
         uint64_t count;
     } unfinished;
-    int64_t cut_ns;          /* exposed likewise, of calls whose end was not recorded */
+    int64_t untold;          /* exposed likewise, of calls that can't be paired or were cut */
     struct gw_stuck {        /* the call that the leading thread never left */
         uint32_t entry;      /* or 0 */
         uint32_t comm, peer; /* or GW_NONE */

@@ -100,7 +100,7 @@ static void conclude(struct gw_replay *r)
         verdict->waits[GW_WAIT_UNFINISHED] =
             (struct gw_wait_total){tally->unfinished.ns, tally->unfinished.count};
         verdict->waiting += tally->unfinished.exposed;
-        verdict->untold += tally->cut_ns;
+        verdict->untold += tally->untold;
     }
 }
 

@@ -158,7 +158,7 @@ static void write_notes(struct gw_draft *d, json_t *report)
         gw_add_row(notes, "s",
                    gw_say(d,
                           "ranks whose messages are missing in a pause or a loss, after which "
-                          "their waits can't be told from transfer (%s)",
+                          "their time counts as waiting or transfer (%s)",
                           GW_COUNT(study->gaps)));
     if (study->unmatched)
         gw_add_row(notes, "s",

@@ -228,9 +228,13 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
         s->host = GW_STATE_HOST;
     if (t->leads && !returns)
         note_stuck(s, t, event);
-    if (t->leads && !returns && communicates && is->kind != GW_REGION_STARTUP) {
+    if (t->leads && (!returns || call->unpaired) && communicates && is->kind != GW_REGION_STARTUP) {
         int64_t ns = gw_clipped(&s->window, call->since, s->now);
-        s->cut = (struct gw_unfinished){ns, GW_MAX(ns - (gw_scan_busy(s) - call->busy), 0), ns > 0};
+        int64_t exposed = GW_MAX(ns - (gw_scan_busy(s) - call->busy), 0);
+        if (returns)
+            s->tally.untold += exposed;
+        else
+            s->cut = (struct gw_unfinished){ns, exposed, ns > 0};
     }
     if (t->leads && finalizes) {
         s->finished_mpi = true;

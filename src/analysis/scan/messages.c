@@ -283,6 +283,7 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
         hold_send(s, slot);
     else if (end->kind == GW_END_SEND && event->kind != GW_EVENT_SEND)
         settle_send(s, slot, news.steps & GW_CANCELLED);
+    t->call.unpaired |= news.steps & GW_COMPLETED && end->flags & GW_END_AFTER_GAP;
     if (news.steps & GW_COMPLETED)
         complete(s, t, slot);
     else if (news.steps & GW_CANCELLED)

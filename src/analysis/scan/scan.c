@@ -227,7 +227,7 @@ static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t,
     s->tally.stuck.entry = 0;
     t->polls.until = -1;
     /* It was the recording that ended in that call, and not the program. */
-    s->tally.cut_ns += s->cut.exposed;
+    s->tally.untold += s->cut.exposed;
     s->cut = (struct gw_unfinished){0};
 }
 

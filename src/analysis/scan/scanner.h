@@ -27,6 +27,7 @@ struct gw_scan_call {
     uint32_t slot; /* goes with that step; GW_NONE once it is taken */
     uint32_t batch;
     bool launched, posted;
+    bool unpaired; /* it has ended an operation that follows a gap */
 };
 
 struct gw_scan_track {
