@@ -192,6 +192,19 @@ static void record(const struct gw_mpi_call *call, enum gw_collective operation,
     GW_EMIT(thread, COLLECTIVE_END, comm, call->end, .operation = operation, .root = GW_ROOT_NONE);
 }
 
+/* Makes a call that is a collective on `comm`. It has had its turn there even if it fails, which it
+ * may on only some members, unless it was refused for an argument. */
+static bool forward_making(struct gw_mpi_call *call, uint32_t comm)
+{
+    if (gw_forward(call, true))
+        return true;
+    if (comm && gw_failure_of(call->error) > GW_FAILED_ARGUMENT) {
+        GW_NOTE_ONCE(COLLECTIVES_FAILED);
+        record(call, GW_COLL_CREATE_HANDLE, comm, 0, 0);
+    }
+    return false;
+}
+
 void gw_comms_record_predefined(const struct gw_mpi_call *call, enum gw_collective operation)
 {
     record(call, operation, gw_world_comm.id, gw_world_comm.id, self_id);
@@ -252,7 +265,7 @@ static uint32_t track_child(gw_handle handle, const struct description *is,
 void gw_mpi_on_comm_derive(struct gw_mpi_call *call)
 {
     struct parent parent = take_turn(call);
-    if (!gw_forward(call, true))
+    if (!forward_making(call, parent.is.comm.id))
         return;
     gw_handle handle = made(call);
     uint32_t id = 0;
@@ -267,7 +280,7 @@ void gw_mpi_on_comm_derive(struct gw_mpi_call *call)
 void gw_mpi_on_comm_dup(struct gw_mpi_call *call)
 {
     struct parent parent = take_turn(call);
-    if (!gw_forward(call, true))
+    if (!forward_making(call, parent.is.comm.id))
         return;
     gw_handle handle = made(call);
     if (handle && !parent.seed)
@@ -312,7 +325,7 @@ void gw_mpi_on_comm_subgroup(struct gw_mpi_call *call)
 void gw_mpi_on_comm_meet(struct gw_mpi_call *call)
 {
     uint32_t local = gw_has(call, GW_ARG_comm) ? gw_comm_of(call).id : 0;
-    if (!gw_forward(call, true))
+    if (!forward_making(call, local))
         return;
     uint32_t id = track_by_tag(call, 0, 0);
     record(call, GW_COLL_CREATE_HANDLE, gw_has(call, GW_ARG_comm) ? local : id, id, 0);

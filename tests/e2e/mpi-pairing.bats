@@ -11,7 +11,7 @@ failing_collectives() {
     grep -q 'some collectives failed' out/summary.txt
     inspect <<'EOF'
 for rank in 0, 1:
-    assert [end.split()[0] for end in archive.ends(rank)] == ["BCAST", "BARRIER", "REDUCE", "BCAST", "BARRIER"]
+    assert [end.split()[0] for end in archive.ends(rank)][:5] == ["BCAST", "BARRIER", "REDUCE", "BCAST", "BARRIER"]
 EOF
 }
 

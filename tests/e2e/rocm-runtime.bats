@@ -154,6 +154,13 @@ EOF
 @test "RCCL's operations complete when their kernels have ended, on the second ROCm" { on second; rccl; }
 @test "RCCL's operations complete when their kernels have ended, through the SDK" { on sdk; rccl; }
 
+@test "RCCL's messages and collectives stay paired while one rank is paused" {
+    need_built tests/rocm/rccl_user mpicc
+    PAUSES=1 RANKS=4 traced "$PROGRAMS/rccl_user"
+    valid out >checked
+    has "$(<checked)" " messages=12 "
+}
+
 @test "RCCL calls whose messages can't be told keep their kernels, and the summary says so" {
     on system
     need_built tests/rocm/rccl_user mpicc

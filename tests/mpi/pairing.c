@@ -22,6 +22,11 @@ static void failing_collectives(void)
         MPI_Reduce(out, in, 1, MPI_INT, MPI_MAX, 0, WORLD);
     MPI_Bcast(out, rank ? -1 : 1, MPI_INT, 0, WORLD);
     MPI_Barrier(WORLD);
+#if MPI_VERSION >= 4 && defined MPICH /* which fails this at once, and only at the root */
+    MPI_Request request;
+    if (MPI_Igather(out, 2, MPI_INT, in, rank ? 2 : 1, MPI_INT, 0, WORLD, &request) == MPI_SUCCESS)
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+#endif
 }
 
 /* The first of two receives takes a message, and is never waited for. */

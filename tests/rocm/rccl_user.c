@@ -1,6 +1,8 @@
 /* rccl_user.c - collectives and messages on a world and on its halves, with rank 0 always late.
- * With an argument, one collective among several ranks of this process instead. */
+ * With an argument, one collective among several ranks of this process instead.
+ * With PAUSES set, rank 1 does not record its second round. */
 #include <mpi.h>
+#include <stdlib.h>
 
 #include "rccl.h"
 #include "require.h"
@@ -41,6 +43,8 @@ int main(int argc, char **argv)
     OK(ncclCommSplit(world, rank % 2, rank, &half, NULL));
 
     for (int round = 0; round < 3; round++) {
+        if (rank == 1 && getenv("PAUSES"))
+            MPI_Pcontrol(round != 1);
         if (rank == 0)
             usleep(30000);
         OK(ncclAllReduce(NULL, NULL, 100, ncclFloat64, ncclSum, world, stream));
