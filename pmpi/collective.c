@@ -133,8 +133,8 @@ static void count_bytes(const struct gw_mpi_call *call, const struct gw_comm *co
 
 /* ---- Calls that fail ---- */
 
-static void record_failed(struct gw_thread *thread, uint64_t start, uint64_t end, uint32_t comm,
-                          enum gw_collective operation, uint32_t root)
+static GW_SLOW void record_failed(struct gw_thread *thread, uint64_t start, uint64_t end,
+                                  uint32_t comm, enum gw_collective operation, uint32_t root)
 {
     GW_NOTE_ONCE(COLLECTIVES_FAILED);
     if (GW_EMIT(thread, COLLECTIVE_BEGIN, comm, start, 0))
@@ -153,25 +153,25 @@ GW_SLOW void gw_collective_settle(struct gw_thread *thread, uint64_t time, uint3
 /* A collective that fails under way has taken its turn. One that is refused for an argument has
  * not, and where all need all, no member can have ended it. Otherwise some may have. It then keeps
  * its place, unless the communicator's next is of its kind: that is the one which they meet. */
-static GW_SLOW void fail(struct gw_mpi_call call, struct gw_comm comm)
+GW_INLINE void fail(const struct gw_mpi_call *call, const struct gw_comm *comm)
 {
-    enum gw_failure failure = gw_failure_of(call.error);
-    enum gw_collective operation = call.function->code;
-    uint32_t root = root_of(&call, &comm);
+    enum gw_failure failure = gw_failure_of(call->error);
+    enum gw_collective operation = call->function->code;
+    uint32_t root = root_of(call, comm);
     bool is_scan = operation == GW_COLL_SCAN || operation == GW_COLL_EXSCAN;
-    if (failure == GW_FAILED_UNSTARTED || (gw_has(&call, GW_ARG_root) && root == GW_ROOT_NONE))
+    if (failure == GW_FAILED_UNSTARTED || (gw_has(call, GW_ARG_root) && root == GW_ROOT_NONE))
         return;
-    if (failure != GW_FAILED_ARGUMENT && gw_has(&call, GW_ARG_request)) {
+    if (failure != GW_FAILED_ARGUMENT && gw_has(call, GW_ARG_request)) {
         struct gw_mpi_operation request = {
-            .kind = GW_OP_COLLECTIVE, .object = comm.id, .code = operation, .peer = root};
-        gw_mpi_operation_start(&call, &request);
-        gw_mpi_operation_fail(call.probe.thread, call.end, &request, failure, NULL);
+            .kind = GW_OP_COLLECTIVE, .object = comm->id, .code = operation, .peer = root};
+        gw_mpi_operation_start(call, &request);
+        gw_mpi_operation_fail(call->probe.thread, call->end, &request, failure, NULL);
     } else if (failure != GW_FAILED_ARGUMENT) {
-        record_failed(call.probe.thread, gw_collective_start(&call), call.end, comm.id, operation,
+        record_failed(call->probe.thread, gw_collective_start(call), call->end, comm->id, operation,
                       root);
     } else if (root != GW_ROOT_NONE || is_scan) {
-        gw_collective_settle(call.probe.thread, call.end, comm.id, operation);
-        gw_mpi_thread.refused = (__typeof__(gw_mpi_thread.refused)){comm.id, operation, root};
+        gw_collective_settle(call->probe.thread, call->end, comm->id, operation);
+        gw_mpi_thread.refused = (__typeof__(gw_mpi_thread.refused)){comm->id, operation, root};
     }
 }
 
@@ -190,7 +190,7 @@ void gw_mpi_on_collective(struct gw_mpi_call *call)
         gw_await(&call->probe, comm.id, GW_ANY, 0);
     if (GW_UNLIKELY(!gw_forward(call, blocking))) {
         if (!persistent && recorded)
-            fail(*call, comm);
+            fail(call, &comm);
         return;
     }
     if (blocking && !recorded)

@@ -39,16 +39,15 @@ GW_INLINE struct gw_mpi_operation receive_of(const struct gw_mpi_call *call, uin
 
 /* A receive that was too short has still taken its message. If it is not known whose, it stays an
  * open request. Open MPI does not pass the status back to Fortran, or from MPI_Sendrecv_replace. */
-static GW_SLOW void record_truncated(struct gw_mpi_call call, uint32_t comm)
+GW_INLINE void record_truncated(const struct gw_mpi_call *call, uint32_t comm)
 {
-    struct gw_mpi_operation receive = receive_of(&call, comm);
+    struct gw_mpi_operation receive = receive_of(call, comm);
     struct gw_rec_message got;
-    bool has_status = !call.fortran && gw_has(&call, GW_ARG_recvcount);
-    if (gw_truncated_message(&receive, has_status ? gw_pointer(&call, GW_ARG_status) : NULL,
-                             &got)) {
-        gw_emit(call.probe.thread, GW_REC_RECV, comm, call.end, &got, sizeof got);
+    bool has_status = !call->fortran && gw_has(call, GW_ARG_recvcount);
+    if (gw_truncated_message(&receive, has_status ? gw_pointer(call, GW_ARG_status) : NULL, &got)) {
+        gw_emit(call->probe.thread, GW_REC_RECV, comm, call->end, &got, sizeof got);
     } else {
-        gw_mpi_operation_start(&call, &receive);
+        gw_mpi_operation_start(call, &receive);
         gw_mpi_operation_lose(&receive);
     }
 }
@@ -74,7 +73,7 @@ void gw_mpi_on_message(struct gw_mpi_call *call)
                 .tag = gw_int(call, GW_ARG_tag),
                 .bytes = gw_bytes_of(call, GW_ARG_count, GW_ARG_type));
     if (GW_UNLIKELY(!succeeded)) {
-        record_truncated(*call, comm);
+        record_truncated(call, comm);
     } else if (receives) {
         const MPI_Status *got = gw_status_at(call, 0, &status);
         GW_EMIT(thread, RECV, comm, call->end, .peer = got->MPI_SOURCE, .tag = got->MPI_TAG,

@@ -129,8 +129,8 @@ void gw_mpi_operation_complete(struct gw_thread *thread, uint64_t end,
 }
 
 /* Open MPI tells the length that was sent, and MPICH only what fitted. */
-bool gw_truncated_message(const struct gw_mpi_operation *receive, const MPI_Status *status,
-                          struct gw_rec_message *got)
+GW_SLOW bool gw_truncated_message(const struct gw_mpi_operation *receive, const MPI_Status *status,
+                                  struct gw_rec_message *got)
 {
     GW_NOTE_ONCE(RECEIVES_TRUNCATED);
     *got = (struct gw_rec_message){receive->source, receive->recvtag, GW_UNSIZED};
