@@ -119,7 +119,7 @@ leave_no_memory() {
     need prlimit
     stall_random leave_no_memory
     valid out --allow-truncated
-    equals_logs 0
+    SPARED=0 equals_logs
     inspect <<'EOF'
 import re
 logged = collections.Counter(pathlib.Path("log.0").read_text().splitlines())

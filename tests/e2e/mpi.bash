@@ -91,9 +91,9 @@ inspect() {
     { echo 'from records import Archive; archive = Archive("out")' && cat; } | py -
 }
 
-# equals_logs [RANK]: the archive has just what the ranks of `random` have logged, but for that one.
+# equals_logs: the archive has just what the ranks of `random` have logged, but for the rank SPARED.
 equals_logs() {
-    SPARED=${1:--1} inspect <<'EOF'
+    SPARED=${SPARED:--1} inspect <<'EOF'
 import os
 assert len(archive.calls) == len(list(pathlib.Path().glob("log.*")))
 for rank in archive.calls.keys() - {int(os.environ["SPARED"])}:
