@@ -112,7 +112,7 @@ journals_of() {
         as_rank 1 2 gpuwrap "../$name" regions 5
         whole "gpuwrap-$name-7.0" 2 5
     done
-    [[ $(ls -A | xargs) == "gpuwrap-a-7.0 gpuwrap-b-7.0 gpuwrap-c-7.0" ]]
+    [[ $(ls -Am) == "gpuwrap-a-7.0, gpuwrap-b-7.0, gpuwrap-c-7.0" ]]
 }
 
 @test "torchrun's restart is a launch of its own, whatever each node counts" {
