@@ -82,9 +82,10 @@ static uint64_t world_key(bool spawned)
     static const char *const names[] = {"PMIX_NAMESPACE", "I_MPI_HYDRA_UUID"};
     int saved = errno;
     uint64_t key = spawned;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (getenv(names[i]))
-            key = gw_hash_text(key, getenv(names[i]));
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *name = getenv(names[i]);
+        key = name ? gw_hash_text(key, name) : key;
+    }
     if (!gw_mpi.is_open_mpi && getenv("MPI_LOCALRANKID"))
         key = with_hydra_job(key);
     errno = saved;

@@ -103,7 +103,7 @@ static void follow_request(struct gw_leftovers *l, const struct gw_record *recor
         gw_map_remove(&l->open, request);
         return;
     }
-    struct leftover is = {GW_REC_PAD};
+    struct leftover is = {.type = GW_REC_PAD};
     const struct gw_rec_posting *posting = record->payload;
     if (record->type == GW_REC_IRECV_POSTED || record->type == GW_REC_ICOLLECTIVE_POSTED)
         is = (struct leftover){

@@ -45,7 +45,7 @@ static void read_rank(struct sizes *s, const struct gw_trace_rank *rank, bool li
             &requests, event, trace->locations.at[location].group, location, GW_CLASS_FUNCTION);
         if (news.steps & GW_POSTED)
             news.request->mark = GW_NONE;
-        if (news.steps & GW_CANCELLED && news.request->mark != GW_NONE)
+        if (news.steps & GW_CANCELLED && news.request->mark < s->ends.count)
             s->ends.at[news.request->mark].cancelled = true;
         const struct gw_end *end = news.steps & GW_KNOWN ? &news.request->end : NULL;
         if (!end || end->kind > GW_END_RECEIVE || end->flags & GW_END_AFTER_GAP)
