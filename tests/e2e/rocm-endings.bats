@@ -14,12 +14,13 @@ ends() {
 # finished WORK ENDING [PROCESSES]: every kernel and copy is there, with its times.
 finished() {
     ends "$1" "$2"
-    py "${3:-1}" <<'EOF'
+    py "${3:-1}" "$2" <<'EOF'
 from gputrace import *
 assert sorted(k["grid_x"] for k in own_kernels()) == sorted(int(sys.argv[1]) * list(range(1, 101)))
 assert all(row["end_ns"] > row["start_ns"] and row["correlation"] > 0 for row in own_kernels() + table("out", "copies"))
 agrees_with_simulator("truth.*.tsv")
-assert "nothing lost" in summary("out") and "unfinished" not in summary("out")
+assert ("INCOMPLETE" if sys.argv[2] in ("kill", "abort") else "nothing lost") in summary("out")
+assert "unfinished" not in summary("out")
 EOF
 }
 
