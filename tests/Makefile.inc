@@ -36,7 +36,7 @@ tests_programs_libfault_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tests_programs_libfault_so_LDFLAGS = -shared
 tests_programs_libfault_so_LDADD = -ldl
 
-EXTRA_DIST += tests/programs/confined.c tests/programs/talker.c
+EXTRA_DIST += tests/programs/confined.c tests/programs/interrupted.c tests/programs/talker.c
 CLEANFILES += tests/programs/talker
 if HAVE_OPENMPI
 check_DATA += tests/programs/talker

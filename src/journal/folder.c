@@ -18,6 +18,7 @@
 
 #define LEFT_FILE "%s/" GW_JOURNAL_FOLDER "/left"
 #define MERGED_FILE "%s/" GW_JOURNAL_FOLDER "/merged"
+#define WHOLE_FILE "%s/" GW_JOURNAL_FOLDER "/whole"
 #define SPENT_FILE "%s/" GW_JOURNAL_FOLDER "/.gpuwrap-spent"
 
 const char gw_unfinished_summary[] =
@@ -269,11 +270,28 @@ void gw_folder_forget_merge(const char *directory)
     gw_own_unlink(GW_PATH(MERGED_FILE, directory), is_number);
 }
 
-bool gw_folder_is_merged(const char *directory)
+void gw_folder_note_whole(const char *directory)
+{
+    gw_write_file(GW_PATH(WHOLE_FILE, directory), "", 0);
+}
+
+bool gw_folder_was_whole(const char *directory)
+{
+    return gw_own_is_empty(GW_PATH(WHOLE_FILE, directory));
+}
+
+uint64_t gw_folder_merged_bytes(const char *directory)
 {
     uint64_t bytes;
-    return gw_read_file(GW_PATH(MERGED_FILE, directory), &bytes, sizeof bytes) == sizeof bytes &&
-           bytes == gw_folder_journal_bytes(directory);
+    bool known =
+        gw_read_file(GW_PATH(MERGED_FILE, directory), &bytes, sizeof bytes) == sizeof bytes;
+    return known ? bytes : 0;
+}
+
+bool gw_folder_is_merged(const char *directory)
+{
+    uint64_t bytes = gw_folder_merged_bytes(directory);
+    return bytes && bytes >= gw_folder_journal_bytes(directory);
 }
 
 int gw_folder_lock(const char *directory)
@@ -313,7 +331,7 @@ void gw_folder_remove_journals(const char *directory, const struct gw_layout *pa
         {"active", .inside = gw_roll_layout},
         {"lots", .inside = lots},
         {"clock", .inside = gw_tree_layout},
-        {"@(closed|closing)", .proof = gw_own_is_empty},
+        {"@(closed|closing|whole)", .proof = gw_own_is_empty},
         {"@(left|merged)", .proof = is_number},
         {"gpu-" GW_HEX_PATTERN, .proof = is_link_to_rank},
         {0},

@@ -9,6 +9,7 @@
  *     journals/closed, closing the launch is over, or nearly: see admission.h
  *     journals/left            when the first rank left, if the launcher minds
  *     journals/merged          the journals' size at the last merge that left nothing undone
+ *     journals/whole           a merge has found all journals closed and undamaged
  *     journals/gpu-*           a link that names the rank whose rocprofv3 has that GPU
  *     journals/.gpuwrap-spent  the journals are gone, or going
  *     journals/lots/N          a rank has taken that lot of the job's room: see recorder/room.h
@@ -70,7 +71,10 @@ bool gw_folder_has_results(const char *directory);
 uint64_t gw_folder_journal_bytes(const char *directory);
 void gw_folder_note_merged(const char *directory, uint64_t journal_bytes);
 void gw_folder_forget_merge(const char *directory);
+uint64_t gw_folder_merged_bytes(const char *directory); /* 0 if there is no such note */
 bool gw_folder_is_merged(const char *directory);
+void gw_folder_note_whole(const char *directory);
+bool gw_folder_was_whole(const char *directory);
 
 /* The ranks that have a journal, rising. The caller frees `at`. */
 typedef GW_VEC(int32_t) gw_rank_list;

@@ -60,7 +60,7 @@ static __attribute__((noinline)) void report(const char *name, bool searches)
     errno = saved;
 }
 
-/* X(result, function, parameters, arguments, program, whether PATH is searched, environment) */
+/* `searches` says whether the program is looked for in PATH. */
 #define WRAP(result, name, parameters, arguments, program, searches, environment)                  \
     GW_FIND_NEXT(name)                                                                             \
     GW_EXPORT result name parameters                                                               \
@@ -83,6 +83,16 @@ WRAP(int, posix_spawn, SPAWN_PARAMETERS, SPAWN_ARGUMENTS, path, false, envp)
 WRAP(int, posix_spawnp, SPAWN_PARAMETERS, SPAWN_ARGUMENTS, path, true, envp)
 WRAP(int, system, (const char *line), (line), "/bin/sh", false, environ)
 WRAP(FILE *, popen, (const char *line, const char *mode), (line, mode), "/bin/sh", false, environ)
+
+GW_FIND_NEXT(fexecve)
+GW_EXPORT int fexecve(int fd, words argv, words envp)
+{
+    int saved = errno;
+    if (loses_probe(envp))
+        gw_process_report_untraced(fd);
+    errno = saved;
+    return ((__typeof__(&fexecve))GW_NEXT(fexecve))(fd, argv, envp);
+}
 
 /* Arguments can't be passed on as a list, so these become the functions above. */
 #define WRAP_LISTED(name, call)                                                                    \

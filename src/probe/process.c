@@ -272,7 +272,7 @@ static void join_recorder(void)
             "gpuwrap: %s (pid %d) is not recorded: it can't reach its recorder (%m); %s\n",
             program_invocation_short_name, getpid(),
             gw_sandbox_allows(GW_NEED_RECORDER)
-                ? "start gpuwrap in the same container, and as the same user, as the program"
+                ? "have the job wait for it, and start gpuwrap in its container and as its user"
                 : "the sandbox that it was started in forbids that");
 }
 

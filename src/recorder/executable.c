@@ -59,6 +59,7 @@ static bool reaches_out(Elf *elf, Elf_Scn *section)
 {
     static const char c_library[] = "@(libc.|libm.|libdl.|libpthread.|librt.|ld-)*";
     static const char ways_out[] = "@(exec*|fexecve|posix_spawn*|system|popen|dl*open|roctx*)";
+    static const char loaders_own[] = "_r_debug"; /* which can be run, to run any program */
     GElf_Shdr header;
     GElf_Dyn entry;
     GElf_Sym symbol;
@@ -70,9 +71,8 @@ static bool reaches_out(Elf *elf, Elf_Scn *section)
             fnmatch(c_library, name, FNM_EXTMATCH))
             return true;
     for (int i = 0; data && header.sh_type == SHT_DYNSYM && gelf_getsym(data, i, &symbol); i++)
-        if (symbol.st_shndx == SHN_UNDEF &&
-            (name = elf_strptr(elf, header.sh_link, symbol.st_name)) &&
-            !fnmatch(ways_out, name, FNM_EXTMATCH))
+        if ((name = elf_strptr(elf, header.sh_link, symbol.st_name)) &&
+            !fnmatch(symbol.st_shndx == SHN_UNDEF ? ways_out : loaders_own, name, FNM_EXTMATCH))
             return true;
     return false;
 }

@@ -65,3 +65,32 @@ sites = [e.attributes["call site"].region.name for e in events("out") if e.kind 
 assert sites == ["alpha"] * 3 + ["omega"] * 5, sites
 EOF
 }
+
+@test "a wait in a probe is a wait for the sender, though the size is asked before the receive" {
+    use openmpi
+    cat >probe.c <<'EOF'
+#include <mpi.h>
+#include <unistd.h>
+int main(int argc, char **argv)
+{
+    int rank, count;
+    MPI_Status status;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 5; i++)
+        if (rank) {
+            MPI_Probe(0, 0, MPI_COMM_WORLD, &status);
+            MPI_Get_count(&status, MPI_INT, &count);
+            MPI_Recv(&count, count, MPI_INT, 0, 0, MPI_COMM_WORLD, &status);
+        } else {
+            usleep(100000);
+            MPI_Send(&i, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+        }
+    MPI_Finalize();
+}
+EOF
+    "$MPICC" -o probe probe.c
+    run -0 trace 2 ./probe
+    has "$output" "Rank 0"
+    PYTHONPATH=$PYTHONPATH:$TESTS/analysis py <<<'from reports import *; assert by(report("out")["waits"])["late_sender"] > 0.25'
+}

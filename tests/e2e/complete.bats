@@ -44,6 +44,9 @@ EOF
     incomplete "sh is not recorded, nor" "python3 -c 'import os; del os.environ[\"GPUWRAP_PROBE\"]; os.system(\"true\")'"
     incomplete "interrupted is not recorded, nor" \
         "python3 -c 'import subprocess; subprocess.run([\"$program\"], env={})'"
+    incomplete "is not recorded, nor" "env -u LD_PRELOAD $(ldd "$program" | grep -o '/.*/ld-linux[^ ]*') $program ranges 1 0"
+    incomplete "interrupted is not recorded, nor" \
+        "python3 -c 'import os; os.execve(os.open(\"$program\", 0), [\"x\"], {})'"
     incomplete "outlived the program" "interrupted ranges 1000 1000 >/dev/null 2>&1 & until [ \$(grep -c memfd:gpuwrap /proc/\$!/maps) -ge 3 ]; do sleep 0.02; done"
     unshare -rn true || skip "there are no network namespaces to be had"
     incomplete "interrupted, and perhaps more, is not recorded" "unshare -n interrupted ranges 100 0 || unshare -rn interrupted ranges 100 0"
@@ -70,4 +73,18 @@ EOF
     gpuwrap -d out sh -c 'interrupted ranges 10 0; ./starter' >traced
     cmp traced <(./starter)
     has "$(<out/summary.txt)" "nothing lost"
+}
+
+@test "whole results are not replaced when the journals that were kept get damaged" {
+    gpuwrap -d kept --keep-journals interrupted ranges 1000 0
+    for damage in "truncate -s 5000" "dd if=/dev/zero bs=1 seek=5000 count=9 conv=notrunc status=none of="; do
+        rm -rf out rest && cp -r kept out && rm -r out/journals/0.part
+        eval "${damage/%000/000 }out/journals/0.journal"
+        gpuwrap report out >/dev/null
+        run -1 gpuwrap merge out
+        has "$output" "have been damaged or removed since"
+        diff -r -x journals kept out
+        run -0 gpuwrap merge -d rest out
+        has "$output" INCOMPLETE
+    done
 }

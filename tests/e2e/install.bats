@@ -66,7 +66,7 @@ completions() {
 @test "the probe exports only markers, its hooks, and names with its own prefix" {
     nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" | awk '{ print $3 }' >exported
     grep -qx 'gpuwrap_[0-9.]*_probe' exported
-    run -1 grep -vE '^(gpuwrap_|roctx|(_[eE]xit|__gmon_start__|__asan_default_options|getppid|kill|killpg|prctl|syscall|_?(_|sig)?longjmp(_chk)?|exec[lvpe]+|posix_spawnp?|system|popen)$)' exported
+    run -1 grep -vE '^(gpuwrap_|roctx|(_[eE]xit|__gmon_start__|__asan_default_options|getppid|kill|killpg|prctl|syscall|_?(_|sig)?longjmp(_chk)?|f?exec[lvpe]+|posix_spawnp?|system|popen)$)' exported
 }
 
 @test "--help fits a screen, and the man pages and completions have every option" {

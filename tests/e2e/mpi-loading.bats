@@ -235,6 +235,7 @@ EOF
     launch 1 gpuwrap -d out ./random 1 50 : -n 2 ./random 1 50
     inspect <<'EOF'
 sends = [text.replace("isend", "send") for text in archive.records(0) if text.startswith(("send", "isend"))]
-assert sends and sends == [line for line in pathlib.Path("log.0").read_text().splitlines() if line.startswith("send")]
+logged = [line for line in pathlib.Path("log.0").read_text().splitlines() if line.startswith("send")]
+assert sends and sorted(sends) == sorted(logged)  # those made in pauses are listed last
 EOF
 }

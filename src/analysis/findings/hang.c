@@ -152,11 +152,16 @@ void gw_find_hang(struct gw_inquiry *inquiry)
         cost = GW_MIN(cost, stuck_for(d, rank));
     }
     const char *place = gw_say_entry(d, gw_entry_of(d, witness, stuck_of(d, witness)->entry));
+    const struct gw_tally *tallies = d->study->tallies;
+    bool ended_first = !circle && !is_unknown(d, missing) &&
+                       tallies[missing].life.to < tallies[witness].life.to - cost / 2;
     gw_add_finding(inquiry, &(struct gw_finding){
                                 missing,
                                 cost,
-                                gw_say(d, "%s never came, and the job %s", gw_say_rank(d, missing),
-                                       circle ? "deadlocked" : "hung"),
+                                gw_say(d, "%s %s", gw_say_rank(d, missing),
+                                       ended_first ? "ended while others waited for it"
+                                       : circle    ? "never came, and the job deadlocked"
+                                                   : "never came, and the job hung"),
                                 place,
                                 gw_say(d, "The trace ends with %s in %s. Rank %d %s.",
                                        gw_say_ranks(d, group.at, group.count), place,

@@ -81,7 +81,9 @@ static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const stru
                                     gw_scan_busy(s),
                                     gw_event_number(s->trace, event, GW_ATTRIBUTE_CORRELATION, 0),
                                     .slot = GW_NONE};
-    t->polls.until = -1;
+    /* A wait goes on through local calls, as from a probe through MPI_Get_count to the receive. */
+    if (!goes_on || region->cls != GW_CLASS_MPI_CALL)
+        t->polls.until = -1;
     if (step) {
         step->activity |= t->leads && gw_scan_in_storm(s) ? GW_WASTED : 0;
         step->key = t->call.correlation;
@@ -197,9 +199,13 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
         unfold(s, t, inside);
     int64_t end = amid_work ? s->now : call->start + GW_MAX(span, length);
     uint32_t slot = communicates ? gw_scan_end_mpi(s, t, returns) : GW_NONE;
+    /* What a run of polls spans beyond its region was the program's work, and no waiting. */
+    int64_t work = amid_work ? 0 : GW_MAX(span - length, 0);
+    if (t->polls.until >= 0)
+        t->polls.until = GW_MAX(t->polls.until, end + POLL_GAP_NS);
     if (is->flags & GW_POLLS && slot == GW_NONE)
         t->polls = (__typeof__(t->polls)){
-            call->since, call->busy,
+            call->since + work, call->busy,
             end + GW_MIN(POLL_GAP_NS + (end - call->since) / 8, LONGEST_POLL_GAP_NS), call->entry};
     uint32_t activity = call->entry << GW_ACTIVITY_BITS;
     if (t->leads && s->storm.messages && is->kind == GW_REGION_MPI) {

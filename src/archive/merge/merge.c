@@ -74,6 +74,21 @@ static bool has_used_all(const struct gw_job *job, const gw_sources *sources)
            (expected || !(job->ranks.missing.count || job->ranks.size_unknown));
 }
 
+/* Journals that have been damaged since the last merge must not cost the results that it made. */
+static bool may_replace(const struct gw_merge *request, const struct gw_place *place, bool is_whole,
+                        struct gw_error *error)
+{
+    const char *directory = place->directory;
+    bool has_lost = (gw_folder_was_whole(directory) && !is_whole) ||
+                    gw_folder_merged_bytes(directory) > gw_folder_journal_bytes(directory);
+    return request->in_job || !has_lost ||
+           !gw_exists(GW_PATH("%s/%s.otf2", directory, place->name)) ||
+           gw_fail(error,
+                   "journals in %s have been damaged or removed since its results were made, so "
+                   "those stay; to merge what is left, give -d ELSEWHERE",
+                   directory);
+}
+
 static void remove_journals(const struct gw_merge *request, const struct gw_place *place)
 {
     const char *directory = place->directory;
@@ -96,10 +111,13 @@ static char *make_results(const struct gw_merge *request, gw_sources *sources, b
     struct gw_job *job = gw_job_create(place->scratch.text, error);
     char *facts = NULL;
     if (gw_sources_convert(sources, place->scratch.text, several_clocks, gw_core_count(), error) &&
-        build(request, sources, job, error) && (facts = gw_summarise(job, error)) &&
-        write_results(job, place, facts, error)) {
+        build(request, sources, job, error) &&
+        may_replace(request, place, has_used_all(job, sources), error) &&
+        (facts = gw_summarise(job, error)) && write_results(job, place, facts, error)) {
         tell(request, facts);
         *spent = has_used_all(job, sources);
+        if (*spent && request->keep_journals)
+            gw_folder_note_whole(place->directory);
         if (gw_job_identity(job)->expected != 1 && has_all_started(job))
             gw_alias_remove(*request->sources, gw_job_identity(job)->launch_key);
         if (gw_place_sync(place, error))
