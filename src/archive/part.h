@@ -160,7 +160,8 @@ struct gw_part_open_call { /* where a thread was when its process ended */
 };
 
 struct gw_part_note { /* see record/notes.h */
-    uint32_t code, subject, cause, unused;
+    uint32_t code, subject, cause;
+    uint32_t process; /* from 1; 0 if it is about the whole journal */
     uint64_t number, count;
     int64_t since; /* or GW_NO_TIME */
 };

@@ -67,6 +67,13 @@ void gw_process_sampler_destroy(struct gw_process_sampler *s)
     free(s);
 }
 
+bool gw_process_is_dead(pid_t pid)
+{
+    char status[4096];
+    return gw_read_text(GW_PATH("/proc/%d/status", pid), status, sizeof status) > 0 &&
+           strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n");
+}
+
 bool gw_process_has_ended(const struct gw_process_sampler *s)
 {
     return cpu_time(s) < 0;

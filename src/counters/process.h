@@ -13,6 +13,9 @@ struct gw_process_sampler;
 struct gw_process_sampler *gw_process_sampler_create(pid_t pid);
 void gw_process_sampler_destroy(struct gw_process_sampler *sampler);
 
+/* A process is dead once its last thread has exited, and has ended once its parent has reaped it.
+ */
+bool gw_process_is_dead(pid_t pid);
 bool gw_process_has_ended(const struct gw_process_sampler *sampler);
 
 /* Fills in the values that can be read. Means are left out over less than `least_ns`. */

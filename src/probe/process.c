@@ -105,6 +105,7 @@ void gw_spend(uint64_t ticks)
 
 void gw_set_in_mpi(bool inside)
 {
+    gw_define(GW_REC_IN_MPI, inside, NULL, 0);
     if (gw_hub)
         atomic_store(&gw_hub->in_mpi,
                      inside && gw_sandbox_allows(GW_NEED_RECORDING) ? getpid() : 0);

@@ -470,7 +470,8 @@ enum gw_argument {
     X(IRECV_POSTED, posting, START, COMM, transfers, write, IRECV_REQUEST, .id = is->request)      \
     X(ICOLLECTIVE_POSTED, posting, START, COMM, transfers, write, ICOLLECTIVE_REQUEST,             \
       .id = is->request)                                                                           \
-    X(SEND_CANCELLED, value, EVENT, COMM, transfers, withdraw, REQUEST_CANCELLED, .id = is->value)
+    X(SEND_CANCELLED, value, EVENT, COMM, transfers, withdraw, REQUEST_CANCELLED, .id = is->value) \
+    X(IN_MPI, none, DEFINE, NONE, definitions, in_mpi, OTHER) /* 1 at MPI's start, 0 at its end */
 /* clang-format on */
 
 #define GW_FROM_MESSAGE .peer = is->peer, .tag = is->tag, .bytes = is->bytes

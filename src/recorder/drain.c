@@ -17,8 +17,9 @@ struct process {
     pid_t pid;
     struct gw_process_sampler *sampler; /* NULL once its pid has gone on as another process */
     uint32_t id;
-    bool gone;    /* this round is its last */
-    bool sampled; /* in this round */
+    uint64_t died; /* when it was first seen dead, or 0 */
+    bool gone;     /* this round is its last */
+    bool sampled;  /* in this round */
     struct gw_sample sample;
     struct gw_in_flight in_flight;
 };
@@ -161,10 +162,18 @@ static void settle_processes(struct drain *d, uint64_t ticks)
     for (size_t i = d->processes.count; i--;) {
         struct process *process = &d->processes.at[i];
         /* The wrapper has the program's status. */
-        if (process->gone || process->pid == d->program || !gw_process_has_ended(process->sampler))
+        if (process->gone || process->pid == d->program)
+            continue;
+        /* Its I/O passes to its parent only when that reaps it, which may be never. */
+        bool is_reaped = gw_process_has_ended(process->sampler);
+        if (!process->died && (is_reaped || gw_process_is_dead(process->pid)))
+            process->died = ticks;
+        if (!is_reaped && !(process->died && d->ended))
             continue;
         add_sample(d, process);
-        end_process(d, process, ticks, -1);
+        end_process(d, process, process->died, -1);
+        if (!is_reaped)
+            continue;
         const struct process *heir = heir_of(d, process);
         if (heir)
             gw_process_bequeath(process->sampler, heir->sampler);

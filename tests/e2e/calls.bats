@@ -94,3 +94,27 @@ EOF
     has "$output" "Rank 0"
     PYTHONPATH=$PYTHONPATH:$TESTS/analysis py <<<'from reports import *; assert by(report("out")["waits"])["late_sender"] > 0.25'
 }
+
+@test "an MPI process that dies within a script fails the run, and notes name their own program's rank" {
+    use mpich
+    cat >dying.c <<'EOF'
+#include <mpi.h>
+#include <signal.h>
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    if (argc > 1)
+        raise(SIGKILL);
+    MPI_Finalize();
+}
+EOF
+    "$MPICC" -o dying dying.c
+    run -0 gpuwrap -d well sh -c './dying; ./dying; true'
+    has "$output" "nothing lost"
+    # The second is never reaped.
+    run -0 gpuwrap -d out sh -c './dying; exec python3 -c "import os, sys; os.waitid(os.P_PID, os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), os.WEXITED | os.WNOWAIT)" ./dying now'
+    has "$output" INCOMPLETE
+    has "$output" "rank 0 of program 2: an MPI process ended without MPI_Finalize"
+    [[ $output != *outlived* ]]
+    run -1 gpuwrap diff --fail-above 500 well out
+}

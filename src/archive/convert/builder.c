@@ -19,6 +19,7 @@ struct gw_builder {
     struct gw_intern notes, contexts, counters, pc_samples; /* numbered as their tables are */
     GW_VEC(uint32_t) profile_rows;                          /* by region: its latest, plus 1 */
     size_t markers, marker_bytes;
+    uint32_t noted_process; /* as in struct gw_part_note */
 };
 
 struct gw_builder *gw_builder_create(struct gw_part *part, const char *folder,
@@ -106,12 +107,20 @@ struct gw_error *gw_builder_error(const struct gw_builder *b)
         index_ < (b)->part->table.count ? index_ : GW_PUSH((b)->part->table, key);                 \
     })
 
+void gw_builder_notes_are_of(struct gw_builder *b, uint32_t process)
+{
+    b->noted_process = process + 1;
+}
+
 void gw_builder_note(struct gw_builder *b, int64_t since, struct gw_note note)
 {
     struct gw_intern *strings = &b->part->strings;
-    struct gw_part_note key = {note.code, note.subject ? gw_intern_text(strings, note.subject) : 0,
+    struct gw_part_note key = {note.code,
+                               note.subject ? gw_intern_text(strings, note.subject) : 0,
                                note.cause ? gw_intern_text(strings, note.cause) : 0,
-                               .number = note.number, .since = INT64_MAX};
+                               b->noted_process,
+                               note.number,
+                               .since = INT64_MAX};
     uint32_t index = FIND_OR_ADD(b, notes, key);
     b->part->notes.at[index].count += note.count;
     b->part->notes.at[index].since = GW_MIN(b->part->notes.at[index].since, since);

@@ -20,6 +20,9 @@ bool gw_builder_finish(struct gw_builder *b);
 struct gw_part *gw_builder_part(const struct gw_builder *b);
 struct gw_error *gw_builder_error(const struct gw_builder *b);
 
+/* Says which process the following notes are about. At first it is GW_NONE: the whole journal. */
+void gw_builder_notes_are_of(struct gw_builder *b, uint32_t process);
+
 /* Adds to a note for the summary. `since` may be GW_NO_TIME. */
 void gw_builder_note(struct gw_builder *b, int64_t since, struct gw_note note);
 #define GW_PART_NOTE(builder, name, ...)                                                           \

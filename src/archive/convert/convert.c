@@ -102,9 +102,15 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
         struct gw_stage_setup in = {
             builder, part,     &clock,    gw_definitions_create(builder, p->index, &correlation),
             grid,    p->index, p->leader, p->end};
+        gw_builder_notes_are_of(builder, p->index);
         if (!p->has_end)
             note_early_end(&in, journal);
         convert_process(&in, journal, source, rocprofv3);
+        /* Only the program's own status is known. */
+        if (p->has_end && !journal->stopped && gw_definitions_end_in_mpi(in.definitions) &&
+            source->start.pid != journal->processes.at->start.pid)
+            GW_PART_NOTE(builder, CHILD_DIED_IN_MPI);
+        gw_builder_notes_are_of(builder, GW_NONE);
         gw_definitions_destroy(in.definitions);
     }
     const struct gw_sampled sampled = {builder, journal, &clock, &list};

@@ -37,7 +37,7 @@ struct gw_definitions {
     struct gw_map ccl_comms;    /* by key */
     struct gw_map names;        /* by enum gw_named and id */
     struct gw_map moved_calls;  /* by site and start */
-    bool counts_kernels;
+    bool counts_kernels, is_in_mpi;
 };
 
 struct gw_definitions *gw_definitions_create(struct gw_builder *builder, uint32_t process,
@@ -358,6 +358,17 @@ static uint32_t take_note(struct gw_definitions *d, const struct gw_record *reco
     gw_note_set_code(&note, bytes_of(d, is->code).data);
     gw_builder_note(d->builder, GW_NO_TIME, note);
     return GW_NONE;
+}
+
+static uint32_t take_in_mpi(struct gw_definitions *d, const struct gw_record *record)
+{
+    d->is_in_mpi = record->argument;
+    return GW_NONE;
+}
+
+bool gw_definitions_end_in_mpi(const struct gw_definitions *d)
+{
+    return d->is_in_mpi;
 }
 
 static uint32_t take_moved(struct gw_definitions *d, const struct gw_record *record)

@@ -40,6 +40,7 @@ uint32_t gw_definitions_kernel(struct gw_definitions *d, uint32_t id, uint32_t l
 /* Whether the call that this record enters has been written again, on a lane. */
 bool gw_definitions_has_moved(const struct gw_definitions *d, const struct gw_record *enter);
 
+bool gw_definitions_end_in_mpi(const struct gw_definitions *d); /* it was started, and not ended */
 bool gw_definitions_count_kernels(const struct gw_definitions *d); /* any counter is a kernel's */
 
 /* The job-wide form of a probe's correlation id; 0 stays 0. */

@@ -47,6 +47,15 @@ struct gw_inputs {
 /* Takes the part. A failure goes to the shelf's error. */
 void gw_inputs_add(struct gw_inputs *inputs, struct gw_part *part, const char *folder,
                    struct gw_intern *names, struct gw_regions *regions);
+/* Otherwise a script or launcher has run several MPI processes under one gpuwrap. */
+static inline bool gw_input_has_one_rank(const struct gw_input *input)
+{
+    size_t in_mpi = 0;
+    GW_EACH (process, input->part.processes)
+        in_mpi += process->has_world;
+    return in_mpi <= 1;
+}
+
 void gw_inputs_free(struct gw_inputs *inputs);
 
 #endif

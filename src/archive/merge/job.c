@@ -28,8 +28,11 @@ static void take_notes(struct gw_job *job, const struct gw_input *input)
 {
     const struct gw_part *part = &input->part;
     const struct gw_process *processes = gw_process_of(&job->ranks, input, 0);
+    int32_t rank = gw_input_has_one_rank(input) ? processes->rank : -1;
     GW_EACH (note, part->notes)
-        gw_notes_add(&job->notes, processes->rank,
+        gw_notes_add(&job->notes,
+                     note->process - 1 < part->processes.count ? processes[note->process - 1].rank
+                                                               : rank,
                      note->since == GW_NO_TIME ? GW_NO_TIME
                                                : gw_clocks_time(&job->clocks, input, note->since),
                      (struct gw_note){note->code, gw_part_text(part, note->subject),

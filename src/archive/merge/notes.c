@@ -14,7 +14,7 @@ void gw_notes_add(struct gw_notes *notes, int32_t rank, int64_t since, struct gw
     struct gw_job_note *total = &notes->all.at[index];
     total->is.count += note.count;
     total->since = GW_MIN(total->since, since);
-    if (rank >= 0)
+    if (rank >= 0 && !(total->ranks.count && GW_LAST(total->ranks) == rank))
         GW_PUSH(total->ranks, rank);
 }
 

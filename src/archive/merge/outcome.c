@@ -60,7 +60,10 @@ struct gw_job_outcome gw_outcome_judge(const struct gw_inputs *inputs, const str
     is.ends_early = is.cut_off;
     GW_EACH (note, notes->all) {
         lost |= gw_note_is_loss(note->is.code);
-        is.ends_early |= ends_recording(note->is.code);
+        bool died = note->is.code == GW_NOTE_CHILD_DIED_IN_MPI;
+        is.failed |= died;
+        is.cut_off |= died;
+        is.ends_early |= died || ends_recording(note->is.code);
     }
     is.complete = !lost && !is.ends_early;
     return is;

@@ -239,21 +239,30 @@ static void free_sets(struct rank_sets *sets)
     gw_map_free(&sets->by_key);
 }
 
+static void print_status(FILE *out, int status)
+{
+    if (WIFSIGNALED(status))
+        fprintf(out, " ended by signal %d (%s)\n", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    else
+        fprintf(out, " exited with status %d\n", WEXITSTATUS(status));
+}
+
 static void print_endings(FILE *out, const struct gw_job *job)
 {
     struct rank_sets endings = {0};
-    GW_EACH (input, job->inputs.all)
-        if (input->part.head.status > 0)
-            add_rank(&endings, input->part.head.status & ~WCOREFLAG,
-                     gw_process_of(&job->ranks, input, 0)->rank, GW_NONE, false, 0);
+    GW_EACH (input, job->inputs.all) {
+        int status = input->part.head.status;
+        if (status > 0 && job->inputs.all.count == 1 && !gw_input_has_one_rank(input)) {
+            fputs("  the command", out);
+            print_status(out, status);
+        } else if (status > 0) {
+            add_rank(&endings, status & ~WCOREFLAG, gw_process_of(&job->ranks, input, 0)->rank,
+                     GW_NONE, false, 0);
+        }
+    }
     GW_EACH (set, endings.all) {
-        int status = set->key;
         print_ranks(out, "  ", job, set->ranks.at, set->ranks.count);
-        if (WIFSIGNALED(status))
-            fprintf(out, " ended by signal %d (%s)\n", WTERMSIG(status),
-                    strsignal(WTERMSIG(status)));
-        else
-            fprintf(out, " exited with status %d\n", WEXITSTATUS(status));
+        print_status(out, set->key);
     }
     free_sets(&endings);
 }
