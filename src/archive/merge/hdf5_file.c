@@ -6,6 +6,8 @@
 #include <hdf5_hl.h>
 #include <math.h>
 
+#include "util/file.h"
+
 #define H5(call) GW_H5(error, call)
 
 enum { CHUNK_ROWS = 16384, SMALL_ROWS = 256 };
@@ -24,8 +26,12 @@ hid_t gw_h5_create(const char *path, struct gw_error *error)
     /* Nobody else knows the file yet, and many parallel file systems refuse the lock. */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    /* HDF5 2 aborts if it can't write a new file's first bytes, so those are tried first. */
+    static const char start[4096] = "\211HDF\r\n";
+    if (!gw_write_file(path, start, sizeof start))
+        return H5(H5I_INVALID_HID);
     errno = 0;
-    return H5(H5Fcreate(path, H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT));
+    return H5(H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
 }
 
 /* The caller owns the result. */

@@ -228,14 +228,6 @@ void gw_trace_close(struct gw_trace *t)
     free(t);
 }
 
-const char *gw_trace_property(const gw_trace_properties *properties, const char *name)
-{
-    GW_EACH (property, *properties)
-        if (!strcmp(property->name, name))
-            return property->value;
-    return NULL;
-}
-
 char *gw_trace_site(const struct gw_trace *trace, uint32_t context)
 {
     const struct gw_trace_context *site = &trace->contexts.at[context];

@@ -311,3 +311,11 @@ bool gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader)
         gw_fail(loader->error, "%s has no locations", loader->trace->anchor);
     return !gw_failed(loader->error);
 }
+
+const char *gw_trace_property(const gw_trace_properties *properties, const char *name)
+{
+    GW_EACH (property, *properties)
+        if (!strcmp(property->name, name))
+            return property->value;
+    return NULL;
+}
