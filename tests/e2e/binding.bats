@@ -142,15 +142,15 @@ EOF
     [[ $output == "3 1" ]]
 }
 
-@test "an MPI that dlmopen loads apart is named as untraced" {
-    library_of mpich
+# The library has only HIP's marks, since real ones may crash in a namespace of their own, traced or not.
+@test "a library that dlmopen loads apart is named as untraced" {
+    echo 'void hipMalloc(void) {} void __hipRegisterFatBinary(void) {}' | cc -shared -fPIC -x c -o hip.so -
     cat >apart.c <<'EOF'
 #include <dlfcn.h>
 int main(int argc, char **argv) { return argc != 2 || !dlmopen(LM_ID_NEWLM, argv[1], RTLD_LAZY); }
 EOF
     cc -D_GNU_SOURCE -o apart apart.c -ldl
-    export GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536
-    run -0 gpuwrap -d out ./apart "$LIBRARY"
+    run -0 gpuwrap -d out ./apart ./hip.so
     has "$output" INCOMPLETE
     has "$output" "dlmopen has loaded it"
 }
