@@ -40,8 +40,8 @@ with_mpi() {
         command -v mpicc.mpich >/dev/null || skip "this Slurm has no PMIx plugin, and there is no MPICH"
         export SLURM_MPI_TYPE=pmi2 UCX_TLS=self,tcp UCX_NET_DEVICES=lo
         # MPICH 5 pads its address with uninitialised memory, which can overrun a line of Slurm's PMI
-        # unless it is zeros. This makes malloc leave zeros.
-        export MALLOC_PERTURB_=255
+        # unless it is zeros. These make malloc leave zeros, also in chunks that it would cache.
+        export MALLOC_PERTURB_=255 GLIBC_TUNABLES=glibc.malloc.tcache_count=0
         mpicc.mpich -w -g -rdynamic -o "$1" "$TESTS/mpi/one_host.c" "${parts[@]}"
     fi
 }
