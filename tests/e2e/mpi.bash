@@ -33,7 +33,8 @@ use_standard() {
     compile_for_standard "$library"
 }
 
-# Intel MPI 2021.17 follows a draft of the standard ABI, in which four constants differ.
+# Intel MPI 2021.17 follows a draft of the standard ABI, in which four constants differ. Traced or not,
+# it hangs in the random programs' step that starts persistent and partitioned requests out of order.
 use_intel() {
     [[ ${GPUWRAP_TEST_INTEL_MPI:-} ]] || skip "GPUWRAP_TEST_INTEL_MPI names no Intel MPI 2021.17"
     export I_MPI_ROOT=$GPUWRAP_TEST_INTEL_MPI I_MPI_FABRICS=shm I_MPI_HYDRA_IFACE=lo I_MPI_HYDRA_BOOTSTRAP=fork
@@ -42,7 +43,7 @@ use_intel() {
     ABI=intel MPIEXEC=$I_MPI_ROOT/bin/mpiexec.hydra
     echo -e '#include <mpi.h>\n#define MPI_SEEK_SET 401\n#define MPI_SEEK_CUR 402\n#define MPI_SEEK_END 403' >draft.h
     echo -e '#undef MPI_ERRORS_RETURN\n#define MPI_ERRORS_RETURN ((MPI_Errhandler)0x142)' >>draft.h
-    compile_for_standard "$I_MPI_ROOT/lib/libmpi_abi.so.1" -include "$PWD/draft.h"
+    compile_for_standard "$I_MPI_ROOT/lib/libmpi_abi.so.1" -include "$PWD/draft.h" -DSTARTS_IN_ORDER
 }
 
 # compile_for_standard LIBRARY [FLAG...]: sets MPICC.

@@ -303,7 +303,7 @@ static void mishaps(const struct family *family)
 
 static void out_of_order(const struct family *family)
 {
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 && !defined(STARTS_IN_ORDER)
     static int out[64], in[5][64];
     int size = family->size, rank = family->rank, root = draw(size), tag = draw(3), n = 1 + draw(9);
     int next = (rank + 1) % size, previous = (rank + size - 1) % size, rounds = 1 + draw(2);
