@@ -3,14 +3,17 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <hdf5_hl.h>
 #include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "util/file.h"
 
 #define H5(call) GW_H5(error, call)
 
-enum { CHUNK_ROWS = 16384, SMALL_ROWS = 256 };
+enum { CHUNK_ROWS = 16384, SMALL_ROWS = 256, BYTES_BESIDE_TEXT = 48, CACHED_BYTES = 256 << 10 };
 
 hid_t gw_h5_checked(hid_t result, struct gw_error *error)
 {
@@ -107,13 +110,35 @@ static hid_t create_dataset(hid_t parent, const struct gw_column *column, hid_t 
     return dataset;
 }
 
+/* HDF5 2 crashes if a write fails amid many texts, so their room is tried first. */
+static void try_room(hid_t object, uint64_t bytes, struct gw_error *error)
+{
+    hid_t file = H5(H5Iget_file_id(object));
+    int *fd = NULL;
+    hsize_t size = 0;
+    struct stat before;
+    if (H5(H5Fget_filesize(file, &size) | H5Fget_vfd_handle(file, H5P_DEFAULT, (void **)&fd)) < 0 ||
+        !fd || fstat(*fd, &before))
+        return;
+    int cause = posix_fallocate(*fd, before.st_size, size + bytes - before.st_size);
+    H5(ftruncate(*fd, before.st_size));
+    errno = cause;
+    H5(cause ? -1 : 0);
+    H5(H5Fclose(file));
+}
+
 void gw_h5_texts(hid_t parent, const char *name, const struct gw_intern *texts,
                  struct gw_error *error)
 {
     hsize_t count = texts->items.count;
     const char **all = gw_zalloc(count, sizeof *all);
-    for (hsize_t i = 0; i < count; i++)
+    uint64_t bytes = 0;
+    for (hsize_t i = 0; i < count; i++) {
         all[i] = gw_interned(texts, i);
+        bytes += texts->items.at[i].size + BYTES_BESIDE_TEXT;
+    }
+    if (bytes > CACHED_BYTES)
+        try_room(parent, bytes, error);
     hid_t dataset = create_dataset(parent, &(struct gw_column){name, .units = "text"},
                                    text_type(error), 1, &count, NULL, error);
     gw_h5_write(dataset, 1, &(hsize_t){0}, &count, all, error);
