@@ -110,6 +110,7 @@ END
 
 @test "a damaged journal is read up to the damage, which is reported" {
     gpuwrap -d out --keep-journals --buffer-size 32K "$SUBJECT" regions 20000
+    rm out/trace.otf2 # whole results would stay
     rm -r out/journals/0.part
     printf 'damage' | dd of=out/journals/0.journal bs=1 seek=300000 conv=notrunc status=none
     run -0 gpuwrap merge out
