@@ -35,6 +35,7 @@ enum gw_class_flags {
     GW_NEIGHBOURS = 1 << 5,   /* a collective in which each member needs only some others */
     GW_ALLOCATES = 1 << 6,    /* or frees */
     GW_MARKER = 1 << 7,       /* the program has named it; it is no call */
+    GW_FRAME = 1 << 8,        /* it is code in a sample or a call path, and is never entered */
 };
 
 /* X(name, kind, flags, OTF2 role, group)
@@ -83,7 +84,12 @@ enum gw_class_flags {
     X(GPU_FREE, GPU_CALL, GW_ALLOCATES, DEALLOCATE, "_MALLOC")                                     \
     X(GPU_SYNC_FREE, GPU_SYNC, GW_ALLOCATES | GW_AWAITS_GPU, DEALLOCATE, "_MALLOC")                \
     X(KERNEL, KERNEL, 0, FUNCTION, "_KERNEL")                                                      \
-    X(CCL_KERNEL, KERNEL, GW_COMMUNICATES, FUNCTION, "_KERNEL")
+    X(CCL_KERNEL, KERNEL, GW_COMMUNICATES, FUNCTION, "_KERNEL")                                    \
+    /* A frame of the program's own is a FUNCTION. These are an installed library's; one of the C  \
+     * library, an interpreter, MPI, a GPU's runtime and the like; and code that has no name. */   \
+    X(LIBRARY_FUNCTION, USER, GW_FRAME, FUNCTION, "")                                              \
+    X(RUNTIME_FUNCTION, USER, GW_FRAME, FUNCTION, "")                                              \
+    X(UNNAMED_CODE, USER, GW_FRAME, FUNCTION, "")
 
 #define X(name, ...) GW_CLASS_##name,
 enum gw_class { GW_CLASSES(X) GW_CLASS_COUNT };

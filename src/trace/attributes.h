@@ -49,7 +49,12 @@
       "Nanoseconds over which the polls were spread, from the Enter")                              \
     X(UNSIZED, "size not reported", UINT8,                                                         \
       "The size is that of the send, or 0 if that is unknown")                                     \
-    X(KEEPS_ENDS, "messages recorded", UINT8, "Messages and collectives go on being recorded")
+    X(KEEPS_ENDS, "messages recorded", UINT8, "Messages and collectives go on being recorded")     \
+    X(STATE, "state", STRING, "What a sampled thread was doing")                                   \
+    X(DURATION, "duration", UINT64, "Nanoseconds up to the sample that it stands for")             \
+    X(SYSTEM_CALL, "system call", STRING, "In which a sampled thread was")                         \
+    X(OBJECT, "object", STRING, "The file, pipe, socket, lock or child that it waited for")        \
+    X(CALL_PATH, "call path", CALLING_CONTEXT, "The call site, with its callers")
 
 #define X(id, name, type, description) GW_ATTRIBUTE_##id,
 enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };
