@@ -42,6 +42,7 @@ include src/journal/Makefile.inc
 include src/symbols/Makefile.inc
 include src/options/Makefile.inc
 include src/counters/Makefile.inc
+include src/host/Makefile.inc
 include src/rocm/Makefile.inc
 include src/cuda/Makefile.inc
 include src/wrapper/Makefile.inc

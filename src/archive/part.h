@@ -103,7 +103,8 @@ struct gw_part_region {
 struct gw_part_context { /* a call site, or a frame of a sampled stack */
     uint32_t path;
     uint32_t caller; /* an earlier context, or one of the two above */
-    uint64_t size, modified, address;
+    uint64_t size;   /* or GW_SCRIPT_FUNCTION: then the next two are its name, as text, and a line */
+    uint64_t modified, address;
 };
 
 enum gw_part_comm_kind {

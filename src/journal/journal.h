@@ -87,6 +87,9 @@ struct gw_intervals { /* nanoseconds; 0 for never */
 struct gw_stack_module { /* its path follows */
     uint64_t size, modified;
 };
+/* A module of this size is one function of a script. A NUL and the function's name follow its
+ * path, and its frames have a line for an address. */
+#define GW_SCRIPT_FUNCTION UINT64_MAX
 struct gw_stack_frame {
     uint32_t caller, module; /* ids, or 0 for none */
     uint64_t address;        /* as the module's file numbers it; the instruction is just before */

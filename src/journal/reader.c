@@ -154,6 +154,18 @@ static bool take_note(struct gw_journal *journal, struct gw_note note)
     return true;
 }
 
+static bool take_module(struct gw_journal *journal)
+{
+    const struct gw_block_reader *file = &journal->file;
+    if (file->head.size < sizeof(struct gw_stack_module))
+        return false;
+    const char *path = file->data + sizeof(struct gw_stack_module), *end = path + strlen(path);
+    GW_PUSH(journal->modules,
+            {*(const struct gw_stack_module *)(const void *)file->data, gw_format("%s", path),
+             gw_format("%s", end + (end < file->data + file->head.size))});
+    return true;
+}
+
 /* Returns false if the block makes no sense where it is. */
 static bool take_block(struct gw_journal *journal, uint64_t offset)
 {
@@ -251,11 +263,7 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
             process->attempt = *(const uint32_t *)data;
         return process;
     case GW_BLOCK_STACK_MODULE:
-        if (index != journal->modules.count || file->head.size < sizeof(struct gw_stack_module))
-            return false;
-        GW_PUSH(journal->modules, {*(const struct gw_stack_module *)data,
-                                   gw_format("%s", file->data + sizeof(struct gw_stack_module))});
-        return true;
+        return index == journal->modules.count && take_module(journal);
     case GW_BLOCK_STACK_FRAMES:
         return take_frames(journal, data);
     case GW_BLOCK_STACK_THREAD:
@@ -323,7 +331,7 @@ void gw_journal_close(struct gw_journal *journal)
     GW_EACH (ring, journal->rings)
         free(ring->blocks.at);
     GW_EACH (module, journal->modules)
-        free(module->path);
+        GW_FREE_ALL(module->path, module->function);
     GW_EACH (stacks, journal->stacks)
         free(stacks->blocks.at);
     free(journal->modules.at);

@@ -26,7 +26,7 @@ struct gw_journal_ring {
 
 struct gw_journal_module {
     struct gw_stack_module is;
-    char *path;
+    char *path, *function; /* the second is empty but for a GW_SCRIPT_FUNCTION */
 };
 
 struct gw_journal_stacks {

@@ -33,6 +33,7 @@ struct gw_module {
     bool is_open;
     struct gw_stack_module identity;
     GW_VEC(GElf_Phdr) segments;
+    Elf *elf;
     Dwarf_CFI *cfi;
 };
 
@@ -48,6 +49,18 @@ uint32_t gw_module_id(struct gw_modules *modules, const char *path)
                                     *path && strcmp(path, "//anon") ? path : "(generated code)");
     if (index == modules->list.count)
         GW_PUSH(modules->list, gw_zalloc(1, sizeof(struct gw_module)));
+    return index + 1;
+}
+
+uint32_t gw_script_function_id(struct gw_modules *modules, const char *file, const char *function)
+{
+    char *both = gw_format("%s %s", file, function);
+    size_t size = strlen(both);
+    both[strlen(file)] = 0;
+    uint32_t index = gw_intern(&modules->paths, both, size);
+    free(both);
+    if (index == modules->list.count)
+        GW_PUSH(modules->list, GW_NEW(struct gw_module, true, .identity.size = GW_SCRIPT_FUNCTION));
     return index + 1;
 }
 
@@ -78,7 +91,7 @@ static const struct gw_module *opened(struct gw_modules *modules, uint32_t id)
     if (module->is_open)
         return module;
     module->is_open = true;
-    Elf *elf = open_elf(gw_interned(&modules->paths, id - 1), &module->identity);
+    Elf *elf = module->elf = open_elf(gw_interned(&modules->paths, id - 1), &module->identity);
     GElf_Phdr segment;
     for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_LOAD)
@@ -131,6 +144,39 @@ void gw_space_read(gw_space *space, struct gw_modules *modules, pid_t pid)
         gw_space_add(space, mapping);
     }
     fclose(file);
+}
+
+static bool find_export(Elf *elf, const char *name, GElf_Sym *symbol)
+{
+    GElf_Shdr head;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        Elf_Data *table = gelf_getshdr(section, &head) && head.sh_type == SHT_DYNSYM
+                              ? elf_getdata(section, NULL)
+                              : NULL;
+        for (int i = 1; table && gelf_getsym(table, i, symbol); i++) {
+            const char *own = symbol->st_shndx ? elf_strptr(elf, head.sh_link, symbol->st_name) : 0;
+            if (own && !strcmp(own, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+struct gw_symbol gw_space_symbol(struct gw_modules *modules, const gw_space *space,
+                                 const char *name)
+{
+    GElf_Sym symbol;
+    GW_EACH (mapping, *space) {
+        const struct gw_module *module = opened(modules, mapping->module);
+        if (find_export(module->elf, name, &symbol))
+            GW_EACH (segment, module->segments)
+                if (segment->p_flags & PF_X)
+                    return (struct gw_symbol){mapping->module, symbol.st_value,
+                                              mapping->start - mapping->offset + segment->p_offset -
+                                                  segment->p_vaddr + symbol.st_value,
+                                              symbol.st_size};
+    }
+    return (struct gw_symbol){0};
 }
 
 /* `after` is just past an instruction. */

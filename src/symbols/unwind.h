@@ -29,6 +29,9 @@ struct gw_modules {
 /* A name that is no path, such as "[vdso]", stands for itself. */
 uint32_t gw_module_id(struct gw_modules *modules, const char *path);
 
+/* The module that stands for one function of a script: see GW_SCRIPT_FUNCTION. */
+uint32_t gw_script_function_id(struct gw_modules *modules, const char *file, const char *function);
+
 /* Opens the file if that has not been done. */
 struct gw_stack_module gw_module_identity(struct gw_modules *modules, uint32_t id);
 
@@ -42,6 +45,25 @@ typedef GW_VEC(struct gw_mapping) gw_space;
 
 void gw_space_add(gw_space *space, struct gw_mapping mapping);
 void gw_space_read(gw_space *space, struct gw_modules *modules, pid_t pid);
+
+/* What a module of the process exports under that name. Its module is 0 if none does. */
+struct gw_symbol {
+    uint32_t module;
+    uint64_t in_file, in_process, size; /* the first is numbered as frames are */
+};
+struct gw_symbol gw_space_symbol(struct gw_modules *modules, const gw_space *space,
+                                 const char *name);
+
+/* A thread's calls, the innermost first. */
+struct gw_frames {
+    size_t count;
+    bool whole; /* the last has no caller */
+    struct gw_frame {
+        uint32_t module;
+        uint64_t address; /* as in struct gw_stack_frame */
+        uint64_t sp;      /* its variables lie from here up to its caller's */
+    } at[GW_MOST_FRAMES];
+};
 
 /* Fills in the module and address of each frame, the innermost first, and returns how many there
  * are: at least one. `whole` says that the last has no caller. */

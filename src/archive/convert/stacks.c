@@ -26,7 +26,9 @@ static void define_frames(struct stacks *s)
             const struct gw_journal_module *module = &s->journal->modules.at[frame->module - 1];
             context.path = gw_intern_text(&s->part->strings, module->path);
             context.size = module->is.size;
-            context.modified = module->is.modified;
+            context.modified = context.size == GW_SCRIPT_FUNCTION
+                                   ? gw_intern_text(&s->part->strings, module->function)
+                                   : module->is.modified;
         }
         GW_PUSH(s->part->contexts, context);
         s->depths[frame - s->journal->frames.at + 1] = s->depths[frame->caller] + 1;

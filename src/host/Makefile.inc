@@ -1,0 +1,1 @@
+include src/host/python/Makefile.inc
