@@ -62,6 +62,8 @@ struct gw_frames {
         uint32_t module;
         uint64_t address; /* as in struct gw_stack_frame */
         uint64_t sp;      /* its variables lie from here up to its caller's */
+        uint64_t pc;      /* in the process */
+        uint64_t slot;    /* from where `pc` was loaded; 0 if it was in a register */
     } at[GW_MOST_FRAMES];
 };
 
