@@ -1,3 +1,4 @@
 libtools_a_SOURCES += \
-	src/symbols/lines.c src/symbols/lines.h src/symbols/stack_tree.c src/symbols/stack_tree.h \
+	src/symbols/lines.c src/symbols/lines.h src/symbols/names.c src/symbols/names.h \
+	src/symbols/stack_tree.c src/symbols/stack_tree.h \
 	src/symbols/unwind.c src/symbols/unwind.h

@@ -150,7 +150,14 @@ uint32_t gw_trace_rank_index(const struct gw_trace *trace, int32_t rank);
 /* The location that `own` means by rank `peer` of a communicator, or GW_NONE. */
 uint32_t gw_trace_peer(const struct gw_trace *trace, uint32_t comm, uint32_t own, uint32_t peer);
 
-/* "cg.c:212", or the function's name if there is no line. The caller owns the result. */
+/* Of a context and its callers, the one that a user would want named: the innermost of the
+ * program's own, or else of a library's, or else of any file. A main() that has no line tells
+ * nothing, and ranks after libraries. Never GW_NONE. */
+uint32_t gw_trace_telling_frame(const struct gw_trace *trace, uint32_t context);
+
+/* Of that frame: "cg.c:212", or the function's name if there is no line. The caller owns the
+ * result.
+ */
 char *gw_trace_site(const struct gw_trace *trace, uint32_t context);
 
 /* The name of the node that a location ran on, or an empty one. */

@@ -38,12 +38,10 @@ static void rest(const char *name)
     roctxRangePop();
 }
 
-static inline __attribute__((always_inline)) void turn(long turns)
-{
-    unsigned long product = 3;
-    for (long i = 0; i < turns; i++, product *= product)
-        __asm__ volatile("" : "+r"(product));
-}
+/* A function would be a frame of its own, even if it were inlined. */
+#define turn(turns)                                                                                \
+    for (unsigned long i = 0, product = 3; i < (turns); i++, product *= product)                   \
+    __asm__ volatile("" : "+r"(product))
 
 static void spin(double length)
 {

@@ -33,6 +33,8 @@ static void unify(struct intake *in, struct gw_regions *regions)
     GW_EACH (is, part->contexts) {
         if (is->caller < GW_OUTERMOST)
             is->caller = in->sites[is->caller];
+        if (is->size == GW_SCRIPT_FUNCTION)
+            is->modified = name_of(in, is->modified);
         *id++ = gw_regions_add_site(regions, gw_part_text(part, is->path), *is);
     }
     id = in->input->counters = gw_zalloc(part->counters.count, sizeof *id);

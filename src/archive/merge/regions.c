@@ -6,10 +6,11 @@
 
 #include "archive/merge/names.h"
 #include "symbols/lines.h"
+#include "symbols/names.h"
 #include "util/demangle.h"
 #include "util/file.h"
 
-enum { MEAN_NAME_BYTES = GW_MOST_NAME_BYTES / GW_MOST_NAMES };
+enum { MEAN_NAME_BYTES = GW_MOST_NAME_BYTES / GW_MOST_NAMES, NAMED_CALLERS = 2 };
 
 struct gw_regions {
     struct gw_intern *names;
@@ -111,10 +112,21 @@ uint32_t gw_regions_add_site(struct gw_regions *r, const char *module, struct gw
     return gw_intern(&r->sites, &site, sizeof site);
 }
 
-/* A site that is being resolved. */
-struct pending {
+/* ---- From addresses to places in the source ---- */
+
+/* What all sites with one address in one module have in common. */
+struct spot {
     const struct gw_part_context *is;
-    struct gw_context_def *place;
+    uint32_t first, count; /* of the places: its function, and those inlined there */
+    bool is_call_site, in_own_module, has_no_name;
+    uint32_t callers[NAMED_CALLERS + 1], caller_count; /* of a call site with no name: regions */
+};
+
+struct resolver {
+    struct gw_regions *r;
+    GW_VEC(struct spot) spots; /* by module and address */
+    GW_VEC(struct gw_context_def) places;
+    uint32_t *spot_of; /* by site */
 };
 
 static int compare_modules(const struct gw_part_context *a, const struct gw_part_context *b)
@@ -124,84 +136,228 @@ static int compare_modules(const struct gw_part_context *a, const struct gw_part
                                 : GW_COMPARE(a->modified, b->modified);
 }
 
-static int compare_sites(const void *first, const void *second)
+static int compare_addresses(const struct gw_part_context *a, const struct gw_part_context *b)
 {
-    const struct gw_part_context *a = ((const struct pending *)first)->is;
-    const struct gw_part_context *b = ((const struct pending *)second)->is;
     int order = compare_modules(a, b);
-    return order ? order
-           : a->address != b->address
-               ? GW_COMPARE(a->address, b->address)
-               : GW_COMPARE(a->caller == GW_CALL_SITE, b->caller == GW_CALL_SITE);
+    return order ? order : GW_COMPARE(a->address, b->address);
 }
 
-/* NULL unless the file is still as it was in the run. What is not a path names a kind of memory,
- * such as [vdso]. */
-static struct gw_lines *open_module(struct gw_regions *r, const struct gw_part_context *site)
+static int compare_sites(const void *first, const void *second, void *sites)
 {
-    const char *path = gw_interned(&r->modules, site->path);
+    return compare_addresses(gw_interned(sites, *(const uint32_t *)first),
+                             gw_interned(sites, *(const uint32_t *)second));
+}
+
+static void list_spots(struct resolver *v)
+{
+    struct gw_intern *sites = &v->r->sites;
+    size_t count = sites->items.count;
+    uint32_t *sorted = gw_zalloc(count, sizeof *sorted);
+    for (size_t id = 0; id < count; id++)
+        sorted[id] = id;
+    qsort_r(sorted, count, sizeof *sorted, compare_sites, sites);
+    for (size_t i = 0; i < count; i++) {
+        const struct gw_part_context *site = gw_interned(sites, sorted[i]);
+        if (!i || compare_addresses(site, GW_LAST(v->spots).is))
+            GW_PUSH(v->spots, {.is = site});
+        GW_LAST(v->spots).is_call_site |= site->caller == GW_CALL_SITE;
+        v->spot_of[sorted[i]] = v->spots.count - 1;
+    }
+    free(sorted);
+}
+
+/* Takes `name`. */
+static uint32_t add_function(struct gw_regions *r, char *name, enum gw_class cls)
+{
+    uint32_t region = gw_regions_add(r, name, GW_API_PROGRAM, cls, 0);
+    free(name);
+    return region;
+}
+
+static void add_place(struct resolver *v, struct spot *spot, uint32_t region, const char *file,
+                      uint32_t line)
+{
+    size_t index = GW_PUSH(v->places, {region, gw_name(v->r->names, file), line, GW_NONE});
+    spot->first = spot->count++ ? spot->first : index;
+}
+
+static uint32_t add_offset(struct gw_regions *r, const struct gw_part_context *site)
+{
+    const char *name = basename(gw_interned(&r->modules, site->path));
+    return add_function(r, gw_format("%.255s+0x%" PRIx64, name, site->address),
+                        GW_CLASS_UNNAMED_CODE);
+}
+
+/* Samples are added up by function, so those with none go by their file. But in a stripped program,
+ * only their addresses tell calls apart. What is not a path names a kind of memory, as [vdso]. */
+static uint32_t add_unnamed(struct gw_regions *r, const struct spot *spot, const char *path,
+                            enum gw_class module)
+{
+    if (spot->is_call_site && spot->in_own_module)
+        return add_offset(r, spot->is);
+    return add_function(r,
+                        *path == '/' ? gw_format("(%.255s)", basename(path))
+                                     : gw_format("%s", *path ? path : "(unknown)"),
+                        module == GW_CLASS_RUNTIME_FUNCTION ? module : GW_CLASS_UNNAMED_CODE);
+}
+
+static void resolve_python(struct resolver *v, struct spot *spots, size_t count, const char *file)
+{
+    char *name = gw_python_name(gw_interned(v->r->names, spots->is->modified), file);
+    uint32_t region = add_function(v->r, name, gw_python_class(file));
+    for (struct spot *spot = spots; spot < spots + count; spot++)
+        add_place(v, spot, region, file, spot->is->address);
+}
+
+/* Whether the file is still as it was in the run. Code that was made and removed in the run is not
+ * worth a note, unless it made calls. */
+static bool is_unchanged(struct gw_regions *r, const struct spot *spots, size_t count)
+{
+    const char *path = gw_interned(&r->modules, spots->is->path);
     struct stat file;
-    bool unchanged = *path == '/' && !stat(path, &file) && S_ISREG(file.st_mode) &&
-                     (uint64_t)file.st_size == site->size &&
-                     (uint64_t)file.st_mtime == site->modified;
-    if (!unchanged && *path == '/')
+    if (*path != '/')
+        return false;
+    bool exists = !stat(path, &file) && S_ISREG(file.st_mode), has_calls = false;
+    if (exists && (uint64_t)file.st_size == spots->is->size &&
+        (uint64_t)file.st_mtime == spots->is->modified)
+        return true;
+    while (count--)
+        has_calls |= spots[count].is_call_site;
+    if (exists || has_calls)
         GW_NOTES_ADD(r->notes, -1, SITES_UNRESOLVED, .subject = path);
-    struct gw_lines *lines = unchanged ? gw_lines_open(path) : NULL;
-    gw_debug("merge: %s the symbols of %s", lines ? "reading" : "can't read", path);
-    return lines;
+    return false;
 }
 
-static struct gw_context_def resolve(struct gw_regions *r, struct gw_lines *lines,
-                                     const struct gw_part_context *site)
+static void resolve_native(struct resolver *v, struct spot *spots, size_t count, const char *path)
 {
-    const char *path = gw_interned(&r->modules, site->path);
-    /* The return address is just past the call. */
-    struct gw_line place = gw_lines_find(lines, site->address - 1);
-    /* Samples are added up by function, so those with none go by their file. */
-    char *function = place.function
-                         ? gw_format("%.*s", (int)strcspn(place.function, "@"), place.function)
-                     : site->caller == GW_CALL_SITE
-                         ? gw_format("%.255s+0x%" PRIx64, basename(path), site->address)
-                     : *path == '/' ? gw_format("(%.255s)", basename(path))
-                                    : gw_format("%s", *path ? path : "(unknown)");
-    uint32_t region = gw_regions_add(r, function, GW_API_PROGRAM, GW_CLASS_FUNCTION, 0);
-    free(function);
-    return (struct gw_context_def){region, gw_name(r->names, place.file ? place.file : path),
-                                   place.file ? place.line : 0, GW_NONE};
+    enum gw_class cls = gw_module_class(path);
+    struct gw_address *addresses = gw_zalloc(count, sizeof *addresses);
+    for (size_t i = 0; i < count; i++) /* each is just past its instruction */
+        addresses[i].address = GW_MAX(spots[i].is->address, 1) - 1;
+    bool is_read = gw_lines_find(is_unchanged(v->r, spots, count) ? path : NULL,
+                                 cls == GW_CLASS_FUNCTION           ? GW_LINES_ALWAYS
+                                 : cls == GW_CLASS_LIBRARY_FUNCTION ? GW_LINES_IF_QUICK
+                                                                    : GW_SYMBOLS_ONLY,
+                                 addresses, count);
+    gw_debug("merge: %s the symbols of %s", is_read ? "reading" : "can't read", path);
+    for (size_t i = 0; i < count; i++) {
+        spots[i].in_own_module = cls == GW_CLASS_FUNCTION;
+        spots[i].has_no_name = !GW_LAST(addresses[i].frames).function;
+        GW_EACH (frame, addresses[i].frames) {
+            uint32_t region =
+                frame->function
+                    ? gw_regions_add(v->r, frame->function, GW_API_PROGRAM,
+                                     gw_function_class(cls, frame->function, frame->file), 0)
+                    : add_unnamed(v->r, &spots[i], path, cls);
+            add_place(v, &spots[i], region, frame->file ? frame->file : path, frame->line);
+        }
+        gw_address_free(&addresses[i]);
+    }
+    free(addresses);
+}
+
+static void resolve_modules(struct resolver *v)
+{
+    for (size_t first = 0, count; first < v->spots.count; first += count) {
+        struct spot *spots = &v->spots.at[first];
+        for (count = 1;
+             first + count < v->spots.count && !compare_modules(spots->is, spots[count].is);)
+            count++;
+        const char *path = gw_interned(&v->r->modules, spots->is->path);
+        if (spots->is->size == GW_SCRIPT_FUNCTION)
+            resolve_python(v, spots, count, path);
+        else
+            resolve_native(v, spots, count, path);
+    }
+}
+
+/* ---- From places to contexts ---- */
+
+static enum gw_class class_of(const struct gw_regions *r, const struct gw_context_def *place)
+{
+    return r->all.at[place->region].cls;
+}
+
+static uint32_t add_contexts(struct resolver *v, const struct spot *spot, uint32_t caller)
+{
+    for (uint32_t i = 0; i < spot->count; i++) {
+        struct gw_context_def place = v->places.at[spot->first + i];
+        place.caller = caller;
+        caller = gw_intern(&v->r->contexts, &place, sizeof place);
+    }
+    return caller;
+}
+
+static void remember_caller(const struct gw_regions *r, struct spot *spot, uint32_t context)
+{
+    const struct gw_context_def *named = gw_context_at(r, context);
+    while (named && class_of(r, named) == GW_CLASS_UNNAMED_CODE)
+        named = gw_context_at(r, named->caller);
+    if (!named || class_of(r, named) == GW_CLASS_RUNTIME_FUNCTION)
+        return;
+    for (uint32_t i = 0; i < spot->caller_count; i++)
+        if (spot->callers[i] == named->region)
+            return;
+    if (spot->caller_count < GW_LENGTH(spot->callers))
+        spot->callers[spot->caller_count++] = named->region;
+}
+
+/* Code with no name counts as part of its caller, if that is in the same module. */
+static uint32_t frame_context(struct resolver *v, uint32_t id)
+{
+    const struct gw_part_context *site = gw_interned(&v->r->sites, id);
+    struct spot *spot = &v->spots.at[v->spot_of[id]];
+    if (site->caller == GW_OUTERMOST)
+        return add_contexts(v, spot, GW_NONE);
+    uint32_t caller = v->r->context_of[site->caller];
+    if (!spot->has_no_name)
+        return add_contexts(v, spot, caller);
+    if (spot->is_call_site)
+        remember_caller(v->r, spot, caller);
+    bool stands_apart = compare_modules(site, gw_interned(&v->r->sites, site->caller)) ||
+                        (spot->is_call_site && spot->in_own_module);
+    return stands_apart ? add_contexts(v, spot, caller) : caller;
+}
+
+/* A call site with no name goes by the nearest named callers that stacks and paths have shown. */
+static uint32_t call_site_context(struct resolver *v, uint32_t id)
+{
+    struct gw_regions *r = v->r;
+    const struct spot *spot = &v->spots.at[v->spot_of[id]];
+    if (!spot->has_no_name)
+        return add_contexts(v, spot, GW_NONE);
+    struct gw_context_def place = v->places.at[spot->first];
+    place.region = spot->caller_count ? spot->callers[0] : add_offset(r, spot->is);
+    if (spot->caller_count > 1) {
+        char *names = NULL;
+        for (uint32_t i = 0; i < spot->caller_count; i++) {
+            gw_text_append(&names, i ? " or " : "");
+            gw_text_append(&names, i < NAMED_CALLERS
+                                       ? gw_interned(r->names, r->all.at[spot->callers[i]].name)
+                                       : "others");
+        }
+        place.region = add_function(r, names, class_of(r, &place));
+    }
+    return gw_intern(&r->contexts, &place, sizeof place);
 }
 
 void gw_regions_resolve(struct gw_regions *r)
 {
     size_t count = r->sites.items.count;
-    struct gw_context_def *places = gw_zalloc(count, sizeof *places);
-    GW_VEC(struct pending) sorted = {0};
-    for (size_t id = 0; id < count; id++)
-        GW_PUSH(sorted, {gw_interned(&r->sites, id), &places[id]});
-    GW_SORT(sorted, compare_sites);
-    struct gw_lines *lines = NULL;
-    GW_EACH (site, sorted) {
-        if (site == sorted.at || compare_modules(site->is, site[-1].is)) {
-            gw_lines_close(lines);
-            lines = open_module(r, site->is);
-        }
-        *site->place = site > sorted.at && !compare_sites(site, site - 1)
-                           ? *site[-1].place
-                           : resolve(r, lines, site->is);
-    }
-    gw_lines_close(lines);
-
+    struct resolver v = {r, .spot_of = gw_zalloc(count, sizeof *v.spot_of)};
     r->context_of = gw_zalloc(count, sizeof *r->context_of);
-    for (size_t id = 0; id < count; id++) {
-        const struct gw_part_context *site = gw_interned(&r->sites, id);
-        if (site->caller < GW_OUTERMOST)
-            places[id].caller = r->context_of[site->caller];
-        r->context_of[id] = gw_intern(&r->contexts, &places[id], sizeof *places);
-    }
+    list_spots(&v);
+    resolve_modules(&v);
+    for (int call_sites = 0; call_sites < 2; call_sites++)
+        for (size_t id = 0; id < count; id++) {
+            const struct gw_part_context *site = gw_interned(&r->sites, id);
+            if ((site->caller == GW_CALL_SITE) == call_sites)
+                r->context_of[id] = call_sites ? call_site_context(&v, id) : frame_context(&v, id);
+        }
     gw_info("merge: %zu regions; %zu sites in %zu modules are %zu places in the source",
             r->all.count, count, r->modules.items.count, r->contexts.items.count);
     gw_intern_free(&r->sites);
-    free(sorted.at);
-    free(places);
+    GW_FREE_ALL(v.spots.at, v.places.at, v.spot_of);
 }
 
 uint32_t gw_context_of_site(const struct gw_regions *r, uint32_t site)

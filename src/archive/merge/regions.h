@@ -1,7 +1,8 @@
 /* regions.h - a job's regions under their readable names, and the places that call them
  *
  * A site is an address in a module, from which a call was made or at which a stack was sampled.
- * Resolving makes it a context: a function, file and line. Many sites may have one context. */
+ * Resolving makes it a context: a function, file and line, with a further one for each function
+ * that was inlined there. Many sites may have one context. */
 #ifndef GW_MERGE_REGIONS_H
 #define GW_MERGE_REGIONS_H
 
@@ -22,7 +23,8 @@ struct gw_regions;
 struct gw_regions *gw_regions_create(struct gw_intern *names, struct gw_notes *notes, size_t most);
 void gw_regions_destroy(struct gw_regions *regions);
 
-/* Each returns an id. The caller of a site, if it has one, is the id of an earlier site. */
+/* Each returns an id. The caller of a site, if it has one, is the id of an earlier site. A script's
+ * function is one of `names`. */
 uint32_t gw_regions_add(struct gw_regions *regions, const char *name, enum gw_api api,
                         enum gw_class cls, enum gw_kernel_names style);
 uint32_t gw_regions_add_site(struct gw_regions *regions, const char *module,

@@ -227,11 +227,3 @@ void gw_trace_close(struct gw_trace *t)
         free(parts[i]);
     free(t);
 }
-
-char *gw_trace_site(const struct gw_trace *trace, uint32_t context)
-{
-    const struct gw_trace_context *site = &trace->contexts.at[context];
-    if (site->line)
-        return gw_format("%s:%u", basename(site->file), site->line);
-    return gw_format("%s", site->region == GW_NONE ? "?" : trace->regions.at[site->region].label);
-}
