@@ -38,6 +38,7 @@ enum gw_api_family {
     X(HSA_IMAGE, GPU, "HSA", HIP, "HSA_API", "HSA_IMAGE_EXT_API")                                  \
     X(HSA_FINALIZER, GPU, "HSA", HIP, "HSA_API", "HSA_FINALIZE_EXT_API")                           \
     X(OPENCL, GPU, "OpenCL", OPENCL, "REGION", "REGION") /* only in other tools' archives */       \
+    X(OPENMP, PROGRAM, "OpenMP", OPENMP, "REGION", "REGION")                                       \
     GW_MORE_APIS(X)
 
 #define X(name, ...) GW_API_##name,

@@ -20,7 +20,8 @@
     X(GPU_LAUNCH, "gpu_launch")                                                                    \
     X(GPU_COPY, "gpu_copy")                                                                        \
     X(GPU_SYNC, "gpu_sync")                                                                        \
-    X(KERNEL, "kernel")
+    X(KERNEL, "kernel")                                                                            \
+    X(THREAD_WAIT, "thread_wait")
 
 #define X(name, label) GW_REGION_##name,
 enum gw_region_kind { GW_REGION_KINDS(X) GW_REGION_KIND_COUNT };
@@ -89,7 +90,15 @@ enum gw_class_flags {
      * library, an interpreter, MPI, a GPU's runtime and the like; and code that has no name. */   \
     X(LIBRARY_FUNCTION, USER, GW_FRAME, FUNCTION, "")                                              \
     X(RUNTIME_FUNCTION, USER, GW_FRAME, FUNCTION, "")                                              \
-    X(UNNAMED_CODE, USER, GW_FRAME, FUNCTION, "")
+    X(UNNAMED_CODE, USER, GW_FRAME, FUNCTION, "")                                                  \
+    /* OpenMP. A thread may run tasks while it waits, so only a wait's self time is waiting. */    \
+    X(OMP_PARALLEL, USER, 0, PARALLEL, "") /* on the master, from fork to join */                  \
+    X(OMP_WORK, USER, 0, CODE, "")         /* a member's share of that */                          \
+    X(OMP_TASK, USER, 0, TASK, "")                                                                 \
+    X(OMP_BARRIER, THREAD_WAIT, 0, BARRIER, "")                                                    \
+    X(OMP_LOCK, THREAD_WAIT, 0, CRITICAL, "") /* until the thread has it */                        \
+    X(OMP_TASK_WAIT, THREAD_WAIT, 0, TASK_WAIT, "")                                                \
+    X(OMP_TARGET, GPU_LAUNCH, GW_AWAITS_GPU, WRAPPER, "")
 
 #define X(name, ...) GW_CLASS_##name,
 enum gw_class { GW_CLASSES(X) GW_CLASS_COUNT };

@@ -54,7 +54,10 @@
     X(DURATION, "duration", UINT64, "Nanoseconds up to the sample that it stands for")             \
     X(SYSTEM_CALL, "system call", STRING, "In which a sampled thread was")                         \
     X(OBJECT, "object", STRING, "The file, pipe, socket, lock or child that it waited for")        \
-    X(CALL_PATH, "call path", CALLING_CONTEXT, "The call site, with its callers")
+    X(CALL_PATH, "call path", CALLING_CONTEXT, "The call site, with its callers")                  \
+    X(FOLDED_SELF, "folded self time", UINT64,                                                     \
+      "The region stands for earlier visits, which had this much self time")                       \
+    X(FOLDED_WITHIN, "folded within", UINT8, "Those visits lay within the region around it")
 
 #define X(id, name, type, description) GW_ATTRIBUTE_##id,
 enum gw_attribute { GW_ATTRIBUTES(X) GW_ATTRIBUTE_COUNT };

@@ -8,6 +8,7 @@
 
 #include <otf2/otf2.h>
 
+#include "record/files.h"
 #include "trace/attributes.h"
 #include "trace/classify.h"
 #include "trace/window.h"
@@ -104,6 +105,16 @@ struct gw_trace_metric { /* a class, or an instance of one */
     uint32_t place, group; /* an instance's scope */
 };
 
+/* What one rank did with one file, over the whole run. */
+struct gw_trace_file {
+    int32_t rank;
+    const char *path; /* may stand for several files: see docs/files.md */
+    bool by_mpi;      /* through MPI-IO, and else through POSIX or stdio */
+    struct gw_file_use uses[GW_FILE_USE_COUNT]; /* with times in nanoseconds */
+    int64_t first, last;                        /* when the first call began, and the last ended */
+    uint32_t site;                              /* the context that took most time, or GW_NONE */
+};
+
 struct gw_trace {
     char *anchor; /* FOLDER/NAME.otf2 */
     char *stem;   /* FOLDER/NAME */
@@ -131,6 +142,7 @@ struct gw_trace {
     GW_VEC(uint32_t) windows; /* their communicators */
     GW_VEC(struct gw_trace_member) members;
     GW_VEC(struct gw_trace_metric) metrics;
+    GW_VEC(struct gw_trace_file) files;                                        /* by rank */
     GW_VEC(const char *) attributes, parameters, io_files, io_handles, timers; /* their names */
     uint32_t attribute_of[GW_ATTRIBUTE_COUNT]; /* the first with the name of each of ours */
 

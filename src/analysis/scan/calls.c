@@ -123,7 +123,8 @@ void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct g
     if (t->call.depth) {
         if (issues_work(region->kind))
             launch_within_call(s, t, event, entry);
-    } else if (region->kind != GW_REGION_USER && region->kind != GW_REGION_KERNEL) {
+    } else if (region->kind != GW_REGION_USER && region->kind != GW_REGION_KERNEL &&
+               region->kind != GW_REGION_THREAD_WAIT) {
         begin_call(s, t, event, entry);
     } else if (t->leads) {
         gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, entry));

@@ -216,12 +216,31 @@ void gw_trace_close(struct gw_trace *t)
         gw_map_free(&t->internals->ids[i].others);
     gw_map_free(&t->internals->first_sides);
     gw_intern_free(&t->internals->texts);
-    void *parts[] = {t->anchor,        t->stem,          t->creator,        t->description,
-                     t->properties.at, t->strings.at,    t->places.at,      t->groups.at,
-                     t->locations.at,  t->ranks.at,      t->programs.at,    t->regions.at,
-                     t->contexts.at,   t->comms.at,      t->windows.at,     t->members.at,
-                     t->metrics.at,    t->attributes.at, t->parameters.at,  t->io_files.at,
-                     t->io_handles.at, t->timers.at,     t->rank_groups.at, t->internals->owned.at,
+    void *parts[] = {t->anchor,
+                     t->stem,
+                     t->creator,
+                     t->description,
+                     t->properties.at,
+                     t->strings.at,
+                     t->places.at,
+                     t->groups.at,
+                     t->locations.at,
+                     t->ranks.at,
+                     t->programs.at,
+                     t->regions.at,
+                     t->contexts.at,
+                     t->comms.at,
+                     t->windows.at,
+                     t->members.at,
+                     t->metrics.at,
+                     t->attributes.at,
+                     t->parameters.at,
+                     t->io_files.at,
+                     t->files.at,
+                     t->io_handles.at,
+                     t->timers.at,
+                     t->rank_groups.at,
+                     t->internals->owned.at,
                      t->internals};
     for (size_t i = 0; i < GW_LENGTH(parts); i++)
         free(parts[i]);
