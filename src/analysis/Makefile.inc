@@ -12,4 +12,5 @@ libtools_a_SOURCES += \
 	src/analysis/report/traffic.c src/analysis/report/waits.c src/analysis/report/words.c \
 	src/analysis/scan/calls.c src/analysis/scan/messages.c src/analysis/scan/scan.c \
 	src/analysis/scan/scanner.h src/analysis/scan/streams.c src/analysis/steps.h \
+	src/analysis/report/counters.c src/analysis/report/functions.c src/analysis/scan/samples.c \
 	src/analysis/study.h

@@ -4,9 +4,10 @@
 #include "analysis/report/layout.h"
 
 /* clang-format off */
-#define CHANGE                                                                                     \
-    {"before", "before", GW_SECONDS}, {"after", "after", GW_SECONDS},                              \
-    {"change", "change", GW_SECONDS | GW_SIGNED}, {"ratio", "", GW_PERCENT | GW_SIGNED}
+#define CHANGE_IN(cell)                                                                            \
+    {"before", "before", cell}, {"after", "after", cell}, {"change", "change", (cell) | GW_SIGNED}, \
+    {"ratio", "", GW_PERCENT | GW_SIGNED}
+#define CHANGE CHANGE_IN(GW_SECONDS)
 #define CALLS {"calls_before", "calls", GW_NUMBER}, {"calls_after", "after", GW_NUMBER}
 
 /* Rows are the same if these fields are. Times are per rank, so that two sizes of job compare. */
@@ -24,6 +25,10 @@ static const struct section {
      {"regions", "Regions and kernels (time per rank)", {CHANGE, CALLS, {"label", "name", GW_WORDS}}, .whole = false}},
     {{"name", ""}, "mean", "name",
      {"copies", "Copies (time per rank)", {CHANGE, CALLS, {"label", "direction", GW_WORDS}}, .whole = true}},
+    {{"name", ""}, "self_mean", "label",
+     {"functions", "Functions (own time per rank)", {CHANGE, {"label", "function", GW_WORDS}}, .whole = false}},
+    {{"name", "unit"}, "value", "name",
+     {"counters", "Counters", {CHANGE_IN(GW_AMOUNT), {"label", "counter", GW_WORDS}, {"unit", "unit", GW_WORDS}}, .whole = true}},
 };
 /* clang-format on */
 

@@ -9,7 +9,7 @@
 #define GW_STUDY_H
 
 #include "trace/profile.h"
-#include "trace/trace.h"
+#include "trace/samples.h"
 
 /* X(name, key, label, useful): what a rank is doing, by the first row that holds. */
 #define GW_STATES(X)                                                                               \
@@ -88,9 +88,19 @@ struct gw_traffic_total {
     uint64_t count, bytes;
 };
 
-struct gw_sample_total {
-    uint32_t context;
+/* All samples with one stack and state. Within a recorded call, the stack ends at the caller. */
+struct gw_stack_time {
+    uint32_t context, call; /* the call's region, or GW_NONE */
+    uint8_t state;
+    bool is_idle; /* of a thread that does not lead, and may have had nothing to do */
     uint64_t count;
+    int64_t ns; /* 0 if the archive does not say */
+};
+
+/* The values of one counter on one location. */
+struct gw_series_total {
+    uint32_t member, count;
+    double sum, before, last; /* `before` is the last value ahead of the window */
 };
 
 /* What the scan finds. */
@@ -103,7 +113,7 @@ struct gw_tally {
     int64_t copying, communicating, communicating_hidden;
     GW_VEC(struct gw_traffic_total) peers;
     GW_VEC(struct gw_traffic_total) sizes; /* by the number of bits in the size */
-    GW_VEC(struct gw_sample_total) samples;
+    GW_VEC(struct gw_series_total) series;
     struct gw_loss exposed_copies;
     struct gw_loss storms;      /* counts the messages sent */
     uint32_t storm_entry;       /* a call that sends them */
@@ -167,10 +177,11 @@ struct gw_study {
     size_t chosen_count;
     struct gw_tally *tallies;
     struct gw_verdict *verdicts;
-    struct gw_contention *contention; /* by place */
-    int64_t clock_error;              /* the stated one, or else the worst reversal of a message */
-    uint64_t gaps;                    /* ranks of which ends are missing */
-    uint64_t unmatched;               /* receives whose send is not in the trace */
+    struct gw_contention *contention;    /* by place */
+    GW_VEC(struct gw_stack_time) stacks; /* of the chosen ranks */
+    int64_t clock_error; /* the stated one, or else the worst reversal of a message */
+    uint64_t gaps;       /* ranks of which ends are missing */
+    uint64_t unmatched;  /* receives whose send is not in the trace */
 };
 
 /* For a vector that every rank has at once, where doubling would waste too much. */

@@ -117,7 +117,8 @@ int gw_export_command(char **arguments)
 {
     struct gw_options options = gw_options_parse(GW_EXPORTING, arguments);
     if (!gw_export_is_wanted(&options))
-        gw_usage_error("export needs --format pftrace, csv or json, or --stats or --summary");
+        gw_usage_error(
+            "export needs --format pftrace, csv, json or folded, or --stats or --summary");
     return write_files(&options, false);
 }
 

@@ -6,7 +6,7 @@ libtools_a_SOURCES += \
 	src/export/page/reduce.c src/export/page/traffic.c src/export/pftrace.c src/export/source.c \
 	src/export/source.h src/export/stats.c src/export/walk.h src/export/walk/fields.c \
 	src/export/walk/messages.c src/export/walk/metrics.c src/export/walk/slices.c \
-	src/export/walk/walker.h
+	src/export/walk/stacks.c src/export/walk/walker.h src/export/folded.c
 TOOLS_LINK += $(BASE64_LIBS)
 
 # The viewer is compiled in, so an installation has no file to find.

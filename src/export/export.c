@@ -10,7 +10,10 @@
 static const struct format {
     const char *name;
     void (*write)(struct gw_source *source, struct gw_outputs *outputs);
-} formats[] = {{"pftrace", gw_write_pftrace}, {"csv", gw_write_csv}, {"json", gw_write_json}};
+} formats[] = {{"pftrace", gw_write_pftrace},
+               {"csv", gw_write_csv},
+               {"json", gw_write_json},
+               {"folded", gw_write_folded}};
 
 /* As "_ranks-0-3_from-1.5s"; empty for the whole trace. The caller owns it. */
 static char *part_name(const struct gw_options *options)

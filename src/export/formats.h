@@ -9,6 +9,7 @@
 void gw_write_pftrace(struct gw_source *source, struct gw_outputs *outputs);
 void gw_write_json(struct gw_source *source, struct gw_outputs *outputs);
 void gw_write_csv(struct gw_source *source, struct gw_outputs *outputs);
+void gw_write_folded(struct gw_source *source, struct gw_outputs *outputs);
 
 /* The viewer's page: share/viewer/data.js says what it is given. It holds about `detail` slices,
  * messages and counter values singly; a window that has more is reduced to bins. */
@@ -30,6 +31,11 @@ static inline bool gw_wants_summary(const struct gw_options *options)
     return gw_wants_whole_summary(options) || options->summary_per_domain ||
            options->summary_groups.count;
 }
+
+/* The name of a track of sampled frames. It lasts until the end of the enclosing expression. */
+#define GW_SAMPLES_TRACK(source, thread)                                                           \
+    ((thread)->id ? GW_PATH("Samples of thread %u", (thread)->id)                                  \
+                  : (source)->trace->locations.at[(thread)->location].name)
 
 /* A field that is safe to open in a spreadsheet; and a row of titles, which NULL ends. */
 void gw_csv_text(FILE *file, const char *text);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "export/formats.h"
+#include "util/file.h"
 
 /* With 15 digits, microseconds keep their three decimals for eleven days, and gain no others. */
 enum { FORMAT = JSON_COMPACT | JSON_REAL_PRECISION(15) };
@@ -13,6 +14,7 @@ struct writer {
     FILE *file;
     const char *separator;
     GW_VEC(char) text;
+    struct gw_map named; /* sampled threads */
 };
 
 /* The trace's text is valid already. */
@@ -125,6 +127,24 @@ static void on_counter(void *self, uint32_t index, int64_t from, int64_t to, dou
     end_event(w, event, json_pack("{so}", gw_curve_place(w->source, series), number_of(value)));
 }
 
+/* Sampled threads are numbered after the locations. */
+static void on_frame(void *self, const struct gw_sampled_thread *thread, const char *name,
+                     int64_t time)
+{
+    struct writer *w = self;
+    const struct gw_trace *trace = w->source->trace;
+    json_int_t id = trace->groups.count + trace->locations.count + thread->number + 1;
+    if (!gw_map_visit(&w->named, thread->number)) {
+        json_t *event = begin_event(w, "M", thread->location, "thread_name");
+        SET(event, "tid", json_integer(id));
+        end_event(w, event, json_pack("{ss}", "name", GW_SAMPLES_TRACK(w->source, thread)));
+    }
+    json_t *event = begin_event(w, name ? "B" : "E", thread->location, name ? name : "");
+    SET(event, "tid", json_integer(id));
+    SET(event, "ts", json_real(time / 1e3));
+    end_event(w, event, json_object());
+}
+
 static void write_name(struct writer *w, uint32_t location, const char *of, const char *name)
 {
     end_event(w, begin_event(w, "M", location, of), json_pack("{ss}", "name", name));
@@ -150,14 +170,15 @@ void gw_write_json(struct gw_source *source, struct gw_outputs *outputs)
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", w.file);
     GW_EACH (rank, source->ranks)
         write_names(&w, rank);
-    gw_walk_ranks(
-        source,
-        &(struct gw_sink){&w, NULL, on_end, on_message, on_counter, .fields = true, .links = true},
-        "writing JSON");
+    gw_walk_ranks(source,
+                  &(struct gw_sink){&w, NULL, on_end, on_message, on_counter, .fields = true,
+                                    .links = true, .frame = on_frame},
+                  "writing JSON");
     put(&w, "\n],\"otherData\":",
         json_pack("{ss sb}", "command", source->command ? source->command : "", "complete",
                   source->trace->complete));
     fputs("}\n", w.file);
     gw_outputs_finish(outputs, w.file, suffix);
+    gw_map_free(&w.named);
     free(w.text.at);
 }

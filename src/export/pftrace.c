@@ -40,7 +40,7 @@ enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
 enum wire { VARINT, FIXED64, DELIMITED };
 
 /* A track's uuid is its kind and an index. */
-enum track_kind { OF_PROCESS = 1, OF_LOCATION, OF_SERIES, TRACK_KINDS };
+enum track_kind { OF_PROCESS = 1, OF_LOCATION, OF_SERIES, OF_SAMPLES, TRACK_KINDS };
 
 struct writer {
     struct gw_source *source;
@@ -257,6 +257,22 @@ static void on_counter(void *self, uint32_t series, int64_t from, int64_t to, do
     write_event(w, COUNTER, series_track(w, series), from);
 }
 
+static void on_frame(void *self, const struct gw_sampled_thread *thread, const char *name,
+                     int64_t time)
+{
+    struct writer *w = self;
+    uint32_t process = process_track(w, thread->location);
+    uint64_t uuid = uuid_of(OF_SAMPLES, thread->number);
+    if (begin_track(w, uuid)) {
+        put_number(&w->packet, TRACK_PARENT, uuid_of(OF_PROCESS, process));
+        put_text(&w->packet, TRACK_NAME, GW_SAMPLES_TRACK(w->source, thread));
+        end_track(w, 0, 0);
+    }
+    if (name)
+        put_identity(w, GW_GROUP_APPLICATION, name, 0);
+    write_event(w, name ? SLICE_BEGIN : SLICE_END, uuid, time);
+}
+
 void gw_write_pftrace(struct gw_source *source, struct gw_outputs *outputs)
 {
     static const char suffix[] = "_results.pftrace";
@@ -265,7 +281,7 @@ void gw_write_pftrace(struct gw_source *source, struct gw_outputs *outputs)
         process_track(&w, rank->first_location);
     gw_walk_ranks(source,
                   &(struct gw_sink){&w, on_begin, on_end, on_message, on_counter, .fields = true,
-                                    .links = true},
+                                    .links = true, .frame = on_frame},
                   "writing Perfetto's trace");
     gw_outputs_finish(outputs, w.file, suffix);
     for (int kind = 0; kind < TEXT_KINDS; kind++)

@@ -99,6 +99,8 @@ void gw_source_open(struct gw_source *source, const struct gw_trace *trace, stru
     GW_EACH (rank, trace->ranks)
         if (gw_ranks_have(window.ranks, rank->rank))
             GW_PUSH(source->ranks, *rank);
+    for (int state = 0; state < GW_THREAD_STATE_COUNT; state++)
+        source->states[state] = gw_format("[%s]", gw_thread_state_label(state));
     list_names(source);
 }
 
@@ -106,6 +108,8 @@ void gw_source_close(struct gw_source *source)
 {
     for (size_t i = 0; i < source->trace->contexts.count; i++)
         free(source->sites[i]);
+    for (int state = 0; state < GW_THREAD_STATE_COUNT; state++)
+        free(source->states[state]);
     GW_EACH (table, source->tables)
         free(table->stem);
     free(source->tables.at);

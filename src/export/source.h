@@ -2,6 +2,7 @@
 #ifndef GW_SOURCE_H
 #define GW_SOURCE_H
 
+#include "record/states.h"
 #include "trace/trace.h"
 
 /* X(name, label): what shares a colour. share/viewer/style.css has the colours, in this order. */
@@ -68,15 +69,17 @@ struct gw_source {
         const char *domain;
         char *stem; /* of its files */
     }) tables;
-    GW_VEC(struct gw_trace_rank) ranks; /* those in the window */
-    GW_VEC(struct gw_name) names;       /* enum gw_own_name comes first */
-    uint32_t *name_of;                  /* by region */
+    GW_VEC(struct gw_trace_rank) ranks;  /* those in the window */
+    GW_VEC(struct gw_name) names;        /* enum gw_own_name comes first */
+    uint32_t *name_of;                   /* by region */
+    char *states[GW_THREAD_STATE_COUNT]; /* as the innermost frame of a stack */
 
     /* What walks have learnt so far. */
     char *command;
     int64_t *pids;           /* by group; 0 if unknown */
     char **sites;            /* by context */
     struct gw_intern series; /* of struct gw_curve */
+    uint32_t flames;         /* how many sampled threads have been numbered */
 
     uint32_t callsite; /* the parameter */
 };

@@ -4,6 +4,7 @@
 
 #include "export/source.h"
 #include "trace/profile.h"
+#include "trace/samples.h"
 
 /* share/viewer/events.js reads them in this order. */
 enum gw_field_type {
@@ -47,6 +48,18 @@ struct gw_message_end {
     uint64_t link; /* shared with the other end; 0 if that can't be told */
 };
 
+/* A sample, cut to the window. Within a recorded call, its stack ends at the caller. */
+struct gw_walk_stack {
+    struct gw_thread_sample sample;
+    uint32_t call; /* its name, or GW_NONE */
+};
+
+struct gw_sampled_thread {
+    uint32_t location; /* that holds its samples */
+    uint32_t id;       /* the kernel's; 0 if unknown */
+    uint32_t number;   /* from 0, in the whole source */
+};
+
 /* Gets what lies in the window, or reaches into it. Any function may be NULL. */
 struct gw_sink {
     void *self;
@@ -59,6 +72,11 @@ struct gw_sink {
     void (*counter)(void *self, uint32_t series, int64_t from, int64_t to, double value);
     bool fields, message_fields; /* whether slices have fields, and those of their messages too */
     bool links;                  /* needs a walk of a whole rank */
+    /* The next two need that too. `frame` gets each thread's samples as frames that nest in time:
+     * one begins with its name, and the innermost ends with NULL. */
+    void (*sample)(void *self, const struct gw_walk_stack *stack);
+    void (*frame)(void *self, const struct gw_sampled_thread *thread, const char *name,
+                  int64_t time);
 };
 
 /* Walks adjacent locations side by side. Memory follows the depth of calls and the open requests.
@@ -68,6 +86,12 @@ void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
 
 /* Walks rank after rank, and shows progress on a terminal. */
 void gw_walk_ranks(struct gw_source *source, const struct gw_sink *sink, const char *activity);
+
+/* Replaces `names` with a stack's, the outermost first, and then the call and a state but running.
+ */
+typedef GW_VEC(const char *) gw_frame_names;
+void gw_name_frames(const struct gw_source *source, uint32_t context, uint32_t call,
+                    enum gw_thread_state state, gw_frame_names *names);
 
 /* NULL if the slice lacks it. */
 const struct gw_field *gw_slice_field(const struct gw_slice *slice, const char *name);

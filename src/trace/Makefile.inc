@@ -8,4 +8,5 @@ libtools_a_SOURCES += \
 	src/trace/reader/definitions.c src/trace/reader/internals.h src/trace/reader/labels.c \
 	src/trace/reader/loader.h src/trace/reader/mappings.c src/trace/reader/mappings.h \
 	src/trace/reader/ranks.c src/trace/reader/regions.c src/trace/requests.c \
-	src/trace/requests.h src/trace/trace.h src/trace/window.c src/trace/window.h
+	src/trace/requests.h src/trace/samples.c src/trace/samples.h \
+	src/trace/trace.h src/trace/window.c src/trace/window.h

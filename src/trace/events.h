@@ -70,6 +70,14 @@ static inline uint64_t gw_event_number(const struct gw_trace *trace, const struc
     return value ? value->number : otherwise;
 }
 
+/* A call site or a call path; GW_NONE if the event lacks it. */
+static inline uint32_t gw_event_context(const struct gw_trace *trace, const struct gw_event *event,
+                                        enum gw_attribute attribute)
+{
+    const struct gw_value *value = gw_event_attribute(trace, event, attribute);
+    return value && value->type == OTF2_TYPE_CALLING_CONTEXT ? value->number : GW_NONE;
+}
+
 /* The polls that a Leave's region stands for. `leave` may be NULL. */
 static inline struct gw_folded gw_event_folded(const struct gw_trace *trace,
                                                const struct gw_event *leave)

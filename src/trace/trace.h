@@ -100,6 +100,12 @@ struct gw_trace_member { /* of a metric */
     double scale; /* times a value gives `unit`s */
 };
 
+/* Whether its values are totals since counting began. */
+static inline bool gw_member_accumulates(const struct gw_trace_member *member)
+{
+    return member->mode == OTF2_METRIC_ACCUMULATED_START;
+}
+
 struct gw_trace_metric { /* a class, or an instance of one */
     uint32_t *members, count;
     uint32_t place, group; /* an instance's scope */

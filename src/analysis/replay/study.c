@@ -116,7 +116,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                                .tallies = gw_zalloc(count, sizeof *study->tallies),
                                gw_zalloc(count, sizeof *study->verdicts),
                                gw_zalloc(trace->places.count, sizeof *study->contention),
-                               GW_MAX(trace->clock_error, 0)};
+                               .clock_error = GW_MAX(trace->clock_error, 0)};
     struct gw_replay r = {study,
                           trace,
                           gw_zalloc(count, sizeof *r.actors),
@@ -163,7 +163,7 @@ void gw_study_free(struct gw_study *study)
         void *arrays[] = {tally->entries.at,
                           tally->peers.at,
                           tally->sizes.at,
-                          tally->samples.at,
+                          tally->series.at,
                           study->verdicts[rank].charges.at,
                           study->verdicts[rank].on_path.at};
         for (size_t i = 0; i < GW_LENGTH(arrays); i++)
@@ -173,4 +173,5 @@ void gw_study_free(struct gw_study *study)
     free(study->tallies);
     free(study->verdicts);
     free(study->contention);
+    free(study->stacks.at);
 }

@@ -47,6 +47,10 @@ char *gw_cell_text(const json_t *value, int cell)
         return gw_format("%s%s", sign, GW_SIZE(size));
     case GW_PERCENT:
         return gw_format("%s%.*f%%", sign, cell & GW_SIGNED ? 1 : 0, 100 * size);
+    case GW_AMOUNT:
+        if (size < 1000)
+            return gw_format("%s%.3g", sign, size);
+        /* fall through */
     case GW_NUMBER:
         return gw_format("%s%s", sign, GW_COUNT(size));
     default:

@@ -4,7 +4,16 @@
 
 #include "analysis/report.h"
 
-enum gw_cell { GW_WORDS, GW_NUMBER, GW_RANK, GW_SECONDS, GW_BYTES, GW_PERCENT, GW_SIGNED = 8 };
+enum gw_cell {
+    GW_WORDS,
+    GW_NUMBER,
+    GW_RANK,
+    GW_SECONDS,
+    GW_BYTES,
+    GW_PERCENT,
+    GW_AMOUNT,
+    GW_SIGNED = 8
+};
 
 struct gw_table_layout {
     const char *key, *title;

@@ -1,4 +1,4 @@
-/* profile.c - the tables by region, kernel, copy, call site and sampled function */
+/* profile.c - the tables by region, kernel, copy and call site */
 #include "analysis/report/draft.h"
 
 #define X(name, label) label,
@@ -126,52 +126,10 @@ static void write_table(struct gw_draft *d, const char *key, enum table table)
     gw_document_add(&d->document, (struct gw_long_table){key, rows, make_row, sums.at, d});
 }
 
-/* Of a sampled function. */
-struct hits {
-    uint64_t own, all;
-    const void *counted; /* so that a recursive function counts once in a stack */
-};
-
-static json_t *make_sample_row(const struct gw_long_table *table, size_t item)
-{
-    const struct gw_trace *trace = ((const struct gw_draft *)table->context)->trace;
-    const struct hits *hits = table->items;
-    double count = hits[trace->regions.count].all;
-    return json_pack("{ss ss sI sf sf}", "name", trace->regions.at[item].name, "label",
-                     trace->regions.at[item].label, "samples", (json_int_t)hits[item].own, "share",
-                     hits[item].own / count, "share_with_callees", hits[item].all / count);
-}
-
-static void write_samples(struct gw_draft *d)
-{
-    const struct gw_trace *trace = d->trace;
-    /* By region, and then those of all. */
-    struct hits *hits = gw_zalloc(trace->regions.count + 1, sizeof *hits);
-    GW_EACH_CHOSEN(rank, d)
-    GW_EACH (sample, d->study->tallies[rank].samples) {
-        hits[trace->regions.count].all += sample->count;
-        for (uint32_t at = sample->context; at != GW_NONE; at = trace->contexts.at[at].parent) {
-            uint32_t region = trace->contexts.at[at].region;
-            if (region == GW_NONE || hits[region].counted == sample)
-                continue;
-            hits[region].own += at == sample->context ? sample->count : 0;
-            hits[region].all += sample->count;
-            hits[region].counted = sample;
-        }
-    }
-    gw_ranking rows = {0};
-    for (size_t region = 0; region < trace->regions.count; region++)
-        if (hits[region].all)
-            GW_PUSH(rows, {hits[region].own, region});
-    gw_document_add(&d->document,
-                    (struct gw_long_table){"samples", rows, make_sample_row, hits, d});
-}
-
 void gw_write_profile(struct gw_draft *d)
 {
     write_table(d, "regions", REGIONS);
     write_table(d, "kernels", KERNELS);
     write_table(d, "copies", COPIES);
     write_table(d, "call_sites", SITES);
-    write_samples(d);
 }

@@ -116,10 +116,8 @@ static void launch_within_call(struct gw_scanner *s, struct gw_scan_track *t,
 void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
 {
     const struct gw_trace_region *region = &s->trace->regions.at[event->subject];
-    const struct gw_value *site = gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CALL_SITE);
-    uint32_t entry =
-        gw_scan_entry(s, GW_ENTRY_CALL, region->first,
-                      site && site->type == OTF2_TYPE_CALLING_CONTEXT ? site->number : GW_NONE);
+    uint32_t entry = gw_scan_entry(s, GW_ENTRY_CALL, region->first,
+                                   gw_event_context(s->trace, event, GW_ATTRIBUTE_CALL_SITE));
     if (t->call.depth) {
         if (issues_work(region->kind))
             launch_within_call(s, t, event, entry);

@@ -26,6 +26,7 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     const struct gw_trace *trace = study->trace;
     struct gw_scanners *all = gw_zalloc(1, sizeof *all);
     all->study = study;
+    pthread_mutex_init(&all->lock, NULL);
     all->metrics = gw_zalloc(trace->members.count, sizeof *all->metrics);
     GW_EACH (member, trace->members)
         for (size_t i = GW_SCAN_NO_METRIC + 1; i < GW_LENGTH(metric_counters); i++)
@@ -97,7 +98,7 @@ static void choose_leader(struct gw_scanner *s)
     s->leader = leader->leads ? leader : NULL;
 }
 
-static struct gw_scanner *create(const struct gw_scanners *all, uint32_t rank)
+static struct gw_scanner *create(struct gw_scanners *all, uint32_t rank)
 {
     const struct gw_trace *trace = all->study->trace;
     const struct gw_trace_rank *is = &trace->ranks.at[rank];
@@ -138,7 +139,8 @@ static void destroy(struct gw_scanner *s)
     gw_interleave_close(&s->reader);
     gw_requests_free(&s->requests);
     gw_map_free(&s->peers);
-    gw_map_free(&s->samples);
+    gw_map_free(&s->series);
+    gw_map_free(&s->track_of);
     gw_map_free(&s->batch_of);
     free(s->entry_table);
     free(s->tracks.at);
@@ -152,6 +154,7 @@ void gw_scanners_free(struct gw_scanners *all)
     for (size_t rank = 0; rank < all->study->rank_count; rank++)
         if (all->of_rank[rank])
             destroy(all->of_rank[rank]);
+    gw_map_free(&all->stack_of);
     free(all->of_rank);
     free(all->metrics);
     free(all->ranks);
@@ -183,10 +186,17 @@ static inline void pass_time(struct gw_scanner *s, int64_t time)
     s->tally.communicating_hidden += communicating && computing ? length : 0;
 }
 
-static void take_sample(struct gw_scanner *s, uint32_t context)
+static void add_to_series(struct gw_scanner *s, uint32_t location, uint32_t member, double value)
 {
-    uint32_t index = GW_FIND_OR_PUSH(&s->samples, context, s->tally.samples, {context, 0});
-    s->tally.samples.at[index].count++;
+    uint32_t index =
+        GW_FIND_OR_PUSH(&s->series, gw_pair(location, member), s->tally.series, {.member = member});
+    struct gw_series_total *series = &s->tally.series.at[index];
+    if (s->now < s->window.from) {
+        series->before = value;
+    } else if (s->now <= s->window.to) {
+        series->sum += series->last = value;
+        series->count++;
+    }
 }
 
 static void take_metric(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
@@ -195,6 +205,8 @@ static void take_metric(struct gw_scanner *s, struct gw_scan_track *t, const str
     for (const struct gw_value *v = event->values; v < event->values + event->value_count; v++) {
         enum gw_scan_metric metric = s->all->metrics[v->key];
         double value = gw_value_number(v) * trace->members.at[v->key].scale;
+        if (value > -0x1p100 && value < 0x1p100)
+            add_to_series(s, t->location, v->key, value);
         if (!metric || !(value >= 0 && value < 0x1p62))
             continue;
         if (metric == GW_SCAN_GPU_CLOCK) {
@@ -231,6 +243,12 @@ static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t,
     s->cut = (struct gw_unfinished){0};
 }
 
+static void begin_thread(struct gw_scanner *s, const struct gw_scan_track *t,
+                         const struct gw_event *event, enum gw_attribute id)
+{
+    gw_map_set(&s->track_of, gw_event_number(s->trace, event, id, 0), t - s->tracks.at);
+}
+
 static void end_program(struct gw_scanner *s, const struct gw_scan_track *t, int64_t status)
 {
     if (!t->leads)
@@ -263,10 +281,14 @@ static inline void take(struct gw_scanner *s, struct gw_scan_track *t, const str
         switch_recording(s, t, event);
     else if (event->kind == GW_EVENT_PROGRAM_END)
         end_program(s, t, event->id);
-    else if (event->kind != GW_EVENT_SAMPLE)
+    else if (event->kind == GW_EVENT_SAMPLE)
+        gw_scan_sample(s, t, event);
+    else if (event->kind == GW_EVENT_PROGRAM_BEGIN)
+        begin_thread(s, t, event, GW_ATTRIBUTE_PROCESS_ID);
+    else if (event->kind == GW_EVENT_THREAD_BEGIN)
+        begin_thread(s, t, event, GW_ATTRIBUTE_THREAD_ID);
+    else
         gw_scan_communication(s, t, event);
-    else if (gw_touches(&s->window, s->now, s->now) && s->host != GW_STATE_UNRECORDED)
-        take_sample(s, event->subject);
 }
 
 static void end_track(struct gw_scanner *s, struct gw_scan_track *t)

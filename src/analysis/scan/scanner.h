@@ -2,18 +2,22 @@
 #ifndef GW_SCANNER_H
 #define GW_SCANNER_H
 
+#include <pthread.h>
+
 #include "analysis/steps.h"
 #include "trace/lookahead.h"
 
 enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN_RUNNABLE };
 
-/* What all ranks' scans share, and only read. */
+/* What all ranks' scans share. They change only the study's stacks, and hold the lock for it. */
 struct gw_scanners {
     struct gw_study *study;
     uint8_t *metrics; /* by member */
     uint32_t *ranks;  /* by location */
     size_t batch, hold_limit, buffer;
     struct gw_scanner **of_rank;
+    pthread_mutex_t lock;
+    struct gw_map stack_of;
 };
 
 /* The outermost call that a thread is in. */
@@ -63,7 +67,7 @@ struct gw_scan_slot {
 };
 
 struct gw_scanner {
-    const struct gw_scanners *all;
+    struct gw_scanners *all;
     const struct gw_trace *trace;
     struct gw_window window;
     uint32_t rank;
@@ -71,8 +75,9 @@ struct gw_scanner {
     GW_VEC(struct gw_scan_track) tracks;
     const struct gw_scan_track *leader; /* NULL if the rank has no thread */
     struct gw_interleave reader;
-    struct gw_map peers, samples;
-    uint32_t *entry_table; /* a hash table of the entries' indices; 0 marks a free place */
+    struct gw_map peers, series;
+    struct gw_map track_of; /* by the kernel's id of a thread */
+    uint32_t *entry_table;  /* a hash table of the entries' indices; 0 marks a free place */
     size_t entry_places;
 
     /* The steps not yet handed over. The first has the number `first_step`. */
@@ -175,6 +180,11 @@ void gw_scan_note_open_batch(struct gw_scanner *s);
 
 bool gw_scan_in_storm(const struct gw_scanner *s);
 void gw_scan_end_storm(struct gw_scanner *s);
+
+/* ---- samples.c ---- */
+
+void gw_scan_sample(struct gw_scanner *s, const struct gw_scan_track *own,
+                    const struct gw_event *event);
 
 /* ---- streams.c ---- */
 

@@ -11,6 +11,17 @@ static struct gw_walk_frame *top(struct gw_walk_lane *lane)
     return lane->visits.count ? &lane->frames.at[lane->visits.count - 1] : NULL;
 }
 
+static bool wants_samples(const struct gw_walker *w)
+{
+    return w->sink->sample || w->sink->frame;
+}
+
+static void name_thread(struct gw_walker *w, struct gw_walk_lane *lane, uint64_t id)
+{
+    lane->thread = id;
+    gw_map_set(&w->lane_of, id, lane - w->lanes);
+}
+
 /* A slice's `begin` waits for the parameters that follow its Enter, and for the window. */
 static void announce(struct gw_walker *w, struct gw_walk_lane *lane, int64_t time)
 {
@@ -47,6 +58,8 @@ static void enter(struct gw_walker *w, struct gw_walk_lane *lane, uint32_t name,
     frame->slice.fields.count = 0;
     frame->transfer = event->id;
     frame->announced = false;
+    if (wants_samples(w))
+        frame->site = gw_event_context(source->trace, event, GW_ATTRIBUTE_CALL_SITE);
     /* A copy inside a kernel is that kernel's work, and needs no second arrow. */
     if (link && w->sink->links && (name >= GW_OWN_NAME_COUNT || parent == GW_NONE))
         frame->slice.link = gw_hash_word(1, link->number);
@@ -128,7 +141,7 @@ static void begin_program(struct gw_walker *w, struct gw_walk_lane *lane,
 {
     struct gw_source *source = w->source;
     const struct gw_trace *trace = source->trace;
-    lane->thread = gw_event_number(trace, event, GW_ATTRIBUTE_PROCESS_ID, 0);
+    name_thread(w, lane, gw_event_number(trace, event, GW_ATTRIBUTE_PROCESS_ID, 0));
     source->pids[gw_source_process(source, lane->location) - trace->groups.at] = lane->thread;
     if (source->command)
         return;
@@ -189,7 +202,11 @@ static bool shape(struct gw_walker *w, struct gw_walk_lane *lane, const struct g
         begin_program(w, lane, event);
         return true;
     case GW_EVENT_THREAD_BEGIN:
-        lane->thread = gw_event_number(w->source->trace, event, GW_ATTRIBUTE_THREAD_ID, 0);
+        name_thread(w, lane, gw_event_number(w->source->trace, event, GW_ATTRIBUTE_THREAD_ID, 0));
+        return true;
+    case GW_EVENT_SAMPLE:
+        if (wants_samples(w))
+            gw_walk_sample(w, lane, event);
         return true;
     case GW_EVENT_METRIC:
         if (lane->visits.count && gw_source_on_stream(w->source, lane->location))
@@ -222,7 +239,7 @@ static void take(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw
 /* Whether all that reaches into the window has been handed on. */
 static bool is_past(const struct gw_walker *w, const struct gw_walk_lane *lane)
 {
-    return lane->now > w->source->window.to &&
+    return lane->now > w->source->window.to && !wants_samples(w) &&
            (!lane->visits.count || !lane->frames.at->announced) && w->oldest == w->postings.count &&
            !lane->samples.count;
 }
@@ -244,7 +261,7 @@ void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
     if (!count || gw_failed(source->error))
         return;
     struct gw_walker w = {source, sink, .requests.trace = source->trace};
-    struct gw_walk_lane *lanes = gw_zalloc(count, sizeof *lanes);
+    struct gw_walk_lane *lanes = w.lanes = gw_zalloc(count, sizeof *lanes);
     for (uint32_t i = 0; i < count; i++)
         lanes[i].location = first_location + i;
     gw_interleave_open(&w.reader, source->trace, first_location, count, BUFFER_BYTES / count + 4096,
@@ -260,6 +277,7 @@ void gw_walk(struct gw_source *source, uint32_t first_location, uint32_t count,
     for (uint32_t i = 0; i < count; i++)
         close_lane(&w, &lanes[i]);
     gw_walk_end_messages(&w);
+    gw_walk_end_samples(&w);
     gw_map_free(&w.callsite_counts);
     gw_interleave_close(&w.reader);
     free(lanes);

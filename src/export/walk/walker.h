@@ -8,6 +8,7 @@
 struct gw_walk_frame {
     struct gw_slice slice;
     uint64_t transfer; /* a copy's matching id */
+    uint32_t site;     /* a call's, or GW_NONE */
     bool announced;    /* the sink has had its `begin` */
 };
 
@@ -34,6 +35,13 @@ struct gw_walk_posting {
     bool is_open;
 };
 
+/* The frames that a sampled thread is in. */
+struct gw_walk_flame {
+    struct gw_sampled_thread thread;
+    gw_frame_names open;
+    int64_t until;
+};
+
 struct gw_walker {
     struct gw_source *source;
     const struct gw_sink *sink;
@@ -43,6 +51,11 @@ struct gw_walker {
     GW_VEC(struct gw_walk_posting) postings; /* the first has the number `forgotten` */
     size_t oldest, forgotten;                /* `oldest` is the first that is not handed on */
     struct gw_map channel_counts, callsite_counts;
+
+    struct gw_walk_lane *lanes;
+    struct gw_map lane_of, flame_of; /* by the kernel's id of a thread */
+    GW_VEC(struct gw_walk_flame) flames;
+    gw_frame_names names;
 };
 
 /* Adds an event's attributes and facts to the slice that it lies in. */
@@ -53,6 +66,10 @@ void gw_walk_end_messages(struct gw_walker *w);
 
 void gw_walk_metric(struct gw_walker *w, struct gw_walk_lane *lane, const struct gw_event *event);
 void gw_walk_end_metrics(struct gw_walker *w, struct gw_walk_lane *lane);
+
+void gw_walk_sample(struct gw_walker *w, const struct gw_walk_lane *lane,
+                    const struct gw_event *event);
+void gw_walk_end_samples(struct gw_walker *w);
 
 /* The rank that an event names, or -1. */
 static inline int32_t gw_walk_peer(const struct gw_trace *trace, uint32_t comm, uint32_t location,

@@ -1,0 +1,57 @@
+/* samples.c - reading a sample's attributes, and walking up its stack */
+#include "trace/samples.h"
+
+static uint32_t string_of(const struct gw_trace *trace, const struct gw_event *event,
+                          enum gw_attribute attribute)
+{
+    const struct gw_value *value = gw_event_attribute(trace, event, attribute);
+    return value && value->type == OTF2_TYPE_STRING ? value->number : GW_NONE;
+}
+
+/* A state of a later release is at least no running. */
+static enum gw_thread_state state_of(const struct gw_trace *trace, uint32_t label)
+{
+    for (int state = 0; state < GW_THREAD_STATE_COUNT; state++)
+        if (label == GW_NONE || !strcmp(gw_thread_state_label(state), trace->strings.at[label]))
+            return state;
+    return GW_THREAD_BLOCKED;
+}
+
+struct gw_thread_sample gw_thread_sample_of(const struct gw_trace *trace,
+                                            const struct gw_event *event)
+{
+    uint64_t duration = gw_event_number(trace, event, GW_ATTRIBUTE_DURATION, 0);
+    return (struct gw_thread_sample){
+        event->time,
+        GW_MIN(duration, (uint64_t)GW_MAX(event->time, 0)),
+        gw_event_number(trace, event, GW_ATTRIBUTE_PROCESS_ID, 0),
+        gw_event_number(trace, event, GW_ATTRIBUTE_THREAD_ID, 0),
+        event->subject,
+        state_of(trace, string_of(trace, event, GW_ATTRIBUTE_STATE)),
+        string_of(trace, event, GW_ATTRIBUTE_SYSTEM_CALL),
+        string_of(trace, event, GW_ATTRIBUTE_OBJECT),
+    };
+}
+
+bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context)
+{
+    uint32_t region = trace->contexts.at[context].region;
+    return region != GW_NONE && (trace->regions.at[region].cls == GW_CLASS_FUNCTION ||
+                                 trace->regions.at[region].cls == GW_CLASS_LIBRARY_FUNCTION);
+}
+
+uint32_t gw_meaningful_frame(const struct gw_trace *trace, uint32_t context)
+{
+    while (context != GW_NONE && !gw_frame_has_meaning(trace, context))
+        context = trace->contexts.at[context].parent;
+    return context;
+}
+
+uint32_t gw_calling_frame(const struct gw_trace *trace, uint32_t context, uint32_t site)
+{
+    const struct gw_trace_context *contexts = trace->contexts.at;
+    for (uint32_t at = context; site != GW_NONE && at != GW_NONE; at = contexts[at].parent)
+        if (contexts[at].region == contexts[site].region)
+            return gw_meaningful_frame(trace, at);
+    return gw_meaningful_frame(trace, context);
+}
