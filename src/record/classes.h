@@ -37,6 +37,7 @@ enum gw_class_flags {
     GW_ALLOCATES = 1 << 6,    /* or frees */
     GW_MARKER = 1 << 7,       /* the program has named it; it is no call */
     GW_FRAME = 1 << 8,        /* it is code in a sample or a call path, and is never entered */
+    GW_LOADS = 1 << 9,        /* it loads code, so all that it calls is start-up */
 };
 
 /* X(name, kind, flags, OTF2 role, group)
@@ -90,6 +91,7 @@ enum gw_class_flags {
      * library, an interpreter, MPI, a GPU's runtime and the like; and code that has no name. */   \
     X(LIBRARY_FUNCTION, USER, GW_FRAME, FUNCTION, "")                                              \
     X(RUNTIME_FUNCTION, USER, GW_FRAME, FUNCTION, "")                                              \
+    X(LOADING_FUNCTION, USER, GW_FRAME | GW_LOADS, FUNCTION, "") /* of a loader, or importlib */   \
     X(UNNAMED_CODE, USER, GW_FRAME, FUNCTION, "")                                                  \
     /* OpenMP. A thread may run tasks while it waits, so only a wait's self time is waiting. */    \
     X(OMP_PARALLEL, USER, 0, PARALLEL, "") /* on the master, from fork to join */                  \

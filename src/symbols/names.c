@@ -15,9 +15,14 @@ static const char clone_suffixes[] =
     ".[0-9]* .cold* .part.* .constprop.* .isra.* .lto_priv.* .localalias* .llvm.* .__uniq.* "
     ".specialized.* ._omp_* .omp_outlined* ..omp_par* .DIR.OMP.* .extracted* ";
 
+static const char loaders[] = "ld-linux* ld-2.* ld-musl* ld64.so* ";
+static const char running_in_loaders[] = "*tls_get_addr* *tlsdesc* *slotinfo* *_fini ";
+static const char loading_scripts[] =
+    "<frozen?importlib._bootstrap* <frozen?zipimport> */lib*/python3*/importlib/__init__.py ";
+
 static const char runtime_modules[] =
     /* The system, and compilers. */
-    "ld-* ld64.so* libc[.-]* libm[.-]* libmvec[.-]* libdl[.-]* librt[.-]* libpthread[.-]* libnss_* "
+    "libc[.-]* libm[.-]* libmvec[.-]* libdl[.-]* librt[.-]* libpthread[.-]* libnss_* "
     "libgcc_s* libstdc++* libc++* libunwind* libatomic* lib[atl]san.* libubsan.* libffi* "
     "libgfortran* libquadmath* libflang* libifcore* libimf.* libsvml.* libintlc.* libnvf.* "
     "libgomp* libomp[.-]* libomptarget* libiomp5* libnvomp* libcraymp* "
@@ -49,8 +54,7 @@ static const char installed_sources[] =
     "/usr/include/* /usr/lib/* /usr/local/include/* */site-packages/* */dist-packages/* ";
 
 static const char runtime_scripts[] =
-    "<frozen?importlib* <frozen?zipimport> <frozen?runpy> */lib*/python3*/importlib/* "
-    "*/lib*/python3*/runpy.py ";
+    "<frozen?importlib* <frozen?runpy> */lib*/python3*/runpy.py ";
 static const char installed_scripts[] =
     "<frozen* */lib/python3* */lib64/python3* */site-packages/* */dist-packages/* ";
 /* clang-format on */
@@ -133,6 +137,8 @@ enum gw_class gw_module_class(const char *path)
     const char *name = basename(path);
     if (*path != '/')
         return strcmp(path, "[vdso]") ? GW_CLASS_UNNAMED_CODE : GW_CLASS_RUNTIME_FUNCTION;
+    if (matches(loaders, name))
+        return GW_CLASS_LOADING_FUNCTION;
     if (strstr(path, "/lib-dynload/") ||
         (matches(runtime_modules, name) && (strstr(name, ".so") || *name == 'p')))
         return GW_CLASS_RUNTIME_FUNCTION;
@@ -143,13 +149,16 @@ enum gw_class gw_module_class(const char *path)
 
 enum gw_class gw_python_class(const char *file)
 {
-    return matches(runtime_scripts, file)     ? GW_CLASS_RUNTIME_FUNCTION
+    return matches(loading_scripts, file)     ? GW_CLASS_LOADING_FUNCTION
+           : matches(runtime_scripts, file)   ? GW_CLASS_RUNTIME_FUNCTION
            : matches(installed_scripts, file) ? GW_CLASS_LIBRARY_FUNCTION
                                               : GW_CLASS_FUNCTION;
 }
 
 enum gw_class gw_function_class(enum gw_class module, const char *name, const char *file)
 {
+    if (module == GW_CLASS_LOADING_FUNCTION)
+        return matches(running_in_loaders, name) ? GW_CLASS_RUNTIME_FUNCTION : module;
     if (module == GW_CLASS_RUNTIME_FUNCTION || matches(runtime_functions, name) ||
         (file && matches(runtime_sources, file)))
         return GW_CLASS_RUNTIME_FUNCTION;

@@ -166,6 +166,11 @@ static void list_spots(struct resolver *v)
     free(sorted);
 }
 
+static bool is_runtime(enum gw_class cls)
+{
+    return cls == GW_CLASS_RUNTIME_FUNCTION || cls == GW_CLASS_LOADING_FUNCTION;
+}
+
 /* Takes `name`. */
 static uint32_t add_function(struct gw_regions *r, char *name, enum gw_class cls)
 {
@@ -198,7 +203,7 @@ static uint32_t add_unnamed(struct gw_regions *r, const struct spot *spot, const
     return add_function(r,
                         *path == '/' ? gw_format("(%.255s)", basename(path))
                                      : gw_format("%s", *path ? path : "(unknown)"),
-                        module == GW_CLASS_RUNTIME_FUNCTION ? module : GW_CLASS_UNNAMED_CODE);
+                        is_runtime(module) ? GW_CLASS_RUNTIME_FUNCTION : GW_CLASS_UNNAMED_CODE);
 }
 
 static void resolve_python(struct resolver *v, struct spot *spots, size_t count, const char *file)
@@ -293,7 +298,7 @@ static void remember_caller(const struct gw_regions *r, struct spot *spot, uint3
     const struct gw_context_def *named = gw_context_at(r, context);
     while (named && class_of(r, named) == GW_CLASS_UNNAMED_CODE)
         named = gw_context_at(r, named->caller);
-    if (!named || class_of(r, named) == GW_CLASS_RUNTIME_FUNCTION)
+    if (!named || is_runtime(class_of(r, named)))
         return;
     for (uint32_t i = 0; i < spot->caller_count; i++)
         if (spot->callers[i] == named->region)
