@@ -27,7 +27,7 @@ static bool nests(enum gw_record_type type)
 
 static bool leaves(enum gw_record_type type)
 {
-    return type == GW_REC_LEAVE || type == GW_REC_MISS;
+    return type == GW_REC_LEAVE || type == GW_REC_LEAVE_BY_PATH || type == GW_REC_MISS;
 }
 
 static int compare_held(const void *first, const void *second)

@@ -1,7 +1,8 @@
 private_PROGRAMS += lib/gpuwrap/libgpuwrap.so
 lib_gpuwrap_libgpuwrap_so_SOURCES = \
 	src/probe/cpu_counters.c src/probe/define.c src/probe/dladdr.c src/probe/exec.c \
-	src/probe/exit.c src/probe/jump.c src/probe/lane.c \
+	src/probe/exit.c src/probe/frame_rule.c src/probe/frame_rule.h src/probe/path.c src/probe/path.h \
+	src/probe/jump.c src/probe/lane.c \
 	src/probe/filter.c src/probe/gpu.c src/probe/gpu.h src/probe/handles.c src/probe/handles.h \
 	src/probe/internal.h src/probe/launcher.c src/probe/library.c src/probe/library.h \
 	src/probe/lookup.c src/probe/marker.c src/probe/marker.h src/probe/module.c \

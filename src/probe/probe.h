@@ -77,6 +77,7 @@ struct gw_thread {
     bool between_periods;
     uint32_t tid;
     uint64_t next_reading; /* of its CPU counters, in ticks */
+    uint64_t long_call;    /* the ticks from which a call gets its path; 0 after a new site */
     struct gw_run run;
     struct gw_thread *next_free;
     struct gw_site_cache {
@@ -196,6 +197,8 @@ struct gw_thread *gw_thread_start(void) GW_PLUGIN_API(thread_start);
 bool gw_thread_make_room(struct gw_thread *thread, size_t bytes, uint64_t time)
     GW_PLUGIN_API(thread_make_room);
 void gw_cpu_counters_read(struct gw_thread *thread, uint64_t time) GW_PLUGIN_API(cpu_counters_read);
+void gw_leave_slowly(struct gw_thread *thread, uint32_t site, uint64_t start, uint64_t end)
+    GW_PLUGIN_API(leave_slowly);
 uint32_t gw_site_lookup(struct gw_site_cache *slot, const struct gw_region *region,
                         const void *caller) GW_PLUGIN_API(site_lookup);
 
@@ -398,9 +401,11 @@ GW_INLINE void gw_leave(const struct gw_call *call, uint64_t end)
 {
     if (GW_UNLIKELY(!call->thread))
         return;
-    if (GW_UNLIKELY(end >= call->thread->next_reading))
-        gw_cpu_counters_read(call->thread, end);
-    GW_EMIT(call->thread, LEAVE, call->site, end, 0);
+    if (GW_UNLIKELY(end >= call->thread->next_reading ||
+                    end - call->start >= call->thread->long_call))
+        gw_leave_slowly(call->thread, call->site, call->start, end);
+    else
+        GW_EMIT(call->thread, LEAVE, call->site, end, 0);
     gw_close(call);
 }
 

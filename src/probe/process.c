@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "probe/library.h"
+#include "probe/path.h"
 #include "probe/sandbox.h"
 #include "record/board.h"
 #include "record/passing.h"
@@ -243,14 +244,15 @@ struct gw_thread *gw_process_new_writer(bool is_main)
     if (fd < 0)
         return NULL;
     struct gw_ring *ring = map_and_close(fd, sizeof *ring + grant.bytes);
-    struct gw_thread *writer = gw_hub && ring ? new_pages(sizeof *writer) : NULL;
+    size_t bytes = sizeof(struct gw_thread) + sizeof(struct gw_paths);
+    struct gw_thread *writer = gw_hub && ring ? new_pages(bytes) : NULL;
     if (!writer) {
         if (ring)
             munmap(ring, sizeof *ring + grant.bytes);
         return NULL;
     }
     /* A child made by a raw clone runs no fork handler. It must find no ring to write to. */
-    madvise(writer, sizeof *writer, MADV_WIPEONFORK);
+    madvise(writer, bytes, MADV_WIPEONFORK);
     process_id = grant.process;
     writer->ring = ring;
     writer->mask = grant.bytes - 1;

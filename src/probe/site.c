@@ -1,4 +1,4 @@
-/* site.c - numbering each pair of a region and the place that calls it */
+/* site.c - numbering each pair of a region and the place that calls it, and the frames of paths */
 #include "probe/internal.h"
 
 #include <errno.h>
@@ -7,10 +7,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "probe/path.h"
 #include "probe/sandbox.h"
 #include "util/hash.h"
 
 enum { SITE_SLOTS = 16384, MODULE_SLOTS = 256, PROBES = 4 };
+enum { FRAME_SLOTS = 1 << 15, MOST_FRAMES = 1 << 18 };
 
 /* Ids by the 64-bit hash of what they stand for; guarded by the process lock. An entry that has
  * been pushed out is defined again under a new id, and conversion merges the two. */
@@ -19,11 +21,16 @@ struct entry {
     uintptr_t address; /* in the code that it stands for, or 0 */
     uint32_t id;
 };
-static struct entry sites[SITE_SLOTS], modules[MODULE_SLOTS];
+static struct entry sites[SITE_SLOTS], modules[MODULE_SLOTS], frames[FRAME_SLOTS];
 static bool used;
+_Atomic uint32_t gw_code_generation;
+
+/* Frames that were defined before a fork stay in the table, where the child's hashes miss them. */
+static uint64_t forks;
 
 void gw_sites_reset(void)
 {
+    forks++;
     if (!used) /* spare every fork the page faults */
         return;
     memset(sites, 0, sizeof sites);
@@ -43,6 +50,8 @@ void gw_sites_forget(uintptr_t start, uintptr_t size)
         return;
     forget(sites, SITE_SLOTS, start, size);
     forget(modules, MODULE_SLOTS, start, size);
+    forget(frames, FRAME_SLOTS, start, size);
+    gw_code_generation++;
     size_t count;
     for (struct gw_thread *const *writers = gw_writers(&count); count--;)
         for (size_t i = 0; i < 1 << GW_SITE_CACHE_BITS; i++) {
@@ -68,11 +77,6 @@ static struct entry *find(struct entry *table, size_t slots, uint64_t hash)
     return entry;
 }
 
-struct place {
-    uintptr_t address, base;
-    const char *path;
-};
-
 static const char *path_of(const struct dl_phdr_info *module)
 {
     return *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
@@ -81,17 +85,30 @@ static const char *path_of(const struct dl_phdr_info *module)
 static int match_module(struct dl_phdr_info *module, size_t size, void *data)
 {
     (void)size;
-    struct place *place = data;
+    struct gw_place *place = data;
     for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++)
         if (p->p_type == PT_LOAD && place->address - module->dlpi_addr - p->p_vaddr < p->p_memsz) {
             place->base = module->dlpi_addr;
             place->path = path_of(module);
-            return 1;
         }
-    return 0;
+    for (const ElfW(Phdr) *p = module->dlpi_phdr;
+         place->path && p < module->dlpi_phdr + module->dlpi_phnum; p++)
+        if (p->p_type == PT_GNU_EH_FRAME)
+            place->frame_index = (const uint8_t *)(module->dlpi_addr + p->p_vaddr);
+    return place->path != NULL;
 }
 
-static uint32_t module_id(struct gw_thread *writer, const struct place *place)
+/* The loader's lock is never taken under ours: a constructor may hold it and call us. */
+struct gw_place gw_place_of(uintptr_t address)
+{
+    struct gw_place place = {.address = address};
+    int saved = errno;
+    dl_iterate_phdr(match_module, &place);
+    errno = saved;
+    return place;
+}
+
+static uint32_t module_id(struct gw_thread *writer, const struct gw_place *place)
 {
     static char path[PATH_MAX];
     struct stat file;
@@ -114,7 +131,7 @@ static int reserve_module(struct dl_phdr_info *module, size_t size, void *data)
     struct gw_thread *writer = gw_process_lock();
     if (!writer)
         return 1;
-    module_id(writer, &(struct place){.base = module->dlpi_addr, .path = path_of(module)});
+    module_id(writer, &(struct gw_place){.base = module->dlpi_addr, .path = path_of(module)});
     gw_process_unlock();
     return 0;
 }
@@ -126,7 +143,7 @@ void gw_sites_reserve(void)
 }
 
 /* Returns the site with this hash. If there is none and `place` is given, defines it. */
-static uint32_t site_id(uint64_t hash, const struct gw_region *region, const struct place *place)
+static uint32_t site_id(uint64_t hash, const struct gw_region *region, const struct gw_place *place)
 {
     struct gw_thread *writer = gw_process_lock();
     if (!writer)
@@ -155,16 +172,44 @@ uint32_t gw_site_lookup(struct gw_site_cache *slot, const struct gw_region *regi
     uint64_t hash = gw_hash_word(gw_hash_word(0, (uintptr_t)region), (uintptr_t)caller);
     uint32_t site = site_id(hash, region, NULL);
     if (!site) {
-        /* The loader's lock is never taken under ours: a constructor may hold it and call us. */
-        struct place place = {.address = (uintptr_t)caller};
-        int saved = errno;
-        dl_iterate_phdr(match_module, &place);
-        errno = saved;
+        struct gw_place place = gw_place_of((uintptr_t)caller);
         site = site_id(hash, region, &place);
+        if (gw_self) /* a site may have no name but its callers' */
+            gw_self->long_call = 0;
     }
     if (site)
         *slot = (struct gw_site_cache){region, caller, site};
     return site;
+}
+
+/* The same as site_id(), for a frame. */
+static uint32_t frame_id(uint64_t hash, uint32_t caller, const struct gw_place *place)
+{
+    struct gw_thread *writer = gw_process_lock();
+    if (!writer)
+        return 0;
+    struct entry *entry = find(frames, FRAME_SLOTS, hash);
+    uint32_t id = entry->id || !place ? 0 : gw_new_id(GW_REC_FRAME);
+    if (id && id <= MOST_FRAMES &&
+        GW_EMIT(writer, FRAME, id, gw_now(), caller, module_id(writer, place),
+                place->address - place->base))
+        *entry = (struct entry){hash, place->address, id};
+    bool ran_out = id == MOST_FRAMES + 1;
+    id = entry->id;
+    gw_process_unlock();
+    if (ran_out)
+        GW_NOTE(PATHS_TOO_MANY, .number = MOST_FRAMES);
+    return id;
+}
+
+uint32_t gw_frame_id(uint32_t caller, uintptr_t address)
+{
+    uint64_t hash = gw_hash_word(gw_hash_word(forks, caller), address);
+    uint32_t id = frame_id(hash, caller, NULL);
+    if (id)
+        return id;
+    struct gw_place place = gw_place_of(address);
+    return frame_id(hash, caller, &place);
 }
 
 uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_class cls)
@@ -176,7 +221,7 @@ uint32_t gw_named_site(const char *name, enum gw_api api, enum gw_class cls)
         return 0;
     struct gw_site_cache *slot = &thread->sites[hash >> (64 - GW_SITE_CACHE_BITS)];
     if (slot->region || slot->caller != (const void *)hash || !slot->site) {
-        uint32_t site = site_id(hash, &(struct gw_region){name, api, cls}, &(struct place){0});
+        uint32_t site = site_id(hash, &(struct gw_region){name, api, cls}, &(struct gw_place){0});
         *slot = (struct gw_site_cache){NULL, (const void *)hash, site};
     }
     return slot->site;

@@ -72,6 +72,10 @@ struct gw_rec_site { /* a region, and the place that it is called from */
     uint64_t address;  /* the return address, as the module's file numbers it */
     uint32_t api, cls; /* in SITE_WITH_ROLE, `cls` is a coarser role: see trace/classify.h */
 };
+struct gw_rec_frame { /* of a call path; with no module and no address, callers that are unknown */
+    uint32_t caller, module;
+    uint64_t address; /* as a site's */
+};
 struct gw_rec_world { /* written once MPI is initialised */
     uint64_t key;     /* equal in one MPI_COMM_WORLD; differs between worlds where that is known */
     uint32_t rank, size;
@@ -347,6 +351,7 @@ enum gw_argument {
     GW_REF_DEVICE,
     GW_REF_KERNEL,
     GW_REF_COUNTER,
+    GW_REF_FRAME,
     GW_REF_COUNT
 };
 
@@ -471,6 +476,9 @@ enum gw_argument {
     X(ICOLLECTIVE_POSTED, posting, START, COMM, transfers, write, ICOLLECTIVE_REQUEST,             \
       .id = is->request)                                                                           \
     X(SEND_CANCELLED, value, EVENT, COMM, transfers, withdraw, REQUEST_CANCELLED, .id = is->value) \
+    /* Call paths. The second is a LEAVE whose `value` is the innermost frame of its callers. */   \
+    X(FRAME, frame, DEFINE, FRAME, definitions, frame, OTHER)                                      \
+    X(LEAVE_BY_PATH, value, EVENT, SITE, calls, leave, OTHER)                                      \
     X(IN_MPI, none, DEFINE, NONE, definitions, in_mpi, OTHER) /* 1 at MPI's start, 0 at its end */
 /* clang-format on */
 

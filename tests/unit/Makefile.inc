@@ -4,6 +4,9 @@ if HAVE_CMOCKA
 # Each is tests/unit/NAME.c, linked with the sanitized library.
 sanitized_tests = containers text launchers clock gpus counters notes
 
+# Frames.
+sanitized_tests += frames
+
 # The conversion.
 sanitized_tests += events convert convert_stages
 

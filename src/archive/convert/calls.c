@@ -276,10 +276,16 @@ void gw_calls_await(struct gw_calls *c, const struct gw_taken *taken)
 void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken)
 {
     uint32_t site = taken->record.argument;
-    if (c->frames.count && GW_LAST(c->frames).site == site && !GW_LAST(c->frames).is_marker)
-        leave(c, taken->time, false, (struct gw_folded){0}); /* the usual case, made quick */
-    else
+    if (!c->frames.count || GW_LAST(c->frames).site != site || GW_LAST(c->frames).is_marker) {
         leave_call(c, site, taken->time);
+        return;
+    }
+    if (taken->record.type == GW_REC_LEAVE_BY_PATH) {
+        uint32_t path = gw_definitions_find(c->in.definitions, GW_REF_FRAME, gw_taken_value(taken));
+        if (path != GW_NONE)
+            gw_writer_attribute(c->writer, GW_ATTRIBUTE_CALL_PATH, path);
+    }
+    leave(c, taken->time, false, (struct gw_folded){0});
 }
 
 void gw_calls_jump(struct gw_calls *c, const struct gw_taken *taken)

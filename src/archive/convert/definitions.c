@@ -99,19 +99,28 @@ uint32_t gw_definitions_name(const struct gw_definitions *d, enum gw_named what,
     return text == GW_NONE ? 0 : text;
 }
 
+/* Returns false if the module is unknown. */
+static bool place_in_module(struct gw_definitions *d, struct gw_part_context *context, uint32_t id,
+                            uint64_t address)
+{
+    uint32_t index = gw_definitions_find(d, GW_REF_MODULE, id);
+    if (index == GW_NONE)
+        return false;
+    const struct gw_rec_module *module = &d->modules.at[index];
+    *context = (struct gw_part_context){gw_definitions_text(d, module->path), context->caller,
+                                        module->size, module->modified, address};
+    return true;
+}
+
 static __attribute__((noinline)) struct gw_site use_site(struct gw_definitions *d,
                                                          struct gw_rec_site site)
 {
     struct gw_site used = {
         gw_builder_region(d->builder, gw_definitions_text(d, site.name), site.api, site.cls),
         GW_NONE};
-    uint32_t index = gw_definitions_find(d, GW_REF_MODULE, site.module);
-    if (index != GW_NONE) {
-        const struct gw_rec_module *module = &d->modules.at[index];
-        used.context = gw_builder_call_site(
-            d->builder, (struct gw_part_context){gw_definitions_text(d, module->path), GW_CALL_SITE,
-                                                 module->size, module->modified, site.address});
-    }
+    struct gw_part_context context = {.caller = GW_CALL_SITE};
+    if (place_in_module(d, &context, site.module, site.address))
+        used.context = gw_builder_call_site(d->builder, context);
     return used;
 }
 
@@ -206,6 +215,18 @@ static uint32_t take_site(struct gw_definitions *d, const struct gw_record *reco
     if (name.size && name.data == d->blob.at)
         define(d, GW_REF_TEXT, site.name, IN_PART | d->part->regions.at[region].name);
     return IN_PART | region;
+}
+
+static uint32_t take_frame(struct gw_definitions *d, const struct gw_record *record)
+{
+    const struct gw_rec_frame *frame = record->payload;
+    uint32_t caller = gw_definitions_find(d, GW_REF_FRAME, frame->caller);
+    if (frame->caller && caller == GW_NONE)
+        return GW_NONE;
+    struct gw_part_context context = {.caller = frame->caller ? caller : GW_OUTERMOST};
+    if (!place_in_module(d, &context, frame->module, frame->address) && !frame->address)
+        context.path = gw_intern_text(&d->part->strings, "(unknown callers)");
+    return gw_builder_call_site(d->builder, context);
 }
 
 static uint32_t take_world(struct gw_definitions *d, const struct gw_record *record)

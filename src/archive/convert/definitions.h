@@ -18,7 +18,8 @@ void gw_definitions_destroy(struct gw_definitions *d);
 void gw_definitions_read(struct gw_definitions *d, struct gw_journal *journal,
                          const struct gw_journal_ring *ring);
 
-/* The index of a communicator, window, file, device or counter; GW_NONE if it is unknown. */
+/* The index of a communicator, window, file, device or counter, or a frame's context; GW_NONE if it
+ * is unknown. */
 uint32_t gw_definitions_find(const struct gw_definitions *d, enum gw_argument kind, uint32_t id);
 
 /* The index of a blob in the part's strings; the empty one if it is unknown. */
