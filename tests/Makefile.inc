@@ -94,3 +94,13 @@ fuzz: check-programs tests/fuzz/journal
 	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/fuzz/record-seeds tests/fuzz/seeds
 	for seed in tests/fuzz/seeds/*/; do cp $$seed/journals/0.journal tests/fuzz/corpus/$$(basename $$seed); done
 	cd tests/fuzz && ./journal -max_total_time=$(FUZZ_SECONDS) -timeout=60 corpus
+
+# Each Python that gpuwrap reads: all scenes, and then the shares of a long run.
+.PHONY: check-pythons bench-python
+check-pythons: all
+	$(srcdir)/bootstrap pythons
+	BUILD=$(abs_builddir) $(srcdir)/tests/run $(srcdir)/tests/e2e/python.bats
+BENCHMARKS += bench-python
+bench-python: all
+	BUILD=$(abs_builddir) SHARES_SECONDS=20 bats --show-output-of-passing-tests -f Python \
+		$(srcdir)/tests/e2e/python.bats

@@ -112,17 +112,6 @@ char *gw_function_name(const char *symbol, bool fortran)
     return written ? written : name;
 }
 
-char *gw_python_name(const char *name, const char *file)
-{
-    const char *start = basename(file), *end = strrchr(start, '.');
-    if (*name != '<' || *file == '<' || !end)
-        return gw_format("%s", name);
-    if (start > file && !strcmp(start, "__init__.py"))
-        for (end = --start; start > file && start[-1] != '/';)
-            start--;
-    return gw_format("%.*s.%s", (int)(end - start), start, name);
-}
-
 static bool is_in_managed_prefix(const char *path)
 {
     for (const char *lib = path; (lib = strstr(lib + 1, "/lib"));)

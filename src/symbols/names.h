@@ -11,9 +11,6 @@ bool gw_is_anonymous_body(const char *symbol);
  * `fortran` says that the code may be Fortran's. The caller owns the result. */
 char *gw_function_name(const char *symbol, bool fortran);
 
-/* The same for a Python function. A name such as <module> gets that of its file too. */
-char *gw_python_name(const char *name, const char *file);
-
 /* Each is one of the classes of frames. Memory with no file is UNNAMED_CODE. */
 enum gw_class gw_module_class(const char *path);
 enum gw_class gw_python_class(const char *file);

@@ -1,4 +1,4 @@
-"""scenes.py SCENE SECONDS: Python work of known shape. Each prints the seconds of its parts, as JSON."""
+"""scenes.py SCENE=SECONDS...: Python work of known shape. It prints the seconds of their parts, as JSON."""
 
 import collections
 import ctypes
@@ -82,9 +82,9 @@ def c():
 def tiny(seconds):
     for _ in until(seconds):
         for _ in range(1000):
-            a()  # line that calls a
-            b()  # line that calls b
-            c()  # line that calls c
+            a()
+            b()
+            c()
 
 
 def spin(seconds):
@@ -128,7 +128,7 @@ def native(seconds):
     callback = ctypes.CFUNCTYPE(None)(called_back)
     for _ in until(seconds):
         library.compute()  # line that calls compute
-        library.call_back(callback)  # line that calls call_back
+        library.call_back(callback)
 
 
 def remade(seconds):
@@ -139,10 +139,13 @@ def remade(seconds):
         exec(compile(source, f"{name}.py", "exec"), {"time": time})
 
 
-def all_of(seconds):
-    for scene in shares, tiny, rivals, garbage, forks, native, remade:
-        scene(seconds)
+def play(scene, seconds):
+    spent.clear()
+    globals()[scene](float(seconds))
+    return dict(spent)
 
 
-globals()[sys.argv[1]](float(sys.argv[2]))
-print(json.dumps(spent))
+truth = {}
+for argument in sys.argv[1:]:
+    truth[argument.split("=")[0]] = play(*argument.split("="))
+print(json.dumps(truth))

@@ -5,7 +5,7 @@ if HAVE_CMOCKA
 sanitized_tests = containers text launchers clock gpus counters notes
 
 # Frames.
-sanitized_tests += frames
+sanitized_tests += frames python
 
 # The conversion.
 sanitized_tests += events convert convert_stages

@@ -7,6 +7,7 @@
 
 #include "probe/frame_rule.c" /* NOLINT(bugprone-suspicious-include): it is not in the library */
 #include "symbols/names.h"
+#include "symbols/script.h"
 #include "tests/unit/unit.h"
 #include "util/vec.h"
 
@@ -42,6 +43,24 @@ TEST(a_symbol_gets_the_name_that_was_written)
     assert_name(gw_python_name("<module>", "/x/torch/__init__.py"), "torch.<module>");
     assert_name(gw_python_name("<module>", "<frozen os.path>"), "<module>");
     assert_name(gw_python_name("Net.forward", "train.py"), "Net.forward");
+}
+
+TEST(an_old_python_function_gets_its_class_from_a_source_that_still_fits)
+{
+    static const char source[] =
+        "class Net(\n    Module,\n):\n# comment\n\n    @cache(\n        1)\n"
+        "    async def forward(self):\n        def inner(): pass\n"
+        "if fast:\n    def forward(): pass";
+    char file[] = "/tmp/gpuwrap-script-XXXXXX";
+    int fd = mkstemp(file);
+    assert_true(write(fd, source, strlen(source)) > 0 && !close(fd));
+    assert_name(gw_python_name("forward@6", file), "Net.forward");
+    assert_name(gw_python_name("inner@9", file), "Net.forward.<locals>.inner");
+    assert_name(gw_python_name("forward@11", file), "forward");
+    assert_name(gw_python_name("backward@8", file), "backward");
+    assert_name(gw_python_name("forward@0", file), "forward");
+    unlink(file);
+    assert_name(gw_python_name("forward@6", file), "forward");
 }
 
 TEST(code_is_classed_by_where_it_lies)
@@ -142,6 +161,7 @@ TEST(no_instructions_make_the_reader_leave_them)
 }
 
 RUN_TESTS(cmocka_unit_test(a_symbol_gets_the_name_that_was_written),
+          cmocka_unit_test(an_old_python_function_gets_its_class_from_a_source_that_still_fits),
           cmocka_unit_test(code_is_classed_by_where_it_lies),
           cmocka_unit_test(rules_are_those_that_libdw_reads_in_real_libraries),
           cmocka_unit_test(no_instructions_make_the_reader_leave_them))

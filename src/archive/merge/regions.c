@@ -7,6 +7,7 @@
 #include "archive/merge/names.h"
 #include "symbols/lines.h"
 #include "symbols/names.h"
+#include "symbols/script.h"
 #include "util/demangle.h"
 #include "util/file.h"
 

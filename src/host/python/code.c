@@ -1,5 +1,8 @@
 /* code.c - code objects: their names, files and lines */
+#include <stdio.h>
+
 #include "host/python/internal.h"
+#include "symbols/script.h"
 
 enum { MOST_CHARACTERS = 1024, MOST_TABLE_BYTES = 1 << 18, MOST_KEPT_BYTES = 1 << 19 };
 enum { BYTES_DATA = 32, STRING_STATE = 32, STRING_HEAD_BYTES = 40, INSTRUCTION_BYTES = 2 };
@@ -85,7 +88,7 @@ static char *put_character(char *at, uint32_t c)
     return at;
 }
 
-typedef char text[4 * MOST_CHARACTERS + 1];
+typedef char text[4 * MOST_CHARACTERS + sizeof "@4294967295"];
 
 static bool fetch_text(const struct gw_python *python, uint64_t address, text to)
 {
@@ -166,6 +169,9 @@ static const struct gw_python_code *code_at(struct gw_python *python, uint64_t a
         free(lines.data);
         return NULL;
     }
+    if (l->minor < 11)
+        sprintf(name + strlen(name), "%c%u", GW_FIRST_LINE_MARK,
+                (unsigned)gw_python_int(object, l->first_line));
     if (python->code_bytes > MOST_KEPT_BYTES)
         gw_python_forget_code(python);
     index = GW_PUSH(python->codes,

@@ -42,7 +42,7 @@ static size_t first_remaining(const struct gw_python *python, const struct gw_fr
         /* Above its lower 48 bits, a return address may be signed. */
         if (offset < size && size - offset >= sizeof offset &&
             (gw_python_word(now, offset) ^ frame->pc) << 16)
-            return i;
+            return i + !is_interpreter(python, frame); /* it may be another function by now */
     }
     return 0;
 }

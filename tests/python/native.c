@@ -1,0 +1,23 @@
+/* native.c - what scenes.py calls, and, with EMBEDS, a program that runs Python from its library */
+volatile unsigned long product = 3;
+
+void compute(void)
+{
+    for (int i = 0; i < 4000000; i++)
+        product *= product;
+}
+
+void call_back(void (*function)(void))
+{
+    function();
+    product++;
+}
+
+#ifdef EMBEDS
+int Py_BytesMain(int argc, char **argv);
+
+int main(int argc, char **argv)
+{
+    return Py_BytesMain(argc, argv);
+}
+#endif
