@@ -147,7 +147,7 @@ static const char *text_of(Dwarf_Die *die, unsigned attribute)
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(die, attribute, &(Dwarf_Attribute){0}), &number) ? 0 : number;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &number) ? 0 : number;
 }
 
 static const char *symbol_of(Dwarf_Die *die)
@@ -186,14 +186,13 @@ static void add_inlined(struct search *s, struct gw_address *address, Dwarf_Die 
 /* Older Clangs do not say whose region a body is: it is of the last function to begin before it. */
 static const char *function_around(struct search *s, Dwarf_Die *body)
 {
-    const char *file = dwarf_decl_file(body), *best = NULL;
-    int line, best_line = 0, begins;
-    if (!file || dwarf_decl_line(body, &line))
-        return NULL;
+    const char *best = NULL;
+    Dwarf_Word line = number_of(body, DW_AT_decl_line), best_line = 0;
     GW_EACH (function, s->functions) {
-        const char *symbol = symbol_of(function), *in = dwarf_decl_file(function);
-        if (symbol && *symbol != '.' && in && !strcmp(in, file) &&
-            !dwarf_decl_line(function, &begins) && begins <= line && begins > best_line) {
+        const char *symbol = symbol_of(function);
+        Dwarf_Word begins = number_of(function, DW_AT_decl_line);
+        if (symbol && *symbol != '.' && begins <= line && begins > best_line &&
+            number_of(function, DW_AT_decl_file) == number_of(body, DW_AT_decl_file)) {
             best = symbol;
             best_line = begins;
         }
@@ -264,9 +263,13 @@ static void finish_address(struct search *s, size_t index)
                 rename_frame(address->frames.at,
                              symbol ? function_around(s, function) : symbol_of(function),
                              s->is_fortran);
-    GW_EACH (frame, address->frames)
+    GW_EACH (frame, address->frames) {
         if (s->is_fortran && frame->function && !strcmp(frame->function, "MAIN"))
             rename_frame(frame, s->main_program, false);
+        /* That is all that GCC says of a lambda which it has inlined. */
+        if (frame->function && frame->file && !strcmp(frame->function, "operator()"))
+            rename_frame(frame, GW_PATH("operator() in %.255s", basename(frame->file)), false);
+    }
 }
 
 static bool is_fortran(int language)
