@@ -1,5 +1,6 @@
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fixtures
 EXTRA_DIST += tests/paths tests/python
+TIDY_SKIP += tests/python/layout.c
 
 # The verdicts need a quiet machine, so they come when the static checks have ended.
 END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/tests/e2e/*.bats))) \

@@ -203,7 +203,8 @@ void gw_leave_slowly(struct gw_thread *thread, uint32_t site, uint64_t start, ui
         gw_cpu_counters_read(thread, end);
     struct gw_paths *paths = (struct gw_paths *)(thread + 1);
     uint32_t path = 0;
-    if (thread->ring && end - start >= thread->long_call && !paths->busy &&
+    /* A writer with no mask has no ring, and no paths behind it. */
+    if (thread->mask && end - start >= thread->long_call && !paths->busy &&
         !(gw_probe.off & GW_OFF_DETACHED)) {
         paths->busy = true;
         atomic_signal_fence(memory_order_seq_cst);

@@ -147,7 +147,9 @@ static const char *text_of(Dwarf_Die *die, unsigned attribute)
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &number) ? 0 : number;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &number)
+               ? 0
+               : number;
 }
 
 static const char *symbol_of(Dwarf_Die *die)

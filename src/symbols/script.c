@@ -60,8 +60,10 @@ static char *qualify_by_source(char *name, const char *file, size_t first_line)
     char *source = gw_zalloc(is.st_size + 1, 1);
     gw_read_file(file, source, is.st_size);
     GW_VEC(char *) lines = {0};
-    for (char *rest = source; rest;)
+    char *rest = source;
+    do
         GW_PUSH(lines, strsep(&rest, "\n"));
+    while (rest);
     name = qualify(name, lines.at, lines.count, first_line - 1);
     GW_FREE_ALL(source, lines.at);
     return name;

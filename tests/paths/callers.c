@@ -137,7 +137,7 @@ int main(int argc, char **argv)
         in_fiber(elsewhere);
         in_fiber(misled);
     }
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     path[depth++] = "on_signal";
     raise(SIGUSR1);
     return MPI_Finalize();

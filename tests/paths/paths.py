@@ -28,7 +28,8 @@ def paths(region, directory="out"):
 
 
 def site(region, directory="out"):
-    return frames(next(e for e in events(directory) if e.kind == "Enter" and e.region == region).attributes["call site"])
+    first = next(e for e in events(directory) if e.kind == "Enter" and e.region == region)
+    return frames(first.attributes["call site"])
 
 
 def lines_with(path, text):

@@ -17,7 +17,8 @@ samples = []
 for event in events(sys.argv[1]):
     if event.kind == "CallingContextSample":
         stack, has = frames(event.record.calling_context), event.attributes
-        samples.append(Sample(stack, names(stack), has.get("state", "running"), has["duration"] / 1e9, has["ProcessId"]))
+        state = has.get("state", "running")
+        samples.append(Sample(stack, names(stack), state, has["duration"] / 1e9, has["ProcessId"]))
 
 
 def within(function):
@@ -58,7 +59,7 @@ def tiny():
     assert within("tiny")
     for sample in within("tiny"):
         called = [frame.name for frame in own(sample)[3:] if frame.name.strip("abc") == ""]
-        assert all(callee == caller + caller[0] for caller, callee in itertools.pairwise(["", *called]) if caller), called
+        assert all(callee == caller + caller[0] for caller, callee in itertools.pairwise(called)), called
         assert not called or len(called[0]) == 1, called
 
 
@@ -83,7 +84,7 @@ def forks():
 def native():
     assert within("called_back")
     for sample in within("called_back"):
-        assert names(own(sample))[2:] in (["native", "call_back", "called_back"], ["native", "called_back"]), sample.names
+        assert names(own(sample))[2:] in (["native", "call_back", "called_back"], ["native", "called_back"])
     assert any("call_back" in sample.names for sample in within("called_back"))
     for sample in within("compute"):
         assert names(own(sample))[2:] == ["native", "compute"], sample.names

@@ -151,7 +151,7 @@ TEST(no_instructions_make_the_reader_leave_them)
         for (size_t n = 0; n < size; n++)
             bytes[n] = random_below(random_below(2) ? 20 : 256);
         if (size > 6 && i % 2)
-            memcpy(bytes, "\0\0\0\0\1z", 6);
+            memcpy(bytes, (uint8_t[]){0, 0, 0, 0, 1, 'z'}, 6);
         struct input in = {bytes, bytes + size};
         struct common common = {0};
         read_common(&common, in);

@@ -97,7 +97,7 @@ static bool fetch_text(const struct gw_python *python, uint64_t address, text to
     uint8_t data[4 * MOST_CHARACTERS];
     if (!gw_python_fetch(python, address, head, sizeof head))
         return false;
-    int state = head[STRING_STATE], width = state >> 2 & 7;
+    int state = (uint8_t)head[STRING_STATE], width = state >> 2 & 7;
     size_t length = GW_MIN(gw_python_word(head, GW_PY_SIZE), MOST_CHARACTERS);
     address += state & ASCII ? python->layout.ascii : python->layout.unicode;
     if (!(state & COMPACT) || (width != 1 && width != 2 && width != 4) ||
