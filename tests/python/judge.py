@@ -52,7 +52,7 @@ def shares():
     assert "sleeping" in states(s for s in whole if "sleep" in s.names)
     for sample in whole:
         assert sample.names[:3] == ["scenes.<module>", "play", "shares"], sample.names
-        assert "FUNCTION" in sample.stack[0].description.split()
+        assert "class=FUNCTION" in sample.stack[0].description.split()
 
 
 def tiny():

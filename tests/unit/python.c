@@ -118,12 +118,12 @@ static void assert_joined(const char *native, const char *python, bool together,
 TEST(native_frames_stay_only_where_they_are_known_to_belong)
 {
     assert_joined("", "aB", false, "aB");
-    assert_joined("nniEiinnn", "aB", true, "nniaB");
+    assert_joined("nniEiinnn", "aB", true, "nnaB");
     assert_joined("nEiniEinnn", "AbC", true, "nAnbC");
     assert_joined("EiEinnnn", "AB", true, "ABnnnn"); /* a program that embeds Python */
     assert_joined("niniEinnn", "AB", true, "nAB");   /* an evaluator went unseen */
-    assert_joined("nnniEinnn", "A", false, "nnniA");
-    assert_joined("nn!niEinnn", "A", false, "niA");
+    assert_joined("nnniEinnn", "A", false, "nnnA");
+    assert_joined("nn!niEinnn", "A", false, "nA");
     assert_joined("nEiEinnn", "A", false, "A");
 }
 

@@ -1,7 +1,7 @@
 /* join.c - putting Python's frames in the place of the interpreter's native ones
  *
  * Each native call of the evaluator runs a frame that is an entry, and those that it has called.
- * The interpreter's other frames stay only within the innermost Python function. */
+ * The interpreter's other frames are left out, so their time is that of the Python line. */
 #include "host/python/internal.h"
 
 /* What starts a process or a thread: it stands below the interpreter, and tells nothing. */
@@ -108,7 +108,7 @@ void gw_python_join(const struct gw_python *python, const struct gw_python_stack
         for (; index < end; index++)
             if (evaluates[index])
                 next = add_entry(&joined, stack, next);
-            else if (!next || (!is_interpreter(python, &frames->at[index]) && next < stack->count))
+            else if (!is_interpreter(python, &frames->at[index]) && next < stack->count)
                 add(&joined, frames->at[index]);
     } else if (together && !stack->is_trimmed) {
         /* Whichever evaluator is the innermost, it has called these. */
