@@ -58,5 +58,6 @@ include tests/acme/Makefile.inc
 include tests/cuda/Makefile.inc
 include tests/kokkos/Makefile.inc
 include tests/counters/Makefile.inc
+include tests/host/Makefile.inc
 include tests/analysis/Makefile.inc
 include tests/export/Makefile.inc

@@ -183,7 +183,20 @@ struct gw_part_series {
 
 struct gw_part_stack {
     uint32_t process, context;
-    uint64_t samples;
+    uint64_t samples; /* that were taken on a core */
+    uint64_t cpu_ns, wall_ns;
+};
+
+struct gw_part_state {
+    uint32_t process, tid, state;
+    uint32_t call, object, unused; /* texts */
+    uint64_t ns;
+};
+
+struct gw_part_thread {
+    uint32_t process;  /* its own or, if that recorded nothing, an ancestor */
+    uint32_t location; /* of its calls, or GW_NONE */
+    struct gw_thread_totals is;
 };
 
 struct gw_part_pc_samples {
@@ -217,6 +230,8 @@ struct gw_part_thread_trace {
     X(struct gw_part_recorder, recorders)                                                          \
     X(struct gw_part_series, series)                                                               \
     X(struct gw_part_stack, stacks)                                                                \
+    X(struct gw_part_state, states) \
+    X(struct gw_part_thread, threads) \
     X(struct gw_part_pc_samples, pc_samples)                                                       \
     X(struct gw_part_thread_trace, thread_traces)                                                  \
     X(struct gw_exchange, exchanges)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/results.h"
+#include "host/access.h"
 #include "options/input.h"
 #include "options/options.h"
 #include "recorder/recorder.h"
@@ -19,6 +20,7 @@ static int print_libraries(void)
     unsigned major, minor, release;
     H5get_libversion(&major, &minor, &release);
     printf("recorder: OTF2 " OTF2_VERSION ", HDF5 %u.%u.%u\n", major, minor, release);
+    gw_access_print();
     return 0;
 }
 

@@ -5,8 +5,8 @@ libtools_a_SOURCES += \
 	src/counters/process.h \
 	src/counters/io.h src/counters/pseudo_file.c src/counters/pseudo_file.h \
 	src/counters/node_lock.c src/counters/node_lock.h src/counters/shared.c src/counters/shared.h \
-	src/counters/source.h src/counters/stacks.c src/counters/stacks.h
-libc_only_sources += src/counters/near.c src/counters/near.h \
+	src/counters/source.h
+libc_only_sources += src/counters/near.c src/counters/near.h src/counters/yama.h \
 	src/counters/amd_topology.c src/counters/amd_topology.h
 
 if HAVE_PAPI

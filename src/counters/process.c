@@ -195,17 +195,13 @@ void gw_process_sample(struct gw_process_sampler *s, int64_t least_ns, struct gw
     s->sampled = true;
 }
 
-char *gw_process_affinity(struct gw_process_sampler *s, bool only_news)
+static char *affinity_text(const cpu_set_t *cpus, size_t bytes)
 {
-    __typeof__(s->cpus) cpus;
-    if (sched_getaffinity(s->pid, sizeof cpus, cpus) ||
-        (only_news && !memcmp(cpus, s->cpus, sizeof cpus)))
-        return NULL;
-    memcpy(s->cpus, cpus, sizeof cpus);
-    char *text = gw_zalloc(MOST_CPUS, 5), *at = text;
-    for (int cpu = 0; cpu < MOST_CPUS; cpu++) {
+    int left = CPU_COUNT_S(bytes, cpus);
+    char *text = gw_zalloc(left + 1, 5), *at = text;
+    for (int cpu = 0; left; cpu++) {
         int first = cpu;
-        while (CPU_ISSET_S(cpu, sizeof cpus, cpus))
+        for (; CPU_ISSET_S(cpu, bytes, cpus); left--)
             cpu++;
         if (cpu > first)
             at += sprintf(at, at > text ? ",%d" : "%d", first);
@@ -213,6 +209,21 @@ char *gw_process_affinity(struct gw_process_sampler *s, bool only_news)
             at += sprintf(at, "-%d", cpu - 1);
     }
     return text;
+}
+
+char *gw_process_affinity(struct gw_process_sampler *s, bool only_news)
+{
+    __typeof__(s->cpus) cpus;
+    if (sched_getaffinity(s->pid, sizeof cpus, cpus) ||
+        (only_news && !memcmp(cpus, s->cpus, sizeof cpus)))
+        return NULL;
+    return affinity_text(memcpy(s->cpus, cpus, sizeof cpus), sizeof cpus);
+}
+
+char *gw_thread_affinity(pid_t tid)
+{
+    cpu_set_t cpus[MOST_CPUS / CPU_SETSIZE];
+    return sched_getaffinity(tid, sizeof cpus, cpus) ? NULL : affinity_text(cpus, sizeof cpus);
 }
 
 pid_t gw_process_parent(const struct gw_process_sampler *s)

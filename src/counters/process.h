@@ -29,6 +29,7 @@ void gw_process_sample_io(struct gw_process_sampler *sampler, struct gw_io total
 /* The CPUs that the main thread may use, as in "0-3,8"; NULL if `only_news` and they are as at
  * the last call. The caller owns the result. */
 char *gw_process_affinity(struct gw_process_sampler *sampler, bool only_news);
+char *gw_thread_affinity(pid_t tid);
 
 /* The kernel adds a child's I/O to that of the parent that reaps it. This keeps what was counted
  * for `ended` from being counted again for `heir`. A child may be reaped at any moment, so look for

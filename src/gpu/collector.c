@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "probe/gpu.h"
+#include "record/threads.h"
 
 #define PERIOD_NS (100 * GW_NS_PER_MS)
 #define AWAIT_NS GW_NS_PER_S /* how long work in flight is awaited at exit */
@@ -22,7 +23,7 @@ static pid_t process; /* that has the thread */
 
 static void *run(void *unused)
 {
-    pthread_setname_np(pthread_self(), "gpuwrap");
+    pthread_setname_np(pthread_self(), GW_OUR_THREAD);
     for (uint32_t now; (now = order) != FINISH;) {
         if (!gw_plugin_collect(GW_COLLECT_ENDED) && now == AWAIT)
             atomic_compare_exchange_strong(&order, &now, TICK);

@@ -11,6 +11,8 @@
 
 #include "clock/source.h"
 #include "journal/blocks.h"
+#include "record/states.h"
+#include "record/threads.h"
 
 #define GW_JOURNAL_MAGIC "gpuwrap journal"
 #define GW_JOURNAL_VERSION 1
@@ -94,6 +96,20 @@ struct gw_stack_frame {
     uint32_t caller, module; /* ids, or 0 for none */
     uint64_t address;        /* as the module's file numbers it; the instruction is just before */
 };
+
+/* What a thread did for a while. Ids are 0 for none. */
+struct gw_stretch {
+    int64_t begin, end; /* BOOTTIME */
+    uint32_t thread;
+    struct gw_doing {
+        uint32_t frame, object; /* the second is a text */
+        uint16_t call;          /* a text too */
+        uint8_t state;          /* enum gw_thread_state */
+        uint8_t is_seen;        /* at `end`; otherwise it was seen a little earlier */
+    } doing;
+};
+
+/* These two are from 0.1.0. */
 struct gw_stack_thread {
     int32_t pid, tid;
 };
@@ -125,8 +141,8 @@ enum gw_block_kind {
     GW_BLOCK_AFFINITY,     /* id: process; the CPUs that it may use, as text */
     GW_BLOCK_STACK_MODULE, /* id: module, from 1; struct gw_stack_module */
     GW_BLOCK_STACK_FRAMES, /* id: the first, from 1; struct gw_stack_frame... */
-    GW_BLOCK_STACK_THREAD, /* id: sampled thread, from 1; struct gw_stack_thread */
-    GW_BLOCK_STACKS,       /* id: sampled thread; struct gw_stack_sample... */
+    GW_BLOCK_STACK_THREAD, /* id: sampled thread, from 1; struct gw_stack_thread; from 0.1.0 */
+    GW_BLOCK_STACKS,       /* id: sampled thread; struct gw_stack_sample...; from 0.1.0 */
     /* id: process; struct gw_rec_gpu..., from its boards. It replaces the process's earlier one,
      * and an operation in it counts only if no ring has its record. */
     GW_BLOCK_IN_FLIGHT,
@@ -138,6 +154,9 @@ enum gw_block_kind {
     GW_BLOCK_SPENT, /* uint64_t: the ticks that calls have cost beyond their records */
     GW_BLOCK_NOTE,  /* struct gw_note_figures; then code, subject and cause, each ending in a NUL */
     GW_BLOCK_RING_COUNT, /* id: ring; struct gw_ring_count, once its process has ended */
+    GW_BLOCK_TEXT,       /* id: text, from 1 */
+    GW_BLOCK_THREAD,     /* id: sampled thread, from 1; struct gw_thread_totals, which replace earlier */
+    GW_BLOCK_STRETCHES,  /* struct gw_stretch..., in order for each thread */
 };
 
 #endif

@@ -36,6 +36,8 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_SPENT] = sizeof(uint64_t),
     [GW_BLOCK_ATTEMPT] = sizeof(uint32_t),
     [GW_BLOCK_RING_COUNT] = sizeof(struct gw_ring_count),
+    [GW_BLOCK_THREAD] = sizeof(struct gw_thread_totals),
+    [GW_BLOCK_STRETCHES] = 0,
 };
 
 size_t gw_record_size(enum gw_record_type type)
@@ -266,15 +268,27 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
         return index == journal->modules.count && take_module(journal);
     case GW_BLOCK_STACK_FRAMES:
         return take_frames(journal, data);
-    case GW_BLOCK_STACK_THREAD:
-        if (index != journal->stacks.count)
+    case GW_BLOCK_STACK_THREAD: {
+        const struct gw_stack_thread *is = data;
+        if (index != journal->threads.count)
             return false;
-        GW_PUSH(journal->stacks, {.thread = *(const struct gw_stack_thread *)data});
+        GW_PUSH(journal->threads, {{.tid = is->tid, is->pid}, true});
         return true;
+    }
     case GW_BLOCK_STACKS:
-        if (index >= journal->stacks.count)
+        return index < journal->threads.count;
+    case GW_BLOCK_TEXT:
+        if (index != journal->texts.count)
             return false;
-        GW_PUSH(journal->stacks.at[index].blocks, offset);
+        GW_PUSH(journal->texts, gw_format("%s", file->data));
+        return true;
+    case GW_BLOCK_THREAD:
+        if (index > journal->threads.count)
+            return false;
+        GW_REACH(journal->threads, index);
+        journal->threads.at[index].is = *(const struct gw_thread_totals *)data;
+        return true;
+    case GW_BLOCK_STRETCHES:
         return true;
     }
     return false;
@@ -308,7 +322,8 @@ bool gw_journal_identity(const char *path, struct gw_identity *identity, struct 
     return read;
 }
 
-void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *context)
+void gw_journal_each(struct gw_journal *journal, enum gw_block_kind kind, gw_block_sink *sink,
+                     void *context)
 {
     struct gw_block_reader *file = &journal->file;
     struct gw_block_head head;
@@ -316,8 +331,8 @@ void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *
     for (uint64_t offset = sizeof(struct gw_file_head);
          offset < journal->readable && pread(file->fd, &head, sizeof head, offset) == sizeof head;
          offset += sizeof head + head.size)
-        if (head.kind == GW_BLOCK_SAMPLE && gw_blocks_again(file, offset))
-            sink(context, head.id - 1, (const struct gw_sample *)file->data);
+        if (head.kind == kind && gw_blocks_again(file, offset))
+            sink(context, head.id, file->data, head.size);
 }
 
 void gw_journal_close(struct gw_journal *journal)
@@ -332,11 +347,12 @@ void gw_journal_close(struct gw_journal *journal)
         free(ring->blocks.at);
     GW_EACH (module, journal->modules)
         GW_FREE_ALL(module->path, module->function);
-    GW_EACH (stacks, journal->stacks)
-        free(stacks->blocks.at);
+    GW_EACH (text, journal->texts)
+        free(*text);
+    free(journal->texts.at);
     free(journal->modules.at);
     free(journal->frames.at);
-    free(journal->stacks.at);
+    free(journal->threads.at);
     free(journal->environment.data);
     free(journal->moments.at);
     free(journal->processes.at);

@@ -29,9 +29,9 @@ struct gw_journal_module {
     char *path, *function; /* the second is empty but for a GW_SCRIPT_FUNCTION */
 };
 
-struct gw_journal_stacks {
-    struct gw_stack_thread thread;
-    GW_VEC(uint64_t) blocks; /* offsets */
+struct gw_journal_thread {
+    struct gw_thread_totals is;
+    bool is_old; /* from release 0.1.0, which has only its ids */
 };
 
 /* All but the records and samples, which may be too many to hold. */
@@ -50,15 +50,15 @@ struct gw_journal {
     uint64_t spent;
     GW_VEC(struct gw_journal_module) modules;
     GW_VEC(struct gw_stack_frame) frames; /* a caller comes before those that it calls */
-    GW_VEC(struct gw_journal_stacks) stacks;
+    GW_VEC(struct gw_journal_thread) threads;
+    GW_VEC(char *) texts;
     char *stopped;     /* why recording stopped early, or NULL */
     bool ended;        /* its recorder closed it */
     bool damaged;      /* reading stopped at a bad block, and not at the file's end or a cut */
     uint64_t readable; /* bytes */
 };
 
-/* Called with each sample and, for a process's, the index of that. */
-typedef void gw_sample_sink(void *context, uint32_t process, const struct gw_sample *sample);
+typedef void gw_block_sink(void *context, uint32_t id, const void *data, size_t size);
 
 /* Reads up to the end or the first damage, and fails only if that leaves nothing. The cause does
  * not name the file. Either way the journal must be closed. */
@@ -67,7 +67,9 @@ bool gw_journal_open(struct gw_journal *journal, const char *path, struct gw_err
 /* Reads only the first block. */
 bool gw_journal_identity(const char *path, struct gw_identity *identity, struct gw_error *error);
 
-void gw_journal_samples(struct gw_journal *journal, gw_sample_sink *sink, void *context);
+/* Goes through the blocks of a kind that the journal does not hold. */
+void gw_journal_each(struct gw_journal *journal, enum gw_block_kind kind, gw_block_sink *sink,
+                     void *context);
 void gw_journal_close(struct gw_journal *journal);
 
 struct gw_record {

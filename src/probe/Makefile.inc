@@ -7,7 +7,8 @@ lib_gpuwrap_libgpuwrap_so_SOURCES = \
 	src/probe/internal.h src/probe/launcher.c src/probe/library.c src/probe/library.h \
 	src/probe/lookup.c src/probe/marker.c src/probe/marker.h src/probe/module.c \
 	src/probe/module.h src/probe/module_edit.c src/probe/period.c src/probe/poll.h \
-	src/probe/probe.h src/probe/process.c src/probe/ring.c src/probe/sandbox.c \
+	src/probe/probe.h src/probe/process.c src/probe/ring.c src/probe/ptracer.c src/probe/ptracer.h \
+	src/probe/sandbox.c \
 	src/probe/sandbox.h src/probe/sanitizer.c src/probe/site.c src/probe/stub.c src/probe/stub.h \
 	src/probe/thread.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES =

@@ -3,6 +3,7 @@
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "probe/probe.h"
 #include "probe/sandbox.h"
@@ -30,6 +31,7 @@ static const struct {
     {GW_NEED_RECORDING, SYS_getpid, {0}},
     {GW_NEED_RECORDING, SYS_gettid, {0}},
     {GW_NEED_RECORDING, SYS_mmap, {0, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS}},
+    {GW_NEED_PTRACER, SYS_prctl, {PR_SET_PTRACER, FD}},
     {GW_NEED_RECORDER, SYS_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
     {GW_NEED_RECORDER, SYS_setsockopt, {FD, SOL_SOCKET, SO_RCVTIMEO, AT}},
     {GW_NEED_RECORDER, SYS_setsockopt, {FD, SOL_SOCKET, SO_SNDTIMEO, AT}},

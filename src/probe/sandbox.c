@@ -13,6 +13,7 @@
 
 #include "probe/internal.h"
 #include "probe/library.h"
+#include "probe/ptracer.h"
 
 enum { ARGUMENTS = 6 };
 
@@ -87,6 +88,8 @@ static unsigned denial(long number, const long *a)
 /* Takes what will be needed while that is still allowed. */
 static void prepare(unsigned needs)
 {
+    if (needs & (GW_NEED_PTRACER | GW_NEED_RECORDING))
+        gw_ptracer_forgo();
     if (needs & GW_NEED_RECORDING) {
         GW_NOTE(SANDBOX_ENDS_RECORDING);
         gw_process_detach();
@@ -123,6 +126,8 @@ static __attribute__((noinline)) long confine(long number, const long *arguments
 static long make(long number, const long *arguments)
 {
     unsigned needs = denial(number, arguments);
+    if (GW_UNLIKELY(number == SYS_prctl && (int)*arguments == PR_SET_PTRACER))
+        gw_ptracer_is_chosen();
     return GW_UNLIKELY(needs) ? confine(number, arguments, needs) : pass_on(number, arguments);
 }
 

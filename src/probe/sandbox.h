@@ -11,7 +11,8 @@ enum gw_need {
     GW_NEED_RECORDER = 2,  /* asking it for memory */
     GW_NEED_PATHS = 4,     /* finding the files of call sites and of children */
     GW_NEED_READING = 8,   /* of /proc */
-    GW_NEED_ALL = 15,
+    GW_NEED_PTRACER = 16,  /* see ptracer.h */
+    GW_NEED_ALL = 31,
 };
 
 /* Stands first in GW_PROBE_VARIABLE for programs that inherit such a filter. */

@@ -19,6 +19,9 @@ enum gw_mode {
 /* The pids "<program> <wrapper> <the wrapper's parent>" */
 #define GW_PARENT_VARIABLE "GPUWRAP_PROBE_PARENT"
 
+/* Where a process must let the recorder read it: the pids "<recorder> <program>" */
+#define GW_READER_VARIABLE "GPUWRAP_PROBE_READER"
+
 /* Nanoseconds: "<CLOCK_MONOTONIC at the start>", then " <delay> <length> <repeat>" for each. */
 #define GW_PERIODS_VARIABLE "GPUWRAP_PROBE_PERIODS"
 enum { GW_MAX_PERIODS = 64 };

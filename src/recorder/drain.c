@@ -88,8 +88,8 @@ static void add_process(struct drain *d, const struct gw_news *news)
     GW_PUSH(d->processes, {news->pid, sampler ? sampler : gw_process_sampler_create(news->pid),
                            .id = news->process});
     note_affinity(d, &GW_LAST(d->processes), false);
-    if (d->is.stacks)
-        gw_stacks_follow(d->is.stacks, news->pid);
+    if (d->is.sampler)
+        gw_sampler_follow(d->is.sampler, news->pid);
 }
 
 static void add_board(struct drain *d, const struct gw_news *news)

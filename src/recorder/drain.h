@@ -6,7 +6,7 @@
 
 #include "clock/exchange.h"
 #include "counters/shared.h"
-#include "counters/stacks.h"
+#include "host/sampler.h"
 #include "recorder/rounds.h"
 
 struct gw_drain_setup {
@@ -15,7 +15,7 @@ struct gw_drain_setup {
     struct gw_rounds *backlog;
     struct gw_schedule schedule;
     struct gw_shared *shared; /* may be NULL */
-    struct gw_stacks *stacks; /* likewise */
+    struct gw_sampler *sampler; /* likewise */
 };
 
 /* Starts its thread, which gives the last round once the program has ended. */

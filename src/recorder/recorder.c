@@ -10,6 +10,7 @@
 #include "archive/part.h"
 #include "counters/inventory.h"
 #include "counters/papi_check.h"
+#include "host/pace.h"
 #include "journal/admission.h"
 #include "journal/folder.h"
 #include "journal/notes.h"
@@ -44,7 +45,7 @@ struct recorder {
     struct gw_room room;
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
     struct gw_shared *shared;
-    struct gw_stacks *stacks;
+    struct gw_sampler *sampler;
     struct gw_rounds backlog;
     struct gw_home home;
     bool speaks; /* for the whole job, about what all ranks find alike */
@@ -65,7 +66,7 @@ static void identify(struct recorder *r)
         .clock_source = r->options.clock,
         .read_ns = gw_clock_read_ns(r->options.clock),
         .intrusive =
-            r->options.pmc.count || r->options.att || r->options.papi.count || r->options.sample,
+            r->options.pmc.count || r->options.att || r->options.papi.count || r->options.sample > 0,
         .node_cpus = GW_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0),
         .node_gpus = r->gpus.count,
         .kernel_names = r->options.mangled_kernels    ? GW_NAMES_MANGLED
@@ -216,7 +217,7 @@ static void start_threads(struct recorder *r)
     struct gw_drain_setup setup = {
         .service = &r->service,
         .backlog = &r->backlog,
-        .stacks = r->stacks,
+        .sampler = r->sampler,
         .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
     };
     if (r->intervals.counters)
@@ -229,6 +230,8 @@ static void start_threads(struct recorder *r)
         setup.exchanger = r->exchanger =
             gw_exchanger_start(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", held), r->options.clock,
                                id->clock_domain, r->options.clock_interface);
+    if (r->sampler)
+        gw_sampler_start(r->sampler, gw_room_for_samples(&r->room));
     gw_drain_start(&setup);
 }
 
@@ -257,7 +260,7 @@ static int record(struct recorder *r)
     start_threads(r);
     gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->home.path);
     struct gw_scribe_setup setup = {&r->backlog, &r->journal, &r->room,
-                                    command_line(r->options.operands), r->stacks};
+                                    command_line(r->options.operands), r->sampler};
     int status = gw_scribe_run(&setup);
     free(setup.command.data);
     explain_silence(r);
@@ -386,7 +389,7 @@ static struct gw_intervals choose_intervals(const struct gw_options *options)
     if (options->counter_interval &&
         (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
         gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");
-    return (struct gw_intervals){counters, options->sample ? GW_NS_PER_S / options->sample : 0};
+    return (struct gw_intervals){counters, options->sample < 0 ? GW_FIRST_INTERVAL_NS : options->sample ? GW_NS_PER_S / options->sample : 0};
 }
 
 int gw_recorder_run(char **arguments, gw_results_maker *make_results)
@@ -401,7 +404,7 @@ int gw_recorder_run(char **arguments, gw_results_maker *make_results)
     if (r.options.papi.count)
         gw_papi_check(r.options.papi.at, r.options.papi.count);
     if (r.intervals.stacks)
-        r.stacks = gw_stacks_create(r.intervals.stacks, r.options.clock);
+        r.sampler = gw_sampler_create(r.options.sample > 0 ? r.intervals.stacks : 0);
     if (!prepare(&r)) {
         gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_REFUSED, 0, NULL);
         return GW_EXIT_FAILURE;

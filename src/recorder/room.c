@@ -10,6 +10,7 @@
 
 enum {
     SHARE_DIVISOR = 10,
+    SAMPLES_DIVISOR = 4,
     LEAST_SHARE = 128 << 10,
     ASSUMED_RANKS = 256, /* where the launcher does not tell */
     LEAST_LOTS = 64,
@@ -90,6 +91,12 @@ uint32_t gw_room_fit_ring(const struct gw_room *room, uint32_t wanted)
 {
     return is_shared_out(room) ? ring_for(wanted, room->job_share / room->ranks / FILE_GROWTH)
                                : wanted;
+}
+
+uint64_t gw_room_for_samples(const struct gw_room *room)
+{
+    uint64_t bytes = is_shared_out(room) ? room->share / (1 + GW_OTHER_GROWTH) : room->max_size;
+    return GW_MIN(bytes, room->file_limit) / SAMPLES_DIVISOR;
 }
 
 static bool win_lot(struct gw_room *room)

@@ -41,6 +41,9 @@ bool gw_room_is_too_small(const struct gw_room *room);
 uint32_t gw_room_ring_bytes(uint32_t wanted, uint64_t max_size);
 uint32_t gw_room_fit_ring(const struct gw_room *room, uint32_t wanted);
 
+/* The bytes of the journal that samples should keep within. */
+uint64_t gw_room_for_samples(const struct gw_room *room);
+
 /* NULL if the journal may take these events and `other` bytes; else why not, with the remedy. */
 const char *gw_room_take(struct gw_room *room, struct gw_load events, uint64_t other);
 

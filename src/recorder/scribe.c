@@ -74,18 +74,29 @@ static void give_way(struct scribe *s)
                 "choose a larger one with -d");
 }
 
+static struct gw_block_writer take_samples(const struct scribe *s, bool are_last)
+{
+    if (s->is.sampler && are_last)
+        gw_sampler_finish(s->is.sampler);
+    return s->is.sampler ? gw_sampler_take(s->is.sampler) : (struct gw_block_writer){0};
+}
+
 static void write_round(struct scribe *s, const struct gw_round *round)
 {
     struct gw_block_writer *journal = s->is.journal;
     bool stopped = s->is.backlog->refuses;
-    const char *reason = stopped ? NULL
-                         : journal->error
-                             ? strerror(journal->error)
-                             : gw_room_take(s->is.room, round->events, round->definition_bytes);
+    struct gw_block_writer samples = take_samples(s, !stopped && round->is_last);
+    uint64_t other = round->definition_bytes + samples.held.count;
+    const char *reason = stopped          ? NULL
+                         : journal->error ? strerror(journal->error)
+                                          : gw_room_take(s->is.room, round->events, other);
     bool whole = !stopped && !reason;
     s->is.backlog->refuses = !whole;
-    if (s->is.stacks && !stopped && (reason || round->flushes || round->is_last))
-        gw_stacks_write(s->is.stacks, journal, reason || round->is_last);
+    if (whole)
+        gw_blocks_add_all(journal, &samples);
+    free(samples.held.at);
+    if (reason)
+        free(take_samples(s, true).held.at);
     if (whole)
         gw_blocks_add_all(journal, &round->blocks);
     else

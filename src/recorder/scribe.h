@@ -4,7 +4,7 @@
 #ifndef GW_SCRIBE_H
 #define GW_SCRIBE_H
 
-#include "counters/stacks.h"
+#include "host/sampler.h"
 #include "recorder/rounds.h"
 
 struct gw_scribe_setup {
@@ -12,7 +12,7 @@ struct gw_scribe_setup {
     struct gw_block_writer *journal;
     struct gw_room *room;
     struct gw_bytes command;  /* the program's */
-    struct gw_stacks *stacks; /* may be NULL */
+    struct gw_sampler *sampler; /* may be NULL */
 };
 
 /* Returns when it has written the last round, with the program's wait status or -1. */

@@ -3,13 +3,10 @@
 
 #include "util/hash.h"
 
-/* Past half of the frames, new stacks keep only their innermost function. */
-enum { MOST_FRAMES = 1 << 18, MOST_THREADS = 1024, MOST_UNWRITTEN = 1 << 18 };
-
-uint32_t gw_stack_tree_thread(struct gw_stack_tree *tree, struct gw_stack_thread thread)
-{
-    return tree->threads.count < MOST_THREADS ? GW_PUSH(tree->threads, {.thread = thread}) + 1 : 0;
-}
+/* A new stack keeps only its innermost frames once the tree has the first number, and only what
+ * the tree has already at the second. */
+enum { MOST_WHOLE_FRAMES = 96 << 10, MOST_FRAMES = 127 << 10, FRAMES_OF_CUT_STACK = 2 };
+enum { MOST_OBJECTS = 30000, MOST_OBJECT_BYTES = 2 << 20 };
 
 /* Only the modules that frames name go to the journal. */
 static uint32_t journal_module(struct gw_stack_tree *tree, uint32_t module)
@@ -22,10 +19,8 @@ static uint32_t journal_module(struct gw_stack_tree *tree, uint32_t module)
 }
 
 /* Returns 0 if the frame is new and the tree has `limit` already. */
-static uint32_t frame_id(struct gw_stack_tree *tree, uint32_t caller, struct gw_stack_frame frame,
-                         size_t limit)
+static uint32_t frame_id(struct gw_stack_tree *tree, struct gw_stack_frame frame, size_t limit)
 {
-    frame.caller = caller;
     uint64_t key = gw_hash(0, &frame, sizeof frame);
     uint32_t id = gw_map_get(&tree->frames, key);
     if (id != GW_NONE || tree->frames.count >= limit)
@@ -38,39 +33,65 @@ static uint32_t frame_id(struct gw_stack_tree *tree, uint32_t caller, struct gw_
 
 static uint32_t unknown_callers(struct gw_stack_tree *tree)
 {
-    struct gw_stack_frame frame = {0, gw_module_id(&tree->modules, "(unknown callers)"), 0};
-    return frame_id(tree, 0, frame, SIZE_MAX);
+    return frame_id(
+        tree, (struct gw_stack_frame){0, gw_module_id(&tree->modules, "(unknown callers)"), 0},
+        SIZE_MAX);
 }
 
-bool gw_stack_tree_add(struct gw_stack_tree *tree, uint32_t thread, uint64_t ticks,
-                       const gw_space *space, const struct gw_snapshot *snapshot)
+static uint32_t add_path(struct gw_stack_tree *tree, uint32_t id, const struct gw_frame *frames,
+                         size_t count, size_t limit)
 {
-    if (tree->unwritten >= MOST_UNWRITTEN)
-        return false;
-    struct gw_stack_frame frames[GW_MOST_FRAMES];
-    bool whole;
-    size_t count = gw_unwind(&tree->modules, space, snapshot, frames, &whole);
-    uint32_t id = whole ? 0 : unknown_callers(tree);
-    while (count-- && (id = frame_id(tree, id, frames[count], MOST_FRAMES / 2)))
+    while (count-- &&
+           (id = frame_id(tree,
+                          (struct gw_stack_frame){id, frames[count].module, frames[count].address},
+                          limit)))
         continue;
-    if (!id)
-        id = frame_id(tree, unknown_callers(tree), frames[0], MOST_FRAMES);
-    GW_PUSH(tree->threads.at[thread - 1].samples, {ticks, id ? id : unknown_callers(tree), 0});
-    tree->unwritten++;
-    return true;
+    return id;
+}
+
+uint32_t gw_stack_tree_add(struct gw_stack_tree *tree, const struct gw_frames *frames)
+{
+    if (!frames->count)
+        return 0;
+    uint32_t id = add_path(tree, frames->whole ? 0 : unknown_callers(tree), frames->at,
+                           frames->count, MOST_WHOLE_FRAMES);
+    return id ? id
+              : add_path(tree, unknown_callers(tree), frames->at,
+                         GW_MIN(frames->count, FRAMES_OF_CUT_STACK), MOST_FRAMES);
+}
+
+static uint32_t text_id(struct gw_stack_tree *tree, const char *text, bool may_add)
+{
+    size_t length = text ? strlen(text) : 0, before = tree->texts.items.count;
+    uint32_t index = !length   ? GW_NONE
+                     : may_add ? gw_intern(&tree->texts, text, length)
+                               : gw_intern_find(&tree->texts, text, length);
+    tree->text_bytes += index == before ? length : 0;
+    return index + 1;
+}
+
+uint32_t gw_stack_tree_name(struct gw_stack_tree *tree, const char *text)
+{
+    return text_id(tree, text, tree->texts.items.count < UINT16_MAX);
+}
+
+uint32_t gw_stack_tree_object(struct gw_stack_tree *tree, const char *text)
+{
+    return text_id(tree, text,
+                   tree->texts.items.count < MOST_OBJECTS && tree->text_bytes < MOST_OBJECT_BYTES);
 }
 
 static void write_module(struct gw_stack_tree *tree, struct gw_block_writer *journal,
                          uint32_t module)
 {
-    struct gw_stack_module identity = gw_module_identity(&tree->modules, module);
-    struct gw_bytes path = tree->modules.paths.items.at[module - 1];
-    char *block = gw_zalloc(sizeof identity + path.size, 1);
-    memcpy(block, &identity, sizeof identity);
-    memcpy(block + sizeof identity, path.data, path.size);
-    gw_blocks_add(journal, GW_BLOCK_STACK_MODULE, gw_map_get(&tree->module_ids, module), block,
-                  sizeof identity + path.size);
-    free(block);
+    const struct gw_stack_module *identity = &tree->modules.list.at[module - 1]->identity;
+    struct gw_bytes key = tree->modules.paths.items.at[module - 1];
+    GW_VEC(char) block = {0};
+    GW_APPEND(block, identity, sizeof *identity);
+    GW_APPEND(block, key.data, identity->size == GW_SCRIPT_FUNCTION ? key.size : strlen(key.data));
+    gw_blocks_add(journal, GW_BLOCK_STACK_MODULE, gw_map_get(&tree->module_ids, module), block.at,
+                  block.count);
+    free(block.at);
 }
 
 void gw_stack_tree_write(struct gw_stack_tree *tree, struct gw_block_writer *journal)
@@ -81,15 +102,18 @@ void gw_stack_tree_write(struct gw_stack_tree *tree, struct gw_block_writer *jou
         gw_blocks_add(journal, GW_BLOCK_STACK_FRAMES,
                       tree->frames.count - tree->new_frames.count + 1, tree->new_frames.at,
                       tree->new_frames.count * sizeof *tree->new_frames.at);
-    GW_EACH (each, tree->threads) {
-        uint32_t id = each - tree->threads.at + 1;
-        if (id > tree->threads_written)
-            gw_blocks_add(journal, GW_BLOCK_STACK_THREAD, id, &each->thread, sizeof each->thread);
-        if (each->samples.count)
-            gw_blocks_add(journal, GW_BLOCK_STACKS, id, each->samples.at,
-                          each->samples.count * sizeof *each->samples.at);
-        each->samples.count = 0;
+    tree->new_modules.count = tree->new_frames.count = 0;
+    while (tree->texts_written < tree->texts.items.count) {
+        struct gw_bytes text = tree->texts.items.at[tree->texts_written++];
+        gw_blocks_add(journal, GW_BLOCK_TEXT, tree->texts_written, text.data, text.size);
     }
-    tree->threads_written = tree->threads.count;
-    tree->new_modules.count = tree->new_frames.count = tree->unwritten = 0;
+}
+
+void gw_stack_tree_free(struct gw_stack_tree *tree)
+{
+    gw_modules_free(&tree->modules);
+    gw_map_free(&tree->frames);
+    gw_map_free(&tree->module_ids);
+    gw_intern_free(&tree->texts);
+    GW_FREE_ALL(tree->new_modules.at, tree->new_frames.at);
 }

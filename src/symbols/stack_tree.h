@@ -4,28 +4,25 @@
 
 #include "symbols/unwind.h"
 
-struct gw_unwritten_stacks {
-    struct gw_stack_thread thread;
-    GW_VEC(struct gw_stack_sample) samples;
-};
-
-/* Zeroed, it is empty. */
+/* Zeroed, it is empty. Its ids are the journal's. */
 struct gw_stack_tree {
     struct gw_modules modules;
-    struct gw_map frames, module_ids; /* to their ids in the journal */
-    GW_VEC(struct gw_unwritten_stacks) threads;
+    struct gw_map frames, module_ids;
+    struct gw_intern texts;
+    size_t text_bytes, texts_written;
     GW_VEC(uint32_t) new_modules;
     GW_VEC(struct gw_stack_frame) new_frames;
-    size_t threads_written, unwritten;
 };
 
-/* Returns the thread's id, or 0 if there are too many. */
-uint32_t gw_stack_tree_thread(struct gw_stack_tree *tree, struct gw_stack_thread thread);
+/* Returns the innermost frame, or 0 if there is none. */
+uint32_t gw_stack_tree_add(struct gw_stack_tree *tree, const struct gw_frames *frames);
 
-/* Returns false if too many wait to be written. */
-bool gw_stack_tree_add(struct gw_stack_tree *tree, uint32_t thread, uint64_t ticks,
-                       const gw_space *space, const struct gw_snapshot *snapshot);
+/* Both fit 16 bits, and are 0 for no text or too many. Objects run out long before names do. */
+uint32_t gw_stack_tree_name(struct gw_stack_tree *tree, const char *text);
+uint32_t gw_stack_tree_object(struct gw_stack_tree *tree, const char *text);
 
+/* Adds what is new. */
 void gw_stack_tree_write(struct gw_stack_tree *tree, struct gw_block_writer *journal);
+void gw_stack_tree_free(struct gw_stack_tree *tree);
 
 #endif

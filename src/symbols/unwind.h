@@ -1,63 +1,35 @@
-/* unwind.h - from a thread's registers and a copy of its stack to the calls that it was in */
+/* unwind.h - from a thread's registers and its stack to the calls that it was in */
 #ifndef GW_UNWIND_H
 #define GW_UNWIND_H
 
-#include <sys/types.h>
+#include "symbols/code.h"
 
-#include "journal/journal.h"
-#include "util/map.h"
+enum { GW_MOST_FRAMES = 256 };
 
-enum { GW_MOST_FRAMES = 256, GW_REGISTERS = 4 };
+/* As perf orders them. The first two are rbx and rbp on x86-64, and x29 and x30 on AArch64. */
+enum { GW_SP = 2, GW_PC, GW_REGISTERS };
 
-/* The perf_event registers that a snapshot needs; 0 where stacks can't be unwound. */
-extern const uint64_t gw_unwind_registers;
+#if defined(__x86_64__)
+#define GW_OWN_MACHINE EM_X86_64
+#elif defined(__aarch64__)
+#define GW_OWN_MACHINE EM_AARCH64
+#else
+#define GW_OWN_MACHINE EM_NONE /* only the innermost frame is found */
+#endif
 
 struct gw_snapshot {
-    uint64_t pc;               /* used only if there are no registers */
-    const uint64_t *registers; /* in the kernel's order, or NULL */
-    const char *stack;         /* from the stack pointer up */
+    uint64_t registers[GW_REGISTERS]; /* 0 for those that are unknown */
+    const char *stack;                /* a copy, from the stack pointer up */
     size_t stack_bytes;
+    /* What lies beyond the copy: nothing to go by; the stack a moment later; or the same stack. */
+    enum { GW_REST_UNKNOWN, GW_REST_LATER, GW_REST_SAME } rest;
 };
-
-/* The files that any process has mapped. Zeroed, it is empty. Ids count from 1. */
-struct gw_modules {
-    struct gw_intern paths;
-    GW_VEC(struct gw_module *) list;
-    struct gw_rule *rules; /* a cache */
-};
-
-/* A name that is no path, such as "[vdso]", stands for itself. */
-uint32_t gw_module_id(struct gw_modules *modules, const char *path);
-
-/* The module that stands for one function of a script: see GW_SCRIPT_FUNCTION. */
-uint32_t gw_script_function_id(struct gw_modules *modules, const char *file, const char *function);
-
-/* Opens the file if that has not been done. */
-struct gw_stack_module gw_module_identity(struct gw_modules *modules, uint32_t id);
-
-struct gw_mapping {
-    uint64_t start, end, offset;
-    uint32_t module;
-};
-
-/* A process's executable memory, by rising address. Zeroed, it is empty; the owner frees `at`. */
-typedef GW_VEC(struct gw_mapping) gw_space;
-
-void gw_space_add(gw_space *space, struct gw_mapping mapping);
-void gw_space_read(gw_space *space, struct gw_modules *modules, pid_t pid);
-
-/* What a module of the process exports under that name. Its module is 0 if none does. */
-struct gw_symbol {
-    uint32_t module;
-    uint64_t in_file, in_process, size; /* the first is numbered as frames are */
-};
-struct gw_symbol gw_space_symbol(struct gw_modules *modules, const gw_space *space,
-                                 const char *name);
 
 /* A thread's calls, the innermost first. */
 struct gw_frames {
     size_t count;
-    bool whole; /* the last has no caller */
+    bool whole;   /* the last has no caller */
+    bool strayed; /* the last, or its caller, is in no mapping that is known */
     struct gw_frame {
         uint32_t module;
         uint64_t address; /* as in struct gw_stack_frame */
@@ -67,10 +39,18 @@ struct gw_frames {
     } at[GW_MOST_FRAMES];
 };
 
-/* Fills in the module and address of each frame, the innermost first, and returns how many there
- * are: at least one. `whole` says that the last has no caller. */
-size_t gw_unwind(struct gw_modules *modules, const gw_space *space,
-                 const struct gw_snapshot *snapshot, struct gw_stack_frame frames[GW_MOST_FRAMES],
-                 bool *whole);
+/* It keeps what it has learnt of one set of modules. */
+struct gw_unwinder *gw_unwinder_create(void);
+void gw_unwinder_destroy(struct gw_unwinder *unwinder);
+
+/* Finds at least one frame. */
+void gw_unwind(struct gw_unwinder *unwinder, const struct gw_code *code,
+               const struct gw_snapshot *snapshot, struct gw_frames *frames);
+
+/* The kernel shows no register of a thread that is at work in it. This looks near an earlier stack
+ * pointer for an unbroken chain of calls that ends in a system call: the one that the thread is in,
+ * or else the last that its innermost function has made. */
+bool gw_unwind_system_call(struct gw_unwinder *unwinder, const struct gw_code *code, uint64_t sp,
+                           struct gw_frames *frames);
 
 #endif

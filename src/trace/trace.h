@@ -9,6 +9,7 @@
 #include <otf2/otf2.h>
 
 #include "record/files.h"
+#include "record/threads.h"
 #include "trace/attributes.h"
 #include "trace/classify.h"
 #include "trace/window.h"
@@ -121,6 +122,14 @@ struct gw_trace_file {
     uint32_t site;                              /* the context that took most time, or GW_NONE */
 };
 
+/* A thread of a rank, or of one of its descendants, as the kernel has counted it. */
+struct gw_trace_thread {
+    int32_t rank;
+    uint32_t location; /* of its calls, or GW_NONE */
+    const char *name, *affinity;
+    GW_THREAD_FIGURES(GW_THREAD_FIELD)
+};
+
 struct gw_trace {
     char *anchor; /* FOLDER/NAME.otf2 */
     char *stem;   /* FOLDER/NAME */
@@ -141,6 +150,7 @@ struct gw_trace {
     GW_VEC(struct gw_trace_location) locations; /* by rank */
     GW_VEC(struct gw_trace_rank) ranks;         /* rising */
     GW_VEC(struct gw_trace_program) programs;
+    GW_VEC(struct gw_trace_thread) threads; /* by rank, and then by their start */
     GW_VEC(struct gw_trace_region) regions;
     GW_VEC(struct gw_trace_context) contexts;
     GW_VEC(struct gw_trace_members) rank_groups; /* empty where OTF2's group is of other things */

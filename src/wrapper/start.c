@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "config.h"
+#include "counters/yama.h"
 #include "options/install.h"
 #include "record/ring.h"
 #include "util/command.h"
@@ -213,8 +214,18 @@ static void advise(const struct gw_wrapper *w)
         gw_warn("running inside another gpuwrap, which will not see %s; one is enough", command);
 }
 
+static void admit_recorder(const struct gw_wrapper *w)
+{
+    unsetenv(GW_READER_VARIABLE);
+    if (!w->options.sample || gw_yama() != GW_YAMA_BY_LEAVE)
+        return;
+    prctl(PR_SET_PTRACER, w->recorder, 0, 0, 0);
+    setenv(GW_READER_VARIABLE, GW_PATH("%d %d", w->recorder, getpid()), 1);
+}
+
 static _Noreturn void become_traced(const struct gw_wrapper *w)
 {
+    admit_recorder(w);
     gw_channel_send(w->channel, GW_MESSAGE_STARTED, getpid(), NULL);
     gw_environment_preload(&w->options, w->socket_name);
     gw_environment_name_unreached(w->output, w->launch.rank);

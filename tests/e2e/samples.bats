@@ -1,7 +1,29 @@
 #!/usr/bin/env bats
-# --sample and --papi.
+# The samples of threads, and --papi.
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr; the quoted $ are meant for other shells
 load counters
+
+export PYTHONPATH=$PYTHONPATH:$TESTS/host
+SCENES=$BUILD/tests/host/scenes
+
+# sampled [ARG...] <<EOF: as py, with sampled.py's names too.
+sampled() {
+    { echo 'import os; from sampled import *'; cat; } | py "$@"
+}
+
+# unprivileged COMMAND...: runs it as a user whom perf shows nothing of the kernel.
+unprivileged() {
+    ((EUID)) || set -- setpriv --bounding-set -all --inh-caps -all "$@"
+    "$@"
+}
+
+# with_yama SCOPE COMMAND...: runs it where gpuwrap reads that setting, though the kernel has none.
+with_yama() {
+    unshare -m true || skip "this needs a mount namespace"
+    unshare -m sh -ec 'cp -rL /proc/sys/kernel/random random; mount -t tmpfs none /proc/sys/kernel
+        cp -r random /proc/sys/kernel; mkdir /proc/sys/kernel/yama
+        echo "$0" >/proc/sys/kernel/yama/ptrace_scope; exec "$@"' "$@"
+}
 
 # can sample|papi: skips the test if the machine, asked without gpuwrap, can't do that.
 can() {
@@ -25,16 +47,19 @@ assert abs(rows["split"]["total_ns"] - 1.5e9) < 0.15e9 and rows["split"]["self_s
 
 def names(context):
     return [context.region.name, *names(context.parent)] if context else []
-samples = [e for e in everything() if e.kind == "CallingContextSample"]
-assert collections.Counter(names(e.record.calling_context)[0] for e in samples) == {
-    name: row["self_samples"] for name, row in rows.items() if row["self_samples"]}
+samples = [e for e in events("out", samples=True) if e.kind == "CallingContextSample"]
+durations = collections.Counter()
+for e in samples:
+    durations[names(e.record.calling_context)[0]] += e.attributes["duration"]
+assert durations == {name: row["self_wall_ns"] for name, row in rows.items() if row["self_wall_ns"]}
 begin, end = span("split")
 for sample in samples:
     stack = names(sample.record.calling_context)
     if stack[0] in ("heavy", "light"):
         assert stack[1:3] == ["split_once", "split"] and "main" in stack and stack[-1] == "_start", stack
-        assert begin <= sample.time <= end
+        assert begin <= sample.time <= end + 5e7 or "state" in sample.attributes
         assert sample.record.calling_context.source_code_location.file.endswith("load.c")
+shares = [100 * rows[name]["self_ns"] / sum(row["self_ns"] for row in rows.values()) for name in ("heavy", "light")]
 assert f"sampled CPU time: {shares[0]:.1f}% heavy, {shares[1]:.1f}% light" in summary("out")
 END
 }
@@ -45,7 +70,7 @@ END
     valid out
     check <<'END'
 rows = {row["name"]: row for row in table("out", "samples")}
-assert 190 < rows["split"]["total_samples"] < 270 and rows["split"]["total_ns"] == 2_500_000 * rows["split"]["total_samples"], rows
+assert 190 < rows["split"]["total_samples"] < 270 and abs(rows["split"]["total_ns"] - 0.6e9) < 0.1e9, rows
 END
 }
 
@@ -55,6 +80,181 @@ END
     valid out
     check <<<'assert sum(row["total_samples"] for row in table("out", "samples") if row["name"] == "fragile") > 200'
     refused "from 1 to 10000 a second" --sample=10001
+}
+
+# Every stack that the scene can have, from its phase outwards.
+check_shares() {
+    valid out
+    sampled "$1" <<'END'
+assert_tiled()
+truth, own = measured(), of_thread(sys.argv[1])
+phases = "computing", "sleeping", "locked", "writing"
+for phase in phases:
+    assert abs(seconds(s for s in own if phase in s.stack) - truth[phase]) < 0.3, (phase, truth)
+for sample in own:
+    inner = [name for name in sample.stack if name in (*phases, "detour", "shares", "main")]
+    assert inner in ([], ["shares", "main"], ["sleeping", "detour", "shares", "main"], ["detour", "shares", "main"],
+                     ["main"], *([phase, "shares", "main"] for phase in phases)) or sample.stack[-1] == "(unknown callers)", sample
+    assert "sleeping" not in inner or sample.stack[sample.stack.index("sleeping") + 1] in ("shares", "detour"), sample
+assert seconds(s for s in own if s.stack[-1] != "_start") < 0.25
+
+def total(state, **about):
+    return seconds(s for s in own if s.state == state and all(getattr(s, k) == v for k, v in about.items()))
+assert total("sleeping", call="clock_nanosleep") > 0.1 and total("waiting for a lock", object="big_lock") > 0.03
+row = thread_named(sys.argv[1])
+assert abs(total("in the kernel") - row["system_ns"] / 1e9) < 0.04 and abs(row["system_ns"] / 1e9 - truth["system"]) < 0.05
+# The hypervisor's share counts as waiting for a core too, and the last moments are not seen.
+assert total("waiting for a core") > row["ready_ns"] / 1e9 - 0.04 and abs(row["ready_ns"] / 1e9 - truth["ready"]) < 0.1
+assert abs(total("running") + total("in the kernel") - truth["run"]) < 0.06
+writes = [s for s in own if s.state == "in the kernel" and "writing" in s.stack]
+assert seconds(writes) > truth["system"] / 2 - 0.03, (writes, truth)
+assert {s.object for s in writes} - {None} == {os.path.abspath("written.dat")} or truth["system"] < 0.1, writes
+assert row["written_bytes"] > 1e6 and row["write_calls"] > 4 and row["minor_faults"] > 50
+END
+}
+
+@test "by default, computing, sleeping, locks and writing are found, with true stacks and the kernel's totals" {
+    can sample
+    gpuwrap -d out "$SCENES-O2" shares 1.5 100 >measured
+    check_shares scenes-O2
+}
+
+@test "the same holds with frame pointers, for a user who can't sample the kernel" {
+    can sample
+    unprivileged gpuwrap -d out "$SCENES-O0" shares 1.5 100 >measured
+    check_shares scenes-O0
+}
+
+@test "the time of page faults goes to the function that makes them" {
+    can sample
+    unprivileged gpuwrap -d out "$SCENES-O2" faults 0.6 >measured
+    sampled <<'END'
+truth, in_kernel = measured(), [s for s in samples() if s.state == "in the kernel"]
+assert seconds(s for s in in_kernel if "faulting" in s.stack) > truth["system"] * 0.7 - 0.03, (truth, in_kernel)
+assert thread_named("scenes-O2")["minor_faults"] > 1000
+END
+}
+
+@test "each wait has its state, system call and object, and each thread its row in both files" {
+    gpuwrap -d out "$SCENES-O2" waits 0.7
+    valid out
+    sampled <<'END'
+assert_tiled()
+here = os.getcwd()
+for name, *expected in (("socket", "waiting for a socket", "read", None),
+                        ("fifo", "waiting for a pipe", "read", here + "/fifo"),
+                        ("opening", "waiting for a file", "openat", here + "/unopened"),
+                        ("flock", "waiting for a lock", "flock", here + "/lockfile"),
+                        ("pipe", "waiting for a pipe", "read", "tail"),
+                        ("mutex", "waiting for a lock", "futex", "big_lock"),
+                        ("scenes-O2", "waiting for a child", "wait4", "sleep"),
+                        ("sleep", "sleeping", "clock_nanosleep", None)):
+    own = of_thread(name)
+    longest = max(own, key=lambda s: s.duration)
+    assert [longest.state, longest.call, longest.object] == expected and len(own) < 20, (name, own)
+    assert name == "sleep" or {"await", "waits"} & set(longest.stack), longest
+assert thread_named("bound")["cpu_affinity"].isdigit()
+assert thread_named("gpuwrap")["is_ours"] and not of_thread("gpuwrap")
+assert thread_named("sleep")["parent"] in {row["pid"] for row in table("out", "threads") if row["name"] == "sh"}
+with otf2.reader.open("out/trace.otf2") as archive:
+    found = {p.name: p.value for p in archive.definitions.location_properties if p.location.name == "Samples"}
+for number, row in enumerate(table("out", "threads"), 1):
+    row["affinity"] = row.pop("cpu_affinity") or ""
+    assert all(found.get(f"thread {number} {key}", 0) == value for key, value in row.items()), (row, found)
+assert found["thread 1 location"] == 0 and "thread 2 location" not in found
+END
+}
+
+@test "threads that share a core wait for it as long as the kernel says" {
+    taskset -c 0 gpuwrap -d out "$SCENES-O2" crowd 0.8 4 >measured
+    sampled <<'END'
+assert_tiled()
+rows = table("out", "threads")
+assert len(rows) == 4 and {row["cpu_affinity"] for row in rows} == {"0"}
+main = [s for s in samples() if s.tid == s.pid]
+assert abs(seconds(s for s in main if s.state in ON_CORE) - measured()["run"]) < 0.05, main
+assert seconds(s for s in main if s.state == "waiting for a core") > measured()["ready"] - 0.1 > 0.3, main
+END
+}
+
+@test "a job is found suspended, whether or not its recorder is stopped too" {
+    gpuwrap -d out sh -c 'echo $$ >pid; exec "$0" threads 2 3' "$SCENES-O2" >measured &
+    await test -s pid
+    sleep 0.2
+    for stopped in "$(<pid)" "$! $(pgrep -P $!)"; do
+        # shellcheck disable=SC2086
+        kill -STOP $stopped && sleep 0.6 && kill -CONT $stopped && sleep 0.1
+    done
+    wait $!
+    sampled <<'END'
+assert_tiled()
+for row in table("out", "threads"):
+    stopped = seconds(s for s in samples() if s.tid == row["tid"] and s.state == "suspended")
+    assert stopped > 0.9 and abs(stopped - seconds(s for s in samples() if s.tid == s.pid and s.state == "suspended")) < 0.25, (row, stopped)
+END
+}
+
+@test "a frame that is larger than the kernel's copy keeps its callers" {
+    can sample
+    gpuwrap -d out "$SCENES-O0" large_frame 0.5
+    sampled <<'END'
+stacks = {(s.state, *s.stack[s.stack.index("large_frame") + 1:][:1]) for s in samples() if "large_frame" in s.stack}
+assert {("running", "main"), ("sleeping", "main")} <= stacks and {caller for _, caller in stacks} <= {"main", "(unknown callers)"}
+END
+}
+
+@test "a library that the program cuts and rewrites does not end the recorder" {
+    cc -shared -fPIC -o original.so -xc - <<<'void calling(void (*f)(double), double x) { f(x); f(0); }'
+    gpuwrap -d out --sample "$SCENES-O2" rewriting 0.01 12
+    has "$(<out/summary.txt)" "nothing lost"
+}
+
+@test "where a filter would kill for perf and for reading memory, states remain, and the summary says so once" {
+    cc -o forbid "$TESTS/host/forbid.c"
+    ./forbid gpuwrap -d out "$SCENES-O2" large_frame 0.5
+    valid out
+    [[ $(grep -c 'threads were sampled without their stacks.*a sandbox' out/summary.txt) == 2 ]]
+    has "$(<out/summary.txt)" "nothing lost"
+    sampled <<'END'
+assert_tiled()
+assert {s.stack[0] for s in samples()} == {"(no stack)"}
+assert seconds(s for s in samples() if s.state in ("sleeping", "blocked")) > 0.4
+assert seconds(s for s in samples() if s.state in (*ON_CORE, "waiting for a core")) > 0.4
+END
+    has "$(./forbid gpuwrap doctor || true)" "stacks of running threads: none; a sandbox"
+}
+
+@test "a process that may not be read keeps its states" {
+    unprivileged gpuwrap -d out "$SCENES-O2" undumpable 0.4
+    has "$(<out/summary.txt)" "some blocked threads were sampled without their stacks"
+    sampled <<<'assert_tiled(); assert seconds(s for s in samples() if s.state in ("sleeping", "blocked")) > 0.6'
+}
+
+@test "under Yama each process gives the recorder leave once, and nothing is read where leave would not do" {
+    need strace
+    with_yama 1 strace -f -o calls -e trace=prctl gpuwrap -d out bash -c '(sleep 0.4; :); /usr/bin/python3 -c "import os; os.system(\"true\")"; :'
+    grep PR_SET_PTRACER calls >leaves
+    [[ $(sed 's/.*PTRACER, \([0-9]*\).*/\1/' leaves | sort -u | wc -l) == 1 && $(cut -d' ' -f1 leaves | sort -u | wc -l) == 5 ]]
+    sampled <<<'assert any("nanosleep" in s.stack for s in of_thread("sleep"))'
+    rm -r out random
+    with_yama 3 strace -f -o calls -e trace=prctl,process_vm_readv,openat gpuwrap -d out sleep 0.4
+    run -1 grep -E 'PR_SET_PTRACER|/syscall"' calls
+    has "$(<out/summary.txt)" "it needs kernel.yama.ptrace_scope of 1 or less"
+}
+
+@test "--sample=0 takes no sample" {
+    gpuwrap -d out --sample=0 sleep 0.05
+    sampled <<<'assert not samples() and not table("out", "threads") and not table("out", "states")'
+}
+
+@test "stacks of AArch64 unwind, with all registers and with those of a blocked thread" {
+    need aarch64-linux-gnu-gcc qemu-aarch64
+    for flags in -O0 -O2 '-O2 -fomit-frame-pointer -mbranch-protection=standard'; do
+        # shellcheck disable=SC2086
+        aarch64-linux-gnu-gcc $flags -o dumper "$TESTS/host/dumper.c"
+        qemu-aarch64 -cpu max,pauth-impdef=on -L /usr/aarch64-linux-gnu ./dumper >dumps
+        "$BUILD/tests/host/replay" <dumps
+    done
 }
 
 @test "PAPI counts each thread's own events" {

@@ -9,7 +9,7 @@ import otf2
 Event = collections.namedtuple("Event", "kind time location process region attributes record group")
 
 
-def events(directory, name="trace", counters=False):
+def events(directory, name="trace", counters=False, samples=False):
     """Every event in time order; those of the counters that are read ten times a second only if `counters`.
 
     `kind` is OTF2's record name, `location`, its `group` and `process` are names (a stream's process is its
@@ -20,7 +20,7 @@ def events(directory, name="trace", counters=False):
     with otf2.reader.open(f"{directory}/{name}.otf2") as archive:
         start = archive.definitions.clock_properties.global_offset
         for location, record in archive.events:
-            if location.name.endswith(" counters") and not counters:
+            if (location.name.endswith(" counters") and not counters) or (location.name == "Samples" and not samples):
                 continue
             kind, stack, group = type(record).__name__, stacks[location], location.group
             if kind == "Enter":

@@ -7,6 +7,9 @@ sanitized_tests = containers text launchers clock gpus counters notes
 # Frames.
 sanitized_tests += frames python
 
+# The sampler.
+sanitized_tests += ledger
+
 # The conversion.
 sanitized_tests += events convert convert_stages
 

@@ -44,7 +44,9 @@ TEST(any_stack_unwinds_within_bounds)
     gw_space space = {0};
     gw_space_read(&space, &modules, getpid());
     assert_true(space.count >= 3);
-    for (int i = 0; gw_unwind_registers && i < 20000; i++) {
+    struct gw_unwinder *unwinder = gw_unwinder_create();
+    struct gw_code own = {&modules, &space, GW_OWN_MACHINE, getpid(), gw_memory_read};
+    for (int i = 0; GW_OWN_MACHINE && i < 20000; i++) {
         size_t words = random_below(200);
         uint64_t *stack = gw_zalloc(words + 1, 8);
         for (size_t j = 0; j <= words; j++) {
@@ -52,20 +54,27 @@ TEST(any_stack_unwinds_within_bounds)
             stack[j] = random_below(4) ? code->start + random_below(code->end - code->start)
                                        : TOP + random_below(2000) - 100;
         }
-        uint64_t registers[] = {TOP + random_below(999), TOP + 8 * random_below(99), TOP,
-                                stack[words]};
-        struct gw_stack_frame frames[GW_MOST_FRAMES];
-        bool whole;
-        size_t count = gw_unwind(&modules, &space,
-                                 &(struct gw_snapshot){0, registers, (char *)stack, words * 8},
-                                 frames, &whole);
-        assert_uint_in_range(count, 1, GW_MOST_FRAMES);
-        for (size_t j = 1; j < count; j++)
-            assert_uint_in_range(frames[j].module, 1, modules.list.count);
-        deepest = GW_MAX(deepest, count);
+        /* Half are as a blocked thread's, of which two registers are known. */
+        struct gw_snapshot snapshot = {
+            {i % 2 * (TOP + random_below(999)), i % 2 * (TOP + 8 * random_below(99)), TOP,
+             stack[words]},
+            (char *)stack,
+            words * 8,
+            random_below(3)};
+        struct gw_frames frames;
+        gw_unwind(unwinder, &own, &snapshot, &frames);
+        assert_uint_in_range(frames.count, 1, GW_MOST_FRAMES);
+        for (size_t j = 1; j < frames.count; j++)
+            assert_uint_in_range(frames.at[j].module, 1, modules.list.count);
+        deepest = GW_MAX(deepest, frames.count);
+        if (i % 100 == 0) {
+            gw_unwind_system_call(unwinder, &own, (uintptr_t)stack, &frames);
+            gw_modules_sweep(&modules);
+        }
         free(stack);
     }
-    assert_true(deepest > 3 || !gw_unwind_registers);
+    assert_true(deepest > 3 || !GW_OWN_MACHINE);
+    gw_unwinder_destroy(unwinder);
     free(space.at);
 }
 

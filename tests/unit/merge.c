@@ -267,8 +267,8 @@ TEST(totals_add_up_over_a_ranks_processes_and_over_the_job)
         for (uint32_t i = 0; i < 3; i++)
             GW_PUSH(part.contexts,
                     {text(&part, i % 2 ? "[b]" : "[a]"), .caller = i ? i - 1 : GW_OUTERMOST});
-        GW_PUSH(part.stacks, {1, 2, 7});
-        GW_PUSH(part.stacks, {0, 1, 3});
+        GW_PUSH(part.stacks, {1, 2, 7, 70, 700});
+        GW_PUSH(part.stacks, {0, 1, 3, 30, 300});
         /* On a communicator in the other order, and twice. */
         uint32_t comm = add_comm(&part, 1, GW_COMM_INTRA, runs(&part, 1, 2, -1));
         GW_PUSH(part.traffic, {comm, 0, 1, 100});
@@ -284,8 +284,8 @@ TEST(totals_add_up_over_a_ranks_processes_and_over_the_job)
     gw_sampled_profile rows =
         gw_total_samples(&job->inputs, &job->ranks, job->regions, second, &error);
     assert_name(gw_region_at(job->regions, rows.at->region)->name, "[a]");
-    assert_true(rows.count == 2 && rows.at[0].self == 7 && rows.at[0].total == 10);
-    assert_true(rows.at[1].self == 3 && rows.at[1].total == 10);
+    assert_true(rows.count == 2 && rows.at[0].self.samples == 7 && rows.at[0].total.cpu_ns == 100);
+    assert_true(rows.at[1].self.wall_ns == 300 && rows.at[1].total.samples == 10);
     gw_traffic pairs = gw_total_traffic(&job->inputs, &job->ranks, &job->comms);
     assert_int_equal(pairs.count, 2);
     assert_memory_equal(pairs.at, (&(struct gw_pair_traffic){0, 1, 3, 300}), sizeof *pairs.at);

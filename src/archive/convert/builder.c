@@ -18,6 +18,7 @@ struct gw_builder {
     struct gw_map regions;                                  /* by region_key() */
     struct gw_intern notes, contexts, counters, pc_samples; /* numbered as their tables are */
     GW_VEC(uint32_t) profile_rows;                          /* by region: its latest, plus 1 */
+    struct gw_map seats; /* locations, by tid */
     size_t markers, marker_bytes;
     uint32_t noted_process; /* as in struct gw_part_note */
 };
@@ -80,6 +81,7 @@ bool gw_builder_finish(struct gw_builder *b)
     if (!saved)
         gw_part_remove(b->folder);
     gw_map_free(&b->regions);
+    gw_map_free(&b->seats);
     gw_intern_free(&b->notes);
     gw_intern_free(&b->contexts);
     gw_intern_free(&b->counters);
@@ -251,6 +253,21 @@ void gw_builder_series_row(struct gw_builder *b, int64_t time, const double *val
         series->offset = offset;
 }
 
+void gw_builder_seat(struct gw_builder *b, uint32_t tid, uint32_t location)
+{
+    gw_map_set(&b->seats, tid, location);
+}
+
+uint32_t gw_builder_location_of(const struct gw_builder *b, uint32_t tid)
+{
+    return gw_map_get(&b->seats, tid);
+}
+
+const char *gw_builder_scratch(const struct gw_builder *b, struct gw_path *path)
+{
+    return gw_path_format(path, "%s/" GW_PART_SPOOL, b->folder);
+}
+
 char *gw_builder_events_path(const struct gw_builder *b, uint32_t location)
 {
     return gw_format("%s/" GW_PART_EVENTS "/%u.evt", b->folder, location);
@@ -258,5 +275,5 @@ char *gw_builder_events_path(const struct gw_builder *b, uint32_t location)
 
 struct gw_spool *gw_builder_spool(const struct gw_builder *b)
 {
-    return gw_spool_create(GW_PATH("%s/" GW_PART_SPOOL, b->folder), SPOOL_ROWS, b->error);
+    return gw_spool_create(gw_builder_scratch(b, &(struct gw_path){{0}}), SPOOL_ROWS, b->error);
 }

@@ -6,6 +6,7 @@
 
 #include "archive/spool.h"
 #include "journal/reader.h"
+#include "util/file.h"
 
 struct gw_builder;
 
@@ -65,6 +66,13 @@ int gw_builder_read_back(struct gw_builder *b, enum gw_part_file file);
 
 /* Adds a row to the last of the part's `series`. */
 void gw_builder_series_row(struct gw_builder *b, int64_t time, const double *values);
+
+/* Which location has a thread's calls. The second gives GW_NONE if it has made none. */
+void gw_builder_seat(struct gw_builder *b, uint32_t tid, uint32_t location);
+uint32_t gw_builder_location_of(const struct gw_builder *b, uint32_t tid);
+
+/* The path for a file whose name is removed once it is open. */
+const char *gw_builder_scratch(const struct gw_builder *b, struct gw_path *path);
 
 /* The caller owns these two. */
 char *gw_builder_events_path(const struct gw_builder *b, uint32_t location);

@@ -106,11 +106,13 @@ static void take_row(struct series *s, const struct gw_row *row)
             add(&s->sum[i], row->values[i]);
 }
 
-static void sort_sample(void *context, uint32_t process, const struct gw_sample *sample)
+static void sort_sample(void *context, uint32_t process, const void *data, size_t size)
 {
     const struct sorting *s = context;
+    const struct gw_sample *sample = data;
+    (void)size;
     const struct gw_part *part = gw_builder_part(s->in->builder);
-    uint32_t index = sample->scope == GW_SCOPE_RANK   ? s->in->processes->at[process].leader
+    uint32_t index = sample->scope == GW_SCOPE_RANK   ? s->in->processes->at[process - 1].leader
                      : sample->scope == GW_SCOPE_NODE ? s->in->processes->node_leader
                                                       : GW_NONE;
     GW_EACH (device, part->devices)
@@ -131,8 +133,8 @@ void gw_sampled_counters(const struct gw_sampled *in, struct gw_grid *grid)
     /* A rank has the series that follow from its events even if it was never sampled. */
     struct gw_sample nothing = gw_sample_empty(GW_SCOPE_RANK, in->journal->moments.at->ticks);
     for (size_t i = 0; i < in->journal->processes.count; i++)
-        sort_sample(&sorting, i, &nothing);
-    gw_journal_samples(in->journal, sort_sample, &sorting);
+        sort_sample(&sorting, i + 1, &nothing, sizeof nothing);
+    gw_journal_each(in->journal, GW_BLOCK_SAMPLE, sort_sample, &sorting);
 
     for (const struct gw_row *row = gw_spool_next(sorting.spool); row;) {
         uint64_t track = row->track;

@@ -16,7 +16,7 @@ struct gw_sampled {
 /* One series on the grid for each rank, the node and each GPU. */
 void gw_sampled_counters(const struct gw_sampled *in, struct gw_grid *grid);
 
-/* A location for each sampled thread, and counts for the flat profile. */
+/* A location for the samples of each rank, and the tables of functions, states and threads. */
 void gw_sampled_stacks(const struct gw_sampled *in, const struct gw_grid *grid);
 
 #endif

@@ -104,6 +104,8 @@ static void gw_thread_begin(struct gw_thread_stage *t, struct gw_taken *taken)
         t->in.part->locations.at[gw_writer_position(taken->writer)->location].name = name;
     if (t->is_master || !taken->tid)
         return;
+    if (taken->record.argument != GW_THREAD_IS_LANE)
+        gw_builder_seat(t->in.builder, taken->tid, gw_writer_position(taken->writer)->location);
     gw_writer_attribute(taken->writer, GW_ATTRIBUTE_THREAD_ID, taken->tid);
     write_life(t, GW_EVENT_THREAD_BEGIN, taken->time);
 }

@@ -54,7 +54,15 @@ static const struct gw_column messages_columns[] = {
     ID("sender"), ID("receiver"), COUNT("count"), BYTES("bytes")};
 static const struct gw_column samples_columns[] = {
     ID("rank"), TEXT("name"), COUNT("self_samples"), COUNT("total_samples"), TIME("self_ns"),
-    TIME("total_ns")};
+    TIME("total_ns"), TIME("self_wall_ns"), TIME("total_wall_ns")};
+#define STATE(name, label, has_core) label,
+static const struct gw_column states_columns[] = {
+    ID("rank"), ID("tid"), CHOICE("state", GW_THREAD_STATES(STATE)), TEXT("system_call"),
+    TEXT("object"), TIME("total_ns")};
+#define FIGURE(name, what) {#name, .units = what},
+static const struct gw_column threads_columns[] = {
+    ID("rank"), TEXT("name"), TEXT("cpu_affinity"), GW_THREAD_FIGURES(FIGURE)};
+#undef FIGURE
 static const struct gw_column pc_samples_columns[] = {
     ID("rank"), TEXT("name"), BYTES("offset"), TEXT("instruction"), TEXT("source"),
     TEXT("stall_reason"), COUNT("samples")};
@@ -175,6 +183,31 @@ static void write_ranks(const struct gw_job *job, hid_t file, struct gw_error *e
     free(traffic.at);
 }
 
+static void write_threads(const struct gw_job *job, hid_t file, struct gw_error *error)
+{
+    struct gw_table *table = TABLE(threads);
+    GW_EACH (rank, job->ranks.recorded) {
+        gw_rank_threads threads =
+            gw_total_threads(&job->inputs, &job->ranks, &job->clocks, rank, error);
+#define FIGURE(name, units) , thread->is.name
+        GW_EACH (thread, threads)
+            GW_TABLE_ADD(table, rank->rank, thread->is.name,
+                         known(thread->is.affinity) GW_THREAD_FIGURES(FIGURE));
+        free(threads.at);
+    }
+    gw_table_close(table);
+
+    table = TABLE(states);
+    GW_EACH (shelved, job->inputs.states) {
+        struct gw_part_state *rows = gw_shelf_get(job->inputs.shelf, *shelved, error);
+        for (const struct gw_part_state *row = rows; row < rows + shelved->count; row++)
+            GW_TABLE_ADD(table, job->ranks.processes.at[shelved - job->inputs.states.at].rank,
+                         row->tid, row->state, known(row->call), known(row->object), row->ns);
+        free(rows);
+    }
+    gw_table_close(table);
+}
+
 static void write_samples(const struct gw_job *job, hid_t file, struct gw_error *error)
 {
     struct gw_table *table = TABLE(samples);
@@ -182,8 +215,9 @@ static void write_samples(const struct gw_job *job, hid_t file, struct gw_error 
         gw_sampled_profile rows =
             gw_total_samples(&job->inputs, &job->ranks, job->regions, rank, error);
         GW_EACH (row, rows)
-            GW_TABLE_ADD(table, rank->rank, region_name(job, row->region), row->self, row->total,
-                         row->self * row->interval_ns, row->total * row->interval_ns);
+            GW_TABLE_ADD(table, rank->rank, region_name(job, row->region), row->self.samples,
+                         row->total.samples, row->self.cpu_ns, row->total.cpu_ns, row->self.wall_ns,
+                         row->total.wall_ns);
         free(rows.at);
     }
     gw_table_close(table);
@@ -343,6 +377,7 @@ bool gw_write_hdf5(const struct gw_job *job, const char *path, struct gw_error *
     write_rows(job, file, error);
     gw_write_hdf5_counters(job, file, error);
     write_samples(job, file, error);
+    write_threads(job, file, error);
     gw_h5_texts(file, "names", job->names, error);
     GW_H5(error, H5Fclose(file));
     gw_info("merge: wrote HDF5");

@@ -53,6 +53,14 @@ static void translate(const struct intake *in)
         row->region = in->regions[row->region];
     GW_EACH (row, part->stacks)
         row->context = in->sites[row->context];
+    GW_EACH (row, part->states) {
+        row->call = name_of(in, row->call);
+        row->object = name_of(in, row->object);
+    }
+    GW_EACH (thread, part->threads) {
+        thread->is.name = name_of(in, thread->is.name);
+        thread->is.affinity = name_of(in, thread->is.affinity);
+    }
     GW_EACH (call, part->open_calls) {
         call->region = in->regions[call->region];
         call->context = call->context == GW_NONE ? GW_NONE : in->sites[call->context];
@@ -116,15 +124,17 @@ static void shelve(const struct intake *in)
     struct gw_part *part = in->part;
     GW_EACH (location, part->locations)
         shelve_ids(in, location);
-    shelve_by_process(in, &in->inputs->profiles, (char *)part->profile.at, part->profile.count,
-                      sizeof *part->profile.at);
-    shelve_by_process(in, &in->inputs->stacks, (char *)part->stacks.at, part->stacks.count,
-                      sizeof *part->stacks.at);
+#define SHELVE(list, table)                                                                        \
+    shelve_by_process(in, &in->inputs->list, (char *)part->table.at, part->table.count,            \
+                      sizeof *part->table.at)
+    SHELVE(profiles, profile), SHELVE(stacks, stacks);
+    SHELVE(states, states), SHELVE(threads, threads);
+#undef SHELVE
     in->input->kernels = GW_SHELVE(in->inputs->shelf, part->kernels);
     in->input->pc_samples = GW_SHELVE(in->inputs->shelf, part->pc_samples);
 #define DROP(table) free(part->table.at), memset(&part->table, 0, sizeof part->table)
     DROP(ids), DROP(regions), DROP(contexts), DROP(counters);
-    DROP(profile), DROP(stacks), DROP(kernels), DROP(pc_samples);
+    DROP(profile), DROP(stacks), DROP(states), DROP(threads), DROP(kernels), DROP(pc_samples);
 #undef DROP
 }
 
@@ -201,7 +211,8 @@ void gw_inputs_free(struct gw_inputs *inputs)
         free(input->folder);
         free(input->counters);
     }
-    GW_FREE_ALL(inputs->all.at, inputs->profiles.at, inputs->stacks.at, inputs->ids.at);
+    GW_FREE_ALL(inputs->all.at, inputs->profiles.at, inputs->stacks.at, inputs->states.at,
+                inputs->threads.at, inputs->ids.at);
     gw_intern_free(&inputs->counters);
     gw_intern_free(&inputs->paths);
     gw_shelf_destroy(inputs->shelf);

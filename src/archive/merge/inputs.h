@@ -38,6 +38,7 @@ struct gw_inputs {
     GW_VEC(struct gw_input) all; /* by rising launcher rank */
     struct gw_row_numbers total;
     gw_shelved_list profiles, stacks; /* by a process's number: its rows */
+    gw_shelved_list states, threads;  /* likewise; their texts are names */
     gw_shelved_list ids;           /* by a location's number: its gw_part_ids(), kind after kind */
     struct gw_intern counters;     /* struct gw_rec_counter, whose texts are names */
     struct gw_intern paths;        /* uint32_t names */

@@ -6,7 +6,7 @@
 #include "util/file.h"
 
 /* One OTF2 record, of at most 16 MiB, lists all regions of a function group. */
-enum { MOST_NAMES = 4 * GW_MOST_NAMES, NAMED_FUNCTIONS = 5 };
+enum { MOST_NAMES = 4 * GW_MOST_NAMES, NAMED_FUNCTIONS = 5, LEAST_SAMPLES = 50 };
 
 struct gw_job *gw_job_create(const char *scratch, struct gw_error *error)
 {
@@ -43,13 +43,15 @@ static void note_sampled_functions(struct gw_job *job, struct gw_error *error)
 {
     gw_sampled_profile rows =
         gw_total_samples(&job->inputs, &job->ranks, job->regions, NULL, error);
-    uint64_t samples = 0;
-    GW_EACH (row, rows)
-        samples += row->self;
+    uint64_t samples = 0, ns = 1;
+    GW_EACH (row, rows) {
+        samples += row->self.samples;
+        ns += row->self.cpu_ns;
+    }
     char *text = NULL;
-    for (size_t i = 0; samples && i < GW_MIN(rows.count, NAMED_FUNCTIONS); i++) {
+    for (size_t i = 0; samples >= LEAST_SAMPLES && i < GW_MIN(rows.count, NAMED_FUNCTIONS); i++) {
         const char *name = gw_job_text(job, gw_region_at(job->regions, rows.at[i].region)->name);
-        double percent = 100.0 * rows.at[i].self / samples;
+        double percent = 100.0 * rows.at[i].self.cpu_ns / ns;
         if (!i || percent >= 1)
             gw_text_append(&text, GW_PATH("%s %.1f%% %.40s", i ? "," : "", percent, name));
     }

@@ -1,5 +1,8 @@
 /* otf2_definitions.c - the archive's global definitions, in the order that Score-P writes them */
+#include <stdio.h>
+
 #include "archive/merge/names.h"
+#include "archive/merge/totals.h"
 #include "archive/merge/writers.h"
 #include "archive/otf2.h"
 #include "util/file.h"
@@ -22,6 +25,7 @@ static OTF2_ErrorCode only_evaluate(int unused, ...)
          : only_evaluate(0, __VA_ARGS__))
 #define TEXT(text) gw_name(out->job->names, text)
 #define NAME_VALUE(name) OTF2_TYPE_STRING, ((OTF2_AttributeValue){.stringRef = (name)})
+#define NUMBER_VALUE(value) OTF2_TYPE_UINT64, ((OTF2_AttributeValue){.uint64 = (value)})
 #define TEXT_VALUE(text) NAME_VALUE(TEXT(text))
 #define INDEX(item, table) (uint32_t)((item)-out->job->table.at)
 
@@ -120,6 +124,32 @@ static void define_environment(const struct output *out, const struct gw_process
                TEXT_VALUE(gw_part_text(part, process->is->affinity)));
 }
 
+/* A rank's threads are properties of its location of samples, such as "thread 2 tid". The name
+ * comes first, and figures that are 0 are left out. */
+static void define_threads(const struct output *out, const struct gw_location *samples)
+{
+    const struct gw_job *job = out->job;
+    const struct gw_rank *rank = &job->ranks.recorded.at[job->ranks.processes.at[samples->process].row];
+    gw_rank_threads threads =
+        gw_total_threads(&job->inputs, &job->ranks, &job->clocks, rank, out->error);
+    GW_EACH (thread, threads) {
+        char name[64];
+        char *end = name + sprintf(name, "thread %zu ", thread - threads.at + 1);
+#define PROPERTY(what, ...)                                                                        \
+    (stpcpy(end, what), DEFINE(LocationProperty, samples->id, TEXT(name), __VA_ARGS__))
+        PROPERTY("name", NAME_VALUE(thread->is.name));
+        PROPERTY("affinity", NAME_VALUE(thread->is.affinity));
+        if (thread->location != GW_NONE)
+            PROPERTY("location", NUMBER_VALUE(job->ranks.location_ids[thread->location]));
+#define X(figure, units)                                                                           \
+    if (thread->is.figure)                                                                         \
+        PROPERTY(#figure, NUMBER_VALUE(thread->is.figure));
+        GW_THREAD_FIGURES(X)
+#undef X
+    }
+    free(threads.at);
+}
+
 /* Location groups are the processes, and then their contexts on GPUs. */
 static void define_locations(const struct output *out)
 {
@@ -162,6 +192,12 @@ static void define_locations(const struct output *out)
         if (kinds[kind].kind)
             DEFINE(LocationProperty, location->id, TEXT("kind"), TEXT_VALUE(kinds[kind].kind));
     }
+    struct gw_map has_threads = {0};
+    GW_EACH (location, job->ranks.locations)
+        if (location->is && location->is->kind == GW_LOCATION_STACKS &&
+            !gw_map_visit(&has_threads, job->ranks.processes.at[location->process].row))
+            define_threads(out, location);
+    gw_map_free(&has_threads);
 }
 
 static void define_regions(const struct output *out)
@@ -180,7 +216,6 @@ static void define_regions(const struct output *out)
 static void define_pc_samples(const struct output *out, uint32_t id, int32_t rank,
                               const struct gw_rec_pc_samples *is)
 {
-#define NUMBER_VALUE(value) OTF2_TYPE_UINT64, ((OTF2_AttributeValue){.uint64 = (value)})
     DEFINE(CallingContext, id, is->kernel, OTF2_UNDEFINED_SOURCE_CODE_LOCATION,
            OTF2_UNDEFINED_CALLING_CONTEXT);
     DEFINE(CallingContextProperty, id, TEXT("PC samples"), NUMBER_VALUE(is->count));
@@ -211,7 +246,7 @@ static void define_contexts(const struct output *out)
         free(rows);
     }
     if (interval)
-        DEFINE(InterruptGenerator, GW_INTERRUPT_TIMER, TEXT("CPU time"),
+        DEFINE(InterruptGenerator, GW_INTERRUPT_TIMER, TEXT("sampler"),
                OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -9, interval);
 }
 

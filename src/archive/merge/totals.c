@@ -30,7 +30,15 @@ gw_profile gw_total_profile(const struct gw_inputs *inputs, const struct gw_rank
 static int compare_samples(const void *first, const void *second)
 {
     const struct gw_sampled_row *a = first, *b = second;
-    return a->self != b->self ? GW_COMPARE(b->self, a->self) : GW_COMPARE(a->region, b->region);
+    return a->self.cpu_ns != b->self.cpu_ns ? GW_COMPARE(b->self.cpu_ns, a->self.cpu_ns)
+                                            : GW_COMPARE(a->region, b->region);
+}
+
+static void add_stack(struct gw_sampled_sums *sums, const struct gw_part_stack *stack)
+{
+    sums->samples += stack->samples;
+    sums->cpu_ns += stack->cpu_ns;
+    sums->wall_ns += stack->wall_ns;
 }
 
 gw_sampled_profile gw_total_samples(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
@@ -50,10 +58,11 @@ gw_sampled_profile gw_total_samples(const struct gw_inputs *inputs, const struct
                 uint32_t sum =
                     GW_FIND_OR_PUSH(&by_region, frame->region, profile, {.region = frame->region});
                 struct gw_sampled_row *row = &profile.at[sum];
-                row->interval_ns = ranks->processes.at[i].input->part.head.stack_interval;
-                row->self += frame == leaf ? stacks[n].samples : 0;
+                if (frame == leaf)
+                    add_stack(&row->self, &stacks[n]);
                 /* A function that recurses counts once for each sample. */
-                row->total += row->last_stack != gw_pair(i, n + 1) ? stacks[n].samples : 0;
+                if (row->last_stack != gw_pair(i, n + 1))
+                    add_stack(&row->total, &stacks[n]);
                 row->last_stack = gw_pair(i, n + 1);
             }
         }
@@ -62,6 +71,35 @@ gw_sampled_profile gw_total_samples(const struct gw_inputs *inputs, const struct
     gw_map_free(&by_region);
     GW_SORT(profile, compare_samples);
     return profile;
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+    const struct gw_thread_totals *a = &((const struct gw_part_thread *)first)->is;
+    const struct gw_thread_totals *b = &((const struct gw_part_thread *)second)->is;
+    return a->begin_ns != b->begin_ns ? GW_COMPARE(a->begin_ns, b->begin_ns)
+                                      : GW_COMPARE(a->tid, b->tid);
+}
+
+gw_rank_threads gw_total_threads(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
+                                 const struct gw_clocks *clocks, const struct gw_rank *rank,
+                                 struct gw_error *error)
+{
+    gw_rank_threads threads = {0};
+    EACH_PROCESS(i)
+    {
+        const struct gw_input *input = ranks->processes.at[i].input;
+        struct gw_part_thread *rows = gw_shelf_get(inputs->shelf, inputs->threads.at[i], error);
+        for (struct gw_part_thread *row = rows; row < rows + inputs->threads.at[i].count; row++) {
+            row->location += row->location == GW_NONE ? 0 : input->first.locations;
+            row->is.begin_ns = gw_clocks_time(clocks, input, row->is.begin_ns);
+            row->is.end_ns = gw_clocks_time(clocks, input, row->is.end_ns);
+            GW_PUSH(threads, *row);
+        }
+        free(rows);
+    }
+    GW_SORT(threads, compare_threads);
+    return threads;
 }
 
 static int compare_pairs(const void *first, const void *second)

@@ -2,7 +2,7 @@
 #ifndef GW_MERGE_TOTALS_H
 #define GW_MERGE_TOTALS_H
 
-#include "archive/merge/comms.h"
+#include "archive/merge/clocks.h"
 #include "trace/profile.h"
 
 struct gw_profile_row {
@@ -17,16 +17,23 @@ gw_profile gw_total_profile(const struct gw_inputs *inputs, const struct gw_rank
 
 struct gw_sampled_row {
     uint32_t region;
-    uint64_t self, total; /* samples in the function itself, and with those that it called */
-    int64_t interval_ns;
+    struct gw_sampled_sums {
+        uint64_t samples, cpu_ns, wall_ns;
+    } self, total; /* in the function itself, and with those that it called */
     uint64_t last_stack; /* that counted */
 };
 typedef GW_VEC(struct gw_sampled_row) gw_sampled_profile;
 
-/* The sampled stacks by function, by falling `self`. */
+/* The sampled stacks by function, by their own falling CPU time. */
 gw_sampled_profile gw_total_samples(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
                                     const struct gw_regions *regions, const struct gw_rank *rank,
                                     struct gw_error *error);
+
+/* A rank's threads, with the job's times, and locations as their numbers. */
+typedef GW_VEC(struct gw_part_thread) gw_rank_threads;
+gw_rank_threads gw_total_threads(const struct gw_inputs *inputs, const struct gw_ranks *ranks,
+                                 const struct gw_clocks *clocks, const struct gw_rank *rank,
+                                 struct gw_error *error);
 
 struct gw_pair_traffic {
     int32_t sender, receiver; /* the receiver is -1 if it is in no known world */

@@ -187,7 +187,7 @@ struct gw_trace *gw_trace_open(const char *operand, struct gw_error *error)
     free(loader.regions.at);
     free(loader.creators.at);
     free(loader.comms.at);
-    free(loader.sources.at);
+    GW_FREE_ALL(loader.sources.at, loader.thread_locations.at);
     if (!sound) {
         gw_trace_close(trace);
         return NULL;
@@ -227,6 +227,7 @@ void gw_trace_close(struct gw_trace *t)
                      t->locations.at,
                      t->ranks.at,
                      t->programs.at,
+                     t->threads.at,
                      t->regions.at,
                      t->contexts.at,
                      t->comms.at,

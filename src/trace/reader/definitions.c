@@ -155,6 +155,18 @@ ON(Location, OTF2_LocationRef self, OTF2_StringRef name, OTF2_LocationType type,
                   {self, events, TEXT(name), kind, INDEX(LOCATION_GROUP, group), -1, .device = -1});
 }
 
+static void add_thread_figure(struct gw_loader *loader, const char *name, uint64_t value)
+{
+    struct gw_trace_thread *thread = &GW_LAST(TRACE->threads);
+    if (!strcmp(name, "location"))
+        GW_LAST(loader->thread_locations) = value;
+#define X(field, units)                                                                            \
+    if (!strcmp(name, #field))                                                           \
+        thread->field = GW_MIN(value, UINT64_C(1) << 60);
+    GW_THREAD_FIGURES(X)
+#undef X
+}
+
 ON(LocationProperty, OTF2_LocationRef id, OTF2_StringRef name, OTF2_Type type,
    OTF2_AttributeValue value)
 {
@@ -162,6 +174,17 @@ ON(LocationProperty, OTF2_LocationRef id, OTF2_StringRef name, OTF2_Type type,
     const char *kind = type == OTF2_TYPE_STRING ? TEXT(value.stringRef) : "";
     if (location != GW_NONE && !strcmp(TEXT(name), "kind"))
         TRACE->locations.at[location].made_up = !strcmp(kind, "ranges") || !strcmp(kind, "samples");
+    if (location == GW_NONE || !TRACE->ours || strncmp(TEXT(name), "thread ", strlen("thread ")))
+        return OTF2_CALLBACK_SUCCESS;
+    const char *what = strrchr(TEXT(name), ' ') + 1;
+    if (!strcmp(what, "name")) {
+        GW_PUSH(TRACE->threads, {id & INT32_MAX, GW_NONE, kind, .affinity = ""});
+        GW_PUSH(LOADER->thread_locations, OTF2_UNDEFINED_UINT64);
+    } else if (TRACE->threads.count && !strcmp(what, "affinity")) {
+        GW_LAST(TRACE->threads).affinity = kind;
+    } else if (TRACE->threads.count && type == OTF2_TYPE_UINT64) {
+        add_thread_figure(loader, what, value.uint64);
+    }
     return OTF2_CALLBACK_SUCCESS;
 }
 

@@ -152,12 +152,35 @@ static void list_programs(struct gw_trace *trace)
     }
 }
 
+static int compare_threads(const void *first, const void *second)
+{
+    const struct gw_trace_thread *a = first, *b = second;
+    return a->rank != b->rank           ? GW_COMPARE(a->rank, b->rank)
+           : a->begin_ns != b->begin_ns ? GW_COMPARE(a->begin_ns, b->begin_ns)
+                                        : GW_COMPARE(a->tid, b->tid);
+}
+
+static void place_threads(struct gw_loader *loader)
+{
+    struct gw_trace *trace = loader->trace;
+    size_t kept = 0;
+    GW_EACH (thread, trace->threads) {
+        thread->location = gw_trace_index(trace, GW_IDS_LOCATION,
+                                          loader->thread_locations.at[thread - trace->threads.at]);
+        if (gw_trace_rank_index(trace, thread->rank) != GW_NONE)
+            trace->threads.at[kept++] = *thread;
+    }
+    trace->threads.count = kept;
+    GW_SORT(trace->threads, compare_threads);
+}
+
 void gw_loader_place(struct gw_loader *loader)
 {
     find_processes(loader);
     find_rank_lists(loader);
     number_processes(loader);
     list_ranks(loader->trace);
+    place_threads(loader);
     list_members(loader);
     list_programs(loader->trace);
 }

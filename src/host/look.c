@@ -1,0 +1,278 @@
+/* look.c - one round's look at a thread */
+#include "host/look.h"
+
+#include <errno.h>
+
+#include "host/kernel.h"
+#include "host/stacks.h"
+
+enum {
+    MANY_THREADS = 16,   /* beyond which one that has long been idle is looked at less often: */
+    IDLE_PER_PAUSE = 16, /* after this part of that time */
+    DETAIL_INTERVALS = 8,
+    IDLE_INTERVALS = 256,  /* after which its buffer is given back */
+    SAMPLE_BYTES = 64 << 10,
+    AMPLE_BYTES = 4 << 20, /* of all buffers, beyond which further ones hold one sample */
+    MOST_BYTES = 16 << 20,
+};
+
+static size_t buffer_bytes(const struct gw_family *f, const struct gw_kin_thread *thread)
+{
+    size_t is_main = thread->task.tid == thread->task.pid;
+    if (f->period < f->interval / 2)
+        return (size_t)16 * SAMPLE_BYTES << is_main;
+    return f->buffer_bytes < AMPLE_BYTES  ? (size_t)2 * SAMPLE_BYTES << is_main
+           : f->buffer_bytes < MOST_BYTES ? SAMPLE_BYTES
+                                          : 0;
+}
+
+static void close_perf(struct gw_family *f, struct gw_kin_thread *thread)
+{
+    f->buffer_bytes -= thread->perf.is.buffer_bytes;
+    gw_perf_close(&thread->perf);
+}
+
+/* Buffers are locked memory, so only threads that run have one. */
+static void tend_perf(struct gw_family *f, struct gw_kin_thread *thread)
+{
+    struct gw_perf *perf = &thread->perf;
+    bool is_prompt = f->period >= f->interval / 2 || thread->process->python;
+    if (perf->page && (perf->is.is_prompt != is_prompt || thread->exit))
+        close_perf(f, thread);
+    thread->exit = 0; /* it lives, so it has only become another user's */
+    if (perf->page && llabs(perf->is.period - f->period) > f->period / 4)
+        gw_perf_set_period(perf, f->period);
+    bool runs = !thread->is_blocked || thread->task.tid == thread->task.pid ||
+                thread->times.run - thread->run_at_opening > f->period / 8;
+    if (perf->page || !f->has_perf || !runs || thread->totals.is_ours ||
+        (thread->shut_out && f->now - thread->shut_out < IDLE_INTERVALS * f->interval))
+        return;
+    bool opened = gw_perf_open(
+        perf, thread->task.tid,
+        (struct gw_perf_setup){f->period, buffer_bytes(f, thread), f->access.sees_kernel, is_prompt});
+    thread->shut_out = opened || errno == ESRCH ? 0 : f->now;
+    thread->run_at_opening = thread->times.run;
+    thread->process->space_is_doubtful |= thread->task.tid == thread->task.pid;
+    f->buffer_bytes += perf->is.buffer_bytes;
+    if (opened)
+        gw_family_seek_children(f, thread);
+}
+
+static void read_details(struct gw_family *f, struct gw_kin_thread *thread)
+{
+    struct gw_thread_totals *totals = &thread->totals;
+    int64_t *of_process = &thread->process->positions.io_bytes;
+    int64_t bytes = -totals->read_bytes - totals->written_bytes;
+    gw_task_io(&thread->task, totals);
+    *of_process += bytes += totals->read_bytes + totals->written_bytes;
+    if (bytes)
+        thread->leads_io = 2 * bytes > *of_process - thread->process_io_bytes;
+    thread->process_io_bytes = *of_process;
+    char *cpus = gw_thread_affinity(thread->task.tid);
+    totals->affinity = cpus ? gw_stack_tree_name(&f->tree, cpus) : totals->affinity;
+    free(cpus);
+    thread->detailed = f->now;
+}
+
+/* Raises a count, which never falls, and returns by how much. */
+static int64_t raise_to(int64_t *count, int64_t value)
+{
+    int64_t more = GW_MAX(value - *count, 0);
+    *count += more;
+    return more;
+}
+
+/* Returns the time off any core. System time is coarse, so user time may fall. */
+static int64_t count(struct gw_kin_thread *thread, int64_t time, int64_t run, int64_t system,
+                     int64_t ready)
+{
+    struct gw_thread_totals *totals = &thread->totals;
+    int64_t more[GW_ACCOUNTS], on_core = totals->user_ns + totals->system_ns;
+    int64_t window = raise_to(&totals->end_ns, time), ran = raise_to(&on_core, run);
+    more[GW_READY] = raise_to(&totals->ready_ns, ready);
+    more[GW_SYSTEM] = raise_to(&totals->system_ns, GW_MIN(system, on_core));
+    more[GW_USER] = ran - more[GW_SYSTEM];
+    more[GW_OFF] = window - ran - more[GW_READY];
+    totals->user_ns += more[GW_USER];
+    gw_ledger_backdate(&thread->ledger, more[GW_READY] - window);
+    gw_ledger_count(&thread->ledger, more);
+    thread->has_news = true;
+    return more[GW_OFF];
+}
+
+/* What the hypervisor or interrupts take is in no count, and would pass for time asleep. */
+static void count_stolen(struct gw_family *f, struct gw_kin_thread *thread, int64_t off)
+{
+    if (thread->is_blocked || f->absence) {
+        thread->sleeps = -1;
+        thread->unexplained = 0;
+    } else if ((thread->unexplained += off) > f->interval * 3 / 4) {
+        int64_t before = thread->sleeps, stolen = thread->unexplained - f->interval / 4;
+        thread->sleeps = gw_task_sleeps(&thread->task);
+        stolen = thread->sleeps == before && before >= 0 ? stolen : 0;
+        thread->unexplained = stolen ? f->interval / 4 : 0;
+        gw_ledger_count(&thread->ledger,
+                        (int64_t[GW_ACCOUNTS]){[GW_READY] = stolen, [GW_OFF] = -stolen});
+    }
+}
+
+/* A thread that was off its core for all the time that the recorder was stopped was stopped too. */
+static void enter_sightings(struct gw_family *f, struct gw_kin_thread *thread, int64_t off)
+{
+    int64_t stop = f->absence && off > f->absence - f->absence / 16 ? GW_MIN(off, f->absence) : 0;
+    GW_EACH (sighting, thread->sightings) {
+        if (stop && sighting->time - thread->ledger.until > stop) {
+            gw_ledger_suspend(&thread->ledger, sighting->time - 1, stop);
+            stop = 0;
+        }
+        gw_ledger_enter(&thread->ledger, sighting);
+    }
+    if (stop)
+        gw_ledger_suspend(&thread->ledger, f->now - 1,
+                          GW_MIN(stop, f->now - 1 - thread->ledger.until));
+    thread->sightings.count = 0;
+}
+
+static void end(struct gw_family *f, struct gw_kin_thread *thread, int64_t time)
+{
+    struct gw_thread_totals *totals = &thread->totals;
+    int64_t window = GW_MAX(time - totals->end_ns, 0), before = totals->user_ns + totals->system_ns;
+    int64_t ran = thread->perf.page
+                      ? thread->run_at_opening + gw_perf_cpu_time(&thread->perf) - before
+                  : thread->is_blocked ? 0
+                                       : window;
+    ran = GW_MIN(GW_MAX(ran, 0), window);
+    /* The kernel no longer tells how that was shared. */
+    int64_t system = before ? (double)totals->system_ns / before * ran : 0;
+    if (thread->is_blocked && !thread->sightings.count)
+        gw_ledger_prolong(&thread->ledger, totals->end_ns += window - ran);
+    enter_sightings(f, thread,
+                    count(thread, time, before + ran, totals->system_ns + system, totals->ready_ns));
+    gw_ledger_catch_up(&thread->ledger, totals->end_ns, true);
+    thread->has_ended = true;
+}
+
+static void tally(struct gw_family *f, const struct gw_kin_thread *thread, int64_t window)
+{
+    if (thread->totals.is_ours)
+        return;
+    if (thread->is_blocked && (f->access.why_no_reads || thread->process->is_refused))
+        f->tally.unreadable += window;
+    else if (!thread->is_blocked && thread->shut_out)
+        f->tally.shut_out += window;
+    else if (!thread->is_blocked && f->access.why_no_perf)
+        f->tally.without_perf += window;
+}
+
+static void look_closely(struct gw_family *f, struct gw_kin_thread *thread,
+                         const struct gw_task_status *status, bool has_times, int64_t time)
+{
+    struct gw_thread_totals *totals = &thread->totals;
+    int64_t window = time - totals->end_ns, system = totals->system_ns;
+    struct gw_sighting sighting = {time, GW_MIN(window, 2 * f->interval), GW_OFF, {0}};
+    gw_family_update(f, thread, status);
+    bool is_stopped = status->state == 'T' || status->state == 't';
+    thread->is_blocked =
+        status->state != 'R' && (totals->is_ours || gw_stacks_blocked(f, thread, &sighting.doing));
+    if (is_stopped)
+        sighting.doing =
+            (struct gw_doing){sighting.doing.frame, .state = GW_THREAD_STOPPED, .is_seen = true};
+
+    int64_t run = has_times ? thread->times.run : status->user_ns + status->system_ns, seen = 0;
+    /* On a core that has no ticks, the kernel's count may be a second late. */
+    GW_EACH (each, thread->sightings)
+        seen += each->weight;
+    if (seen && run <= totals->user_ns + totals->system_ns)
+        run = totals->user_ns + totals->system_ns + GW_MIN(seen, window);
+    struct gw_window_counts counts = {.ran = GW_MAX(run - totals->user_ns - system, 0)};
+    int64_t off = count(thread, time, run, status->system_ns, thread->times.ready);
+    counts.system = totals->system_ns - system;
+    counts.faults = raise_to(&totals->minor_faults, status->minor_faults) +
+                    raise_to(&totals->major_faults, status->major_faults);
+    totals->switches = thread->times.slices;
+    if (counts.system || f->now - thread->detailed > DETAIL_INTERVALS * f->interval)
+        read_details(f, thread);
+    if (totals->is_ours) {
+        close_perf(f, thread);
+        thread->sightings.count = 0;
+        return;
+    }
+    gw_kernel_explain(f, thread, counts);
+
+    if (!thread->is_blocked && !thread->perf.page && (f->access.why_no_perf || thread->shut_out)) {
+        sighting.account = GW_USER;
+        sighting.doing = gw_stacks_without_perf(f, thread);
+    }
+    if (sighting.doing.is_seen)
+        GW_PUSH(thread->sightings, sighting);
+    count_stolen(f, thread, off);
+    enter_sightings(f, thread, off);
+    gw_ledger_catch_up(&thread->ledger, time, false);
+    if (!thread->perf.page)
+        gw_family_seek_children(f, thread);
+    tend_perf(f, thread);
+}
+
+static bool may_rest(const struct gw_family *f, const struct gw_kin_thread *thread)
+{
+    int64_t pause = GW_MIN((f->now - thread->changed) / IDLE_PER_PAUSE, GW_NS_PER_S);
+    return thread->is_blocked && f->threads.count > MANY_THREADS && !f->absence &&
+           thread->task.tid != thread->task.pid && f->now - thread->totals.end_ns < pause;
+}
+
+/* The name of a child may have become known since it blocked, or the leave to read it have come. */
+static bool has_more_to_tell(const struct gw_family *f, const struct gw_kin_thread *thread)
+{
+    struct gw_doing doing = thread->ledger.accounts[GW_OFF].latest;
+    bool may_name = doing.state == GW_THREAD_CHILD || doing.state == GW_THREAD_PIPE ||
+                    doing.state == GW_THREAD_EVENTS;
+    return !thread->totals.is_ours && ((may_name && f->renamed >= thread->changed) ||
+                                       (!thread->call.pc && gw_family_may_read(f, thread->process)));
+}
+
+void gw_look(struct gw_family *f, struct gw_kin_thread *thread, bool is_last)
+{
+    if (!is_last && may_rest(f, thread))
+        return;
+    /* If the recorder was stopped amid this round, only the next one will know. */
+    int64_t start = gw_clock_ns(CLOCK_BOOTTIME);
+    if (!is_last && start - f->latest > GW_ABSENCE_NS)
+        return;
+    f->latest = start;
+    thread->ledger.interval = f->interval;
+    thread->ledger.sees_kernel = f->has_perf && f->access.sees_kernel;
+    gw_stacks_running(f, thread);
+    struct gw_task_times before = thread->times;
+    struct gw_task_status status;
+    bool has_times = gw_task_times(&thread->task, &thread->times);
+    bool is_unchanged = has_times && !memcmp(&before, &thread->times, sizeof before);
+    int64_t time = gw_clock_ns(CLOCK_BOOTTIME), window = time - thread->totals.end_ns;
+    if (is_unchanged && thread->is_blocked && !has_more_to_tell(f, thread)) {
+        gw_ledger_prolong(&thread->ledger, thread->totals.end_ns = time);
+        if (thread->detailed < thread->changed)
+            read_details(f, thread);
+        if (thread->task.tid == thread->task.pid) {
+            tend_perf(f, thread);
+        } else if (f->now - thread->changed > IDLE_INTERVALS * f->interval) {
+            close_perf(f, thread);
+            thread->run_at_opening = thread->times.run;
+        }
+    } else if (!gw_task_status(&thread->task, &status) ||
+               (has_times && thread->times.slices < before.slices)) {
+        gw_stacks_running(f, thread);
+        end(f, thread, thread->exit ? thread->exit : is_last ? time : thread->totals.end_ns);
+        return;
+    } else if (is_unchanged && status.state == 'R' && !thread->sightings.count && !is_last) {
+        tend_perf(f, thread);
+        return; /* it waits for a core, which will be counted once it has one */
+    } else {
+        thread->times.ready += is_unchanged && status.state == 'R' && is_last ? window : 0;
+        thread->changed = f->now;
+        look_closely(f, thread, &status, has_times, time);
+    }
+    tally(f, thread, window);
+    if (is_last) {
+        read_details(f, thread);
+        end(f, thread, time);
+    }
+}

@@ -1,0 +1,21 @@
+/* objects.h - what a thread waits for or works on, by its system call */
+#ifndef GW_HOST_OBJECTS_H
+#define GW_HOST_OBJECTS_H
+
+#include "host/family.h"
+
+/* The state, call and object of a thread that is blocked in `call`. */
+struct gw_doing gw_objects_awaited(struct gw_family *family, struct gw_kin_thread *thread,
+                                   const struct gw_task_call *call);
+
+/* The state alone, by where the kernel has a thread that may not be read. */
+enum gw_thread_state gw_objects_guess(const struct gw_task *task);
+
+/* The name of a system call, as the journal's text; 0 for a negative number. */
+uint32_t gw_objects_call(struct gw_family *family, long number);
+
+/* The file of a call that does not block, whose arguments are therefore unknown: the only one of
+ * the process whose position is moving. 0 if there is none, or the call is known to move none. */
+uint32_t gw_objects_moving(struct gw_family *family, struct gw_kin_process *process, long number);
+
+#endif

@@ -1,0 +1,27 @@
+/* pace.h - how often to look, so that sampling stays within its cost
+ *
+ * A job starts with some CPU time in hand, so that a short one is sampled at the full rate. As that
+ * is spent, the rate falls to what a fixed share of a core pays for. It also falls with the job's
+ * age, and as the samples fill their part of the disk. */
+#ifndef GW_HOST_PACE_H
+#define GW_HOST_PACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "util/ticks.h"
+
+#define GW_FIRST_INTERVAL_NS (10 * GW_NS_PER_MS)
+
+/* Starts zeroed but for the first. */
+struct gw_pace {
+    uint64_t most_bytes;
+    int64_t age;
+    double overspent, round_cost;
+};
+
+/* Takes a round's figures, and returns the next interval. `bytes` are all so far. */
+int64_t gw_pace_next(struct gw_pace *pace, int64_t length, int64_t cost, size_t threads,
+                     uint64_t bytes);
+
+#endif

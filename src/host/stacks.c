@@ -1,0 +1,184 @@
+/* stacks.c - where a thread is */
+#include "host/stacks.h"
+
+#include <sys/syscall.h>
+
+#include "host/objects.h"
+
+enum { TRIES = 3 };
+
+/* A stack that is read so soon after a sample may stand for the part that the sample lacks. */
+#define SOON_NS GW_NS_PER_MS
+
+static struct gw_code unwind(struct gw_family *f, struct gw_kin_process *process,
+                             const struct gw_snapshot *snapshot)
+{
+    struct gw_code code = gw_family_code(f, process, false);
+    gw_unwind(f->unwinder, &code, snapshot, &f->frames);
+    if (f->frames.strayed && process->space_read != f->now) {
+        code = gw_family_code(f, process, true);
+        if (process->space_read == f->now)
+            gw_unwind(f->unwinder, &code, snapshot, &f->frames);
+    }
+    return code;
+}
+
+/* Returns true if the thread has Python frames. */
+static bool add_python(struct gw_family *f, const struct gw_kin_thread *thread, bool together)
+{
+    struct gw_python *python = thread->process->python;
+    if (!python || !gw_python_read(python, thread->task.tid, &f->python))
+        return false;
+    gw_python_join(python, &f->python, together, &f->frames);
+    return true;
+}
+
+static int64_t boot_time(const struct gw_family *f, int64_t real)
+{
+    return f->now + (real - f->real);
+}
+
+static void take_sample(struct gw_family *f, struct gw_kin_thread *thread)
+{
+    struct gw_perf_record *record = &f->record;
+    struct gw_snapshot *snapshot = &record->snapshot;
+    int64_t time = boot_time(f, record->real_time), now = gw_clock_ns(CLOCK_BOOTTIME);
+    snapshot->rest = now - time < SOON_NS ? GW_REST_LATER : GW_REST_UNKNOWN;
+    struct gw_code code = unwind(f, thread->process, snapshot);
+    bool is_cut = !f->frames.whole && f->frames.count < GW_MOST_FRAMES;
+    bool outgrows = GW_LAST(f->frames).sp - f->frames.at->sp > snapshot->stack_bytes;
+    bool has_python = !thread->exit && add_python(f, thread, false);
+    if (has_python || is_cut || outgrows)
+        thread->urged = f->now;
+    thread->sp = snapshot->registers[GW_SP];
+
+    bool in_kernel = record->in_kernel || record->kind == GW_PERF_FAULT;
+    struct gw_doing doing = {gw_stack_tree_add(&f->tree, &f->frames), .is_seen = true,
+                             .state = in_kernel ? GW_THREAD_SYSTEM
+                                      : has_python && f->python.collects ? GW_THREAD_COLLECTING
+                                                                         : GW_THREAD_RUNNING};
+    if (record->in_kernel) {
+        long number = gw_code_system_call(&code, snapshot->registers[GW_PC]);
+        doing.call = gw_objects_call(f, number);
+        thread->kernel.call = number >= 0 || gw_code_is_system_call(&code, snapshot->registers[GW_PC])
+                                  ? number
+                                  : GW_NO_SYSTEM_CALL;
+    }
+    f->tally.samples++;
+    if (record->kind == GW_PERF_FAULT)
+        gw_ledger_presume(&thread->ledger, doing);
+    else
+        GW_PUSH(thread->sightings,
+                {GW_MIN(time, now), thread->perf.is.period, in_kernel ? GW_SYSTEM : GW_USER, doing});
+}
+
+void gw_stacks_running(struct gw_family *f, struct gw_kin_thread *thread)
+{
+    struct gw_kin_process *process = thread->process;
+    struct gw_perf_record *record = &f->record;
+    /* A thread that is sampled faster than this reads must not keep it for ever. */
+    for (int i = 0; i < 1024 && gw_perf_next(&thread->perf, record); i++) {
+        if (record->kind == GW_PERF_SAMPLE || record->kind == GW_PERF_FAULT) {
+            take_sample(f, thread);
+        } else if (record->kind == GW_PERF_MAPPING) {
+            record->mapping.module =
+                gw_mapped_file_id(&f->tree.modules, record->path, record->number, process->pid);
+            gw_space_add(&process->space, record->mapping);
+            process->python_is_sought = false;
+        } else if (record->kind == GW_PERF_EXEC) {
+            gw_family_renew(process);
+            process->space_read = f->now - 1; /* the records that follow tell all */
+        } else if (record->kind == GW_PERF_FORK) {
+            if ((pid_t)record->number != process->pid)
+                GW_PUSH(f->to_search, record->number);
+        } else if (record->kind == GW_PERF_EXIT) {
+            thread->exit = boot_time(f, record->real_time);
+        } else {
+            f->tally.lost += record->number;
+            process->space_is_doubtful = true;
+            gw_family_seek_children(f, thread);
+        }
+    }
+}
+
+struct gw_doing gw_stacks_without_perf(struct gw_family *f, struct gw_kin_thread *thread)
+{
+    if (gw_family_may_read(f, thread->process))
+        gw_family_code(f, thread->process, thread->process->space_is_doubtful);
+    f->frames.count = 0;
+    f->frames.whole = false;
+    bool collects = add_python(f, thread, false) && f->python.collects;
+    return (struct gw_doing){gw_stack_tree_add(&f->tree, &f->frames), .is_seen = true,
+                             .state = collects ? GW_THREAD_COLLECTING : GW_THREAD_RUNNING};
+}
+
+/* The stack is read bit by bit, so it counts only if the thread has slept all the while. */
+static bool has_slept(struct gw_kin_thread *thread, struct gw_task_times *since,
+                      const struct gw_task_call *call)
+{
+    struct gw_task_times before = *since;
+    struct gw_task_call again;
+    return gw_task_times(&thread->task, since)
+               ? before.slices == since->slices
+               : gw_task_call(&thread->task, &again) == GW_TASK_BLOCKED &&
+                     !memcmp(&again, call, sizeof again);
+}
+
+bool gw_stacks_blocked(struct gw_family *f, struct gw_kin_thread *thread, struct gw_doing *doing)
+{
+    struct gw_kin_process *process = thread->process;
+    struct gw_task_times times = thread->times;
+    struct gw_task_call call;
+    enum gw_task_answer answer =
+        gw_family_may_read(f, process) ? gw_task_call(&thread->task, &call) : GW_TASK_REFUSED;
+    if (answer == GW_TASK_REFUSED) {
+        process->is_refused = gw_family_may_read(f, process) || process->is_refused;
+        *doing = (struct gw_doing){.state = gw_objects_guess(&thread->task), .is_seen = true};
+        return true;
+    }
+    if (answer == GW_TASK_RUNS)
+        return false;
+    for (int tries = 1;; tries++) {
+        struct gw_task_call named = call;
+        /* After a stop, the kernel goes on with the earlier call under a number of its own. */
+        if (call.number == SYS_restart_syscall && call.pc == thread->call.pc)
+            named.number = thread->call.number;
+        thread->call = named;
+        thread->sp = call.sp;
+        unwind(f, process,
+               &(struct gw_snapshot){.registers = {[GW_SP] = call.sp, call.pc}, .rest = GW_REST_SAME});
+        struct gw_frame innermost = *f->frames.at;
+        add_python(f, thread, true);
+        /* A program of 32 bits numbers its calls otherwise. */
+        *doing = call.sp > UINT32_MAX || call.pc > UINT32_MAX
+                     ? gw_objects_awaited(f, thread, &named)
+                     : (struct gw_doing){.state = GW_THREAD_BLOCKED};
+        if (has_slept(thread, &times, &call))
+            break;
+        if (tries < TRIES && gw_task_call(&thread->task, &call) == GW_TASK_BLOCKED)
+            continue;
+        f->frames.at[0] = innermost;
+        f->frames.count = 1;
+        f->frames.whole = false;
+        doing->object = doing->state == GW_THREAD_LOCK ? doing->object : 0;
+        break;
+    }
+    doing->frame = gw_stack_tree_add(&f->tree, &f->frames);
+    doing->is_seen = true;
+    return true;
+}
+
+bool gw_stacks_in_kernel(struct gw_family *f, struct gw_kin_thread *thread, struct gw_suspect *found)
+{
+    struct gw_code code = gw_family_code(f, thread->process, false);
+    uint64_t sp = thread->sp ? thread->sp : thread->task.tid == code.pid ? thread->process->stack : 0;
+    if (!gw_unwind_system_call(f->unwinder, &code, sp, &f->frames))
+        return false;
+    for (size_t i = 0; i < f->frames.count; i++)
+        found->key = gw_hash_word(found->key, f->frames.at[i].pc);
+    found->call = gw_code_system_call(&code, f->frames.at->pc);
+    add_python(f, thread, false);
+    found->doing = (struct gw_doing){gw_stack_tree_add(&f->tree, &f->frames),
+                                     .call = gw_objects_call(f, found->call), GW_THREAD_SYSTEM};
+    return true;
+}
