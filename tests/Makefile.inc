@@ -100,8 +100,8 @@ fuzz: check-programs tests/fuzz/journal
 .PHONY: check-pythons bench-python
 check-pythons: all
 	$(srcdir)/bootstrap pythons
-	BUILD=$(abs_builddir) $(srcdir)/tests/run $(srcdir)/tests/e2e/python.bats
+	BUILD=$(abs_builddir) ALL_PYTHONS=1 $(srcdir)/tests/run $(srcdir)/tests/e2e/python.bats
 BENCHMARKS += bench-python
 bench-python: all
-	BUILD=$(abs_builddir) SHARES_SECONDS=20 bats --show-output-of-passing-tests -f Python \
-		$(srcdir)/tests/e2e/python.bats
+	BUILD=$(abs_builddir) ALL_PYTHONS=1 SHARES_SECONDS=20 \
+		bats --show-output-of-passing-tests -f Python $(srcdir)/tests/e2e/python.bats

@@ -14,7 +14,7 @@ SCENES = pathlib.Path(__file__).with_name("scenes.py")
 Sample = collections.namedtuple("Sample", "stack names state seconds process")
 truth = json.loads(pathlib.Path(sys.argv[2]).read_text())
 samples = []
-for event in events(sys.argv[1]):
+for event in events(sys.argv[1], samples=True):
     if event.kind == "CallingContextSample":
         stack, has = frames(event.record.calling_context), event.attributes
         state = has.get("state", "running")
@@ -51,8 +51,8 @@ def shares():
         assert lines.most_common(1)[0][0] in lines_with(SCENES, mark), lines
     assert "sleeping" in states(s for s in whole if "sleep" in s.names)
     for sample in whole:
-        assert sample.names[:3] == ["scenes.<module>", "play", "shares"], sample.names
-        assert "class=FUNCTION" in sample.stack[0].description.split()
+        assert names(own(sample))[:3] == ["scenes.<module>", "play", "shares"], sample.names
+        assert "class=FUNCTION" in own(sample)[0].description.split()
 
 
 def tiny():

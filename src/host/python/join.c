@@ -27,11 +27,11 @@ static bool is_evaluator(const struct gw_python *python, const struct gw_python_
     return false;
 }
 
-/* The innermost frame that is still there, going inward from `outer`: each one's return address
- * must be where it was. */
-static size_t first_remaining(const struct gw_python *python, const struct gw_frames *native,
-                              size_t outer)
+/* The innermost frame that is still there: each return address from the outermost on must be where
+ * it was. */
+static size_t first_remaining(const struct gw_python *python, const struct gw_frames *native)
 {
+    size_t outer = native->count - 1;
     static char now[MOST_CHECKED_BYTES];
     uint64_t low = native->at[0].sp, size = GW_MIN(native->at[outer].sp - low, sizeof now);
     if (!gw_python_fetch(python, low, now, size))
@@ -97,14 +97,12 @@ void gw_python_join(const struct gw_python *python, const struct gw_python_stack
     for (size_t i = 0; i < frames->count; i++)
         if ((evaluates[i] = is_evaluator(python, stack, frames, i)))
             end = i + 1;
-    if (!end)
-        end = frames->count;
-    size_t first = together || end < 2 ? 0 : first_remaining(python, frames, end - 1);
+    size_t first = together || !end ? 0 : first_remaining(python, frames);
 
     joined.count = 0;
     joined.whole = stack->whole;
     size_t next = 0, index = first;
-    if (!stack->is_trimmed && agree(stack, frames, evaluates, first) && (together || end > 1)) {
+    if (!stack->is_trimmed && agree(stack, frames, evaluates, first) && end) {
         for (; index < end; index++)
             if (evaluates[index])
                 next = add_entry(&joined, stack, next);
@@ -122,7 +120,7 @@ void gw_python_join(const struct gw_python *python, const struct gw_python_stack
     size_t others = 0;
     for (size_t i = end; i < frames->count; i++)
         others += !is_interpreter(python, &frames->at[i]);
-    if (index == end && frames->whole && stack->whole && others > STARTING_FRAMES)
+    if (first < end && frames->whole && stack->whole && others > STARTING_FRAMES)
         for (size_t i = end; i < frames->count; i++)
             if (!is_interpreter(python, &frames->at[i]))
                 add(&joined, frames->at[i]);
