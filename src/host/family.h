@@ -35,7 +35,7 @@ enum { GW_NO_SYSTEM_CALL = -2, GW_SUSPECTS = 8 };
 
 /* See kernel.h. A call is its number, or -1 if that is unknown. */
 struct gw_kernel_work {
-    int64_t grown;  /* when its system time last did */
+    int64_t excess; /* of its recent system time over what any thread has */
     long call;      /* of perf's last sample in the kernel */
     uint32_t file;  /* that it was last found to work on, */
     long file_call; /* in this call */

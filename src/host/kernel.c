@@ -5,7 +5,8 @@
 #include "host/stacks.h"
 
 enum {
-    SEARCH_INTERVALS = 64, /* for which a thread is searched after it has had system time */
+    LEAST_PART = 32,       /* of its CPU time in the kernel, for a thread to be searched */
+    SUSPECT_INTERVALS = 64, /* for which a finding counts */
     FAULT_NS = 5000,       /* about as long as a page fault may take */
 };
 
@@ -45,7 +46,7 @@ static struct gw_suspect *find_suspect(struct gw_family *f, struct gw_kin_thread
 
 static double guilt(const struct gw_family *f, const struct gw_suspect *suspect)
 {
-    return f->now - suspect->seen > SEARCH_INTERVALS * f->interval
+    return f->now - suspect->seen > SUSPECT_INTERVALS * f->interval
                ? 0
                : (double)suspect->system / (suspect->ran + f->interval);
 }
@@ -60,8 +61,8 @@ static const struct gw_suspect *judge(struct gw_family *f, struct gw_kin_thread 
     around[1] = work->latest = find_suspect(f, thread);
     for (size_t i = 0; i < GW_LENGTH(around); i++)
         if (around[i]) {
-            around[i]->ran += counts.ran - around[i]->ran / SEARCH_INTERVALS;
-            around[i]->system += counts.system - around[i]->system / SEARCH_INTERVALS;
+            around[i]->ran += counts.ran - around[i]->ran / SUSPECT_INTERVALS;
+            around[i]->system += counts.system - around[i]->system / SUSPECT_INTERVALS;
         }
     double most = 0;
     for (int i = 0; i < GW_SUSPECTS; i++)
@@ -77,13 +78,14 @@ void gw_kernel_explain(struct gw_family *f, struct gw_kin_thread *thread,
                        struct gw_window_counts counts)
 {
     struct gw_kernel_work *work = &thread->kernel;
-    work->grown = counts.system ? f->now : work->grown;
-    if (f->now - work->grown > SEARCH_INTERVALS * f->interval)
-        return;
     if (thread->ledger.sees_kernel) {
         name_files(f, thread);
         return;
     }
+    work->excess += counts.system - counts.ran / LEAST_PART;
+    work->excess = GW_MIN(GW_MAX(work->excess, 0), GW_TASK_GRAIN_NS + 2 * f->interval);
+    if (work->excess <= GW_TASK_GRAIN_NS)
+        return;
     int64_t faulting = thread->perf.page ? counts.faults * FAULT_NS : 0;
     const struct gw_suspect *chosen = faulting > counts.ran / 4 ? NULL : judge(f, thread, counts);
     if (chosen && counts.system) {

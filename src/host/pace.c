@@ -3,18 +3,30 @@
 
 #include <math.h>
 
-#define IN_HAND_NS 300e6
-#define SPENT_OVER_NS 15e9 /* what is in hand, at the most */
-#define SHARE 0.0016       /* of a core */
+#include "util/hash.h"
+
+#define IN_HAND_NS 500e6
+#define SPENT_OVER_NS 16e9 /* what is in hand, at the most */
+#define SHARE 0.0013       /* of a core */
 #define SHARE_PER_THREAD 0.00003
 #define MOST_SHARE 0.006
 
 enum {
     ROUNDS_IN_MEAN = 32,
-    YOUNG_ROUNDS = 4000, /* the interval is the age over this until it is 0.1 s */
+    YOUNG_ROUNDS = 4000, /* the interval is the age over this until it is 80 ms */
     OLD_ROUNDS = 36000,  /* and then over this */
+    MOST_DOUBLINGS = 7,  /* but for the disk */
     HALVINGS = 8,        /* of the rate, as the disk's part fills */
 };
+
+int64_t gw_pace_until_round(int64_t real, int64_t interval)
+{
+    for (int64_t slot = real / interval;; slot++) {
+        int64_t time = slot * interval + (gw_hash_word(slot, 1) >> 20) % (interval / 2);
+        if (time > real + interval / 4)
+            return time - real;
+    }
+}
 
 int64_t gw_pace_next(struct gw_pace *pace, int64_t length, int64_t cost, size_t threads,
                      uint64_t bytes)
@@ -25,7 +37,8 @@ int64_t gw_pace_next(struct gw_pace *pace, int64_t length, int64_t cost, size_t 
     pace->round_cost += (cost - pace->round_cost) / ROUNDS_IN_MEAN;
     double by_cost =
         pace->round_cost / fmax(share + (IN_HAND_NS - pace->overspent) / SPENT_OVER_NS, share / 2);
-    double by_age = fmax(fmin(pace->age / (double)YOUNG_ROUNDS, 1e8), pace->age / (double)OLD_ROUNDS);
-    double by_disk = GW_FIRST_INTERVAL_NS * exp2(floor(HALVINGS * (double)bytes / pace->most_bytes));
-    return fmax(fmin(fmax(by_cost, by_age), 1e9), fmin(by_disk, 60e9));
+    double by_age = fmax(fmin(pace->age / (double)YOUNG_ROUNDS, 8e7), pace->age / (double)OLD_ROUNDS);
+    double doublings = fmin(ceil(log2(fmax(by_cost, by_age) / GW_FIRST_INTERVAL_NS)), MOST_DOUBLINGS);
+    double by_disk = fmin(HALVINGS * (double)bytes / pace->most_bytes, 2 * MOST_DOUBLINGS);
+    return GW_FIRST_INTERVAL_NS << (int)fmax(doublings, by_disk);
 }

@@ -20,7 +20,12 @@ struct gw_pace {
     double overspent, round_cost;
 };
 
-/* Takes a round's figures, and returns the next interval. `bytes` are all so far. */
+/* Rounds come at uneven times, so that no program keeps step with them. But these are the same for
+ * all ranks, or each in turn would hold up the others. `real` is REALTIME. */
+int64_t gw_pace_until_round(int64_t real, int64_t interval);
+
+/* Takes a round's figures, and returns the next interval: the first, doubled some times.
+ * `bytes` are all so far. */
 int64_t gw_pace_next(struct gw_pace *pace, int64_t length, int64_t cost, size_t threads,
                      uint64_t bytes);
 

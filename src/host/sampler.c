@@ -46,7 +46,7 @@ struct gw_sampler {
     GW_VEC(struct gw_stretch) stretches;
     GW_VEC(struct pollfd) waits;
     uint32_t threads;
-    uint64_t bytes, dropped, random;
+    uint64_t bytes, dropped;
     int64_t handed_over, swept, own_ready;
     bool has_noted[GW_NOTE_CODE_COUNT];
 };
@@ -268,12 +268,11 @@ static void *run(void *argument)
         ask_for_short_slices();
     set_pace(s, GW_FIRST_INTERVAL_NS);
     read_clocks(f);
-    s->handed_over = s->swept = s->random = f->now;
+    s->handed_over = s->swept = f->now;
     int64_t cost = 0;
     for (bool is_last = false; !is_last;) {
         int64_t before = f->now, spent = cost;
-        s->random = gw_hash_word(s->random, 1);
-        int64_t due = before + f->interval * 3 / 4 + (s->random >> 20) % (f->interval / 2);
+        int64_t due = before + gw_pace_until_round(f->real, f->interval);
         int64_t overslept = await_round(s, due);
         f->absence = absence(s, f->now - due, overslept);
         run_round(s, is_last = take_requests(s));

@@ -437,8 +437,37 @@ TEST(stacks_become_samples_with_their_unwind_distance)
     BLOCK(STACK_THREAD, 1, struct gw_stack_thread, 100, 101);
     gw_blocks_add(&journal, GW_BLOCK_STACKS, 1, samples, sizeof samples);
     convert();
-    EXPECT(1, "Samples of thread 101", "1 SAMPLE 2 4 0\n2 SAMPLE 2 1 0\n4 SAMPLE 3 2 0\n");
-    assert_true(part.stacks.count == 2 && part.stacks.at->samples == 2);
+    EXPECT(1, "Samples",
+           "1 SAMPLE 2 4 0 PROCESS_ID=100 THREAD_ID=101 DURATION=1\n"
+           "2 SAMPLE 2 1 0 PROCESS_ID=100 THREAD_ID=101 DURATION=1\n"
+           "4 SAMPLE 3 2 0 PROCESS_ID=100 THREAD_ID=101 DURATION=1\n");
+    assert_true(part.stacks.count == 2 && part.stacks.at->samples == 2 && !part.threads.count);
+}
+
+TEST(stretches_of_all_threads_come_in_order_on_one_location)
+{
+    const struct gw_stack_frame frame = {0};
+    const struct gw_stretch stretches[] = {
+        {0, 9, 1, {1, 2, 1, GW_THREAD_FILE, true}}, {0, 4, 2, {1, .is_seen = true}},
+        {4, 5, 2, {.state = GW_THREAD_READY}},      {0, 7, 3, {1, .is_seen = true}},
+        {0, 7, 4, {1, .is_seen = true}},            {5, 6, 2, {1, .state = UINT8_MAX}}};
+    gw_blocks_add(&journal, GW_BLOCK_STACK_FRAMES, 1, &frame, sizeof frame);
+    gw_blocks_add(&journal, GW_BLOCK_TEXT, 1, "read", 4);
+    gw_blocks_add(&journal, GW_BLOCK_TEXT, 2, "/f", 2);
+    BLOCK(THREAD, 1, struct gw_thread_totals, .tid = 100, .pid = 100);
+    BLOCK(THREAD, 2, struct gw_thread_totals, .tid = 200, .pid = 200, .parent = 100);
+    BLOCK(THREAD, 3, struct gw_thread_totals, .tid = 101, .pid = 100, .is_ours = true);
+    gw_blocks_add(&journal, GW_BLOCK_STRETCHES, 0, stretches, sizeof stretches);
+    BLOCK(THREAD, 1, struct gw_thread_totals, .tid = 100, .pid = 100, .user_ns = 3);
+    convert();
+    EXPECT(1, "Samples",
+           "4 SAMPLE 0 2 0 PROCESS_ID=200 THREAD_ID=200 DURATION=4\n"
+           "5 SAMPLE 1 2 0 PROCESS_ID=200 THREAD_ID=200 DURATION=1 STATE=waiting for a core\n"
+           "9 SAMPLE 0 2 0 PROCESS_ID=100 THREAD_ID=100 DURATION=9 STATE=waiting for a file "
+           "SYSTEM_CALL=read OBJECT=/f\n");
+    assert_true(part.threads.count == 3 && part.threads.at->is.user_ns == 3);
+    assert_true(part.threads.at[0].location == 0 && part.threads.at[1].location == GW_NONE);
+    assert_true(part.states.count == 3 && part.stacks.at->wall_ns == 13 && part.stacks.at->cpu_ns == 4);
 }
 
 TEST(failures_are_returned_and_leave_nothing)
@@ -477,4 +506,5 @@ RUN_TESTS(STAGE(definitions_enter_the_part_only_when_they_are_used),
           STAGE(rocprofv3s_rows_count_only_for_the_kernel_that_they_describe),
           STAGE(samples_of_the_processes_of_one_rank_add_up),
           STAGE(stacks_become_samples_with_their_unwind_distance),
+          STAGE(stretches_of_all_threads_come_in_order_on_one_location),
           STAGE(failures_are_returned_and_leave_nothing))

@@ -76,7 +76,7 @@ static void live(struct run *r)
         }
         if (now >= next_look || now == r->length) {
             look(r, now, phase);
-            next_look = now + r->interval * 3 / 4 + random_below(r->interval / 2);
+            next_look = now + gw_pace_until_round(now, r->interval);
         }
     }
     gw_ledger_catch_up(&r->ledger, r->length, true);
