@@ -33,6 +33,6 @@ tests_unit_ring_SOURCES = tests/unit/ring.c src/probe/ring.c src/recorder/drain.
 	src/recorder/rounds.c src/recorder/scribe.c \
 	src/journal/blocks.c
 tests_unit_ring_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
-tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) $(LIBDW_LIBS) -lm
+tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) $(LIBDW_LIBS) $(DEMANGLE_LIBS) -lm
 EXTRA_tests_unit_ring_DEPENDENCIES = libtools.a
 endif
