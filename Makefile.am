@@ -34,6 +34,8 @@ include src/util/Makefile.inc
 include src/record/Makefile.inc
 include launchers/Makefile.inc
 include src/probe/Makefile.inc
+include src/openmp/Makefile.inc
+include src/io/Makefile.inc
 include src/clock/Makefile.inc
 include pmpi/Makefile.inc
 include src/gpu/Makefile.inc

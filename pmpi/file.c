@@ -1,6 +1,9 @@
 /* file.c - MPI-IO */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 
+#include "io/io.h"
 #include "pmpi/comm.h"
 #include "pmpi/fortran.h"
 #include "pmpi/request.h"
@@ -37,6 +40,29 @@ static uint32_t path_of(const struct gw_mpi_call *call)
     return gw_blob(path, length);
 }
 
+/* What MPI does with POSIX's functions meanwhile, and later with what it opens, is not counted. */
+static bool forward(struct gw_mpi_call *call, bool receives)
+{
+    gw_io_muted = true;
+    bool succeeded = gw_forward(call, receives);
+    gw_io_muted = false;
+    return succeeded;
+}
+
+/* A name may start with a file system's, as in "lustre:/scratch/a". */
+static void define_whole_path(const struct gw_mpi_call *call, uint32_t id)
+{
+    size_t length;
+    const char *name = gw_text_of(call, &length), *colon = memchr(name, ':', length);
+    size_t skipped = colon && !memchr(name, '/', colon - name) ? colon + 1 - name : 0;
+    char path[GW_FILE_PATH_BYTES];
+    int saved = errno;
+    length = gw_io_path(path, AT_FDCWD, name + skipped, length - skipped);
+    errno = saved;
+    if (length)
+        GW_DEFINE(NAME, id, GW_NAMED_FILE, gw_blob(path, length));
+}
+
 /* ---- Opening and closing ---- */
 
 static void record_open(const struct gw_mpi_call *call, uint32_t id, int mode)
@@ -56,7 +82,7 @@ void gw_mpi_on_file_open(struct gw_mpi_call *call)
 {
     uint32_t comm = gw_comm_of(call).id;
     uint64_t key = gw_comm_next_key(call);
-    if (!gw_forward(call, true))
+    if (!forward(call, true))
         return;
     uint32_t id = comm ? gw_new_id(GW_REC_FILE) : 0;
     struct file *file = id ? gw_allocate(1, sizeof *file) : NULL;
@@ -64,6 +90,7 @@ void gw_mpi_on_file_open(struct gw_mpi_call *call)
         int mode = gw_int(call, GW_ARG_mode);
         *file = (struct file){.id = id, .sequential = mode & MPI_MODE_SEQUENTIAL};
         GW_DEFINE(FILE, id, .key = key, .comm = comm, .path = path_of(call));
+        define_whole_path(call, id);
         if (call->probe.thread)
             record_open(call, id, mode);
     }
@@ -74,7 +101,7 @@ void gw_mpi_on_file_close(struct gw_mpi_call *call)
 {
     gw_handle handle = gw_handle_at(call, GW_ARG_file, GW_File, 0);
     struct file *file = gw_swap(&files, &mutex, handle, NULL);
-    if (gw_forward(call, true)) {
+    if (forward(call, true)) {
         if (file && call->probe.thread)
             GW_EMIT(call->probe.thread, IO_CLOSE, file->id, call->end, 0);
     } else if (handle == gw_handle_at(call, GW_ARG_file, GW_File, 0)) {
@@ -85,7 +112,7 @@ void gw_mpi_on_file_close(struct gw_mpi_call *call)
 
 void gw_mpi_on_file_delete(struct gw_mpi_call *call)
 {
-    uint32_t path = gw_forward(call, false) && call->probe.thread ? path_of(call) : 0;
+    uint32_t path = forward(call, false) && call->probe.thread ? path_of(call) : 0;
     if (path)
         GW_EMIT(call->probe.thread, IO_DELETE, path, call->end, 0);
 }
@@ -95,7 +122,7 @@ void gw_mpi_on_file_delete(struct gw_mpi_call *call)
 void gw_mpi_on_file_view(struct gw_mpi_call *call)
 {
     struct file *file = file_of(call);
-    if (gw_forward(call, true) && file)
+    if (forward(call, true) && file)
         file->empty_view = !gw_type_bytes(gw_handle_of(call, GW_ARG_type, GW_Type), 1);
 }
 
@@ -136,7 +163,7 @@ static uint32_t origin_of(int whence)
 void gw_mpi_on_file_seek(struct gw_mpi_call *call)
 {
     const struct file *file = file_of(call);
-    if (!gw_forward(call, false) || !file || !call->probe.thread)
+    if (!forward(call, false) || !file || !call->probe.thread)
         return;
     GW_EMIT(call->probe.thread, IO_SEEK, file->id, call->end,
             .offset = gw_int64(call, GW_ARG_offset),
@@ -164,7 +191,7 @@ void gw_mpi_on_io(struct gw_mpi_call *call)
 {
     struct file *file = call->probe.thread ? file_of(call) : NULL;
     if (!file) {
-        gw_forward(call, false);
+        forward(call, false);
         return;
     }
     bool blocking = gw_has(call, GW_ARG_status);
@@ -173,7 +200,7 @@ void gw_mpi_on_io(struct gw_mpi_call *call)
     MPI_Status status = {0};
     if (blocking)
         gw_keep_status(call, &status);
-    if (!gw_forward(call, true))
+    if (!forward(call, true))
         return;
 
     struct gw_rec_io_begin record = {
@@ -200,7 +227,7 @@ void gw_mpi_on_io_end(struct gw_mpi_call *call)
     MPI_Status status = {0};
     if (file)
         gw_keep_status(call, &status);
-    if (gw_forward(call, true) && file) {
+    if (forward(call, true) && file) {
         gw_mpi_operation_complete(call->probe.thread, call->end, &file->split,
                                   gw_status_at(call, 0, &status));
     }
@@ -209,7 +236,7 @@ void gw_mpi_on_io_end(struct gw_mpi_call *call)
 void gw_mpi_on_file_sync(struct gw_mpi_call *call)
 {
     const struct file *file = file_of(call);
-    if (!gw_forward(call, true) || !file || !call->probe.thread)
+    if (!forward(call, true) || !file || !call->probe.thread)
         return;
     struct gw_rec_io_begin record = {GW_IO_FLUSH, GW_IO_COLLECTIVE, .offset = GW_NO_OFFSET};
     struct gw_mpi_operation operation = begin(call, file, &record);

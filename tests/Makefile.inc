@@ -1,6 +1,7 @@
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fixtures
-EXTRA_DIST += tests/paths tests/python
 TIDY_SKIP += tests/python/layout.c
+
+EXTRA_DIST += tests/paths tests/python tests/files tests/openmp
 
 # The verdicts need a quiet machine, so they come when the static checks have ended.
 END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/tests/e2e/*.bats))) \
@@ -105,3 +106,10 @@ BENCHMARKS += bench-python
 bench-python: all
 	BUILD=$(abs_builddir) ALL_PYTHONS=1 SHARES_SECONDS=20 \
 		bats --show-output-of-passing-tests -f Python $(srcdir)/tests/e2e/python.bats
+
+	BUILD=$(abs_builddir) SHARES_SECONDS=20 bats --show-output-of-passing-tests -f Python \
+		$(srcdir)/tests/e2e/python.bats
+
+BENCHMARKS += bench-host-calls
+bench-host-calls: all
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/host-calls

@@ -1,9 +1,12 @@
 /* plain.c - recording MPI calls whose arguments are not read, which needs no plugin */
 #include "pmpi/probe/internal.h"
 
+#include "io/io.h"
+
 void gw_mpi_forget_calls(void)
 {
     gw_mpi_thread.layered_calls = 0;
+    gw_io_muted = false;
 }
 
 GW_PERSONALITY(gw_mpi_personality, gw_jump())

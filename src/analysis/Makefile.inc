@@ -6,7 +6,7 @@ libtools_a_SOURCES += \
 	src/analysis/replay/messages.c src/analysis/replay/collectives.c \
 	src/analysis/replay/devices.c src/analysis/replay/path.c src/analysis/replay/path.h \
 	src/analysis/replay/replay.c src/analysis/replay/replay.h src/analysis/replay/study.c \
-	src/analysis/report.h src/analysis/report/draft.h src/analysis/report/excess.c \
+	src/analysis/report.h src/analysis/report/draft.h src/analysis/report/excess.c src/analysis/report/files.c \
 	src/analysis/report/layout.c src/analysis/report/layout.h src/analysis/report/profile.c \
 	src/analysis/report/report.c src/analysis/document.c src/analysis/document.h src/analysis/report/text.c \
 	src/analysis/report/traffic.c src/analysis/report/waits.c src/analysis/report/words.c \

@@ -16,6 +16,8 @@ enum {
 #define MAKES_definitions 1, 0
 #define MAKES_calls 1, 0
 #define MAKES_transfers 1, 0
+#define MAKES_files 1, 0
+#define MAKES_teams 1.5, 0
 #define MAKES_ranges 1.5, 0.5 /* a start and a stop make one row */
 #define MAKES_gpu 1, 3        /* sorted on disk, kept for the HDF5 file, and then in both results */
 #define MAKES_join 2, 1
@@ -32,8 +34,9 @@ static uint64_t footprint_of(enum gw_record_type type)
         GW_RECORDS(X)
 #undef X
     };
-    /* A mark is both entered and left. Memory is also in its call's Leave, and in the HDF5 file. */
-    float events = records[type].events + (type == GW_REC_MARK || type == GW_REC_MEMORY);
+    /* A mark or a tally is both entered and left. Memory is also in a Leave, and in HDF5. */
+    float events = records[type].events +
+                   (type == GW_REC_MARK || type == GW_REC_TALLY || type == GW_REC_MEMORY);
     float rows = records[type].rows + (type == GW_REC_MEMORY);
     return events * (EVENT_BYTES + gw_record_size(type) / 2.0) + rows * ROW_BYTES +
            records[type].is_end * (sizeof(struct gw_end) + sizeof(struct gw_matched_end));

@@ -103,7 +103,7 @@ struct gw_part_region {
 struct gw_part_context { /* a call site, or a frame of a sampled stack */
     uint32_t path;
     uint32_t caller; /* an earlier context, or one of the two above */
-    uint64_t size;   /* or GW_SCRIPT_FUNCTION: then the next two are its name, as text, and a line */
+    uint64_t size; /* or GW_SCRIPT_FUNCTION: then the next two are its name, as text, and a line */
     uint64_t modified, address;
 };
 
@@ -112,6 +112,7 @@ enum gw_part_comm_kind {
     GW_PART_COMM_THREADS,                 /* the process's threads */
     GW_PART_COMM_GPU,                     /* its threads, then its streams */
     GW_PART_COMM_LEFT_OUT,
+    GW_PART_COMM_TEAM, /* OpenMP's; its `members` are threads' numbers, as uint32_t */
 };
 struct gw_part_comm {
     uint64_t key;
@@ -125,6 +126,14 @@ struct gw_part_comm {
 struct gw_part_handle { /* a window or an open file */
     uint64_t key;
     uint32_t comm, name;
+};
+
+struct gw_part_file_io { /* what the rank of that process did with a file */
+    uint32_t process, path;
+    uint32_t context; /* that took most time, or GW_NONE */
+    uint32_t by_mpi;
+    struct gw_file_use uses[GW_FILE_USE_COUNT];
+    int64_t first, last;
 };
 
 struct gw_part_group {
@@ -219,6 +228,7 @@ struct gw_part_thread_trace {
     X(struct gw_part_comm, comms)                                                                  \
     X(struct gw_part_handle, windows)                                                              \
     X(struct gw_part_handle, files)                                                                \
+    X(struct gw_part_file_io, file_io)                                                             \
     X(struct gw_part_group, groups)                                                                \
     X(struct gw_part_device, devices)                                                              \
     X(struct gw_part_kernel, kernels)                                                              \

@@ -11,6 +11,7 @@
 
 #include "clock/source.h"
 #include "journal/blocks.h"
+#include "record/files.h"
 #include "record/states.h"
 #include "record/threads.h"
 
@@ -118,6 +119,16 @@ struct gw_stack_sample {
     uint32_t frame, unused;
 };
 
+/* One row of a rank's table of files: see record/files.h. The file's path follows, and then that of
+ * the site's module. Each ends in a NUL, and is empty if there is none. */
+struct gw_file_totals {
+    int32_t rank;     /* from a launcher that runs inside gpuwrap, or -1 */
+    uint32_t process; /* of that rank, from 1; or 0 */
+    struct gw_file_use uses[GW_FILE_USE_COUNT];
+    uint64_t first, last;
+    uint64_t size, modified, address; /* of the site that took most time */
+};
+
 struct gw_note_figures { /* see record/notes.h */
     uint64_t number, count;
 };
@@ -155,8 +166,10 @@ enum gw_block_kind {
     GW_BLOCK_NOTE,  /* struct gw_note_figures; then code, subject and cause, each ending in a NUL */
     GW_BLOCK_RING_COUNT, /* id: ring; struct gw_ring_count, once its process has ended */
     GW_BLOCK_TEXT,       /* id: text, from 1 */
-    GW_BLOCK_THREAD,     /* id: sampled thread, from 1; struct gw_thread_totals, which replace earlier */
-    GW_BLOCK_STRETCHES,  /* struct gw_stretch..., in order for each thread */
+    GW_BLOCK_THREAD, /* id: sampled thread, from 1; struct gw_thread_totals, which replace earlier
+                      */
+    GW_BLOCK_STRETCHES, /* struct gw_stretch..., in order for each thread */
+    GW_BLOCK_FILE,      /* id: row; struct gw_file_totals. It replaces the row's earlier one. */
 };
 
 #endif

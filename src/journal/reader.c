@@ -38,6 +38,7 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_RING_COUNT] = sizeof(struct gw_ring_count),
     [GW_BLOCK_THREAD] = sizeof(struct gw_thread_totals),
     [GW_BLOCK_STRETCHES] = 0,
+    [GW_BLOCK_FILE] = 0,
 };
 
 size_t gw_record_size(enum gw_record_type type)
@@ -257,6 +258,12 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
     case GW_BLOCK_NODE_GPUS:
         GW_APPEND(journal->node_gpus, data, file->head.size / sizeof(struct gw_node_gpu));
         return true;
+    case GW_BLOCK_FILE:
+        if (file->head.size < sizeof(struct gw_file_totals))
+            return false;
+        index = GW_FIND_OR_PUSH(&journal->files_by_row, file->head.id, journal->files, 0);
+        journal->files.at[index] = offset;
+        return true;
     case GW_BLOCK_SPENT:
         memcpy(&journal->spent, data, sizeof journal->spent);
         return true;
@@ -360,6 +367,8 @@ void gw_journal_close(struct gw_journal *journal)
     free(journal->exchanges.at);
     free(journal->node_gpus.at);
     free(journal->notes.at);
+    free(journal->files.at);
+    gw_map_free(&journal->files_by_row);
     gw_intern_free(&journal->note_texts);
     free(journal->stopped);
     gw_blocks_release(&journal->file);

@@ -52,6 +52,8 @@ struct gw_journal {
     GW_VEC(struct gw_stack_frame) frames; /* a caller comes before those that it calls */
     GW_VEC(struct gw_journal_thread) threads;
     GW_VEC(char *) texts;
+    GW_VEC(uint64_t) files; /* the offset of each row's last GW_BLOCK_FILE */
+    struct gw_map files_by_row;
     char *stopped;     /* why recording stopped early, or NULL */
     bool ended;        /* its recorder closed it */
     bool damaged;      /* reading stopped at a bad block, and not at the file's end or a cut */

@@ -10,7 +10,7 @@ lib_gpuwrap_libgpuwrap_so_SOURCES = \
 	src/probe/probe.h src/probe/process.c src/probe/ring.c src/probe/ptracer.c src/probe/ptracer.h \
 	src/probe/sandbox.c \
 	src/probe/sandbox.h src/probe/sanitizer.c src/probe/site.c src/probe/stub.c src/probe/stub.h \
-	src/probe/thread.c
+	src/probe/tally.c src/probe/tally.h src/probe/thread.c
 nodist_lib_gpuwrap_libgpuwrap_so_SOURCES =
 lib_gpuwrap_libgpuwrap_so_CFLAGS = $(IN_PROGRAM_COMPILE)
 lib_gpuwrap_libgpuwrap_so_LDFLAGS = $(IN_PROGRAM_LINK) -Wl,--as-needed -Wl,-z,defs -Wl,-z,now

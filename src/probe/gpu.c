@@ -85,7 +85,8 @@ void gw_gpu_end(struct gw_gpu_call *call)
 
     /* What the program knows to have ended is then in the trace, even if it dies at once. */
     enum gw_class cls = call->function->region.cls;
-    if (!call->outer && (cls == GW_CLASS_GPU_SYNC || gw_class_kind(cls) == GW_REGION_GPU_COPY ||
+    if (!call->outer && (cls == GW_CLASS_GPU_SYNC || cls == GW_CLASS_OMP_TARGET ||
+                         gw_class_kind(cls) == GW_REGION_GPU_COPY ||
                          (cls == GW_CLASS_GPU_QUERY && !call->missed))) {
         const struct gw_gpu_backend *backend = gw_gpu.backend;
         if (backend)

@@ -24,6 +24,10 @@ void gw_process_abandon_lock(void);
  * no memory, so a child of vfork may call it. */
 void gw_process_report_untraced(int program);
 
+/* Maps the rank's table of files, or returns NULL and sets errno. It takes no lock either, and the
+ * process does not join the trace by it. */
+struct gw_file_table *gw_process_file_table(size_t bytes);
+
 /* While this is set, a failure to join is not reported: the process may have nothing to record. */
 extern GW_TLS bool gw_taking_precautions;
 

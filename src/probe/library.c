@@ -7,9 +7,7 @@
 
 #include "probe/internal.h"
 
-enum { MOST_LIBRARIES = 64 };
-
-struct gw_library gw_libraries[MOST_LIBRARIES];
+struct gw_library gw_libraries[GW_MOST_LIBRARIES];
 _Atomic size_t gw_libraries_used;
 
 static const struct gw_family profiled_program;
@@ -24,7 +22,8 @@ static const struct gw_family *const families[] = {
     &gw_cupti_family,
 #endif
     &gw_kokkos_family,    &gw_hip_family,       &gw_rccl_family,
-    &gw_rocdecode_family, &profiled_program,
+    &gw_rocdecode_family, &gw_gomp_family,      &gw_ompt_family,
+    &gw_offload_family,   &gw_io_family,        &profiled_program,
 };
 enum { FAMILY_COUNT = sizeof families / sizeof(struct gw_family *) };
 
@@ -84,7 +83,7 @@ static bool add_library(const struct gw_family *family, const struct gw_module *
     struct gw_library *library = gw_libraries;
     while (library < gw_libraries + gw_libraries_used && library->family)
         library++;
-    if (library == gw_libraries + MOST_LIBRARIES) {
+    if (library == gw_libraries + GW_MOST_LIBRARIES) {
         note_untraced(family, module, "the process has loaded too many such libraries");
         return false;
     }

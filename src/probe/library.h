@@ -34,7 +34,10 @@ struct gw_library {
 /* library.c lists them all. */
 extern const struct gw_family gw_mpi_family, gw_mpi_layer_family, gw_mpi_inner_tool_family,
     gw_cupti_family, gw_kokkos_family, gw_hip_family, gw_rccl_family, gw_rocdecode_family,
-    gw_rocm_sdk_family, gw_loader_family;
+    gw_rocm_sdk_family, gw_gomp_family, gw_ompt_family, gw_offload_family, gw_io_family,
+    gw_loader_family;
+
+enum { GW_MOST_LIBRARIES = 64 };
 
 extern struct gw_library gw_libraries[];
 extern _Atomic size_t gw_libraries_used;

@@ -86,6 +86,13 @@ struct gw_thread {
         uint32_t site;
     } sites[1 << GW_SITE_CACHE_BITS];
     struct gw_backlog backlog;
+    struct gw_tallies { /* see tally.h */
+        uint32_t count;
+        uint64_t first, due;   /* ticks */
+        uint8_t by_site[1024]; /* a guess at the index */
+    } tallies;
+    struct gw_omp_thread *openmp;
+    void (*on_end)(struct gw_thread *thread); /* optional: comes before a thread's last record */
 };
 
 struct gw_probe {

@@ -13,7 +13,7 @@
 #include "record/board.h"
 #include "record/passing.h"
 
-enum { RECORDER_TIMEOUT_S = 5 };
+enum { RECORDER_TIMEOUT_S = 5, FILES_TIMEOUT_S = 1 };
 #define LOCK_NAP_NS (50 * GW_NS_PER_MS) /* a jump may have come between a release and its wake */
 
 struct gw_probe gw_probe;
@@ -124,6 +124,12 @@ void gw_process_detach(void)
     atomic_fetch_or(&gw_probe.off, GW_OFF_DETACHED);
 }
 
+/* Under fakeroot, geteuid() is not. */
+static uid_t true_user(void)
+{
+    return syscall(SYS_geteuid);
+}
+
 static bool same_user(int fd)
 {
     struct ucred peer;
@@ -131,7 +137,7 @@ static bool same_user(int fd)
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
         return false;
     errno = EACCES;
-    return peer.uid == geteuid();
+    return peer.uid == true_user();
 }
 
 /* `passed` goes along, unless it is -1. On success the caller owns both descriptors. */
@@ -140,7 +146,8 @@ static bool exchange(int fd, enum gw_wanted wanted, int passed, struct gw_ring_g
 {
     struct sockaddr_un address;
     socklen_t length = gw_socket_address(&address, socket_name);
-    struct timeval timeout = {.tv_sec = RECORDER_TIMEOUT_S};
+    struct timeval timeout = {.tv_sec =
+                                  wanted == GW_WANTS_FILES ? FILES_TIMEOUT_S : RECORDER_TIMEOUT_S};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     struct gw_ring_request request = {GW_RING_PROTOCOL, process_id, wanted};
@@ -149,7 +156,7 @@ static bool exchange(int fd, enum gw_wanted wanted, int passed, struct gw_ring_g
         return false;
 
     /* A timer of the program's restarts the socket's timeout, so keep a deadline too. */
-    int64_t deadline = gw_clock_ns(CLOCK_MONOTONIC) + RECORDER_TIMEOUT_S * GW_NS_PER_S;
+    int64_t deadline = gw_clock_ns(CLOCK_MONOTONIC) + timeout.tv_sec * GW_NS_PER_S;
     ssize_t size;
     do
         size = gw_receive_with(fd, grant, sizeof *grant, received);
@@ -189,7 +196,7 @@ static int ask_recorder(enum gw_wanted wanted, int passed, struct gw_ring_grant 
     if (!granted)
         return -1;
 
-    if (gw_hub)
+    if (gw_hub || wanted == GW_WANTS_FILES)
         close(received[1]);
     else
         gw_hub = map_and_close(received[1], sizeof *gw_hub);
@@ -199,6 +206,20 @@ static int ask_recorder(enum gw_wanted wanted, int passed, struct gw_ring_grant 
 void gw_process_have_held(int fd)
 {
     ask_recorder(GW_WANTS_HOLD, fd, &(struct gw_ring_grant){0});
+}
+
+struct gw_file_table *gw_process_file_table(size_t bytes)
+{
+    /* A recorder of root's would count this process among those that it had to shut out. */
+    errno = EACCES;
+    if (gw_probe.modes & GW_MODE_ROOT && true_user())
+        return NULL;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int fd = ask_recorder(GW_WANTS_FILES, -1, &(struct gw_ring_grant){0});
+    struct gw_file_table *table = fd < 0 ? NULL : map_and_close(fd, bytes);
+    pthread_setcancelstate(cancel_state, NULL);
+    return table;
 }
 
 /* Says that a process goes unrecorded, by whichever way is left. */

@@ -17,6 +17,8 @@
 
 enum { ARGUMENTS = 6 };
 
+void gw_io_see_system_call(long number, const long *arguments); /* io/descriptors.c */
+
 static _Atomic unsigned denied;
 static long (*next_syscall)(long number, ...);
 static int (*next_prctl)(int option, ...);
@@ -139,6 +141,7 @@ GW_EXPORT long syscall(long number, ...)
     for (int i = 0; i < ARGUMENTS; i++)
         arguments[i] = va_arg(list, long);
     va_end(list);
+    gw_io_see_system_call(number, arguments);
     return make(number, arguments);
 }
 

@@ -1,6 +1,7 @@
 /* thread.c - giving each thread a writer, and passing it on when the thread ends */
 #include "probe/internal.h"
 #include "probe/sandbox.h"
+#include "probe/tally.h"
 
 enum { MAX_WRITERS = 4096, RESERVED_WRITERS = 64 };
 
@@ -18,6 +19,9 @@ static void on_thread_exit(void *value)
     struct gw_thread *thread = value;
     if (thread != gw_self) /* inherited through fork */
         return;
+    if (thread->on_end)
+        thread->on_end(thread);
+    gw_tallies_write(thread);
     gw_cpu_counters_end(thread);
     GW_EMIT(thread, THREAD_END, 0, gw_now(), 0);
     gw_self = NULL;

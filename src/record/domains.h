@@ -18,7 +18,9 @@
     X(HSA_AMD, "hsa-amd", 0, "HSA AMD extension calls")                                            \
     X(HSA_IMAGE, "hsa-image", 0, "HSA image extension calls")                                      \
     X(HSA_FINALIZER, "hsa-finalizer", 0, "HSA finalizer extension calls")                          \
-    X(ROCDECODE, "rocdecode", 0, "rocDecode calls")
+    X(ROCDECODE, "rocdecode", 0, "rocDecode calls")                                                \
+    X(OPENMP, "openmp", 1, "OpenMP's regions, waits and offload")                                  \
+    X(FILE, "file", 1, "totals of POSIX and stdio calls on each file")
 
 #define X(name, stem, on, help) GW_DOMAIN_INDEX_##name,
 enum { GW_DOMAINS(X) GW_DOMAIN_COUNT };

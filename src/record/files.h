@@ -23,7 +23,15 @@ struct gw_file_use {
     uint64_t calls, bytes, time;
 };
 
+static inline void gw_file_use_add(struct gw_file_use *sum, struct gw_file_use more)
+{
+    sum->calls += more.calls;
+    sum->bytes += more.bytes;
+    sum->time += more.time;
+}
+
 #define GW_OTHER_FILES "(other files)"
+#define GW_FAILED_LOOKUPS "(failed look-ups)"
 
 enum {
     GW_FILE_ROWS_MOST = 8192,
@@ -37,12 +45,15 @@ enum {
 /* Times are ticks. The row is whole once it has a `last`. */
 struct gw_file_row {
     _Alignas(64) uint64_t last;
-    struct gw_file_use uses[GW_FILE_USE_COUNT];
+    uint64_t first;
+    struct gw_file_use owners[2]; /* the reads and writes of one thread, which `uses` lacks */
+    uint32_t owner, unused;
     struct gw_file_site {
         uint64_t place; /* a module, from 1, above GW_FILE_ADDRESS_BITS of an address in its file */
         uint64_t time;  /* good only for comparing */
     } sites[GW_FILE_SITES];
-    uint64_t first, hash;
+    struct gw_file_use uses[GW_FILE_USE_COUNT];
+    uint64_t hash;
     uint32_t path;      /* an offset in `texts` */
     uint32_t is_shared; /* by several files */
 };
@@ -55,7 +66,7 @@ struct gw_file_module {
 
 /* Each count may pass its limit. The first row is GW_OTHER_FILES, and has no `path`. */
 struct gw_file_table {
-    uint32_t rows_taken, modules_taken, text_taken;
+    uint32_t rows_taken, modules_taken, text_taken, threads;
     uint32_t incomplete; /* a process could not tell which file it had opened */
     struct gw_file_module modules[GW_FILE_MODULES];
     uint16_t by_hash[2 * GW_FILE_ROWS_MOST];

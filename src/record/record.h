@@ -104,7 +104,14 @@ struct gw_rec_handle { /* a window or an open file */
     uint32_t comm;
     uint32_t path; /* text, for files */
 };
-enum gw_named { GW_NAMED_COMM, GW_NAMED_WINDOW, GW_NAMED_THREAD, GW_NAMED_DEVICE, GW_NAMED_STREAM };
+enum gw_named {
+    GW_NAMED_COMM,
+    GW_NAMED_WINDOW,
+    GW_NAMED_THREAD,
+    GW_NAMED_DEVICE,
+    GW_NAMED_STREAM,
+    GW_NAMED_FILE
+};
 struct gw_rec_name { /* the argument is the object's id; for a thread, its tid. The last wins. */
     uint32_t what, text;
 };
@@ -335,6 +342,18 @@ struct gw_rec_kernel_value { /* any thread may write it, before or after the ker
     uint64_t dispatch;
 };
 
+struct gw_rec_tally { /* visits to one site that have no records of their own: see probe/tally.h */
+    uint64_t calls, total, self; /* ticks */
+};
+struct gw_rec_team { /* OpenMP's; they are numbered from 1 in their process */
+    uint32_t team;
+    uint32_t index; /* of the writing thread in it */
+};
+enum { GW_PARADIGM_OPENMP = 3 };
+struct gw_rec_lock {
+    uint32_t lock, order; /* the order rises with each acquisition */
+};
+
 struct gw_rec_none {
     char unused;
 };
@@ -438,18 +457,18 @@ enum gw_argument {
     X(RMA_SYNC, rma_lock, EVENT, WINDOW, thread, write, RMA_SYNC, .peer = is->target,              \
       .operation = OTF2_RMA_SYNC_TYPE_MEMORY)                                                      \
     /* MPI's files. */                                                                             \
-    X(IO_OPEN, io_open, EVENT, FILE, thread, write, IO_OPEN, .operation = is->access,              \
+    X(IO_OPEN, io_open, EVENT, FILE, files, take, IO_OPEN, .operation = is->access,                \
       .flags = is->creation, .tag = is->status)                                                    \
-    X(IO_CLOSE, none, EVENT, FILE, thread, write, IO_CLOSE)                                        \
+    X(IO_CLOSE, none, EVENT, FILE, files, take, IO_CLOSE)                                          \
     X(IO_DELETE, none, EVENT, TEXT, thread, write, IO_DELETE, .operation = GW_IO_PARADIGM_MPI)     \
-    X(IO_SEEK, io_seek, EVENT, FILE, thread, write, IO_SEEK, .id = is->offset,                     \
+    X(IO_SEEK, io_seek, EVENT, FILE, files, take, IO_SEEK, .id = is->offset,                       \
       .operation = is->whence, .bytes = is->result)                                                \
-    X(IO_BEGIN, io_begin, START, FILE, transfers, begin_io, IO_BEGIN, .operation = is->mode,       \
+    X(IO_BEGIN, io_begin, START, FILE, files, take, IO_BEGIN, .operation = is->mode,               \
       .flags = is->flags, .bytes = is->bytes, .id = is->matching)                                  \
-    X(IO_ISSUED, value, EVENT, FILE, thread, write, IO_ISSUED, .id = is->value)                    \
+    X(IO_ISSUED, value, EVENT, FILE, files, take, IO_ISSUED, .id = is->value)                      \
     X(IO_TEST, value, EVENT, FILE, thread, write, IO_TEST, .id = is->value)                        \
-    X(IO_CANCELLED, value, EVENT, FILE, thread, write, IO_CANCELLED, .id = is->value)              \
-    X(IO_COMPLETE, io_complete, EVENT, FILE, thread, write, IO_COMPLETE, .bytes = is->bytes,       \
+    X(IO_CANCELLED, value, EVENT, FILE, files, take, IO_CANCELLED, .id = is->value)                \
+    X(IO_COMPLETE, io_complete, EVENT, FILE, files, take, IO_COMPLETE, .bytes = is->bytes,         \
       .id = is->matching)                                                                          \
     /* GPUs. */                                                                                    \
     X(GPU, gpu, EVENT, NONE, gpu, operation, OTHER)                                                \
@@ -479,12 +498,21 @@ enum gw_argument {
     /* Call paths. The second is a LEAVE whose `value` is the innermost frame of its callers. */   \
     X(FRAME, frame, DEFINE, FRAME, definitions, frame, OTHER)                                      \
     X(LEAVE_BY_PATH, value, EVENT, SITE, calls, leave, OTHER)                                      \
-    X(IN_MPI, none, DEFINE, NONE, definitions, in_mpi, OTHER) /* 1 at MPI's start, 0 at its end */
+    X(IN_MPI, none, DEFINE, NONE, definitions, in_mpi, OTHER) /* 1 at MPI's start, 0 at its end */ \
+    /* OpenMP. TEAM_WAIT follows the ENTER of a worker's closing barrier, which has no LEAVE. */   \
+    X(TALLY, tally, EVENT, SITE, calls, tally, OTHER)                                              \
+    X(TEAM_FORK, team, EVENT, NONE, teams, fork, OTHER)                                            \
+    X(TEAM_BEGIN, team, EVENT, NONE, teams, begin, OTHER)                                          \
+    X(TEAM_WAIT, none, EVENT, SITE, teams, wait, OTHER)                                            \
+    X(TEAM_JOIN, team, EVENT, NONE, teams, join, OTHER)                                            \
+    X(LOCK_ACQUIRE, lock, EVENT, NONE, thread, write, ACQUIRE_LOCK, GW_FROM_LOCK)                  \
+    X(LOCK_RELEASE, lock, EVENT, NONE, thread, write, RELEASE_LOCK, GW_FROM_LOCK)
 /* clang-format on */
 
 #define GW_FROM_MESSAGE .peer = is->peer, .tag = is->tag, .bytes = is->bytes
 #define GW_FROM_COLLECTIVE                                                                         \
     .operation = is->operation, .peer = is->root, .bytes = is->sent, .received = is->received
+#define GW_FROM_LOCK .operation = GW_PARADIGM_OPENMP, .tag = is->lock, .flags = is->order
 #define GW_FROM_RMA .peer = is->target, .id = is->matching
 
 #define X(type, ...) GW_REC_##type,

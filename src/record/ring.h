@@ -22,9 +22,10 @@
 #include "record/settings.h"
 
 #define GW_SOCKET_NAME_BYTES 64
-#define GW_RING_PROTOCOL 4
+#define GW_RING_PROTOCOL 5
 #define GW_RING_MIN_BYTES 32768
 #define GW_HUB_GPUS 128
+#define GW_RING_TALLIES 224
 
 struct gw_ring {
     _Alignas(128) _Atomic uint64_t head;
@@ -42,6 +43,15 @@ struct gw_ring {
     /* Records dropped since the last GAP record, so that a gap that never ends is known too. */
     _Alignas(128) _Atomic uint64_t dropped;
     _Atomic uint64_t dropped_since;
+    /* The tallies that have yet to become records. The recorder takes them at the end. */
+    _Alignas(128) struct gw_ring_tallies {
+        _Atomic uint32_t count;
+        uint64_t latest; /* ticks */
+        struct gw_ring_tally {
+            uint32_t site;
+            struct gw_rec_tally is;
+        } at[GW_RING_TALLIES];
+    } tallies;
     _Alignas(4096) unsigned char data[];
 };
 
@@ -72,14 +82,15 @@ struct gw_hub {
 };
 
 /* A thread connects to the recorder's socket, sends this, and gets a grant with two descriptors:
- * the new ring or board, and the hub. But with the last two it sends a descriptor, and gets
- * nothing. */
+ * the new ring, board or table, and the hub. But with HOLD and TO_RUN it sends a descriptor, and
+ * gets nothing. */
 enum gw_wanted {
     GW_WANTS_RING,
     GW_WANTS_MAIN_THREADS_RING,
     GW_WANTS_BOARD,
     GW_WANTS_HOLD,   /* the wrapper is to keep this file open */
     GW_WANTS_TO_RUN, /* this program is about to be started without the probe */
+    GW_WANTS_FILES,  /* its rank's table: see files.h */
 };
 struct gw_ring_request {
     uint32_t protocol;

@@ -11,6 +11,7 @@ enum gw_mode {
     GW_MODE_RENAME = 2,       /* kernels take the name of a marker */
     GW_MODE_FILTER_TRACE = 4, /* the kernel filters apply to the trace */
     GW_MODE_LOG = 8,          /* the probe names the libraries and plugins that it finds */
+    GW_MODE_ROOT = 16,        /* the recorder runs as root */
 };
 
 /* Where a process that can't reach the recorder makes a symbolic link to its own name. */

@@ -252,6 +252,33 @@ static void copy_fold(struct drain *d, struct ring *ring, size_t index)
     }
 }
 
+static bool is_last_round_of(const struct drain *d, uint32_t id)
+{
+    GW_EACH (process, d->processes)
+        if (process->id == id)
+            return process->gone || d->ended;
+    return false;
+}
+
+static void copy_tallies(struct drain *d, struct ring *ring)
+{
+    const struct gw_ring_tallies *tallies = &ring->shared->tallies;
+    uint32_t count = tallies->count;
+    if (!count || count > GW_RING_TALLIES || !is_last_round_of(d, ring->process))
+        return;
+    uint64_t time = tallies->latest;
+    for (const struct gw_ring_tally *tally = tallies->at; tally < tallies->at + count; tally++) {
+        uint64_t records[] = {gw_record_head(GW_REC_EPOCH, 0, time),
+                              time >> 32,
+                              gw_record_head(GW_REC_TALLY, tally->site, time),
+                              tally->is.calls,
+                              tally->is.total,
+                              tally->is.self};
+        gw_blocks_add(&d->round->blocks, GW_BLOCK_RECORDS, ring->id, records, sizeof records);
+        ring->added += sizeof records;
+    }
+}
+
 static void copy_out(struct drain *d, struct ring *ring)
 {
     uint64_t size = d->is.service->ring_bytes;
@@ -266,6 +293,7 @@ static void copy_out(struct drain *d, struct ring *ring)
     copy_await(d, ring);
     for (size_t i = 0; i < GW_FOLD_SITES; i++)
         copy_fold(d, ring, i);
+    copy_tallies(d, ring);
 }
 
 static void weigh(const struct drain *d, const struct ring *ring, struct gw_load *load)
@@ -378,6 +406,8 @@ static void run_round(struct drain *d, bool flushes, bool counts)
     drain_rings(d);
     GW_EACH (process, d->processes)
         gw_in_flight_write(&process->in_flight, &d->round->blocks, process->id);
+    if (flushes || d->ended)
+        gw_file_tables_write(d->is.service->files, &d->round->blocks, d->ended);
     ADD(d, MOMENT, 0, moment);
     forget_processes(d, false);
 }

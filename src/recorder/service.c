@@ -46,6 +46,7 @@ bool gw_service_prepare(struct gw_service *service, enum gw_clock_source source,
     pthread_mutex_init(&service->hub->alive, &attributes);
     pthread_mutex_lock(&service->hub->alive);
     pthread_mutex_init(&service->lock, NULL);
+    service->files = gw_zalloc(1, sizeof *service->files);
     pthread_getcpuclockid(pthread_self(), &service->main_clock);
     return true;
 }
@@ -85,6 +86,12 @@ static uint32_t announce_process(struct gw_service *service, pid_t pid, struct g
                                        .command = command,
                                        .folder = command.size ? link_of(pid, "cwd") : NULL,
                                        .program = command.size ? link_of(pid, "exe") : NULL});
+    struct gw_rank_files *files =
+        inner.rank < 0 ? NULL : gw_file_tables_find(service->files, inner.rank);
+    if (files && !files->process) {
+        files->pid = pid;
+        files->process = service->processes;
+    }
     gw_hub_ring(service->hub); /* its counters start now */
     return service->processes;
 }
@@ -105,9 +112,21 @@ static struct gw_inner_rank inner_rank_of(pid_t pid)
     return rank;
 }
 
-static void send_grant(int connection, struct gw_ring_grant grant, int ring_fd)
+static bool send_grant(int connection, struct gw_ring_grant grant, int ring_fd)
 {
-    gw_send_with(connection, &grant, sizeof grant, (int[]){ring_fd, hub_fd}, 2);
+    return gw_send_with(connection, &grant, sizeof grant, (int[]){ring_fd, hub_fd}, 2) >= 0;
+}
+
+static void grant_files(struct gw_service *service, int connection, pid_t pid)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    struct gw_rank_files *files = gw_file_tables_find(service->files, inner_rank_of(pid).rank);
+    if (files && !files->table && sizeof *files->table <= limit.rlim_cur &&
+        !(files->table = share(sizeof *files->table, &files->fd)) && files->fd >= 0)
+        close(files->fd);
+    if (!files || !files->table || !send_grant(connection, (struct gw_ring_grant){0}, files->fd))
+        service->files->missed = true;
 }
 
 static void grant_board(struct gw_service *service, int connection, uint32_t process)
@@ -161,6 +180,8 @@ static void answer(struct gw_service *service, int connection)
         request.protocol == GW_RING_PROTOCOL && request.process <= service->processes) {
         if (request.wanted == GW_WANTS_BOARD)
             grant_board(service, connection, request.process);
+        else if (request.wanted == GW_WANTS_FILES)
+            grant_files(service, connection, peer.pid);
         else if (request.wanted == GW_WANTS_TO_RUN)
             gw_untraced_add(&service->untraced, *passed);
         else if (request.wanted != GW_WANTS_HOLD)

@@ -11,6 +11,7 @@
 #include "record/board.h"
 #include "record/ring.h"
 #include "recorder/farewell.h"
+#include "recorder/files.h"
 #include "recorder/untraced.h"
 #include "util/map.h"
 
@@ -42,6 +43,7 @@ struct gw_service {
     pid_t program;
     uint32_t processes;
     struct gw_untraced untraced; /* complete once the program has ended */
+    struct gw_file_tables *files;
     pthread_mutex_t lock;
     gw_news_list news;
 };

@@ -1,6 +1,6 @@
 libtools_a_SOURCES += \
 	src/trace/attributes.h src/trace/channels.c src/trace/channels.h src/trace/classify.c \
-	src/trace/classify.h src/trace/encoding.h src/trace/events.h src/trace/frames.c \
+	src/trace/classify.h src/trace/encoding.h src/trace/events.h src/trace/files.h src/trace/frames.c \
 	src/trace/interleave.c \
 	src/trace/interleave.h src/trace/lookahead.c src/trace/lookahead.h src/trace/otf2_errors.c \
 	src/trace/otf2_errors.h src/trace/profile.h src/trace/reader/anchor.c \

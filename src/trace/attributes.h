@@ -11,8 +11,8 @@
     X(UNFINISHED, "unfinished", UINT8, "The region never ended: gpuwrap closed it")                \
     X(CONTINUED, "continued", UINT8, "The region goes on after one that it crossed has ended")     \
     X(REPAIRED, "repaired", UINT8, "The device's times were impossible, and were moved")           \
-    X(FOLDED_CALLS, "folded calls", UINT64, "Failed polls that the region stands for")             \
-    X(FOLDED_TIME, "folded time", UINT64, "Nanoseconds inside those polls")                        \
+    X(FOLDED_CALLS, "folded calls", UINT64, "Polls or visits that the region stands for")          \
+    X(FOLDED_TIME, "folded time", UINT64, "Nanoseconds inside those")                              \
     X(FOLDED_SITES, "folded sites", UINT8, "Call sites that took turns, and share their time")     \
     X(AWAITED_COMM, "awaited communicator", COMM, "On which an unfinished call was waiting")       \
     X(AWAITED_RANK, "awaited rank", UINT32, "For whom it was waiting, within that communicator")   \

@@ -80,6 +80,12 @@ static inline enum gw_encoding gw_encoding_of(char letter)
     X(RMA_COMPLETE_NON_BLOCKING, RmaOpCompleteNonBlocking, 50, 1, "Wi")                            \
     X(RMA_TEST, RmaOpTest, 51, 1, "Wi")                                                            \
     X(RMA_COMPLETE_REMOTE, RmaOpCompleteRemote, 52, 1, "Wi")                                       \
+    X(FORK, ThreadFork, 53, 1, "of") /* `operation` is the paradigm, `flags` the team's size */    \
+    X(JOIN, ThreadJoin, 54, 1, "o")                                                                \
+    X(TEAM_BEGIN, ThreadTeamBegin, 55, 1, "c")                                                     \
+    X(TEAM_END, ThreadTeamEnd, 56, 1, "c")                                                         \
+    X(ACQUIRE_LOCK, ThreadAcquireLock, 57, 1, "otf") /* the paradigm, the lock and the order */    \
+    X(RELEASE_LOCK, ThreadReleaseLock, 58, 1, "otf")                                               \
     X(THREAD_BEGIN, ThreadBegin, 63, 1, "ci")                                                      \
     X(THREAD_END, ThreadEnd, 65, 1, "ci")                                                          \
     X(SAMPLE, CallingContextSample, 68, 1, "Xfn") /* `flags` is the unwind distance */             \

@@ -84,8 +84,11 @@ static inline struct gw_folded gw_event_folded(const struct gw_trace *trace,
 {
     if (!leave || !leave->attribute_count)
         return (struct gw_folded){0};
+    uint64_t self = gw_event_number(trace, leave, GW_ATTRIBUTE_FOLDED_SELF, UINT64_MAX);
     return (struct gw_folded){gw_event_number(trace, leave, GW_ATTRIBUTE_FOLDED_CALLS, 0),
-                              gw_event_number(trace, leave, GW_ATTRIBUTE_FOLDED_TIME, UINT64_MAX)};
+                              gw_event_number(trace, leave, GW_ATTRIBUTE_FOLDED_TIME, UINT64_MAX),
+                              self, self != UINT64_MAX,
+                              gw_event_attribute(trace, leave, GW_ATTRIBUTE_FOLDED_WITHIN)};
 }
 
 /* Of a copy; GW_DIRECTION_NONE if the event does not say. */

@@ -26,10 +26,16 @@ typedef struct {
     size_t overtaken; /* visits that the Leave of one around them ended, and whose own is to come */
 } gw_visits;
 
-/* A visit may stand for a run of failed polls. Zeroed means that it does not. */
+/* A visit may stand for a run of failed polls; or, with no length of its own, for a tally of
+ * earlier visits. Zeroed means that it does neither. */
 struct gw_folded {
-    uint64_t calls, inside; /* the polls, and the nanoseconds in them */
+    uint64_t calls, inside; /* how many, and the nanoseconds in them */
+    uint64_t self;          /* of a tally */
+    bool is_tally;
+    bool within; /* a tally's visits lay within the one around it */
 };
+
+#define GW_LONGEST_TALLY (UINT64_C(1) << 50) /* so that sums of damaged ones do not overflow */
 
 /* Whether polls took so little of the time that they span that the program was not just waiting. */
 static inline bool gw_polls_amid_work(int64_t inside, int64_t span)
@@ -58,6 +64,13 @@ static inline struct gw_totals gw_visit_end(gw_visits *open, int64_t time, struc
     int64_t whole = time - visit->start;
     int64_t length = window ? gw_clipped(window, visit->start, time) : whole;
     uint64_t calls = !visit->continues && (!window || gw_touches(window, visit->start, time));
+    if (folded.is_tally) {
+        struct gw_totals tally = {folded.calls, GW_MIN(folded.inside, GW_LONGEST_TALLY),
+                                  GW_MIN(folded.self, GW_LONGEST_TALLY)};
+        if (open->count && folded.within && calls)
+            GW_LAST(*open).inner += tally.self;
+        return calls ? tally : (struct gw_totals){0};
+    }
     if (folded.calls && calls) {
         /* The polls are taken to be spread evenly. */
         double share = length < whole ? (double)length / whole : 1;

@@ -158,7 +158,7 @@ struct gw_trace {
     GW_VEC(uint32_t) windows; /* their communicators */
     GW_VEC(struct gw_trace_member) members;
     GW_VEC(struct gw_trace_metric) metrics;
-    GW_VEC(struct gw_trace_file) files;                                        /* by rank */
+    GW_VEC(struct gw_trace_file) files;
     GW_VEC(const char *) attributes, parameters, io_files, io_handles, timers; /* their names */
     uint32_t attribute_of[GW_ATTRIBUTE_COUNT]; /* the first with the name of each of ours */
 

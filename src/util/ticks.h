@@ -37,6 +37,16 @@ static inline uint64_t gw_ticks(enum gw_clock_source source)
     return gw_clock_ns(CLOCK_MONOTONIC_RAW);
 }
 
+/* For thresholds, where the clock's rate has not been measured. Good to a factor of two. */
+static inline uint64_t gw_rough_ticks(enum gw_clock_source source, uint64_t ns)
+{
+    uint64_t per_second = 2500000000;
+#ifdef __aarch64__
+    __asm__("mrs %0, cntfrq_el0" : "=r"(per_second));
+#endif
+    return source == GW_CLOCK_CYCLES ? ns / 1000 * (per_second / 1000000) : ns;
+}
+
 /* The processor may read its cycle counter before earlier instructions have finished. This waits
  * for them, so that a receive is never stamped before the load that saw its data. */
 static inline uint64_t gw_ticks_ordered(enum gw_clock_source source)

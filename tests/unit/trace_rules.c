@@ -21,7 +21,8 @@ TEST(a_visit_counts_its_calls_and_its_own_time)
     assert_int_equal(gw_visits_ended_by(&open, 3), 1);
     assert_totals(gw_visit_end(&open, 30, PLAIN, NULL), 0, 20, 20);
     gw_visit_begin(&open, 3, 0, 40, false);
-    assert_totals(gw_visit_end(&open, 80, (struct gw_folded){8, 12}, NULL), 8, 12, 12);
+    assert_totals(gw_visit_end(&open, 80, (struct gw_folded){.calls = 8, .inside = 12}, NULL), 8,
+                  12, 12);
     assert_totals(gw_visit_end(&open, 100, PLAIN, NULL), 1, 100, 68);
 
     const struct gw_window window = {70, 90, NULL};
@@ -29,7 +30,8 @@ TEST(a_visit_counts_its_calls_and_its_own_time)
     gw_visit_begin(&open, 2, 0, 10, false);
     assert_totals(gw_visit_end(&open, 30, PLAIN, &window), 0, 0, 0);
     gw_visit_begin(&open, 3, 0, 40, false);
-    assert_totals(gw_visit_end(&open, 80, (struct gw_folded){8, 12}, &window), 2, 3, 3);
+    assert_totals(gw_visit_end(&open, 80, (struct gw_folded){.calls = 8, .inside = 12}, &window), 2,
+                  3, 3);
     assert_totals(gw_visit_end(&open, 100, PLAIN, &window), 1, 20, 17);
     free(open.at);
 }

@@ -129,6 +129,7 @@ uint32_t gw_latest_entry(const struct gw_draft *d, uint32_t rank);
 void gw_write_profile(struct gw_draft *d);
 void gw_write_functions(struct gw_draft *d);
 void gw_write_counters(struct gw_draft *d, json_t *report);
+void gw_write_files(struct gw_draft *d);
 void gw_write_traffic(struct gw_draft *d, json_t *report);
 void gw_write_waits(struct gw_draft *d, json_t *report);
 void gw_write_findings(struct gw_draft *d, json_t *report);

@@ -265,6 +265,7 @@ struct gw_document *gw_report(const struct gw_trace *trace, const struct gw_wind
     gw_write_profile(d);
     gw_write_functions(d);
     gw_write_counters(d, d->document.json);
+    gw_write_files(d);
     gw_write_traffic(d, d->document.json);
     return &d->document;
 }

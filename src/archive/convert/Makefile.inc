@@ -13,4 +13,6 @@ libtools_a_SOURCES += \
 	src/archive/convert/samples.h src/archive/convert/stacks.c src/archive/convert/stage.h \
 	src/archive/convert/streams.c src/archive/convert/streams.h src/archive/convert/threads.c \
 	src/archive/convert/threads.h src/archive/convert/transfers.c src/archive/convert/transfers.h \
+	src/archive/convert/files.c src/archive/convert/files.h \
+	src/archive/convert/teams.c src/archive/convert/teams.h \
 	src/archive/convert/writer.c src/archive/convert/writer.h

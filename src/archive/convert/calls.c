@@ -207,8 +207,9 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
         const struct gw_rec_fold *fold = &run->sites[i].fold;
         int64_t own =
             gw_local_time(clock, fold->end) - gw_local_time(clock, fold->end - fold->inside);
-        whole[i] = (struct gw_folded){fold->calls + !i,
-                                      GW_MAX(own, 0) + (i ? 0 : GW_MAX(missed - start, 0))};
+        whole[i] =
+            (struct gw_folded){.calls = fold->calls + !i,
+                               .inside = GW_MAX(own, 0) + (i ? 0 : GW_MAX(missed - start, 0))};
         inside += whole[i].inside;
         calls += whole[i].calls;
         pieces = GW_MIN(pieces, whole[i].calls);
@@ -218,8 +219,8 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
     pieces = with_work ? GW_MAX(GW_MIN(pieces, MOST_POLL_PIECES), 1) : 1;
     for (uint64_t n = 0; n < pieces; n++) {
         for (size_t i = 0; i < count; i++)
-            piece[i] = (struct gw_folded){share_of(whole[i].calls, n, pieces),
-                                          share_of(whole[i].inside, n, pieces)};
+            piece[i] = (struct gw_folded){.calls = share_of(whole[i].calls, n, pieces),
+                                          .inside = share_of(whole[i].inside, n, pieces)};
         if (n)
             enter_call(c, frame_of(c, run->sites->id, false), start, 0);
         start += share_of(span, n, pieces);
@@ -288,9 +289,18 @@ void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken)
     leave(c, taken->time, false, (struct gw_folded){0});
 }
 
+/* Whether it is an OpenMP construct with the program's own code in it, which no jump may leave. */
+static bool is_construct(const struct gw_calls *c, const struct frame *frame)
+{
+    if (frame->api != GW_API_OPENMP)
+        return false;
+    enum gw_region_kind kind = gw_class_kind(c->in.part->regions.at[frame->is.region].cls);
+    return kind == GW_REGION_USER || (kind == GW_REGION_THREAD_WAIT && frame < &GW_LAST(c->frames));
+}
+
 void gw_calls_jump(struct gw_calls *c, const struct gw_taken *taken)
 {
-    for (size_t depth = c->frames.count; depth--;)
+    for (size_t depth = c->frames.count; depth-- && !is_construct(c, &c->frames.at[depth]);)
         if (!c->frames.at[depth].is_marker)
             close_region(c, depth, taken->time);
 }
@@ -315,6 +325,18 @@ void gw_calls_fold(struct gw_calls *c, const struct gw_taken *taken)
     run->sites[index].fold = *(const gw_payload_FOLD *)taken->record.payload;
     run->count = GW_MAX(run->count, index + 1);
     run->end = GW_MAX(run->end, run->sites[index].fold.end);
+}
+
+void gw_calls_tally(struct gw_calls *c, const struct gw_taken *taken)
+{
+    const struct gw_rec_tally *is = taken->record.payload;
+    struct gw_folded tally = {is->calls, gw_local_length(c->in.clock, is->total),
+                              gw_local_length(c->in.clock, is->self), true,
+                              c->frames.count && GW_LAST(c->frames).api == GW_API_OPENMP};
+    c->taken += is->calls;
+    c->folded_polls += is->calls;
+    enter_call(c, frame_of(c, taken->record.argument, false), taken->time, 0);
+    leave(c, taken->time, false, tally);
 }
 
 static void enter_marker(struct gw_calls *c, const struct gw_taken *taken, const char *kind)
@@ -353,7 +375,7 @@ void gw_calls_pop(struct gw_calls *c, const struct gw_taken *taken)
 static size_t programs_call(const struct gw_calls *c)
 {
     GW_EACH (frame, c->frames)
-        if (!frame->is_marker)
+        if (!frame->is_marker && !is_construct(c, frame))
             return frame - c->frames.at + 1;
     return 0;
 }
@@ -361,6 +383,11 @@ static size_t programs_call(const struct gw_calls *c)
 bool gw_calls_is_in_call(const struct gw_calls *c)
 {
     return programs_call(c);
+}
+
+struct gw_site gw_calls_innermost(const struct gw_calls *c)
+{
+    return GW_LAST(c->frames).is;
 }
 
 void gw_calls_add_memory(struct gw_calls *c, struct gw_rec_memory memory)

@@ -7,7 +7,7 @@
 /* Unlike other stages, there is one for each thread. */
 struct gw_calls *gw_calls_create(const struct gw_stage_setup *setup, struct gw_writer *writer);
 
-/* Returns how many polls it has met that had no records of their own. */
+/* Returns how many polls and visits it has met that had no records of their own. */
 uint64_t gw_calls_destroy(struct gw_calls *c);
 
 /* An Enter waits for the records that add to it, and a failed poll's Leave for those that are
@@ -22,11 +22,15 @@ void gw_calls_leave(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_jump(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_miss(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_fold(struct gw_calls *c, const struct gw_taken *taken);
+void gw_calls_tally(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_push(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_pop(struct gw_calls *c, const struct gw_taken *taken);
 void gw_calls_mark(struct gw_calls *c, const struct gw_taken *taken);
 
 bool gw_calls_is_in_call(const struct gw_calls *c);
+
+/* There must be an open region. */
+struct gw_site gw_calls_innermost(const struct gw_calls *c);
 
 /* For the Leave of the call that the program made. The device is the part's. */
 void gw_calls_add_memory(struct gw_calls *c, struct gw_rec_memory memory);

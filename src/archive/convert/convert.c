@@ -6,12 +6,14 @@
 
 #include <inttypes.h>
 
+#include "archive/convert/files.h"
 #include "archive/convert/gpu.h"
 #include "archive/convert/ranges.h"
 #include "archive/convert/readings.h"
 #include "archive/convert/rocprofv3.h"
 #include "archive/convert/samples.h"
 #include "archive/convert/streams.h"
+#include "archive/convert/teams.h"
 #include "archive/convert/threads.h"
 #include "archive/convert/transfers.h"
 #include "util/file.h"
@@ -32,7 +34,8 @@ static void note_early_end(const struct gw_stage_setup *in, const struct gw_jour
 }
 
 static void convert_process(const struct gw_stage_setup *in, struct gw_journal *journal,
-                            const struct gw_journal_process *source, const char *rocprofv3)
+                            const struct gw_journal_process *source, struct gw_files *files,
+                            const char *rocprofv3)
 {
     GW_EACH (index, source->rings)
         if (journal->rings.at[*index].use == GW_RING_DEFINITIONS)
@@ -40,13 +43,17 @@ static void convert_process(const struct gw_stage_setup *in, struct gw_journal *
     struct gw_stages stages = {.transfers = gw_transfers_create(in),
                                .ranges = gw_ranges_create(in),
                                .readings = gw_readings_create(in),
-                               .join = gw_join_create(in)};
+                               .join = gw_join_create(in),
+                               .teams = gw_teams_create(in, journal, source),
+                               .files = files};
+    gw_files_next_process(files, in);
     stages.gpu = gw_gpu_create(in, stages.join, source->in_flight, rocprofv3);
 
     struct gw_thread_numbers threads = gw_threads_convert(in, stages, journal, source);
 
     struct gw_spool *operations = gw_gpu_finish(stages.gpu);
     gw_join_destroy(stages.join);
+    gw_teams_finish(stages.teams);
     gw_transfers_finish(stages.transfers);
     gw_readings_write_memory(stages.readings);
     gw_ranges_finish(stages.ranges);
@@ -91,6 +98,7 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
     for (size_t i = 0; i < journal->processes.count; i++)
         gw_grid_add_life(grid, list.at[i].leader, list.at[i].begin, list.at[i].end);
 
+    struct gw_files *files = gw_files_create(builder, &clock);
     uint64_t correlation = (uint64_t)journal->identity.rank << CORRELATION_BITS;
     GW_EACH (source, journal->processes) {
         const struct gw_listed_process *p = &list.at[source - journal->processes.at];
@@ -105,7 +113,7 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
         gw_builder_notes_are_of(builder, p->index);
         if (!p->has_end)
             note_early_end(&in, journal);
-        convert_process(&in, journal, source, rocprofv3);
+        convert_process(&in, journal, source, files, rocprofv3);
         /* Only the program's own status is known. */
         if (p->has_end && !journal->stopped && gw_definitions_end_in_mpi(in.definitions) &&
             source->start.pid != journal->processes.at->start.pid)
@@ -113,6 +121,7 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
         gw_builder_notes_are_of(builder, GW_NONE);
         gw_definitions_destroy(in.definitions);
     }
+    gw_files_finish(files, journal, &list);
     const struct gw_sampled sampled = {builder, journal, &clock, &list};
     gw_sampled_counters(&sampled, grid);
     gw_sampled_stacks(&sampled, grid);

@@ -37,7 +37,7 @@ struct gw_definitions {
     struct gw_map ccl_comms;    /* by key */
     struct gw_map names;        /* by enum gw_named and id */
     struct gw_map moved_calls;  /* by site and start */
-    bool counts_kernels, is_in_mpi;
+    bool counts_kernels, is_in_mpi, has_teams;
 };
 
 struct gw_definitions *gw_definitions_create(struct gw_builder *builder, uint32_t process,
@@ -167,6 +167,11 @@ bool gw_definitions_count_kernels(const struct gw_definitions *d)
     return d->counts_kernels;
 }
 
+bool gw_definitions_have_teams(const struct gw_definitions *d)
+{
+    return d->has_teams;
+}
+
 uint64_t gw_definitions_correlation(struct gw_definitions *d, uint64_t id)
 {
     *d->last_correlation = GW_MAX(*d->last_correlation, d->correlation_base + id);
@@ -208,6 +213,7 @@ static uint32_t take_site(struct gw_definitions *d, const struct gw_record *reco
         return GW_NONE;
     site.api = meaning.api;
     site.cls = meaning.cls;
+    d->has_teams |= site.cls == GW_CLASS_OMP_PARALLEL;
     if (!gw_class_has(site.cls, GW_MARKER))
         return GW_PUSH(d->sites, {site, .used.region = GW_NONE});
     /* A program may make up names without end, so none is kept that the part has no room for. */

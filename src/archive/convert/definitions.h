@@ -25,7 +25,7 @@ uint32_t gw_definitions_find(const struct gw_definitions *d, enum gw_argument ki
 /* The index of a blob in the part's strings; the empty one if it is unknown. */
 uint32_t gw_definitions_text(struct gw_definitions *d, uint32_t blob);
 
-/* The same, for what the program has called a thread or a stream. */
+/* The same, for what the program has called a thread or a stream, or a file's whole path. */
 uint32_t gw_definitions_name(const struct gw_definitions *d, enum gw_named what, uint32_t id);
 
 /* An unknown site is a region named "(unknown)", and is noted as a loss. */
@@ -43,6 +43,7 @@ bool gw_definitions_has_moved(const struct gw_definitions *d, const struct gw_re
 
 bool gw_definitions_end_in_mpi(const struct gw_definitions *d); /* it was started, and not ended */
 bool gw_definitions_count_kernels(const struct gw_definitions *d); /* any counter is a kernel's */
+bool gw_definitions_have_teams(const struct gw_definitions *d);    /* of OpenMP */
 
 /* The job-wide form of a probe's correlation id; 0 stays 0. */
 uint64_t gw_definitions_correlation(struct gw_definitions *d, uint64_t id);

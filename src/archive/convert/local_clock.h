@@ -29,4 +29,10 @@ static inline int64_t gw_local_time(const struct gw_local_clock *clock, uint64_t
     return GW_MIN(ns, clock->end);
 }
 
+/* Nanoseconds, for a sum of lengths. */
+static inline uint64_t gw_local_length(const struct gw_local_clock *clock, uint64_t ticks)
+{
+    return (unsigned __int128)ticks * clock->ns_per_tick >> GW_RATE_BITS;
+}
+
 #endif

@@ -4,9 +4,11 @@
 #include <sys/wait.h>
 
 #include "archive/convert/calls.h"
+#include "archive/convert/files.h"
 #include "archive/convert/gpu.h"
 #include "archive/convert/ranges.h"
 #include "archive/convert/readings.h"
+#include "archive/convert/teams.h"
 #include "archive/convert/transfers.h"
 #include "archive/otf2.h"
 #include "journal/order.h"
@@ -46,10 +48,16 @@ static void write_life(struct gw_thread_stage *t, enum gw_event_kind kind, int64
                     &(struct gw_event){time, kind, t->comm, .id = OTF2_UNDEFINED_UINT64});
 }
 
+static void abandon(struct gw_thread_stage *t, int64_t time)
+{
+    gw_calls_abandon(t->taken.calls, time);
+    gw_teams_abandon(t->stages.teams, t->taken.writer, time);
+}
+
 static void end_life(struct gw_thread_stage *t, int64_t time, bool process_ends)
 {
     gw_calls_report_open(t->taken.calls, process_ends, t->is_master);
-    gw_calls_abandon(t->taken.calls, time);
+    abandon(t, time);
     if (t->taken.tid && !t->is_master)
         write_life(t, GW_EVENT_THREAD_END, time);
     t->taken.tid = 0;
@@ -69,7 +77,7 @@ static void begin_gap(struct gw_thread_stage *t, uint64_t since_ticks, bool keep
     bool is_new = t->gap_since == GW_NO_TIME;
     if (is_new) {
         t->gap_since = gw_local_time(t->in.clock, since_ticks);
-        gw_calls_abandon(t->taken.calls, t->gap_since);
+        abandon(t, t->gap_since);
     }
     if (is_new || !keeps_ends)
         write_switch(t, t->gap_since, false, keeps_ends);
@@ -241,15 +249,17 @@ static uint64_t convert_ring(struct gw_thread_stage *t, const struct gw_journal_
         taken->time = gw_local_time(t->in.clock, taken->record.ticks);
         has_ends |= gw_record_is_end(taken->record.type);
         gw_calls_catch_up(taken->calls, taken);
+        gw_teams_catch_up(t->stages.teams, taken, false);
         takers[taken->record.type](t);
     }
     gw_ordered_free(&records);
     gw_calls_catch_up(taken->calls, NULL);
+    gw_teams_catch_up(t->stages.teams, taken, true);
     if (records.cursor.garbled) {
         int64_t now = gw_writer_position(taken->writer)->now;
         gw_builder_loss(t->in.builder, t->in.process, now,
                         (struct gw_note){.code = GW_NOTE_RING_OVERWRITTEN});
-        gw_calls_abandon(taken->calls, now);
+        abandon(t, now);
         return count;
     }
     /* What was kept in a gap that never ended is lost. */
@@ -274,7 +284,7 @@ static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journa
     const char *name = is_master ? "Master thread" : GW_PATH("Thread %u", t->numbers.count);
     struct gw_writer *w =
         gw_writer_open(t->in.builder, t->in.process, GW_LOCATION_THREAD, name, GW_NONE);
-    t->numbers.count++;
+    gw_teams_next_thread(t->stages.teams, t->numbers.count++);
     t->taken.writer = w;
     t->taken.calls = t->stages.calls = gw_calls_create(&t->in, w);
     if (is_master) {

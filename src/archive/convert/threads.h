@@ -11,6 +11,8 @@ struct gw_stages {
     struct gw_readings *readings;
     struct gw_join *join;
     struct gw_gpu *gpu;
+    struct gw_teams *teams;
+    struct gw_files *files;
     struct gw_thread_stage *thread;
     struct gw_calls *calls;
 };

@@ -1,4 +1,4 @@
-/* transfers.c - communication and I/O that takes more than writing its event */
+/* transfers.c - communication that takes more than writing its event */
 #include "archive/convert/transfers.h"
 
 #include "archive/convert/calls.h"
@@ -204,13 +204,5 @@ void gw_transfers_sync_group(struct gw_transfers *t, struct gw_taken *taken)
     taken->event.id =
         GW_FIND_OR_PUSH(&t->groups, blob, t->in.part->groups,
                         {t->in.process, gw_definitions_text(t->in.definitions, blob)});
-    gw_transfers_write(t, taken);
-}
-
-void gw_transfers_begin_io(struct gw_transfers *t, struct gw_taken *taken)
-{
-    uint64_t offset = ((const gw_payload_IO_BEGIN *)taken->record.payload)->offset;
-    if (offset != GW_NO_OFFSET)
-        gw_writer_attribute(taken->writer, GW_ATTRIBUTE_OFFSET, offset);
     gw_transfers_write(t, taken);
 }

@@ -1,4 +1,4 @@
-/* transfers.h - communication and I/O that takes more than writing its event
+/* transfers.h - communication that takes more than writing its event
  *
  * It also counts the traffic, and lists the ends of messages for the merge to check clocks by. */
 #ifndef GW_TRANSFERS_H
@@ -28,6 +28,5 @@ void gw_transfers_begin(struct gw_transfers *t, struct gw_taken *taken);
 void gw_transfers_end(struct gw_transfers *t, struct gw_taken *taken);
 
 void gw_transfers_sync_group(struct gw_transfers *t, struct gw_taken *taken);
-void gw_transfers_begin_io(struct gw_transfers *t, struct gw_taken *taken);
 
 #endif

@@ -176,10 +176,14 @@ void gw_writer_leave(struct gw_writer *w, int64_t time, struct gw_folded folded)
     struct gw_totals visit = gw_visit_end(&w->is.open, advance(w, time), folded, NULL);
     gw_totals_add(&w->totals.at[id], visit);
     w->is.calls += visit.calls;
-    if (folded.calls) {
+    if (folded.calls || folded.is_tally) {
         gw_writer_attribute(w, GW_ATTRIBUTE_FOLDED_CALLS, folded.calls);
         gw_writer_attribute(w, GW_ATTRIBUTE_FOLDED_TIME, visit.total);
     }
+    if (folded.is_tally)
+        gw_writer_attribute(w, GW_ATTRIBUTE_FOLDED_SELF, visit.self);
+    if (folded.within)
+        gw_writer_attribute(w, GW_ATTRIBUTE_FOLDED_WITHIN, 1);
     gw_encode_Leave(&w->encoder, w->is.now, &id);
 }
 

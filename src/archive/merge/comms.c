@@ -23,6 +23,7 @@ struct unifier {
     struct gw_intern comm_keys, window_keys, file_keys;
     struct gw_map groups; /* by a hash of their contents */
     GW_VEC(struct ccl_rank) ccl_ranks;
+    struct gw_map first_threads; /* by process: its place in OpenMP's list of locations */
 };
 
 /* Takes the group's members, and returns the id that all equal groups have. */
@@ -84,6 +85,24 @@ static uint32_t group_of_locations(struct unifier *u, const struct gw_process *p
     return unify_group(u, group);
 }
 
+static uint32_t group_of_team(struct unifier *u, const struct gw_process *process, uint32_t string)
+{
+    struct gw_group_def group = {OTF2_GROUP_TYPE_COMM_GROUP, .paradigm = OTF2_PARADIGM_OPENMP};
+    struct gw_group_def *all = locations_of(u, OTF2_PARADIGM_OPENMP);
+    const struct gw_location *threads = &u->ranks->locations.at[process->first_location];
+    uint32_t first = gw_map_get(&u->first_threads, process->first_location);
+    if (first == GW_NONE) {
+        gw_map_set(&u->first_threads, process->first_location, first = all->members.count);
+        for (uint32_t i = 0; i < process->location_count; i++)
+            if (threads[i].is->kind == GW_LOCATION_THREAD)
+                GW_PUSH(all->members, threads[i].id);
+    }
+    struct gw_bytes numbers = process->input->part.strings.items.at[string];
+    for (size_t i = 0; i < numbers.size / sizeof(uint32_t); i++)
+        GW_PUSH(group.members, first + ((const uint32_t *)numbers.data)[i]);
+    return unify_group(u, group);
+}
+
 static struct gw_comm_def define_comm(struct unifier *u, const struct gw_process *process,
                                       const struct gw_part_comm *comm)
 {
@@ -98,6 +117,8 @@ static struct gw_comm_def define_comm(struct unifier *u, const struct gw_process
         def.groups[0] = group_of_locations(u, process, OTF2_PARADIGM_PTHREAD, false);
     if (comm->kind == GW_PART_COMM_GPU)
         def.groups[0] = group_of_locations(u, process, gw_api_paradigm(comm->api), true);
+    if (comm->kind == GW_PART_COMM_TEAM)
+        def.groups[0] = group_of_team(u, process, comm->members);
     if (comm->kind == GW_COMM_SELF)
         def.groups[0] = unify_group(
             u, (struct gw_group_def){OTF2_GROUP_TYPE_COMM_SELF, .paradigm = OTF2_PARADIGM_MPI});
@@ -117,6 +138,8 @@ static struct key key_of(const struct gw_part_comm *comm, uint32_t process, uint
     case GW_PART_COMM_THREADS:
     case GW_PART_COMM_GPU:
         return (struct key){comm->api, comm->kind, process};
+    case GW_PART_COMM_TEAM:
+        return (struct key){comm->key, comm->kind, process};
     default:
         return (struct key){comm->key, comm->kind, world};
     }
@@ -192,6 +215,8 @@ struct gw_comms gw_comms_unify(const struct gw_inputs *inputs, struct gw_ranks *
         if (inputs->has_vendor[api])
             locations_of(&u, gw_api_paradigm(api));
     locations_of(&u, OTF2_PARADIGM_PTHREAD);
+    if (inputs->has_teams)
+        locations_of(&u, OTF2_PARADIGM_OPENMP);
     GW_EACH (input, inputs->all) {
         GW_EACH (comm, input->part.comms) {
             uint32_t id = unify_comm(&u, input, comm);
@@ -215,6 +240,7 @@ struct gw_comms gw_comms_unify(const struct gw_inputs *inputs, struct gw_ranks *
     gw_intern_free(&u.window_keys);
     gw_intern_free(&u.file_keys);
     gw_map_free(&u.groups);
+    gw_map_free(&u.first_threads);
     free(u.ccl_ranks.at);
     return u.comms;
 }

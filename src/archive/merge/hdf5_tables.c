@@ -10,6 +10,7 @@
 #include "archive/merge/names.h"
 #include "archive/merge/totals.h"
 #include "archive/merge/writers.h"
+#include "trace/files.h"
 #include "util/file.h"
 
 enum { SCHEMA_VERSION = 1 };
@@ -66,6 +67,9 @@ static const struct gw_column threads_columns[] = {
 static const struct gw_column pc_samples_columns[] = {
     ID("rank"), TEXT("name"), BYTES("offset"), TEXT("instruction"), TEXT("source"),
     TEXT("stall_reason"), COUNT("samples")};
+static const struct gw_column files_columns[] = { /* and then gw_file_figures() */
+    ID("rank"), TEXT("path"), CHOICE("interface", "posix", "mpi",), TIME(GW_FILE_FIRST),
+    TIME(GW_FILE_LAST), TEXT("function"), TEXT("source"), ID("line")};
 static const struct gw_column thread_traces_columns[] = {
     ID("rank"), TEXT("name"), ID("dispatch"), TEXT("path")};
 #undef X
@@ -241,6 +245,46 @@ static void write_samples(const struct gw_job *job, hid_t file, struct gw_error 
     gw_table_close(table);
 }
 
+static void add_file(const struct gw_job *job, const struct gw_input *input,
+                     const struct gw_part_file_io *io, struct gw_table *table)
+{
+    const struct gw_context_def *site =
+        io->context == GW_NONE
+            ? NULL
+            : gw_context_at(job->regions, gw_context_of_site(job->regions, io->context));
+    const int64_t fixed[] = {rank_of(job, input, io->process),
+                             io->path,
+                             io->by_mpi,
+                             gw_clocks_time(&job->clocks, input, io->first),
+                             gw_clocks_time(&job->clocks, input, io->last),
+                             site ? (int64_t)region_name(job, site->region) : -1,
+                             site ? (int64_t)site->file : -1,
+                             site ? known(site->line) : -1};
+    GW_VEC(int64_t) row = {0};
+    GW_APPEND(row, fixed, GW_LENGTH(fixed));
+    for (const struct gw_file_figure *figure = gw_file_figures(); figure->name; figure++)
+        GW_PUSH(row, (int64_t)*gw_file_figure(io->uses, figure));
+    gw_table_add(table, row.at, row.count);
+    free(row.at);
+}
+
+static void write_files(const struct gw_job *job, hid_t file, struct gw_error *error)
+{
+    GW_VEC(struct gw_column) columns = {0};
+    GW_APPEND(columns, files_columns, GW_LENGTH(files_columns));
+    for (const struct gw_file_figure *figure = gw_file_figures(); figure->name; figure++)
+        GW_PUSH(columns, {figure->name, .units = figure->units});
+    struct gw_table *table = gw_table_create(file, "files", columns.at, columns.count, error);
+    GW_EACH (input, job->inputs.all) {
+        struct gw_part_file_io *rows = gw_shelf_get(job->inputs.shelf, input->file_io, error);
+        for (uint32_t i = 0; i < input->file_io.count && !gw_failed(error); i++)
+            add_file(job, input, &rows[i], table);
+        free(rows);
+    }
+    gw_table_close(table);
+    free(columns.at);
+}
+
 /* The tables that come from the parts' files of rows. */
 struct row_tables {
     const struct gw_job *job;
@@ -378,6 +422,7 @@ bool gw_write_hdf5(const struct gw_job *job, const char *path, struct gw_error *
     gw_write_hdf5_counters(job, file, error);
     write_samples(job, file, error);
     write_threads(job, file, error);
+    write_files(job, file, error);
     gw_h5_texts(file, "names", job->names, error);
     GW_H5(error, H5Fclose(file));
     gw_info("merge: wrote HDF5");

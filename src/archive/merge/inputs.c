@@ -77,6 +77,10 @@ static void translate(const struct intake *in)
         series->counter = in->input->counters[series->counter];
     GW_EACH (recorder, part->recorders)
         recorder->counter = in->input->counters[recorder->counter];
+    GW_EACH (io, part->file_io) {
+        io->path = name_of(in, io->path);
+        io->context = io->context == GW_NONE ? GW_NONE : in->sites[io->context];
+    }
     GW_EACH (file, part->files)
         file->name = path_of(in, file->name);
 }
@@ -132,8 +136,9 @@ static void shelve(const struct intake *in)
 #undef SHELVE
     in->input->kernels = GW_SHELVE(in->inputs->shelf, part->kernels);
     in->input->pc_samples = GW_SHELVE(in->inputs->shelf, part->pc_samples);
+    in->input->file_io = GW_SHELVE(in->inputs->shelf, part->file_io);
 #define DROP(table) free(part->table.at), memset(&part->table, 0, sizeof part->table)
-    DROP(ids), DROP(regions), DROP(contexts), DROP(counters);
+    DROP(ids), DROP(regions), DROP(contexts), DROP(counters), DROP(file_io);
     DROP(profile), DROP(stacks), DROP(states), DROP(threads), DROP(kernels), DROP(pc_samples);
 #undef DROP
 }
@@ -178,6 +183,8 @@ static void find_apis(struct gw_inputs *inputs, struct gw_part *part)
             comm->api = library;
         else if (comm->kind == GW_PART_COMM_GPU)
             inputs->has_vendor[comm->api] = true;
+        else if (comm->kind == GW_PART_COMM_TEAM)
+            inputs->has_teams = true;
     GW_EACH (device, part->devices)
         inputs->has_vendor[device->is.api] = true;
 }

@@ -27,6 +27,7 @@ struct gw_input {
     struct gw_row_numbers first;
     uint32_t *counters;           /* the job's, by the indices that the part's files have */
     struct gw_shelved kernels;    /* struct gw_part_kernel */
+    struct gw_shelved file_io;    /* struct gw_part_file_io, whose paths are names */
     struct gw_shelved pc_samples; /* struct gw_part_pc_samples, whose texts are names */
 };
 
@@ -43,6 +44,7 @@ struct gw_inputs {
     struct gw_intern counters;     /* struct gw_rec_counter, whose texts are names */
     struct gw_intern paths;        /* uint32_t names */
     bool has_vendor[GW_API_COUNT]; /* by its runtime */
+    bool has_teams;
 };
 
 /* Takes the part. A failure goes to the shelf's error. */

@@ -38,6 +38,11 @@ static void set_properties(const struct gw_job *job, OTF2_Archive *archive)
                                  job->outcome.complete && !job->ranks.missing.count && !paused,
                                  false);
     OTF2_Archive_SetBoolProperty(archive, "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", false, false);
+    if (job->inputs.has_teams) { /* short ones are only tallied */
+        OTF2_Archive_SetBoolProperty(archive, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE", false,
+                                     false);
+        OTF2_Archive_SetBoolProperty(archive, "OTF2::THREAD_LOCK_EVENT_COMPLETE", false, false);
+    }
     OTF2_Archive_SetBoolProperty(archive, "OTF2::PTHREAD_LOCATION_REUSED", true, false);
     OTF2_Archive_SetProperty(archive, "GPUWRAP::FORMAT_VERSION", FORMAT_VERSION, false);
     OTF2_Archive_SetBoolProperty(archive, "GPUWRAP::COMMANDS_AS_ASKED", true, false);

@@ -5,6 +5,7 @@
 #include "archive/merge/totals.h"
 #include "archive/merge/writers.h"
 #include "archive/otf2.h"
+#include "trace/files.h"
 #include "util/file.h"
 
 struct output {
@@ -40,6 +41,12 @@ static void define_paradigms(const struct output *out)
            TEXT_VALUE("Win ${id}"));
     DEFINE(Paradigm, OTF2_PARADIGM_PTHREAD, TEXT("Pthread"),
            OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT);
+    if (out->job->inputs.has_teams) {
+        DEFINE(Paradigm, OTF2_PARADIGM_OPENMP, TEXT("OpenMP"),
+               OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN);
+        DEFINE(ParadigmProperty, OTF2_PARADIGM_OPENMP, OTF2_PARADIGM_PROPERTY_COMM_NAME_TEMPLATE,
+               TEXT_VALUE("Thread team ${id}"));
+    }
     bool defined[UINT8_MAX + 1] = {0};
     for (enum gw_api api = 0; api < GW_API_COUNT; api++) {
         OTF2_Paradigm gpu = gw_api_paradigm(api);
@@ -353,12 +360,46 @@ static void define_attributes(const struct output *out)
                attributes[id].type);
 }
 
+static void define_figure(const struct output *out, uint32_t file, const char *name, uint64_t value)
+{
+    if (value)
+        DEFINE(IoFileProperty, file, TEXT(name), NUMBER_VALUE(value));
+}
+
+/* See trace/files.h. */
+static void define_file_io(const struct output *out, uint32_t id, const struct gw_input *input,
+                           const struct gw_part_file_io *io)
+{
+    const struct gw_job *job = out->job;
+    DEFINE(IoRegularFile, id, io->path, FIRST_NODE + job->machine.node_of.at[input->index]);
+    DEFINE(IoFileProperty, id, TEXT(GW_FILE_RANK), OTF2_TYPE_INT32,
+           (OTF2_AttributeValue){.int32 = gw_process_of(&job->ranks, input, io->process)->rank});
+    define_figure(out, id, GW_FILE_BY_MPI, io->by_mpi);
+    for (const struct gw_file_figure *figure = gw_file_figures(); figure->name; figure++)
+        define_figure(out, id, figure->name, *gw_file_figure(io->uses, figure));
+    define_figure(out, id, GW_FILE_FIRST,
+                  gw_clocks_time(&job->clocks, input, io->first) + job->clocks.begin);
+    define_figure(out, id, GW_FILE_LAST,
+                  gw_clocks_time(&job->clocks, input, io->last) + job->clocks.begin);
+    if (io->context != GW_NONE)
+        DEFINE(IoFileProperty, id, TEXT(GW_FILE_SITE), OTF2_TYPE_CALLING_CONTEXT,
+               (OTF2_AttributeValue){.callingContextRef =
+                                         gw_context_of_site(job->regions, io->context)});
+}
+
 static void define_files(const struct output *out)
 {
     const struct gw_job *job = out->job;
-    for (uint32_t id = 0; id < job->inputs.paths.items.count; id++)
+    uint32_t id = 0;
+    for (; id < job->inputs.paths.items.count; id++)
         DEFINE(IoRegularFile, id, *(const uint32_t *)gw_interned(&job->inputs.paths, id),
                MACHINE_NODE);
+    GW_EACH (input, job->inputs.all) {
+        struct gw_part_file_io *rows = gw_shelf_get(job->inputs.shelf, input->file_io, out->error);
+        for (uint32_t i = 0; i < input->file_io.count && !gw_failed(out->error); i++)
+            define_file_io(out, id++, input, &rows[i]);
+        free(rows);
+    }
     GW_EACH (file, job->comms.files.all)
         DEFINE(IoHandle, INDEX(file, comms.files.all),
                *(const uint32_t *)gw_interned(&job->inputs.paths, file->name), file->name,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "trace/files.h"
 #include "trace/reader/loader.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -282,6 +283,29 @@ ON(IoRegularFile, OTF2_IoFileRef self, OTF2_StringRef name, OTF2_SystemTreeNodeR
     return DEFINE(IO_FILE, TRACE->io_files, TEXT(name));
 }
 
+ON(IoFileProperty, OTF2_IoFileRef id, OTF2_StringRef name, OTF2_Type type,
+   OTF2_AttributeValue value)
+{
+    uint32_t index = INDEX(IO_FILE, id);
+    if (index != GW_NONE && type == OTF2_TYPE_INT32 && !strcmp(TEXT(name), GW_FILE_RANK))
+        GW_PUSH(TRACE->files, {value.int32, TRACE->io_files.at[index], .site = GW_NONE});
+    struct gw_trace_file *file = TRACE->files.count ? &GW_LAST(TRACE->files) : NULL;
+    if (!file || index == GW_NONE || file->path != TRACE->io_files.at[index])
+        return OTF2_CALLBACK_SUCCESS;
+    if (type == OTF2_TYPE_CALLING_CONTEXT && !strcmp(TEXT(name), GW_FILE_SITE))
+        file->site = INDEX(CALLING_CONTEXT, value.callingContextRef);
+    if (type != OTF2_TYPE_UINT64)
+        return OTF2_CALLBACK_SUCCESS;
+    file->by_mpi |= !strcmp(TEXT(name), GW_FILE_BY_MPI);
+    int64_t time = GW_MIN(value.uint64 - TRACE->internals->first_tick, (uint64_t)TRACE->length);
+    file->first = strcmp(TEXT(name), GW_FILE_FIRST) ? file->first : time;
+    file->last = strcmp(TEXT(name), GW_FILE_LAST) ? file->last : time;
+    for (const struct gw_file_figure *figure = gw_file_figures(); figure->name; figure++)
+        if (!strcmp(TEXT(name), figure->name))
+            *gw_file_figure(file->uses, figure) = value.uint64;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
 ON(IoHandle, OTF2_IoHandleRef self, OTF2_StringRef name, OTF2_IoFileRef file,
    OTF2_IoParadigmRef paradigm, OTF2_IoHandleFlag flags, OTF2_CommRef comm, OTF2_IoHandleRef parent)
 {
@@ -318,7 +342,7 @@ bool gw_loader_read(struct gw_loader *loader, OTF2_Reader *reader)
     X(SystemTreeNodeDomain) X(SystemTreeNodeProperty) X(LocationGroup) X(LocationGroupProperty)    \
     X(Location) X(Region) X(SourceCodeLocation) X(CallingContext) X(Group) X(Comm) X(InterComm)    \
     X(RmaWin) X(MetricMember) X(MetricClass) X(MetricInstance) X(IoRegularFile) X(IoHandle)    \
-    X(LocationProperty) X(InterruptGenerator)
+    X(LocationProperty) X(InterruptGenerator) X(IoFileProperty)
     /* clang-format on */
 #define X(name) OTF2_GlobalDefReaderCallbacks_Set##name##Callback(callbacks, on_##name);
     KINDS(X)
