@@ -86,14 +86,18 @@ def native():
     for sample in within("called_back"):
         assert names(own(sample))[2:] in (["native", "call_back", "called_back"], ["native", "called_back"])
     assert any("call_back" in sample.names for sample in within("called_back"))
-    for sample in within("compute"):
-        assert names(own(sample))[2:] == ["native", "compute"], sample.names
-        assert own(sample)[2].line in lines_with(SCENES, "calls compute")
+    # A late reading may find another function behind the same return addresses, for some microseconds.
+    lines = lines_with(SCENES, "calls compute")
+    stacks = [own(sample)[2:] for sample in within("compute")]
+    misplaced = [stack for stack in stacks if names(stack) != ["native", "compute"] or stack[0].line not in lines]
+    assert len(misplaced) <= 3, misplaced
 
 
 def remade():
     made = [frame for sample in within("remade") for frame in sample.stack if frame.name.startswith("made")]
     assert len({frame.name for frame in made}) > 2
+    for sample in within("remade"):
+        assert len({frame.file for frame in sample.stack if frame.name.startswith("made")}) < 2, sample.names
     for frame in made:
         assert frame.name[:5] + ".py" == frame.file, frame
         assert "<module>" in frame.name or frame.line == int(frame.name[4]) + 1, frame
