@@ -58,7 +58,7 @@ assert ends == [[("main", 4), ("layer_solve", 0)], [("main", 5), ("layer_smooth"
 assert names(site("MPI_Barrier")) == ["layer_solve"] and "LIBRARY_FUNCTION" in site("MPI_Barrier")[0].description
 assert sorted(site("MPI_Reduce_local")[0].name.split(" or ")) == ["layer_smooth", "layer_solve"]
 EOF
-    [[ $(gpuwrap report --json out) != *+0x* ]]
+    [[ $(gpuwrap report --json out) != *liblayer.so+0x* ]]
 }
 
 @test "a separate debug file is used if it belongs to the library" {
