@@ -240,8 +240,8 @@ struct gw_part_thread_trace {
     X(struct gw_part_recorder, recorders)                                                          \
     X(struct gw_part_series, series)                                                               \
     X(struct gw_part_stack, stacks)                                                                \
-    X(struct gw_part_state, states) \
-    X(struct gw_part_thread, threads) \
+    X(struct gw_part_state, states)                                                                \
+    X(struct gw_part_thread, threads)                                                              \
     X(struct gw_part_pc_samples, pc_samples)                                                       \
     X(struct gw_part_thread_trace, thread_traces)                                                  \
     X(struct gw_exchange, exchanges)

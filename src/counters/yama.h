@@ -18,7 +18,7 @@ static inline enum gw_yama gw_yama(void)
     if (gw_read_text("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope) <= 0 ||
         *scope == '0')
         return GW_YAMA_ALLOWS;
-    return *scope == '1' ? GW_YAMA_BY_LEAVE
+    return *scope == '1'                 ? GW_YAMA_BY_LEAVE
            : *scope == '2' && !geteuid() ? GW_YAMA_ALLOWS
                                          : GW_YAMA_FORBIDS;
 }

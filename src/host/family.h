@@ -57,19 +57,19 @@ struct gw_kin_thread {
     uint32_t id;                          /* in the journal, or 0 */
     bool is_blocked;                      /* at the last look, which was at totals.end_ns */
     bool has_ended;
-    bool has_news;                        /* since its totals were written */
+    bool has_news; /* since its totals were written */
     struct gw_task_times times;
     struct gw_task_call call; /* the last that it was blocked in */
     uint64_t sp;              /* the last that is known */
     struct gw_kernel_work kernel;
-    int64_t changed;          /* when it was last seen to have run */
-    int64_t written, detailed; /* when its totals were; when its I/O and affinity were read */
-    int64_t urged;            /* when a sample last had to be read at once */
-    int64_t shut_out;         /* when perf was refused for it */
-    int64_t exit;             /* as perf tells it */
-    int64_t run_at_opening;   /* of perf; or at its closing */
-    int64_t process_io_bytes; /* at `detailed` */
-    bool leads_io;            /* when it last did any, it did most of its process's */
+    int64_t changed;             /* when it was last seen to have run */
+    int64_t written, detailed;   /* when its totals were; when its I/O and affinity were read */
+    int64_t urged;               /* when a sample last had to be read at once */
+    int64_t shut_out;            /* when perf was refused for it */
+    int64_t exit;                /* as perf tells it */
+    int64_t run_at_opening;      /* of perf; or at its closing */
+    int64_t process_io_bytes;    /* at `detailed` */
+    bool leads_io;               /* when it last did any, it did most of its process's */
     int64_t sleeps, unexplained; /* their number, or -1; and its time off any core since then */
 };
 
@@ -121,6 +121,7 @@ void gw_family_renew(struct gw_kin_process *process);
 
 /* Its code, as far as it is known. `doubts` asks for the mappings to be read again soon. Their
  * `space_read` then tells whether they were. */
-struct gw_code gw_family_code(struct gw_family *family, struct gw_kin_process *process, bool doubts);
+struct gw_code gw_family_code(struct gw_family *family, struct gw_kin_process *process,
+                              bool doubts);
 
 #endif

@@ -5,9 +5,9 @@
 #include "host/stacks.h"
 
 enum {
-    LEAST_PART = 32,       /* of its CPU time in the kernel, for a thread to be searched */
+    LEAST_PART = 32,        /* of its CPU time in the kernel, for a thread to be searched */
     SUSPECT_INTERVALS = 64, /* for which a finding counts */
-    FAULT_NS = 5000,       /* about as long as a page fault may take */
+    FAULT_NS = 5000,        /* about as long as a page fault may take */
 };
 
 /* The I/O counts are read only in some rounds, and the file holds for those between. */

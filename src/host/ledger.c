@@ -1,13 +1,14 @@
-/* ledger.c - from sightings of a thread, and the kernel's counts, to stretches that tile its life */
+/* ledger.c - from sightings of a thread, and the kernel's counts, to stretches that tile its life
+ */
 #include "host/ledger.h"
 
 #include "record/states.h"
 
 enum {
-    LEAST_NS = 1000,     /* that a sighting's own stretch has */
+    LEAST_NS = 1000,      /* that a sighting's own stretch has */
     STALE_INTERVALS = 12, /* paid to one stack, after which it is no longer believed */
-    MOST_SHARERS = 8,     /* of a core, that are thought likely */
-    MOST_IN_A_ROW = 16,  /* sightings of one account, that pass a credit on */
+    SYSTEM_GRAIN_NS = 10000000,
+    MOST_IN_A_ROW = 16, /* sightings of one account, that pass a credit on */
 };
 
 /* An account that has sightings may be so far from its count. */
@@ -27,7 +28,7 @@ static bool is_fresh(const struct gw_ledger *l, enum gw_account account)
 static uint32_t frame_in(const struct gw_ledger *l, enum gw_account account,
                          const struct gw_sighting *next)
 {
-    return is_fresh(l, account)    ? l->accounts[account].latest.frame
+    return is_fresh(l, account)               ? l->accounts[account].latest.frame
            : next && next->account == account ? next->doing.frame
            : account == GW_SYSTEM             ? frame_in(l, GW_USER, next)
                                               : 0;
@@ -44,9 +45,9 @@ static struct gw_doing presumed(struct gw_ledger *l, enum gw_account account, in
         if (where == GW_READY || l->accounts[i].waited > l->accounts[where].waited)
             where = i;
     l->accounts[where].waited -= account == GW_READY ? ns : 0;
-    struct gw_doing doing = is_fresh(l, account)
-                                ? l->accounts[account].latest
-                                : (struct gw_doing){frame_in(l, where, next), .state = states[account]};
+    struct gw_doing doing = is_fresh(l, account) ? l->accounts[account].latest
+                                                 : (struct gw_doing){frame_in(l, where, next),
+                                                                     .state = states[account]};
     doing.is_seen = false;
     return doing;
 }
@@ -80,17 +81,25 @@ static void pay(struct gw_ledger *l, enum gw_account account, int64_t ns, struct
     l->prolonged = 0;
 }
 
-void gw_ledger_count(struct gw_ledger *l, const int64_t more[GW_ACCOUNTS])
+void gw_ledger_count(struct gw_ledger *l, const int64_t more[GW_ACCOUNTS], bool is_light)
 {
     for (int account = 0; account < GW_ACCOUNTS; account++)
         l->accounts[account].owed += more[account];
-    /* A thread that has hardly run has waited where it woke. */
-    int64_t ready = more[GW_READY], ran = more[GW_USER] + more[GW_SYSTEM];
-    int64_t woken = more[GW_OFF] > 0 ? GW_MAX(ready - MOST_SHARERS * ran, 0) : 0;
-    int64_t in_kernel = ran > 0 ? (double)(ready - woken) * GW_MIN(more[GW_SYSTEM], 4 * ran) / ran : 0;
-    l->accounts[GW_OFF].waited += woken;
+    if (is_light) {
+        l->accounts[GW_OFF].waited += more[GW_READY];
+        return;
+    }
+    /* Waits go with the CPU time around them, once there is enough to tell what kind that is. */
+    int64_t *unshared = l->unshared;
+    for (int account = 0; account < GW_ACCOUNTS; account++)
+        unshared[account] += more[account];
+    int64_t ran = unshared[GW_USER] + unshared[GW_SYSTEM];
+    int64_t in_kernel =
+        ran < SYSTEM_GRAIN_NS ? 0 : (double)unshared[GW_READY] * unshared[GW_SYSTEM] / ran;
     l->accounts[GW_SYSTEM].waited += in_kernel;
-    l->accounts[GW_USER].waited += ready - woken - in_kernel;
+    l->accounts[GW_USER].waited += more[GW_READY] - in_kernel;
+    if (ran >= SYSTEM_GRAIN_NS)
+        memset(l->unshared, 0, sizeof l->unshared);
 }
 
 /* Takes what it can of `wanted` from `*room`, but nothing if that is under `least`. */
@@ -191,8 +200,7 @@ void gw_ledger_suspend(struct gw_ledger *l, int64_t time, int64_t ns)
     l->accounts[GW_OFF].owed -= ns;
     gw_ledger_catch_up(l, time - ns, true);
     l->accounts[GW_OFF].owed += ns;
-    pay(l, GW_OFF, time - l->until,
-        (struct gw_doing){l->frame, .state = GW_THREAD_STOPPED});
+    pay(l, GW_OFF, time - l->until, (struct gw_doing){l->frame, .state = GW_THREAD_STOPPED});
     l->accounts[GW_OFF].unseen = 0;
 }
 

@@ -1,9 +1,9 @@
 /* ledger.h - from sightings of a thread, and the kernel's counts, to stretches that tile its life
  *
  * A sighting tells where a thread was, and the counts how long it spent in each account. A sighting
- * ends a stretch at its true time. What it stands for beyond that stretch follows it. What an account
- * is owed beyond a margin is paid with its latest stack, so that the totals follow the counts, while
- * within an account each sighting keeps its fair weight. */
+ * ends a stretch at its true time. What it stands for beyond that stretch follows it. What an
+ * account is owed beyond a margin is paid with its latest stack, so that the totals follow the
+ * counts, while within an account each sighting keeps its fair weight. */
 #ifndef GW_HOST_LEDGER_H
 #define GW_HOST_LEDGER_H
 
@@ -30,16 +30,18 @@ struct gw_ledger {
         struct gw_doing latest;
         bool is_known;
     } accounts[GW_ACCOUNTS];
+    int64_t unshared[GW_ACCOUNTS]; /* counts that `waited` does not yet allow for */
     enum gw_account last;
     unsigned in_a_row;
-    uint32_t frame; /* where it was last known to be */
+    uint32_t frame;         /* where it was last known to be */
     struct gw_stretch held; /* the last, which may grow; it is empty if it ends at 0 */
     int64_t prolonged;
     GW_VEC(struct gw_stretch) done;
 };
 
-/* Adds the counts of some more time, which may be negative where earlier ones were too high. */
-void gw_ledger_count(struct gw_ledger *ledger, const int64_t more[GW_ACCOUNTS]);
+/* Adds the counts of some more time, which may be negative where earlier ones were too high.
+ * `is_light`: the thread has run so briefly at a time that it must have waited where it woke. */
+void gw_ledger_count(struct gw_ledger *ledger, const int64_t more[GW_ACCOUNTS], bool is_light);
 
 /* Sightings come in the order of time, after the counts that reach them. */
 void gw_ledger_enter(struct gw_ledger *ledger, const struct gw_sighting *sighting);

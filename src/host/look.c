@@ -10,7 +10,8 @@ enum {
     MANY_THREADS = 16,   /* beyond which one that has long been idle is looked at less often: */
     IDLE_PER_PAUSE = 16, /* after this part of that time */
     DETAIL_INTERVALS = 8,
-    IDLE_INTERVALS = 256,  /* after which its buffer is given back */
+    IDLE_INTERVALS = 256, /* after which its buffer is given back */
+    LIGHT_SLICE_NS = 200000,
     SAMPLE_BYTES = 64 << 10,
     AMPLE_BYTES = 4 << 20, /* of all buffers, beyond which further ones hold one sample */
     MOST_BYTES = 16 << 20,
@@ -47,9 +48,9 @@ static void tend_perf(struct gw_family *f, struct gw_kin_thread *thread)
     if (perf->page || !f->has_perf || !runs || thread->totals.is_ours ||
         (thread->shut_out && f->now - thread->shut_out < IDLE_INTERVALS * f->interval))
         return;
-    bool opened = gw_perf_open(
-        perf, thread->task.tid,
-        (struct gw_perf_setup){f->period, buffer_bytes(f, thread), f->access.sees_kernel, is_prompt});
+    bool opened = gw_perf_open(perf, thread->task.tid,
+                               (struct gw_perf_setup){f->period, buffer_bytes(f, thread),
+                                                      f->access.sees_kernel, is_prompt});
     thread->shut_out = opened || errno == ESRCH ? 0 : f->now;
     thread->run_at_opening = thread->times.run;
     thread->process->space_is_doubtful |= thread->task.tid == thread->task.pid;
@@ -95,7 +96,8 @@ static int64_t count(struct gw_kin_thread *thread, int64_t time, int64_t run, in
     more[GW_OFF] = window - ran - more[GW_READY];
     totals->user_ns += more[GW_USER];
     gw_ledger_backdate(&thread->ledger, more[GW_READY] - window);
-    gw_ledger_count(&thread->ledger, more);
+    int64_t slices = raise_to(&totals->switches, thread->times.slices);
+    gw_ledger_count(&thread->ledger, more, ran < slices * LIGHT_SLICE_NS);
     thread->has_news = true;
     return more[GW_OFF];
 }
@@ -112,7 +114,7 @@ static void count_stolen(struct gw_family *f, struct gw_kin_thread *thread, int6
         stolen = thread->sleeps == before && before >= 0 ? stolen : 0;
         thread->unexplained = stolen ? f->interval / 4 : 0;
         gw_ledger_count(&thread->ledger,
-                        (int64_t[GW_ACCOUNTS]){[GW_READY] = stolen, [GW_OFF] = -stolen});
+                        (int64_t[GW_ACCOUNTS]){[GW_READY] = stolen, [GW_OFF] = -stolen}, false);
     }
 }
 
@@ -146,8 +148,8 @@ static void end(struct gw_family *f, struct gw_kin_thread *thread, int64_t time)
     int64_t system = before ? (double)totals->system_ns / before * ran : 0;
     if (thread->is_blocked && !thread->sightings.count)
         gw_ledger_prolong(&thread->ledger, totals->end_ns += window - ran);
-    enter_sightings(f, thread,
-                    count(thread, time, before + ran, totals->system_ns + system, totals->ready_ns));
+    enter_sightings(
+        f, thread, count(thread, time, before + ran, totals->system_ns + system, totals->ready_ns));
     gw_ledger_catch_up(&thread->ledger, totals->end_ns, true);
     thread->has_ended = true;
 }
@@ -189,7 +191,6 @@ static void look_closely(struct gw_family *f, struct gw_kin_thread *thread,
     counts.system = totals->system_ns - system;
     counts.faults = raise_to(&totals->minor_faults, status->minor_faults) +
                     raise_to(&totals->major_faults, status->major_faults);
-    totals->switches = thread->times.slices;
     if (counts.system || f->now - thread->detailed > DETAIL_INTERVALS * f->interval)
         read_details(f, thread);
     if (totals->is_ours) {
@@ -226,8 +227,9 @@ static bool has_more_to_tell(const struct gw_family *f, const struct gw_kin_thre
     struct gw_doing doing = thread->ledger.accounts[GW_OFF].latest;
     bool may_name = doing.state == GW_THREAD_CHILD || doing.state == GW_THREAD_PIPE ||
                     doing.state == GW_THREAD_EVENTS;
-    return !thread->totals.is_ours && ((may_name && f->renamed >= thread->changed) ||
-                                       (!thread->call.pc && gw_family_may_read(f, thread->process)));
+    return !thread->totals.is_ours &&
+           ((may_name && f->renamed >= thread->changed) ||
+            (!thread->call.pc && gw_family_may_read(f, thread->process)));
 }
 
 void gw_look(struct gw_family *f, struct gw_kin_thread *thread, bool is_last)

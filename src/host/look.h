@@ -7,8 +7,8 @@
 /* A longer gap between two looks may be one in which the recorder was stopped. */
 #define GW_ABSENCE_NS (50 * GW_NS_PER_MS)
 
-/* Brings its ledger and totals up to date, or finds that it has ended. After the last look it counts
- * as ended in any case. */
+/* Brings its ledger and totals up to date, or finds that it has ended. After the last look it
+ * counts as ended in any case. */
 void gw_look(struct gw_family *family, struct gw_kin_thread *thread, bool is_last);
 
 #endif

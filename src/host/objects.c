@@ -146,7 +146,8 @@ static bool starts(const char *text, const char *start)
 static mode_t type_of(pid_t pid, int fd)
 {
     struct statx file;
-    return statx(AT_FDCWD, LINK(pid, fd), AT_STATX_DONT_SYNC, STATX_TYPE, &file) ? 0 : file.stx_mode;
+    return statx(AT_FDCWD, LINK(pid, fd), AT_STATX_DONT_SYNC, STATX_TYPE, &file) ? 0
+                                                                                 : file.stx_mode;
 }
 
 static struct gw_doing on_descriptor(struct gw_family *f, struct gw_kin_process *process, int fd)
@@ -175,10 +176,10 @@ static uint32_t path_at(struct gw_family *f, pid_t pid, int folder, uint64_t add
     if (!memchr(path, 0, size))
         return 0;
     struct gw_path link;
-    const char *start =
-        *path == '/' ? ""
-                     : target_of(&link, folder == AT_FDCWD ? GW_PATH("/proc/%d/cwd", pid)
-                                                           : LINK(pid, folder));
+    const char *start = *path == '/'
+                            ? ""
+                            : target_of(&link, folder == AT_FDCWD ? GW_PATH("/proc/%d/cwd", pid)
+                                                                  : LINK(pid, folder));
     return gw_stack_tree_object(&f->tree,
                                 GW_PATH("%s%s%s", start, *start && *path ? "/" : "", path));
 }
@@ -234,9 +235,9 @@ struct gw_doing gw_objects_awaited(struct gw_family *f, struct gw_kin_thread *th
             doing.object = lock_at(f, process, arguments[0]);
     } else if (row->subject == PID || row->subject == KIND_AND_PID) {
         doing.object = child_named(f, process->pid,
-                                   row->subject == PID             ? arguments[0]
+                                   row->subject == PID          ? arguments[0]
                                    : (int)arguments[0] == P_PID ? arguments[1]
-                                                                   : 0);
+                                                                : 0);
     } else if (row->subject != NOTHING && !(uint32_t)arguments[row->subject == POLLED]) {
         doing.state = GW_THREAD_SLEEP;
     } else if (row->subject == POLLED && f->processes.count > 1) {
@@ -251,9 +252,9 @@ enum gw_thread_state gw_objects_guess(const struct gw_task *task)
     static const struct {
         const char *part; /* of the name of a function of the kernel */
         enum gw_thread_state state;
-    } signs[] = {{"futex", GW_THREAD_LOCK},  {"nanosleep", GW_THREAD_SLEEP},
-                 {"pipe_", GW_THREAD_PIPE},  {"do_wait", GW_THREAD_CHILD},
-                 {"poll", GW_THREAD_EVENTS}, {"select", GW_THREAD_EVENTS},
+    } signs[] = {{"futex", GW_THREAD_LOCK},   {"nanosleep", GW_THREAD_SLEEP},
+                 {"pipe_", GW_THREAD_PIPE},   {"do_wait", GW_THREAD_CHILD},
+                 {"poll", GW_THREAD_EVENTS},  {"select", GW_THREAD_EVENTS},
                  {"unix_", GW_THREAD_SOCKET}, {"sk_wait", GW_THREAD_SOCKET}};
     char name[128] = "";
     gw_read_text(GW_PATH("/proc/%d/task/%d/wchan", task->pid, task->tid), name, sizeof name);

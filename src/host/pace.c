@@ -37,8 +37,10 @@ int64_t gw_pace_next(struct gw_pace *pace, int64_t length, int64_t cost, size_t 
     pace->round_cost += (cost - pace->round_cost) / ROUNDS_IN_MEAN;
     double by_cost =
         pace->round_cost / fmax(share + (IN_HAND_NS - pace->overspent) / SPENT_OVER_NS, share / 2);
-    double by_age = fmax(fmin(pace->age / (double)YOUNG_ROUNDS, 8e7), pace->age / (double)OLD_ROUNDS);
-    double doublings = fmin(ceil(log2(fmax(by_cost, by_age) / GW_FIRST_INTERVAL_NS)), MOST_DOUBLINGS);
+    double by_age =
+        fmax(fmin(pace->age / (double)YOUNG_ROUNDS, 8e7), pace->age / (double)OLD_ROUNDS);
+    double doublings =
+        fmin(ceil(log2(fmax(by_cost, by_age) / GW_FIRST_INTERVAL_NS)), MOST_DOUBLINGS);
     double by_disk = fmin(HALVINGS * (double)bytes / pace->most_bytes, 2 * MOST_DOUBLINGS);
     return GW_FIRST_INTERVAL_NS << (int)fmax(doublings, by_disk);
 }

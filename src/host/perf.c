@@ -126,7 +126,8 @@ int64_t gw_perf_cpu_time(const struct gw_perf *perf)
 static void copy_out(const struct gw_perf *perf, uint64_t at, void *to, size_t size)
 {
     const char *data = (const char *)perf->page + perf->page->data_offset;
-    size_t offset = at % perf->is.buffer_bytes, first = GW_MIN(size, perf->is.buffer_bytes - offset);
+    size_t offset = at % perf->is.buffer_bytes,
+           first = GW_MIN(size, perf->is.buffer_bytes - offset);
     memcpy(to, data + offset, first);
     memcpy((char *)to + first, data, size - first);
 }

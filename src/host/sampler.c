@@ -53,8 +53,9 @@ struct gw_sampler {
 
 struct gw_sampler *gw_sampler_create(int64_t period)
 {
-    return GW_NEW(struct gw_sampler, period, -1, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                  .outbox.fd = -1, .access = gw_access_try_reads(), .blocks.fd = -1);
+    return GW_NEW(struct gw_sampler, period, -1, PTHREAD_MUTEX_INITIALIZER,
+                  PTHREAD_COND_INITIALIZER, .outbox.fd = -1, .access = gw_access_try_reads(),
+                  .blocks.fd = -1);
 }
 
 static void note_once(struct gw_sampler *s, bool is_due, struct gw_note note)
@@ -99,9 +100,11 @@ static void collect(struct gw_sampler *s, struct gw_kin_thread *thread)
     if (!thread->id && s->threads < (age < LASTING_NS ? MANY_THREADS : MOST_THREADS))
         thread->id = ++s->threads;
     f->tally.too_many |= !thread->id;
-    bool is_due = thread->has_news && f->now - thread->written > GW_MIN(age / 2, held * f->interval * 8);
+    bool is_due =
+        thread->has_news && f->now - thread->written > GW_MIN(age / 2, held * f->interval * 8);
     if (thread->id && (!thread->written || thread->has_ended || is_due)) {
-        gw_blocks_add(&s->blocks, GW_BLOCK_THREAD, thread->id, &thread->totals, sizeof thread->totals);
+        gw_blocks_add(&s->blocks, GW_BLOCK_THREAD, thread->id, &thread->totals,
+                      sizeof thread->totals);
         thread->written = f->now;
         thread->has_news = false;
     }
@@ -158,7 +161,8 @@ static void run_round(struct gw_sampler *s, bool is_last)
 {
     struct gw_family *f = s->family;
     /* A thread that is found is looked at in the same round. */
-    for (size_t i = 0, searches = 0; i < f->threads.count || (f->to_search.count && searches++ < 2);)
+    for (size_t i = 0, searches = 0;
+         i < f->threads.count || (f->to_search.count && searches++ < 2);)
         if (i < f->threads.count)
             gw_look(f, f->threads.at[i++], is_last);
         else
@@ -187,15 +191,16 @@ static int64_t await_round(struct gw_sampler *s, int64_t time)
         GW_PUSH(s->waits, {s->bell, POLLIN, 0});
         GW_EACH (each, f->threads) {
             const struct gw_kin_thread *thread = *each;
-            bool is_urgent = f->period < f->interval / 2 ||
-                             (thread->urged ? f->now - thread->urged < URGENT_INTERVALS * f->interval
-                                            : thread->process->python && !thread->sp);
+            bool is_urgent =
+                f->period < f->interval / 2 ||
+                (thread->urged ? f->now - thread->urged < URGENT_INTERVALS * f->interval
+                               : thread->process->python && !thread->sp);
             if (thread->perf.page && !thread->exit && is_urgent)
                 GW_PUSH(s->waits, {thread->perf.fd, POLLIN, 0});
         }
         int64_t start = gw_clock_ns(CLOCK_BOOTTIME), left = GW_MAX(time - start, 0);
-        ppoll(s->waits.at, s->waits.count, &(struct timespec){left / GW_NS_PER_S, left % GW_NS_PER_S},
-              NULL);
+        ppoll(s->waits.at, s->waits.count,
+              &(struct timespec){left / GW_NS_PER_S, left % GW_NS_PER_S}, NULL);
         read_clocks(f);
         eventfd_t rings;
         if ((s->waits.at->revents && !eventfd_read(s->bell, &rings)) || f->now >= time)

@@ -54,22 +54,23 @@ static void take_sample(struct gw_family *f, struct gw_kin_thread *thread)
 
     bool in_kernel = record->in_kernel || record->kind == GW_PERF_FAULT;
     struct gw_doing doing = {gw_stack_tree_add(&f->tree, &f->frames), .is_seen = true,
-                             .state = in_kernel ? GW_THREAD_SYSTEM
+                             .state = in_kernel                          ? GW_THREAD_SYSTEM
                                       : has_python && f->python.collects ? GW_THREAD_COLLECTING
                                                                          : GW_THREAD_RUNNING};
     if (record->in_kernel) {
         long number = gw_code_system_call(&code, snapshot->registers[GW_PC]);
         doing.call = gw_objects_call(f, number);
-        thread->kernel.call = number >= 0 || gw_code_is_system_call(&code, snapshot->registers[GW_PC])
-                                  ? number
-                                  : GW_NO_SYSTEM_CALL;
+        thread->kernel.call =
+            number >= 0 || gw_code_is_system_call(&code, snapshot->registers[GW_PC])
+                ? number
+                : GW_NO_SYSTEM_CALL;
     }
     f->tally.samples++;
     if (record->kind == GW_PERF_FAULT)
         gw_ledger_presume(&thread->ledger, doing);
     else
-        GW_PUSH(thread->sightings,
-                {GW_MIN(time, now), thread->perf.is.period, in_kernel ? GW_SYSTEM : GW_USER, doing});
+        GW_PUSH(thread->sightings, {GW_MIN(time, now), thread->perf.is.period,
+                                    in_kernel ? GW_SYSTEM : GW_USER, doing});
 }
 
 void gw_stacks_running(struct gw_family *f, struct gw_kin_thread *thread)
@@ -145,8 +146,9 @@ bool gw_stacks_blocked(struct gw_family *f, struct gw_kin_thread *thread, struct
             named.number = thread->call.number;
         thread->call = named;
         thread->sp = call.sp;
-        unwind(f, process,
-               &(struct gw_snapshot){.registers = {[GW_SP] = call.sp, call.pc}, .rest = GW_REST_SAME});
+        unwind(
+            f, process,
+            &(struct gw_snapshot){.registers = {[GW_SP] = call.sp, call.pc}, .rest = GW_REST_SAME});
         struct gw_frame innermost = *f->frames.at;
         add_python(f, thread, true);
         /* A program of 32 bits numbers its calls otherwise. */
@@ -168,10 +170,13 @@ bool gw_stacks_blocked(struct gw_family *f, struct gw_kin_thread *thread, struct
     return true;
 }
 
-bool gw_stacks_in_kernel(struct gw_family *f, struct gw_kin_thread *thread, struct gw_suspect *found)
+bool gw_stacks_in_kernel(struct gw_family *f, struct gw_kin_thread *thread,
+                         struct gw_suspect *found)
 {
     struct gw_code code = gw_family_code(f, thread->process, false);
-    uint64_t sp = thread->sp ? thread->sp : thread->task.tid == code.pid ? thread->process->stack : 0;
+    uint64_t sp = thread->sp                     ? thread->sp
+                  : thread->task.tid == code.pid ? thread->process->stack
+                                                 : 0;
     if (!gw_unwind_system_call(f->unwinder, &code, sp, &f->frames))
         return false;
     for (size_t i = 0; i < f->frames.count; i++)

@@ -1,4 +1,5 @@
-/* stacks.h - where a thread is: its native frames, by whichever way its state allows, and Python's */
+/* stacks.h - where a thread is: its native frames, by whichever way its state allows, and Python's
+ */
 #ifndef GW_HOST_STACKS_H
 #define GW_HOST_STACKS_H
 

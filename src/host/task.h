@@ -14,8 +14,9 @@ struct gw_task {
 struct gw_task gw_task_open(pid_t pid, pid_t tid);
 void gw_task_close(struct gw_task *task);
 
-/* The first lags by up to a tick of the kernel while the thread runs, and the second has a wait only
- * once it is over. They are equal at two moments if the thread has not got a core between them. */
+/* The first lags by up to a tick of the kernel while the thread runs, and the second has a wait
+ * only once it is over. They are equal at two moments if the thread has not got a core between
+ * them. */
 struct gw_task_times {
     int64_t run, ready, slices;
 };

@@ -14,7 +14,7 @@ struct gw_drain_setup {
     struct gw_exchanger *exchanger; /* may be NULL */
     struct gw_rounds *backlog;
     struct gw_schedule schedule;
-    struct gw_shared *shared; /* may be NULL */
+    struct gw_shared *shared;   /* may be NULL */
     struct gw_sampler *sampler; /* likewise */
 };
 

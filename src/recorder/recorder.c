@@ -65,8 +65,8 @@ static void identify(struct recorder *r)
             ranks && launch->size ? gw_ranks_count(ranks, 0, launch->size - 1) : launch->size,
         .clock_source = r->options.clock,
         .read_ns = gw_clock_read_ns(r->options.clock),
-        .intrusive =
-            r->options.pmc.count || r->options.att || r->options.papi.count || r->options.sample > 0,
+        .intrusive = r->options.pmc.count || r->options.att || r->options.papi.count ||
+                     r->options.sample > 0,
         .node_cpus = GW_MAX(sysconf(_SC_NPROCESSORS_ONLN), 0),
         .node_gpus = r->gpus.count,
         .kernel_names = r->options.mangled_kernels    ? GW_NAMES_MANGLED
@@ -389,7 +389,9 @@ static struct gw_intervals choose_intervals(const struct gw_options *options)
     if (options->counter_interval &&
         (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
         gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");
-    return (struct gw_intervals){counters, options->sample < 0 ? GW_FIRST_INTERVAL_NS : options->sample ? GW_NS_PER_S / options->sample : 0};
+    return (struct gw_intervals){counters, options->sample < 0 ? GW_FIRST_INTERVAL_NS
+                                           : options->sample   ? GW_NS_PER_S / options->sample
+                                                               : 0};
 }
 
 int gw_recorder_run(char **arguments, gw_results_maker *make_results)

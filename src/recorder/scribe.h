@@ -11,7 +11,7 @@ struct gw_scribe_setup {
     struct gw_rounds *backlog;
     struct gw_block_writer *journal;
     struct gw_room *room;
-    struct gw_bytes command;  /* the program's */
+    struct gw_bytes command;    /* the program's */
     struct gw_sampler *sampler; /* may be NULL */
 };
 

@@ -139,7 +139,8 @@ static uint64_t jump_at(const struct gw_code *code, uint64_t pc, const uint8_t *
     if (at[0] == 0xeb && is_small)
         return pc + 2 + (int8_t)at[1];
     /* Most bytes of 0xff end a negative number. */
-    if (at[0] != 0xff || (at[1] & 0x38) != 0x20 || (at[-1] == 0xff && at[1] != 0x25 && at[1] < 0xe0))
+    if (at[0] != 0xff || (at[1] & 0x38) != 0x20 ||
+        (at[-1] == 0xff && at[1] != 0x25 && at[1] < 0xe0))
         return 0;
     if (at[1] == 0x25)
         return pc;
@@ -234,15 +235,17 @@ bool gw_code_has_fixed_frame(const struct gw_code *code, uint64_t pc)
     const uint8_t *at = size && code->machine == EM_X86_64 ? bytes_at(code, own.start, size) : NULL;
     for (uint64_t i = 0; at && i + 3 <= size; i++) /* sub or mov from a register to %rsp, or and */
         if ((at[i] & 0xfb) == 0x48 &&
-            (at[i + 1] == 0x83 ? at[i + 2] == 0xe4
-                               : (at[i + 1] == 0x29 || at[i + 1] == 0x89) && (at[i + 2] & 0xc7) == 0xc4))
+            (at[i + 1] == 0x83
+                 ? at[i + 2] == 0xe4
+                 : (at[i + 1] == 0x29 || at[i + 1] == 0x89) && (at[i + 2] & 0xc7) == 0xc4))
             return false;
     return at;
 }
 
 uint64_t gw_code_wrapped_call(const struct gw_code *code, uint64_t function)
 {
-    return reads_clock(code, function) ? 0 : first_system_call(code, gw_code_function(code, function));
+    return reads_clock(code, function) ? 0
+                                       : first_system_call(code, gw_code_function(code, function));
 }
 
 bool gw_code_is_system_call(const struct gw_code *code, uint64_t after)

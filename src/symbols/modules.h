@@ -84,8 +84,8 @@ struct gw_symbol gw_space_symbol(struct gw_modules *modules, const gw_space *spa
 /* The name of the variable that has the address, or NULL. It lasts until the next sweep. */
 const char *gw_space_variable(struct gw_modules *modules, const gw_space *space, uint64_t address);
 
-/* A file that is held can't be wholly deleted. A sweep closes those that no space has kept since the
- * last one. */
+/* A file that is held can't be wholly deleted. A sweep closes those that no space has kept since
+ * the last one. */
 void gw_space_keep(struct gw_modules *modules, const gw_space *space);
 void gw_modules_sweep(struct gw_modules *modules);
 

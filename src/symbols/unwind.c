@@ -45,7 +45,7 @@ struct rule {
     bool exists, interrupts; /* the frame is a signal's, so its caller made no call */
     struct recipe recipes[GW_REGISTERS];
     bool is_measured, is_fixed; /* the frame's size */
-    uint32_t least, guessed; /* how far above sp the frame pointer must be, and was last found */
+    uint32_t least, guessed;    /* how far above sp the frame pointer must be, and was last found */
     struct expression {
         Dwarf_Op ops[2 * MOST_OPERANDS];
         size_t count;
@@ -257,7 +257,8 @@ static struct gw_frame frame_of(const struct walk *w, const struct machine *m, b
 {
     uint64_t pc = m->registers[GW_PC];
     struct gw_spot spot = gw_space_locate(w->code->modules, w->code->space, pc - is_return);
-    return (struct gw_frame){spot.module, spot.address + !!spot.address, m->registers[GW_SP], pc, 0};
+    return (struct gw_frame){spot.module, spot.address + !!spot.address, m->registers[GW_SP], pc,
+                             0};
 }
 
 static enum gw_lead has_called(const struct walk *w, const struct gw_frame *caller,
@@ -267,10 +268,10 @@ static enum gw_lead has_called(const struct walk *w, const struct gw_frame *call
     key = gw_hash_word(key, callee->address);
     uint64_t *verdict = &w->unwinder->verdicts[(key >> 32) % CACHED];
     if ((*verdict ^ key) > 3)
-        *verdict = (key & ~UINT64_C(3)) |
-                   (rule_at(w, caller)->interrupts
-                        ? GW_LEADS_PERHAPS
-                        : gw_code_leads_to(w->code, caller->pc, callee->pc - 1));
+        *verdict =
+            (key & ~UINT64_C(3)) | (rule_at(w, caller)->interrupts
+                                        ? GW_LEADS_PERHAPS
+                                        : gw_code_leads_to(w->code, caller->pc, callee->pc - 1));
     return *verdict & 3;
 }
 
@@ -286,8 +287,8 @@ static bool try_register(struct walk *w, struct machine m, int i, uint64_t value
     return false;
 }
 
-/* Whether the frames after one are a fair answer to who called it, though its size is not known. Old
- * return addresses of indirect calls fit anything, so those are the last resort. */
+/* Whether the frames after one are a fair answer to who called it, though its size is not known.
+ * Old return addresses of indirect calls fit anything, so those are the last resort. */
 static bool is_plausible(const struct walk *w, size_t index, bool is_last_resort)
 {
     const struct gw_frames *frames = w->frames;
@@ -329,7 +330,8 @@ static bool is_only_answer(struct walk *w, struct machine m, size_t count, uint6
             passed++;
         frames->count = count;
         is_only = passed >= own || slots[passed] == next + 8 ||
-                  !try_frame_pointer(w, m, next, 0, false) || frames->at[count].slot == slots[passed];
+                  !try_frame_pointer(w, m, next, 0, false) ||
+                  frames->at[count].slot == slots[passed];
     }
     frames->count = count;
     frames->whole = false;
@@ -365,7 +367,8 @@ static bool guess_link(struct walk *w, struct machine m)
 {
     size_t count = w->frames->count;
     uint64_t sp = m.registers[GW_SP], pc = m.registers[GW_PC], word, caller;
-    for (uint64_t at = sp; at < sp + NEAR_BYTES && w->guesses-- > 0 && load(w, at, &word); at += 8) {
+    for (uint64_t at = sp; at < sp + NEAR_BYTES && w->guesses-- > 0 && load(w, at, &word);
+         at += 8) {
         if (!gw_code_call(w->code, word & w->is->address_mask, &caller) || !caller)
             continue;
         struct gw_extent body = gw_code_function(w->code, caller);
@@ -392,9 +395,9 @@ static bool go_on(struct walk *w, struct machine m, bool guessed)
             return true;
         bool is_blind = !w->snapshot->registers[w->is->frame] && w->snapshot->rest != GW_REST_LATER;
         if (is_blind && !m.registers[w->is->frame] &&
-            (sp->how == FROM_REGISTER ? sp->base == w->is->frame
-                                      : rule->recipes[w->is->frame].how == EXPRESSION &&
-                                            !rule->interrupts))
+            (sp->how == FROM_REGISTER
+                 ? sp->base == w->is->frame
+                 : rule->recipes[w->is->frame].how == EXPRESSION && !rule->interrupts))
             return guess_frame_pointer(w, m);
         if (frames->count == 1 && link->how == SAME && !m.registers[w->is->link])
             return guess_link(w, m);
@@ -403,7 +406,8 @@ static bool go_on(struct walk *w, struct machine m, bool guessed)
         struct gw_frame caller = frame_of(w, &m, !interrupts);
         caller.slot = slot;
         frames->strayed |= !caller.module && caller.pc && !guessed;
-        if (!caller.module || ((guessed || w->certain) && !interrupts && !has_called(w, &caller, at)))
+        if (!caller.module ||
+            ((guessed || w->certain) && !interrupts && !has_called(w, &caller, at)))
             return false;
         frames->at[frames->count++] = caller;
     }
@@ -416,7 +420,8 @@ static struct walk begin(struct gw_unwinder *unwinder, const struct gw_code *cod
     frames->whole = frames->strayed = false;
     frames->count = 1;
     return (struct walk){unwinder, code,   code->machine == EM_AARCH64 ? &aarch64 : &x86_64,
-                         snapshot, frames, .guesses = MOST_GUESSES, true};
+                         snapshot, frames, .guesses = MOST_GUESSES,
+                         true};
 }
 
 void gw_unwind(struct gw_unwinder *unwinder, const struct gw_code *code,
@@ -444,7 +449,8 @@ static uint64_t system_call_in(const struct gw_code *code, uint64_t function, ui
 {
     if (is_in(code, function, "libc.so"))
         return gw_code_wrapped_call(code, function);
-    return is_in(code, function, GW_PROBE_FILE) && !is_in(code, caller, GW_PROBE_FILE) ? function : 0;
+    return is_in(code, function, GW_PROBE_FILE) && !is_in(code, caller, GW_PROBE_FILE) ? function
+                                                                                       : 0;
 }
 
 bool gw_unwind_system_call(struct gw_unwinder *unwinder, const struct gw_code *code, uint64_t sp,
@@ -476,7 +482,9 @@ bool gw_unwind_system_call(struct gw_unwinder *unwinder, const struct gw_code *c
         inner.registers[GW_SP] = frames->at[1].slot = slot;
         frames->at[0] = frame_of(&w, &inner, false);
         frames->count = 2;
-        if (go_on(&w, m, true) && (frames->whole || frames->count == GW_MOST_FRAMES))
+        /* The function that calls main() ends in a system call too. */
+        if (go_on(&w, m, true) && (frames->whole || frames->count == GW_MOST_FRAMES) &&
+            !(frames->count == 3 && is_in(code, word, "libc.so")))
             return true;
     }
     return false;

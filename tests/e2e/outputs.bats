@@ -11,13 +11,13 @@ load subjects
 file = h5py.File("out/trace.h5")
 assert file.attrs["schema_version"] == 1 and file.attrs["complete"] == 1
 assert set(file) == {"names", "ranks", "nodes", "devices", "kernels", "copies", "allocations", "profile", "messages",
-                     "counters", "readings", "samples", "pc_samples", "thread_traces"}
+                     "counters", "readings", "samples", "states", "threads", "pc_samples", "thread_traces"}
 for name in set(file) - {"names", "counters", "readings"}:
     assert len({column.shape for column in file[name].values()}) == 1
 file.visititems(lambda path, item: None if isinstance(item, h5py.Group) or item.attrs["units"] else 1 / 0)
 assert table("out", "messages") == [dict(sender=r, receiver=(r + 1) % 3, count=25, bytes=200) for r in range(3)]
 
-everything, lengths = events("out", counters=True), collections.Counter()
+everything, lengths = events("out", counters=True, samples=True), collections.Counter()
 for e in everything:
     if e.kind in ("Enter", "Leave"):
         lengths[int(e.process.split()[-1]), e.region] += e.time if e.kind == "Leave" else -e.time

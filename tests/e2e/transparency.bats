@@ -235,7 +235,7 @@ END
 }
 
 @test "thousands of short threads share one location" {
-    rank gpuwrap -d out --counter-interval 0 "$SUBJECT" threads 3000
+    rank gpuwrap -d out --counter-interval 0 --sample=0 "$SUBJECT" threads 3000
     valid out
     [[ $(count_of out thread) == 3000 && $(echo out/trace/*.evt | wc -w) == 2 ]]
 }

@@ -117,7 +117,8 @@ int main(int argc, char **argv)
     (void)argc;
     top = (char *)argv;
     backtrace((void *[1]){0}, 1);
-    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = interrupted, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = interrupted, .sa_flags = SA_SIGINFO},
+              NULL);
     for (int i = 0; i < 42; i++) {
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 2000}}, NULL);
         descend(i * 5 % 7, i % 6);

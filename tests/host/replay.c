@@ -1,4 +1,5 @@
-/* replay.c - unwinds the dumps of dumper.c on any machine, and holds the frames against the truth */
+/* replay.c - unwinds the dumps of dumper.c on any machine, and holds the frames against the truth
+ */
 #include <stdio.h>
 
 #include "symbols/unwind.h"
@@ -39,7 +40,8 @@ int main(void)
     int tried[2] = {0}, wrong = 0, cut = 0;
     while (fread(&dump, sizeof dump, 1, stdin) == 1) {
         gw_space space = {0};
-        for (const struct dump_module *at = dump.modules; at < dump.modules + dump.module_count; at++)
+        for (const struct dump_module *at = dump.modules; at < dump.modules + dump.module_count;
+             at++)
             gw_space_add(&space, (struct gw_mapping){at->start, at->start + at->size, at->offset,
                                                      gw_module_id(&modules, at->path)});
         struct gw_code code = {&modules, &space, EM_AARCH64, 0, read_dump};
@@ -55,6 +57,7 @@ int main(void)
         }
         free(space.at);
     }
-    printf("%d stacks with all registers and %d with two: %d wrong, %d cut\n", tried[0], tried[1], wrong, cut);
+    printf("%d stacks with all registers and %d with two: %d wrong, %d cut\n", tried[0], tried[1],
+           wrong, cut);
     return wrong || cut > tried[1] / 3 || tried[0] < 30 || tried[1] < 10;
 }

@@ -25,7 +25,8 @@
 #define FRAME __attribute__((noinline, noipa))
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
-#define NAP(seconds) nanosleep(&(struct timespec){(seconds), ((seconds) - (long)(seconds)) * 1e9}, 0)
+#define NAP(seconds)                                                                               \
+    nanosleep(&(struct timespec){(seconds), ((seconds) - (long)(seconds)) * 1e9}, 0)
 
 static double length;
 static int number;
@@ -190,7 +191,8 @@ FRAME static void *await(void *name)
 
 FRAME static void waits(void)
 {
-    static char *names[] = {"socket", "fifo", "opening", "flock", "pipe", "mutex", "bound", "gpuwrap"};
+    static char *names[] = {"socket", "fifo",  "opening", "flock",
+                            "pipe",   "mutex", "bound",   "gpuwrap"};
     pthread_t thread;
     pthread_mutex_lock(&big_lock);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
@@ -271,7 +273,10 @@ FRAME static void undumpable(void)
 
 int main(int argc, char **argv)
 {
-#define SCENE(name) {#name, name}
+#define SCENE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     static const struct {
         const char *name;
         void (*run)(void);

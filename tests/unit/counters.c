@@ -55,12 +55,11 @@ TEST(any_stack_unwinds_within_bounds)
                                        : TOP + random_below(2000) - 100;
         }
         /* Half are as a blocked thread's, of which two registers are known. */
-        struct gw_snapshot snapshot = {
-            {i % 2 * (TOP + random_below(999)), i % 2 * (TOP + 8 * random_below(99)), TOP,
-             stack[words]},
-            (char *)stack,
-            words * 8,
-            random_below(3)};
+        struct gw_snapshot snapshot = {{i % 2 * (TOP + random_below(999)),
+                                        i % 2 * (TOP + 8 * random_below(99)), TOP, stack[words]},
+                                       (char *)stack,
+                                       words * 8,
+                                       random_below(3)};
         struct gw_frames frames;
         gw_unwind(unwinder, &own, &snapshot, &frames);
         assert_uint_in_range(frames.count, 1, GW_MOST_FRAMES);

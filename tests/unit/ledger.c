@@ -15,31 +15,34 @@ struct run {
     bool sees_kernel, is_crowded;
 
     struct gw_ledger ledger;
-    int64_t truth[PHASES], spent[GW_ACCOUNTS], counted[GW_ACCOUNTS], looked;
+    int64_t truth[PHASES], spent[GW_ACCOUNTS], shown[GW_ACCOUNTS], counted[GW_ACCOUNTS], looked;
     GW_VEC(struct gw_sighting) sightings;
     bool has_run, is_blocked; /* since the last look, and at it */
 };
 
 static struct gw_doing doing_in(int phase)
 {
-    static const uint8_t states[] = {[GW_SYSTEM] = GW_THREAD_SYSTEM,
-                                     [GW_USER] = GW_THREAD_RUNNING,
-                                     [GW_OFF] = GW_THREAD_SLEEP};
+    static const uint8_t states[] = {
+        [GW_SYSTEM] = GW_THREAD_SYSTEM, [GW_USER] = GW_THREAD_RUNNING, [GW_OFF] = GW_THREAD_SLEEP};
     return (struct gw_doing){phase + 1, .state = states[phases[phase]], .is_seen = true};
 }
 
 static void look(struct run *r, int64_t now, int phase)
 {
     bool is_blocked = phases[phase] == GW_OFF;
-    int64_t more[GW_ACCOUNTS];
+    /* The kernel counts a wait when it is over, CPU time at its ticks, and system time coarsely. */
+    int64_t more[GW_ACCOUNTS], counts[GW_ACCOUNTS] = {r->shown[GW_READY]};
+    counts[GW_SYSTEM] = r->shown[GW_SYSTEM] - r->shown[GW_SYSTEM] % (10 * MS);
+    counts[GW_USER] = r->shown[GW_USER] + r->shown[GW_SYSTEM] - counts[GW_SYSTEM];
+    counts[GW_OFF] = now - counts[GW_READY] - counts[GW_SYSTEM] - counts[GW_USER];
     for (int i = 0; i < GW_ACCOUNTS; i++) {
-        more[i] = r->spent[i] - r->counted[i];
-        r->counted[i] = r->spent[i];
+        more[i] = counts[i] - r->counted[i];
+        r->counted[i] = counts[i];
     }
     if (r->is_blocked && !r->has_run) {
         gw_ledger_prolong(&r->ledger, now);
     } else {
-        gw_ledger_count(&r->ledger, more);
+        gw_ledger_count(&r->ledger, more, false);
         if (is_blocked)
             GW_PUSH(r->sightings, {now, now - r->looked, GW_OFF, doing_in(phase)});
         if (!r->sees_kernel && phases[phase] == GW_SYSTEM)
@@ -56,8 +59,10 @@ static void look(struct run *r, int64_t now, int phase)
 
 static void live(struct run *r)
 {
-    int64_t period = r->interval - r->interval / 73, cpu = 0, phase_end = 0, next_look = r->interval;
+    int64_t period = r->interval - r->interval / 73, cpu = 0, phase_end = 0,
+            next_look = r->interval;
     int phase = PHASES - 1;
+    enum gw_account before = GW_USER;
     r->ledger = (struct gw_ledger){0, r->interval, r->sees_kernel, .last = GW_USER};
     for (int64_t now = STEP; now <= r->length; now += STEP) {
         for (; now > phase_end; r->has_run = true) {
@@ -68,7 +73,9 @@ static void live(struct run *r)
         if (r->is_crowded && account != GW_OFF && now / (3 * MS) % 2)
             account = GW_READY;
         r->truth[phase] += STEP;
-        r->spent[account] += STEP;
+        if (account != before || (account != GW_READY && now % (4 * MS) == 0) || now == r->length)
+            memcpy(r->shown, r->spent, sizeof r->shown);
+        r->spent[before = account] += STEP;
         if ((account == GW_USER || account == GW_SYSTEM) && (cpu += STEP) >= period) {
             cpu -= period;
             if (account == GW_USER || r->sees_kernel)
@@ -109,7 +116,8 @@ TEST(stretches_tile_a_life_and_follow_both_the_counts_and_the_truth)
 {
     static const int turns[] = {2, 10, 20, 40, 100, 300, 1000};
     for (size_t i = 0; i < GW_LENGTH(turns) * 4; i++)
-        check((struct run){turns[i / 4] * MS, 10 * MS, 60 * GW_NS_PER_S, i & 1, .is_crowded = i & 2});
+        check(
+            (struct run){turns[i / 4] * MS, 10 * MS, 60 * GW_NS_PER_S, i & 1, .is_crowded = i & 2});
 }
 
 /* Returns the share of a core in the second half. */

@@ -18,7 +18,7 @@ struct gw_builder {
     struct gw_map regions;                                  /* by region_key() */
     struct gw_intern notes, contexts, counters, pc_samples; /* numbered as their tables are */
     GW_VEC(uint32_t) profile_rows;                          /* by region: its latest, plus 1 */
-    struct gw_map seats; /* locations, by tid */
+    struct gw_map seats;                                    /* locations, by tid */
     size_t markers, marker_bytes;
     uint32_t noted_process; /* as in struct gw_part_note */
 };

@@ -18,7 +18,7 @@ struct stacks {
         uint32_t process, leader;
     } * threads; /* by the journal's index, which is also the part's */
     struct gw_sorter *sorter;
-    struct gw_map stack_rows;   /* by process and context */
+    struct gw_map stack_rows;    /* by process and context */
     struct gw_intern state_rows; /* numbered as the table is */
 };
 

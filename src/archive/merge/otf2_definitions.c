@@ -136,7 +136,8 @@ static void define_environment(const struct output *out, const struct gw_process
 static void define_threads(const struct output *out, const struct gw_location *samples)
 {
     const struct gw_job *job = out->job;
-    const struct gw_rank *rank = &job->ranks.recorded.at[job->ranks.processes.at[samples->process].row];
+    const struct gw_rank *rank =
+        &job->ranks.recorded.at[job->ranks.processes.at[samples->process].row];
     gw_rank_threads threads =
         gw_total_threads(&job->inputs, &job->ranks, &job->clocks, rank, out->error);
     GW_EACH (thread, threads) {

@@ -19,7 +19,7 @@ struct gw_sampled_row {
     uint32_t region;
     struct gw_sampled_sums {
         uint64_t samples, cpu_ns, wall_ns;
-    } self, total; /* in the function itself, and with those that it called */
+    } self, total;       /* in the function itself, and with those that it called */
     uint64_t last_stack; /* that counted */
 };
 typedef GW_VEC(struct gw_sampled_row) gw_sampled_profile;

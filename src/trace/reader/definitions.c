@@ -162,7 +162,7 @@ static void add_thread_figure(struct gw_loader *loader, const char *name, uint64
     if (!strcmp(name, "location"))
         GW_LAST(loader->thread_locations) = value;
 #define X(field, units)                                                                            \
-    if (!strcmp(name, #field))                                                           \
+    if (!strcmp(name, #field))                                                                     \
         thread->field = GW_MIN(value, UINT64_C(1) << 60);
     GW_THREAD_FIGURES(X)
 #undef X

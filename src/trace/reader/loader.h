@@ -27,7 +27,7 @@ struct gw_loader {
     GW_VEC(struct gw_loader_group) groups;
     const struct gw_loader_group *rank_lists[UINT8_MAX + 1]; /* each paradigm's list of locations */
     GW_VEC(struct gw_loader_comm) comms;
-    GW_VEC(uint64_t) thread_locations; /* their ids, by thread */
+    GW_VEC(uint64_t) thread_locations;       /* their ids, by thread */
     GW_VEC(struct gw_trace_context) sources; /* source code locations */
 };
 
