@@ -1,6 +1,5 @@
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fixtures
 TIDY_SKIP += tests/python/layout.c
-
 EXTRA_DIST += tests/paths tests/python tests/files tests/openmp
 
 # The verdicts need a quiet machine, so they come when the static checks have ended.
@@ -106,9 +105,6 @@ BENCHMARKS += bench-python
 bench-python: all
 	BUILD=$(abs_builddir) ALL_PYTHONS=1 SHARES_SECONDS=20 \
 		bats --show-output-of-passing-tests -f Python $(srcdir)/tests/e2e/python.bats
-
-	BUILD=$(abs_builddir) SHARES_SECONDS=20 bats --show-output-of-passing-tests -f Python \
-		$(srcdir)/tests/e2e/python.bats
 
 BENCHMARKS += bench-host-calls
 bench-host-calls: all

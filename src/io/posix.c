@@ -116,12 +116,14 @@ GW_INLINE long timed(const struct call *call, gw_io_file file, enum gw_file_use_
     long result = pass_on(call);
     uint64_t end = gw_now();
     bool has_bytes = (kind == GW_FILE_READ || kind == GW_FILE_WRITE) && result > 0;
-    if (!gw_is_in_probe(call->caller))
-        gw_io_count(file, kind, has_bytes ? result : 0, start, end, gw_io_place(call->caller));
+    uint64_t place = gw_io_place(call->caller);
+    if (GW_LIKELY(place) || !gw_is_in_probe(call->caller))
+        gw_io_count(file, kind, has_bytes ? result : 0, start, end, place);
     return result;
 }
 
-static long on_other(const struct call *call, int fd, enum gw_file_use_kind kind)
+/* Inlined, since a return that follows a system call is mispredicted. */
+GW_INLINE long on_other(const struct call *call, int fd, enum gw_file_use_kind kind)
 {
     return timed(call, gw_io_file_for(fd, kind, call->caller), kind);
 }
@@ -144,7 +146,7 @@ static long on_copy(const struct call *call, int from, int to)
     return result;
 }
 
-static long on_close(const struct call *call, int fd)
+GW_INLINE long on_close(const struct call *call, int fd)
 {
     return timed(call, gw_io_forget(fd), GW_FILE_METADATA);
 }
@@ -162,7 +164,7 @@ static long on_range(const struct call *call, unsigned first, unsigned last)
     return pass_on(call);
 }
 
-static long on_name(const struct call *call, int folder, long name)
+GW_INLINE long on_name(const struct call *call, int folder, long name)
 {
     struct gw_io_naming naming = {folder, (char *)name, GW_FILE_METADATA, call->caller,
                                   gw_io_start()};
@@ -171,7 +173,7 @@ static long on_name(const struct call *call, int folder, long name)
     return result;
 }
 
-static long on_open(const struct call *call, int folder, long name, int flags)
+GW_INLINE long on_open(const struct call *call, int folder, long name, int flags)
 {
     struct gw_io_naming naming = {folder, (char *)name, flags & O_ACCMODE ? WRITES : READS,
                                   call->caller, gw_io_start()};

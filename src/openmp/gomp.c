@@ -50,30 +50,31 @@ static void begin_share(const struct gw_omp_team *team)
 static void run_share(void *data)
 {
     const struct gw_omp_team *team = data;
+    gw_omp_work_is_near();
     begin_share(team);
     team->body.function(team->body.data);
     gw_omp_work_end();
 }
 
 /* The construct goes by its body, since the call that starts it is often a jump. */
-static bool fork_team(struct gw_omp_team *team, const struct entry *entry, word *args)
+static const struct gw_omp_team *fork_team(const struct entry *entry, word *args, void *first_word)
 {
-    if (!team || !gw_omp_fork(team, (const char *)args[0] + 1))
-        return false;
-    team->body = (struct gw_omp_body){NULL, (void (*)(void *))args[0], (void *)args[1], entry};
-    args[0] = (word)run_share;
-    args[1] = (word)team;
-    return true;
+    const struct gw_omp_team *team = gw_omp_fork(
+        (const char *)args[0] + 1,
+        (struct gw_omp_body){first_word, (void (*)(void *))args[0], (void *)args[1], entry});
+    if (team) {
+        args[0] = (word)run_share;
+        args[1] = (word)team;
+    }
+    return team;
 }
 
 static word run_team(const struct entry *entry, word *args, void *first_word)
 {
-    struct gw_omp_team team;
-    bool forked = fork_team(&team, entry, args);
-    team.body.first_word = first_word;
+    const struct gw_omp_team *team = fork_team(entry, args, first_word);
     word result = pass_on_8(entry, args);
-    if (forked)
-        gw_omp_join(&team);
+    if (team)
+        gw_omp_join(team);
     return result;
 }
 
@@ -95,10 +96,9 @@ RUNNER(reductions)
 /* Up to GCC 4.8, the master runs the body itself, between these two. */
 RUNNER(start)
 {
-    struct gw_omp_team *team = gw_omp_room();
-    bool forked = fork_team(team, entry, args);
+    const struct gw_omp_team *team = fork_team(entry, args, NULL);
     word result = pass_on_8(entry, args);
-    if (forked)
+    if (team)
         begin_share(team);
     return result;
 }
@@ -183,12 +183,13 @@ static __attribute__((noinline)) void run_body(void *data, size_t index)
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define SIXTY_FOUR(X, n)                                                                           \
     EIGHT(X, n##0)                                                                                 \
-    EIGHT(X, n##1) EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6)      \
-        EIGHT(X, n##7)
+    EIGHT(X, n##1)                                                                                 \
+    EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
 #define EACH_BODY(X)                                                                               \
     SIXTY_FOUR(X, 00)                                                                              \
-    SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05)      \
-        SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
+    SIXTY_FOUR(X, 01)                                                                              \
+    SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06)      \
+        SIXTY_FOUR(X, 07)
 #define X(n)                                                                                       \
     static void task_##n(void *data)                                                               \
     {                                                                                              \

@@ -26,8 +26,8 @@ static void on_parallel_begin(slot *task, const void *frame, slot *parallel, uns
 {
     bool is_helpers =
         gw_module_contains(&runtime, caller) && gw_omp_state().cls == GW_CLASS_FUNCTION;
-    struct gw_omp_team *team = flags & LEAGUE || is_helpers ? NULL : gw_omp_room();
-    *parallel = team && gw_omp_fork(team, caller) ? team : NULL;
+    *parallel =
+        flags & LEAGUE || is_helpers ? NULL : (void *)gw_omp_fork(caller, (struct gw_omp_body){0});
 }
 
 static void on_parallel_end(slot *parallel, slot *task, int flags, const void *caller)
@@ -39,6 +39,7 @@ static void on_parallel_end(slot *parallel, slot *task, int flags, const void *c
 static void on_implicit_task(int scope, slot *parallel, slot *task, unsigned size, unsigned index,
                              int flags)
 {
+    gw_omp_work_is_near();
     if (scope == SCOPE_BEGIN && flags & IMPLICIT_TASK && parallel && *parallel)
         gw_omp_work_begin(*parallel, index, size);
 }

@@ -29,13 +29,14 @@ enum {
     MOST_DEPTH = 256,
     MOST_HELD = 8,
     JOINS = 64,
+    OUTER_TEAMS = 251,
     LENGTH_BITS = 12,
 };
 
 /* A worker sees no end of its closing barrier, and finds it here when it next runs. Its master has
  * one for each size of team, which it overwrites only after the same workers have begun again. */
 struct join {
-    _Alignas(64) _Atomic uint64_t serial;
+    _Alignas(64) _Atomic uint64_t serial; /* how many teams have ended here */
     _Atomic uint64_t time;
 };
 
@@ -50,7 +51,7 @@ struct visit {
     /* Only for work, and its closing barrier: */
     const struct gw_omp_team *own_team; /* NULL in a worker */
     uint32_t wait_site, size;
-    uint64_t serial;
+    uint64_t serial; /* that `join` will have */
     struct join *join;
 };
 
@@ -58,14 +59,13 @@ struct gw_omp_thread {
     struct gw_thread *writer;
     uint32_t depth; /* may pass MOST_DEPTH; such visits count as part of the one around them */
     uint32_t held_count;
-    uint64_t serial;
     struct held {
         const void *lock;
         uint32_t order;
     } held[MOST_HELD]; /* whose acquisition was shown */
     struct join joins[JOINS];
     struct visit visits[MOST_DEPTH];
-    struct gw_omp_team teams[MOST_DEPTH];
+    struct gw_omp_team outer_teams[OUTER_TEAMS], inner_teams[MOST_DEPTH];
 };
 
 /* ---- Which visits are shown. Regions and waits do not use up each other's share. ---- */
@@ -225,38 +225,32 @@ static struct gw_omp_thread *own(void)
 
 /* ---- Parallel regions ---- */
 
-static bool has_room_for_team(const struct gw_omp_thread *self)
-{
-    return self && self->depth + 2 <= MOST_DEPTH;
-}
-
-struct gw_omp_team *gw_omp_room(void)
+const struct gw_omp_team *gw_omp_fork(const void *place, struct gw_omp_body body)
 {
     struct gw_omp_thread *self = own();
-    return has_room_for_team(self) ? &self->teams[self->depth] : NULL;
-}
-
-bool gw_omp_fork(struct gw_omp_team *team, const void *place)
-{
-    struct gw_omp_thread *self = own();
-    if (!has_room_for_team(self))
-        return false;
+    if (!self || self->depth + 2 > MOST_DEPTH)
+        return NULL;
     struct gw_thread *writer = gw_thread();
     uint32_t site = writer ? gw_site(writer, &parallel, place) : 0;
     uint64_t last = atomic_load_explicit(last_length_of(place), memory_order_relaxed);
     bool shown = site && (!last || last >= least_of(&of_regions));
-    team->master = self;
-    team->serial = ++self->serial;
-    team->work_site = site ? gw_site(writer, &work, place) : 0;
-    team->wait_site = site ? gw_site(writer, &closing, place) : 0;
-    team->number = shown ? atomic_fetch_add(&shown_teams, 1) + 1 : 0;
-    team->depth = self->depth;
-    team->place = place;
+    const struct gw_omp_team wanted = {body,
+                                       self,
+                                       place,
+                                       site ? gw_site(writer, &work, place) : 0,
+                                       site ? gw_site(writer, &closing, place) : 0,
+                                       shown ? atomic_fetch_add(&shown_teams, 1) + 1 : 0,
+                                       self->depth};
+    /* One that is as it was last time stays in the workers' caches. */
+    struct gw_omp_team *team =
+        self->depth ? &self->inner_teams[self->depth] : &self->outer_teams[site % OUTER_TEAMS];
+    if (memcmp(team, &wanted, sizeof wanted)) /* NOLINT: it has no padding */
+        *team = wanted;
     uint64_t start = gw_now();
     push(self, GW_CLASS_OMP_PARALLEL, site, start, shown)->join = NULL;
     if (shown)
         GW_EMIT(writer, TEAM_FORK, 0, start, .team = team->number);
-    return true;
+    return team;
 }
 
 void gw_omp_join(const struct gw_omp_team *team)
@@ -268,7 +262,7 @@ void gw_omp_join(const struct gw_omp_team *team)
     const struct visit *visit = &self->visits[team->depth];
     if (visit->join) {
         atomic_store_explicit(&visit->join->time, end, memory_order_release);
-        atomic_store_explicit(&visit->join->serial, team->serial, memory_order_release);
+        atomic_store_explicit(&visit->join->serial, visit->serial, memory_order_release);
     }
     self->depth = self->depth < MOST_DEPTH ? self->depth : MOST_DEPTH;
     while (self->depth > team->depth + 1)
@@ -278,6 +272,13 @@ void gw_omp_join(const struct gw_omp_team *team)
     atomic_store_explicit(last_length_of(team->place), (end - visit->start) | 1,
                           memory_order_relaxed);
     pop(self, end);
+}
+
+void gw_omp_work_is_near(void)
+{
+    const struct visit *visit = innermost(own_if_started());
+    if (visit && visit->lingers && !visit->shown)
+        __builtin_prefetch(visit->join);
 }
 
 void gw_omp_work_begin(const struct gw_omp_team *team, uint32_t index, uint32_t size)
@@ -295,8 +296,11 @@ void gw_omp_work_begin(const struct gw_omp_team *team, uint32_t index, uint32_t 
     struct join *join = &team->master->joins[(size + 29 * team->depth) % JOINS];
     if (!index && shown)
         spend(&of_regions, size);
-    else if (!index && size > 1)
+    uint64_t serial = shown ? 0 : atomic_load_explicit(&join->serial, memory_order_relaxed) + 1;
+    if (!index && !shown && size > 1) {
         self->visits[team->depth].join = join;
+        self->visits[team->depth].serial = serial;
+    }
     if (shown) {
         write_tallies(self);
         GW_EMIT(self->writer, TEAM_BEGIN, 0, start, .team = team->number, .index = index);
@@ -306,7 +310,7 @@ void gw_omp_work_begin(const struct gw_omp_team *team, uint32_t index, uint32_t 
     visit->own_team = index ? NULL : team;
     visit->wait_site = site ? team->wait_site : 0;
     visit->size = size;
-    visit->serial = team->serial;
+    visit->serial = serial;
     visit->join = join;
 }
 

@@ -16,29 +16,30 @@ extern const struct gw_region gw_omp_barrier, gw_omp_task_wait, gw_omp_task, gw_
 
 /* ---- Parallel regions ---- */
 
-/* What a master tells its team. Members read it only as they begin. */
+/* What a runtime that has no interface for tools is given in place of a region's body. */
+struct gw_omp_body {
+    void *first_word; /* of `data`, for a runtime that looks there */
+    void (*function)(void *);
+    void *data;
+    const void *runtime;
+};
+
+/* What a master tells its team. It lasts until the join. */
 struct gw_omp_team {
-    _Alignas(64) struct gw_omp_body {
-        void *first_word; /* of `data`, for a runtime that looks there */
-        void (*function)(void *);
-        void *data;
-        const void *runtime;
-    } body; /* the caller's own */
+    _Alignas(64) struct gw_omp_body body;
     struct gw_omp_thread *master;
-    uint64_t serial;               /* among the master's teams */
+    const void *place;
     uint32_t work_site, wait_site; /* 0 if it is not recorded */
     uint32_t number;               /* among the process's teams that are shown, or 0 */
     uint32_t depth;                /* of the master's visits around it */
-    const void *place;
 };
 
-/* Room for a team that outlasts its caller's frame, until its join; or NULL. */
-struct gw_omp_team *gw_omp_room(void);
-
-/* `place` names the construct, as a return address would. Returns false if the team is to be left
- * alone. */
-bool gw_omp_fork(struct gw_omp_team *team, const void *place);
+/* `place` names the construct, as a return address would. NULL if the team is to be left alone. */
+const struct gw_omp_team *gw_omp_fork(const void *place, struct gw_omp_body body);
 void gw_omp_join(const struct gw_omp_team *team);
+
+/* Lets a worker fetch what it needs of the last team while it waits for word of the next. */
+void gw_omp_work_is_near(void);
 
 /* Each member's share. Its end begins the closing barrier, which lasts until the join. */
 void gw_omp_work_begin(const struct gw_omp_team *team, uint32_t index, uint32_t size);

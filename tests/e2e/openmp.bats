@@ -162,10 +162,29 @@ print([part.share() for part in parts * 2])'
     done
 }
 
+@test "offloaded kernels and copies are tied to their target region and its line" {
+    need_built tests/simgpu/libsimgpu.so "what the simulated GPU needs"
+    need clang-15
+    local lib=${GPUWRAP_TEST_OFFLOAD:-}/usr/lib/llvm-15/lib
+    [[ -e $lib/libomptarget.so ]] || skip "GPUWRAP_TEST_OFFLOAD names no offload runtime"
+    clang-15 -g -O1 -fopenmp -fopenmp-targets=amdgcn-amd-amdhsa -Xopenmp-target=amdgcn-amd-amdhsa -march=gfx90a \
+        -L"$lib" --libomptarget-amdgpu-bc-path="$lib" \
+        --rocm-device-lib-path="$(echo /usr/lib/*/amdgcn/bitcode)" "$SOURCES/offload.c" -o offload
+    LD_LIBRARY_PATH=$lib LD_PRELOAD=$SIMULATOR gpuwrap -d out ./offload
+    valid out
+    py <<'EOF'
+from teams import *
+assert [v.line for v in visits("out") if v.name == "omp target"] == [line_of("offload.c", "target")] * 3
+ids = [e.attributes["correlation id"] for e in events("out") if e.kind == "Enter" and e.region == "omp target"]
+assert sorted(row["correlation"] for row in table("out", "kernels")) == ids
+assert sorted(row["correlation"] for row in table("out", "copies") if row["bytes"] == 4 << 16) == sorted(ids * 2)
+EOF
+}
+
 @test "--openmp-trace=no leaves OpenMP alone" {
     check() {
-        gpuwrap --openmp-trace=no -d out "$1" kinds
-        py <<<'assert not calls("out")'
+        run -0 gpuwrap --openmp-trace=no -d out "$1" kinds
+        [[ $output == 14023* && $output != *"omp "* ]]
     }
     each check
 }

@@ -1,4 +1,6 @@
 /* offload.c - three target regions that each copy an array in and out */
+#include <stdlib.h>
+
 static float values[1 << 16];
 
 int main(void)
@@ -8,4 +10,5 @@ int main(void)
         for (int i = 0; i < 1 << 16; i++)
             values[i] += 1;
     }
+    _Exit(0); /* LLVM 15 crashes in its exit handler, traced or not */
 }
