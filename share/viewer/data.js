@@ -9,7 +9,7 @@
  * @typedef {{width: number, shift: number, at: number}} Traffic
  * @typedef {{order: number, name: string, unit: string, series: {origin: number, at: number}[],
  *            envelope?: number}} Counter
- * @typedef {{kind: string, rank: number | null, seconds: number, headline: string,
+ * @typedef {{kind: string, rank: number | null, ranks: number[], seconds: number, headline: string,
  *            evidence: string, advice: string,
  *            worst?: {rank: number | null, from: number, to: number}}} Finding
  *     As in the report, whose times are seconds.
@@ -20,7 +20,7 @@
  *            strings: string[], regions: Region[], ranks: Rank[], lanes: Lane[],
  *            counters: Counter[], findings: Finding[], breakdown: Share[], notes: string[],
  *            origins: Origin[], profile?: number, arrows: number, traffic: Traffic,
- *            timedTraffic: Traffic}} Facts
+ *            timedTraffic: Traffic, overview: {headline: string, text: string}}} Facts
  *     Times are nanoseconds from the start of the archive. `at` and the like are byte offsets.
  */
 
@@ -52,8 +52,9 @@ trace.lanes.forEach((lane, index) => lanesOf[lane.rank].push(index));
 /** From a rank's number to its index in `trace.ranks`. */
 export const rankIndex = new Map(trace.ranks.map((rank, index) => [rank.rank, index]));
 
-/** The ranks that findings blame, by number. */
-export const blamed = new Set(trace.findings.map(finding => finding.rank));
+/** The ranks that findings blame, by number, unless they blame most. */
+export const blamed = new Set(
+    trace.findings.flatMap(({ranks}) => 2 * ranks.length > trace.ranks.length + 1 ? [] : ranks));
 
 export class Reader {
     /** @param {number} at */

@@ -45,8 +45,8 @@ function remark(title, lines) {
 }
 
 byId('findings').append(...trace.findings.map(card));
-if (!trace.findings.length)
-    remark('Nothing stands out', ['No rank, copy or wait costs enough of this run to be named.']);
+const {headline, text} = trace.overview;
+if (headline || text) remark(headline.replace(/^./, first => first.toUpperCase()), [text]);
 if (trace.notes.length) remark('Keep in mind', trace.notes);
 
 const least = recorded / 1000;

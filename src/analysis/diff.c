@@ -27,6 +27,10 @@ static const struct section {
      {"copies", "Copies (time per rank)", {CHANGE, CALLS, {"label", "direction", GW_WORDS}}, .whole = true}},
     {{"name", ""}, "self_mean", "label",
      {"functions", "Functions (own time per rank)", {CHANGE, {"label", "function", GW_WORDS}}, .whole = false}},
+    {{"path", "interface"}, "max", "path",
+     {"files", "Files (time of the slowest rank)", {CHANGE, {"label", "file", GW_WORDS}}, .whole = false}},
+    {{"name", ""}, "count", "name",
+     {"threads", "Threads (per rank)", {CHANGE_IN(GW_AMOUNT), {"label", "name", GW_WORDS}}, .whole = false}},
     {{"name", "unit"}, "value", "name",
      {"counters", "Counters", {CHANGE_IN(GW_AMOUNT), {"label", "counter", GW_WORDS}, {"unit", "unit", GW_WORDS}}, .whole = true}},
 };

@@ -12,13 +12,15 @@ enum gw_step_kind {
     GW_STEP_RECEIVE,    /* likewise */
     GW_STEP_COLLECTIVE, /* posts `slot` on the communicator `peer`, whose flow is `key` */
     GW_STEP_RELEASE,    /* `slot` has ended, and no call waited for it */
-    GW_STEP_COMPLETE,   /* the call that returns next has ended `slot` */
-    GW_STEP_RETURN,     /* from a call that communicates; it too may end a `slot` */
+    GW_STEP_COMPLETE,   /* the call that returns next has ended `slot`; `key` is its bytes */
+    GW_STEP_RETURN,     /* from a call that communicates; it too may end a `slot`, likewise */
     GW_STEP_GPU_RETURN, /* from a call that may wait for the operation `key`, or for any */
     GW_STEP_GPU_START,  /* on the location `slot`; `key` is the correlation id, or 0 */
     GW_STEP_GPU_END,
-    GW_STEP_CLOCK, /* the device `peer` runs at `key` Hz */
-    GW_STEP_GAP,   /* ends are missing, so the rank posts no more */
+    GW_STEP_CLOCK,  /* the device `peer` runs at `key` Hz */
+    GW_STEP_GAP,    /* ends are missing, so the rank posts no more */
+    GW_STEP_SIGNAL, /* a call begins that may release those who await `key` */
+    GW_STEP_AWAIT,  /* the call that returns next may have waited for that */
 };
 
 enum gw_step_flags {
@@ -30,6 +32,7 @@ enum gw_step_flags {
     GW_ENDS_MPI = 32,
     GW_COMPUTES = 64, /* a GPU operation that is neither a copy nor communication */
     GW_IS_ROOT = 128,
+    GW_ON_FILE = 256,
 };
 
 struct gw_step {
@@ -45,7 +48,7 @@ struct gw_step {
     uint32_t slot; /* names an operation while it is open; or GW_NONE */
     uint32_t peer;
     uint32_t batch; /* ties RCCL's operations to their kernel; 0 for MPI's */
-    uint8_t kind, flags;
+    uint16_t kind, flags;
 };
 
 typedef GW_VEC(struct gw_step) gw_step_list;

@@ -8,6 +8,7 @@
 #ifndef GW_STUDY_H
 #define GW_STUDY_H
 
+#include "analysis/causes.h"
 #include "trace/profile.h"
 #include "trace/samples.h"
 
@@ -31,6 +32,10 @@
     X(BARRIER, "barrier", "wait at a barrier")                                                     \
     X(COLLECTIVE, "collective", "wait at a collective")                                            \
     X(CCL, "ccl", "wait in RCCL or NCCL")                                                          \
+    X(WINDOW, "window", "wait for a window's lock or group")                                       \
+    X(FILE, "file_collective", "wait in collective file I/O")                                      \
+    X(PROGRESS, "late_progress", "partner outside MPI")                                            \
+    X(INIT, "init", "wait in MPI_Init")                                                            \
     X(FINALIZE, "finalize", "wait in MPI_Finalize")                                                \
     X(ENDED, "ended_early", "ended before the last rank")                                          \
     X(UNFINISHED, "unfinished", "call that never returned")                                        \
@@ -60,15 +65,27 @@ struct gw_loss {
 
 enum gw_entry_kind { GW_ENTRY_END, GW_ENTRY_CALL, GW_ENTRY_KERNEL, GW_ENTRY_COPY };
 
-/* A region at one call site, a kernel, or a direction of copies. Entry 0 is the program's end. */
+/* A region at one call site, a kernel, or a direction of copies. Entry 0 is the program's end.
+ * A long first visit may be part of the program's start, and so has an entry of its own. */
 struct gw_entry {
-    enum gw_entry_kind kind;
-    uint32_t region; /* GW_NONE for a copy and the end */
-    uint32_t site;   /* a context or GW_NONE; for a copy, an enum gw_direction */
+    uint8_t kind;
+    bool had_first[2]; /* as `spent` */
+    uint32_t region;   /* GW_NONE for a copy and the end */
+    uint32_t site;     /* a context or GW_NONE; for a copy, an enum gw_direction */
+    uint32_t path;     /* 1 more than the call path of its latest long call, or 0 */
+    uint32_t
+        first_of; /* the entry whose first visit this is, or 0. It has only `spent` and `visits` */
+    uint32_t visits[2]; /* as `spent` */
     struct gw_totals totals;
     uint64_t size;    /* work-items of kernels, bytes of copies */
     int64_t spent[2]; /* by the leading thread or a stream: in it, and just before it */
 };
+
+/* Where a call was made, with its callers if they are known; or GW_NONE. */
+static inline uint32_t gw_entry_context(const struct gw_entry *entry)
+{
+    return entry->kind != GW_ENTRY_CALL ? GW_NONE : entry->path ? entry->path - 1 : entry->site;
+}
 
 /* The same entry of different ranks has the same key. */
 static inline uint64_t gw_entry_key(const struct gw_entry *entry)
@@ -79,7 +96,7 @@ static inline uint64_t gw_entry_key(const struct gw_entry *entry)
 /* An activity is an entry's index, shifted, and these. */
 enum {
     GW_BEFORE = 1, /* the host's code before a call, or the delay before a GPU operation starts */
-    GW_WASTED = 2, /* part of a storm of small messages, or of a copy that no kernel overlaps */
+    GW_WASTED = 2, /* of small messages in a storm, one that lay unattended, or an exposed copy */
     GW_ACTIVITY_BITS = 2
 };
 
@@ -95,6 +112,36 @@ struct gw_stack_time {
     bool is_idle; /* of a thread that does not lead, and may have had nothing to do */
     uint64_t count;
     int64_t ns; /* 0 if the archive does not say */
+};
+
+typedef GW_VEC(struct gw_stack_time) gw_stack_times;
+
+/* Whose a sample is: the leading thread's, or another's while that waits for it, or does not. */
+enum gw_role { GW_LEADING, GW_AWAITED, GW_BESIDE, GW_ROLE_COUNT };
+
+/* A rank's samples that are alike, during one activity of its leading thread. */
+struct gw_placed_samples {
+    uint32_t activity;
+    uint32_t context; /* the innermost meaningful frame, or GW_NONE */
+    uint32_t object, count;
+    uint8_t cause, state, role;
+    int64_t ns;
+    struct gw_span span;
+};
+typedef GW_VEC(struct gw_placed_samples) gw_sample_table;
+
+static inline bool gw_awaits_others(enum gw_thread_state state)
+{
+    return state == GW_THREAD_LOCK || state == GW_THREAD_EVENTS || state == GW_THREAD_PIPE ||
+           state == GW_THREAD_CHILD || state == GW_THREAD_BLOCKED;
+}
+
+/* All visits to one parallel construct of OpenMP's. */
+struct gw_team {
+    uint32_t site;
+    uint64_t regions, members;
+    int64_t length;       /* on the master */
+    int64_t work, locked; /* summed over the members */
 };
 
 /* The values of one counter on one location. */
@@ -114,9 +161,12 @@ struct gw_tally {
     GW_VEC(struct gw_traffic_total) peers;
     GW_VEC(struct gw_traffic_total) sizes; /* by the number of bits in the size */
     GW_VEC(struct gw_series_total) series;
-    struct gw_loss exposed_copies;
+    gw_sample_table samples;
+    GW_VEC(struct gw_team) teams;
+    int64_t on_cores, spinning; /* of all threads, by their samples; the second only waited */
+    int64_t progressed;         /* when a transfer or a GPU operation last ended */
+    uint64_t kernels, launches;
     struct gw_loss storms;      /* counts the messages sent */
-    uint32_t storm_entry;       /* a call that sends them */
     struct gw_loss launch_gaps; /* after kernels that were too short to cover the next launch */
     int64_t short_kernels_ns;
     uint32_t short_kernel;      /* the entry of most of them */
@@ -140,8 +190,6 @@ struct gw_tally {
 /* What others lost to one of a rank's entries. */
 struct gw_charge {
     int64_t late, awaited, starved; /* ranks waited for it; the host did; the GPU did */
-    uint64_t times_late;
-    int64_t last_arrival;
 };
 
 /* What the replay finds. */
@@ -151,21 +199,23 @@ struct gw_verdict {
         uint64_t count;
     } waits[GW_WAIT_COUNT];
     int64_t waiting, waiting_to_finish; /* for ranks, with no GPU work to cover it */
-    int64_t untold;                     /* likewise, in calls whose partner is not in the trace */
-    bool beside_path;                   /* its program ran beside the one that ended the job */
-    struct gw_loss caused;              /* others' such waiting */
+    int64_t waiting_in_files;
+    int64_t untold;        /* likewise, in calls whose partner is not in the trace */
+    bool beside_path;      /* its program ran beside the one that ended the job */
+    struct gw_loss caused; /* others' such waiting */
     int64_t caused_through_chains;
     GW_VEC(struct gw_charge) charges;      /* by entry; may be shorter */
     GW_VEC(int64_t) on_path;               /* its program's; by activity; may be shorter */
     double cycles, clocked_ns, fastest_hz; /* of kernels that ran at a known clock rate */
-    double slowest_hz;
-    struct gw_span slowest;
+    uint64_t received, passed_over;        /* messages, and those ahead of each in the queue */
+    int64_t unattended;   /* how long its messages lay while their partners computed */
+    int64_t withheld;     /* likewise, others' messages while it did */
+    uint32_t withholding; /* the call that posted the last of those */
 };
 
 /* How ranks got in each other's way on one device. */
 struct gw_contention {
-    struct gw_loss lost; /* while kernels queued behind another rank's, or shared the device */
-    int64_t busy;
+    int64_t busy, queued, overlapped; /* the last is what kernels lost by running at once */
 };
 
 struct gw_study {
@@ -177,11 +227,12 @@ struct gw_study {
     size_t chosen_count;
     struct gw_tally *tallies;
     struct gw_verdict *verdicts;
-    struct gw_contention *contention;    /* by place */
-    GW_VEC(struct gw_stack_time) stacks; /* of the chosen ranks */
-    int64_t clock_error; /* the stated one, or else the worst reversal of a message */
-    uint64_t gaps;       /* ranks of which ends are missing */
-    uint64_t unmatched;  /* receives whose send is not in the trace */
+    struct gw_contention *contention; /* by place */
+    gw_stack_times stacks, paths;     /* of the chosen ranks' samples, and long calls */
+    struct gw_trials *trials;         /* in a second study, which finds nothing else */
+    int64_t clock_error;              /* the stated one, or else the worst reversal of a message */
+    uint64_t gaps;                    /* ranks of which ends are missing */
+    uint64_t unmatched;               /* receives whose send is not in the trace */
 };
 
 /* For a vector that every rank has at once, where doubling would waste too much. */
@@ -194,8 +245,13 @@ struct gw_study {
 /* Returns false, as early as it can tell, if it would end after `deadline` (CLOCK_MONOTONIC).
  * That is no failure. Either way the study must be freed. */
 bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
-                   const struct gw_window *window, int64_t deadline, struct gw_error *error);
+                   const struct gw_window *window, struct gw_trials *trials, int64_t deadline,
+                   struct gw_error *error);
 void gw_study_free(struct gw_study *study);
+
+/* The threads of a rank and of its children, as the kernel counted them. */
+const struct gw_trace_thread *gw_threads_of(const struct gw_trace *trace, uint32_t rank,
+                                            size_t *count);
 
 static inline void gw_loss_note(struct gw_loss *loss, int64_t ns, struct gw_span span)
 {

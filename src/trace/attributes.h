@@ -55,6 +55,8 @@
     X(SYSTEM_CALL, "system call", STRING, "In which a sampled thread was")                         \
     X(OBJECT, "object", STRING, "The file, pipe, socket, lock or child that it waited for")        \
     X(CALL_PATH, "call path", CALLING_CONTEXT, "The call site, with its callers")                  \
+    X(PRESUMED, "presumed", UINT8,                                                                 \
+      "The thread was seen so a little earlier, and not at this time")                             \
     X(FOLDED_SELF, "folded self time", UINT64,                                                     \
       "The region stands for earlier visits, which had this much self time")                       \
     X(FOLDED_WITHIN, "folded within", UINT8, "Those visits lay within the region around it")

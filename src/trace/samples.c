@@ -30,7 +30,22 @@ struct gw_thread_sample gw_thread_sample_of(const struct gw_trace *trace,
         state_of(trace, string_of(trace, event, GW_ATTRIBUTE_STATE)),
         string_of(trace, event, GW_ATTRIBUTE_SYSTEM_CALL),
         string_of(trace, event, GW_ATTRIBUTE_OBJECT),
+        gw_event_attribute(trace, event, GW_ATTRIBUTE_PRESUMED),
     };
+}
+
+struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
+                                         const struct gw_thread_sample *sample, uint32_t call,
+                                         uint32_t site, uint32_t mark)
+{
+    struct gw_recent_sample *kept =
+        &recent->at[gw_hash_word(0, gw_pair(sample->thread, sample->context)) %
+                    GW_LENGTH(recent->at)];
+    if (!sample->is_presumed)
+        return *kept = (struct gw_recent_sample){sample->thread, sample->context, call, site, mark};
+    return kept->thread && kept->thread == sample->thread && kept->context == sample->context
+               ? *kept
+               : (struct gw_recent_sample){sample->thread, sample->context, GW_NONE, GW_NONE, mark};
 }
 
 bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context)

@@ -12,10 +12,27 @@ struct gw_thread_sample {
     uint32_t context;
     enum gw_thread_state state;
     uint32_t system_call, object; /* strings, or GW_NONE */
+    bool is_presumed; /* it repeats a recent stack, so its time says nothing of the call that it is
+                         in */
 };
 
 struct gw_thread_sample gw_thread_sample_of(const struct gw_trace *trace,
                                             const struct gw_event *event);
+
+/* What a reader made of the latest samples that were not presumed. Zeroed, it is empty. */
+struct gw_recent_samples {
+    struct gw_recent_sample {
+        uint32_t thread, context;
+        uint32_t call, site; /* the call that it was in, as the reader numbers them; or GW_NONE */
+        uint32_t mark;       /* the reader's */
+    } at[64];
+};
+
+/* Keeps and returns the last three for a sample that was not presumed. For one that was, returns
+ * what was kept for the stack that it repeats; or else no call, and this `mark`. */
+struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
+                                         const struct gw_thread_sample *sample, uint32_t call,
+                                         uint32_t site, uint32_t mark);
 
 /* Whether a frame is the program's or a library's, and has a name. */
 bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context);

@@ -10,7 +10,7 @@ tests/analysis/planted tests/analysis/planted_gpu: tests/analysis/planted.h
 if HAVE_OPENMPI
 check_DATA += tests/analysis/planted
 tests/analysis/planted: tests/analysis/planted.c
-	$(ROCM_TEST_BUILD) $(OPENMPI_WRAPPER) $(ROCM_TEST_FLAGS)
+	$(ROCM_TEST_BUILD) $(OPENMPI_WRAPPER) $(ROCM_TEST_FLAGS) -pthread
 endif
 if HAVE_EXAMPLE
 check_DATA += tests/analysis/planted_gpu

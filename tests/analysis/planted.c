@@ -1,6 +1,8 @@
 /* planted.c - MPI programs with one fault each, and their healthy twins */
 #include "planted.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 
 enum { ROUNDS = 12, WORK_MS = 25, EXTRA_MS = 40 };
@@ -62,6 +64,111 @@ static void polling(void)
     tell_excess();
 }
 
+static void poll_with_naps(void)
+{
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
+        usleep(200);
+}
+
+static void napping(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        work(1);
+        poll_with_naps();
+    }
+    tell_excess();
+}
+
+static void window(void)
+{
+    MPI_Win win;
+    MPI_Group all, other;
+    void *memory;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win);
+    MPI_Comm_group(MPI_COMM_WORLD, &all);
+    MPI_Group_excl(all, 1, &rank, &other);
+    for (int round = 0; round < ROUNDS; round++) {
+        work(1);
+        MPI_Win_post(other, 0, win);
+        MPI_Win_start(other, 0, win);
+        MPI_Win_complete(win);
+        MPI_Win_wait(win);
+    }
+    MPI_Win_free(&win);
+    tell_excess();
+}
+
+static void file_collective(void)
+{
+    MPI_File file;
+    MPI_File_open(MPI_COMM_WORLD, "shared.dat", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL,
+                  &file);
+    for (int round = 0; round < ROUNDS; round++) {
+        work(1);
+        MPI_File_write_at_all(file, rank * sizeof round, &round, 1, MPI_INT, MPI_STATUS_IGNORE);
+    }
+    MPI_File_close(&file);
+    tell_excess();
+}
+
+static void *straggle(void *unused)
+{
+    straggler();
+    return unused;
+}
+
+/* The main thread makes calls of its own, and then only waits. */
+static void worker(void)
+{
+    pthread_t thread;
+    for (int i = 0; i < 50; i++)
+        MPI_Barrier(MPI_COMM_WORLD);
+    OK(pthread_create(&thread, NULL, straggle, NULL));
+    OK(pthread_join(thread, NULL));
+}
+
+static __attribute__((noinline)) void checkpoint(void)
+{
+    int file = open("checkpoint.dat", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    for (double end = now() + (faulty ? EXTRA_MS / 1e3 : 0); now() < end;)
+        for (int i = 0; i < 100; i++)
+            REQUIRE(pwrite(file, &end, sizeof end, i * sizeof end) == sizeof end);
+    OK(close(file));
+}
+
+static __attribute__((noinline)) void convert(void)
+{
+    REQUIRE(!faulty || system("exec sleep 0.04") == 0);
+}
+
+/* Rank 0 alone has a chore in each round. */
+static void with_chore(void (*chore)(void))
+{
+    double spent = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        nap(WORK_MS);
+        spent -= now();
+        if (rank == 0)
+            chore();
+        spent += now();
+        meet();
+    }
+    if (rank == 0)
+        tell_size(spent);
+}
+
+static void small_writes(void)
+{
+    with_chore(checkpoint);
+}
+
+static void child(void)
+{
+    with_chore(convert);
+}
+
 /* Rank 1 sends an array one number at a time. Its twin sends it whole. */
 static void storm(void)
 {
@@ -69,14 +176,20 @@ static void storm(void)
     static double numbers[NUMBERS];
     int part = faulty ? 1 : NUMBERS;
     meet();
-    double start = now();
+    double start = now(), ran = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     for (double *at = numbers; at < numbers + NUMBERS; at += part)
         if (rank == 1)
             MPI_Send(at, part, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
         else
             MPI_Recv(at, part, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (rank == 0)
-        tell_size(now() - start);
+    /* The recorders need the cores too. What they take between two calls is no part of the storm.
+     */
+    double length = now() - start, stalled = length - (seconds_on(CLOCK_THREAD_CPUTIME_ID) - ran);
+    MPI_Allreduce(MPI_IN_PLACE, &stalled, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    if (rank == 0) {
+        printf("stalled %f\n", stalled);
+        tell_size(length);
+    }
 }
 
 /* Both ranks bind to the first core that they may use. Their twins take one each. */
@@ -110,6 +223,38 @@ static void hang(void)
     meet();
 }
 
+static __attribute__((noinline)) void stuck(void)
+{
+    while (faulty)
+        pause();
+}
+
+/* The others poll for a rank that never comes. */
+static void absent(void)
+{
+    end_after_hang();
+    if (rank == 2)
+        stuck();
+    poll_with_naps();
+}
+
+static void cycle(void)
+{
+    end_after_hang();
+    MPI_Ssend(NULL, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
+}
+
+/* The others go on until the job is ended, and need nothing of rank 0 till then. */
+static void server(void)
+{
+    end_after_hang();
+    if (rank == 0)
+        MPI_Recv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (;; usleep(WORK_MS * 1000))
+        MPI_Sendrecv(NULL, 0, MPI_INT, 3 - rank, 0, NULL, 0, MPI_INT, 3 - rank, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+}
+
 static void ping_pong(void)
 {
     for (long i = 0; i < 2 * length; i++)
@@ -126,6 +271,15 @@ int main(int argc, char **argv)
                                  {"chain", chain},
                                  {"late_receiver", late_receiver},
                                  {"polling", polling},
+                                 {"napping", napping},
+                                 {"window", window},
+                                 {"file_collective", file_collective},
+                                 {"worker", worker},
+                                 {"small_writes", small_writes},
+                                 {"child", child},
+                                 {"absent", absent},
+                                 {"cycle", cycle},
+                                 {"server", server},
                                  {"storm", storm},
                                  {"shared_core", shared_core},
                                  {"hang", hang},

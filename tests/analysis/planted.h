@@ -117,7 +117,7 @@ static inline int play(int argc, char **argv, const struct scene *scene)
     REQUIRE(scene->name);
     faulty = !strcmp(argv[2], "fault");
     length = strtol(argv[2], NULL, 10);
-    MPI_Init(&argc, &argv);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &(int){0});
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     scene->play();

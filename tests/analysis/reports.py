@@ -22,7 +22,9 @@ def report(trace, *options):
     for finding in found["findings"]:
         assert found["from"] <= finding["worst"]["from"] <= finding["worst"]["to"] <= found["to"], finding
         assert all(finding[key] and finding[key] in finding["text"] for key in ("headline", "evidence", "advice"))
-        assert finding["place"]
+        assert finding["place"] and finding["rank"] == (finding["ranks"][0] if len(finding["ranks"]) == 1 else None)
+        assert found["from"] <= finding["from"] <= finding["to"] <= found["to"], finding
+        assert 0 <= finding["seconds_shared"] <= finding["seconds"] <= found["seconds"], finding
     return found
 
 
@@ -35,9 +37,10 @@ def by(rows, key="name", value="seconds"):
 
 
 def first_finding(found, kind, rank, seconds, share=0.1):
-    """Asserts that the costliest finding is this one, and returns its text."""
+    """Asserts that the costliest finding is this one, and returns its text. `rank` may be a list."""
     assert found["findings"], "nothing stands out"
     first = found["findings"][0]
-    print(f"{first['kind']} on rank {first['rank']}: {first['seconds']:.3f} s for {seconds:.3f} s planted")
-    assert (first["kind"], first["rank"]) == (kind, rank) and close(first["seconds"], seconds, share), found["findings"]
+    print(f"{first['kind']} on ranks {first['ranks']}: {first['seconds']:.3f} s for {seconds:.3f} s planted")
+    ranks = rank if isinstance(rank, list) else [rank]
+    assert (first["kind"], first["ranks"]) == (kind, ranks) and close(first["seconds"], seconds, share), found["findings"]
     return first["text"]

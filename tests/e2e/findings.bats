@@ -27,8 +27,8 @@ unless_disturbed() {
     skip "other processes took $(<rivals) cores during the scene"
 }
 
-# finds KIND RANK <<EOF: further checks see `found`, the finding's `text`, and the `size` and `waited`
-# that the program printed. They may set `size` instead, by a line that starts so, from the simulator's `logs`.
+# finds KIND RANKS <<EOF: further checks see `found`, its `first` finding and that one's `text`, and the `size`
+# and `waited` that the program printed. They may set `size` instead, by a line that starts so, from the simulator's `logs`.
 finds() {
     cat >checks
     judge "$@" || unless_disturbed
@@ -36,15 +36,16 @@ finds() {
 
 judge() {
     py "$@" <<'EOF'
-import glob, re, simlog
+import glob, json, re, simlog
 from reports import *
-checks = open("checks").read()
+checks, stalled = open("checks").read(), 0
 logs = sorted((simlog.log(path) for path in glob.glob("truth.*.tsv")), key=lambda log: sum(r["end"] - r["start"] for r in log))
 busy = [sum(row["end"] - row["start"] for row in log if row["kind"] == "kernel") / 1e9 for log in logs]
-globals().update((name, float(seconds)) for name, seconds in re.findall(r"^(size|waited) (\S+)", open("stdout").read(), re.M))
+globals().update((name, float(seconds)) for name, seconds in re.findall(r"^(size|waited|stalled) (\S+)", open("stdout").read(), re.M))
 exec("".join(re.findall("^size = .*", checks, re.M)))
 found = report("fault")
-text = first_finding(found, sys.argv[1], int(sys.argv[2]), size)
+text = first_finding(found, sys.argv[1], json.loads(sys.argv[2]), size, 0.1 + stalled / size)
+first = found["findings"][0]
 exec(checks)
 EOF
 }
@@ -62,8 +63,9 @@ setup_file() {
 @test "a straggler, in the report and in the summary, which is the report's head" {
     play 4 straggler fault
     finds straggler 2 <<'EOF'
-line = next(n for n, code in enumerate(open(os.environ["TESTS"] + "/analysis/planted.h"), 1) if "MPI_Allreduce" in code)
-assert re.search(rf"Last in 1[0-2] of 12 MPI_Allreduce at planted.h:{line}\b", text), text
+line = next(n for n, code in enumerate(open(os.environ["TESTS"] + "/analysis/planted.h"), 1) if "usleep" in code)
+assert (first["function"], first["line"]) == ("nap", line) and f"in nap (planted.h:{line}, from work)" in text and "It sleeps" in text, text
+assert found["steps"]["count"] == 12
 assert close(by(found["waits"])["collective"], waited, 0.15)
 assert found["complete"] and found["ranks"] == 4 and by(found["regions"], value="calls")["MPI_Allreduce"] == 48
 head, results = summary("fault").rsplit("  results: ", 1)
@@ -88,7 +90,7 @@ EOF
 
 @test "a late receiver" {
     play 2 late_receiver fault
-    finds straggler 1 <<<'assert close(by(found["waits"])["late_receiver"], waited, 0.1) and "MPI_Recv" in text'
+    finds straggler 1 <<<'assert close(by(found["waits"])["late_receiver"], waited, 0.1) and "MPI_Recv" in first["place"]'
     twin 2 late_receiver
 }
 
@@ -98,10 +100,27 @@ EOF
     twin 2 polling
 }
 
+@test "a straggler that is awaited between naps, on a window, in a file's collective, or by worker threads" {
+    local scene
+    for scene in 2:napping:1:barrier 2:window:1:window 2:file_collective:1:file_collective 3:worker:2:collective; do
+        IFS=: read -r ranks scene late wait <<<"$scene"
+        play "$ranks" "$scene" fault
+        finds straggler "$late" <<<"assert first['function'] == 'nap' and by(found['waits'])['$wait'] > 0.7 * size, found['waits']"
+    done
+}
+
+@test "one rank's small writes, and its child processes" {
+    play 2 small_writes fault
+    finds file_io 0 <<<'assert first["function"] == "checkpoint" and re.search(r"writes of 8 B on average to /.*/checkpoint.dat", text), text'
+    play 2 child fault
+    finds child_process 0 <<<'assert first["function"] == "convert" and "The child is sleep" in text, text'
+    twin 2 small_writes
+}
+
 @test "a storm of small messages" {
     play 2 storm fault
     finds small_messages 1 <<'EOF'
-assert re.search(r"(400,000|3[6-9]\d,\d+) messages", text) and "MPI_Send at planted.c:" in text
+assert re.search(r"(400,000|3[6-9]\d,\d+) messages", text) and first["function"] == "storm", text
 assert found["pairs"] == [{"sender": 1, "receiver": 0, "count": 400000, "bytes": 3200000}]
 assert found["message_sizes"] == [{"min_bytes": 8, "max_bytes": 15, "count": 400000, "bytes": 3200000}]
 EOF
@@ -111,7 +130,7 @@ EOF
 @test "two ranks on one core while another idles" {
     (($(nproc) > 1)) || skip "there is only one core"
     play 2 shared_core fault --counter-interval 20ms
-    finds shared_core 1 <<<'assert "ranks 0-1" in text'
+    finds shared_core '[0, 1]' <<<'assert "where the job has 2 busy threads" in text'
     twin 2 shared_core
 }
 
@@ -121,6 +140,15 @@ EOF
 assert not found["complete"] and "ranks 0-1 in MPI_Allreduce" in text and "waiting for rank 0" in text, text
 EOF
     twin 3 hang
+}
+
+@test "a hang amid polls names the function, a cycle its ranks, and an idle server is no hang" {
+    play 3 absent fault || true
+    finds hang 2 <<<'assert first["function"] == "stuck" and "ranks 0-1 in MPI_Test" in text, text'
+    play 3 cycle fault || true
+    finds hang '[0, 1, 2]' <<<'assert "wait for each other" in text and first["function"] == "cycle", text'
+    play 3 server fault || true
+    py <<<'from reports import *; assert "hang" not in by(report("fault")["findings"], "kind")'
 }
 
 # clocks HZ...: a sysfs in which the simulated GPUs run at these rates.
@@ -137,7 +165,7 @@ clocks() {
     clocks 1700000000 1700000000
     play 2 slow_kernel fault --sysfs-root sys
     finds straggler 1 <<'EOF'
-assert re.search(r"GPU 1\).* kernel sim_sleep_flux.* with the same grids; its GPU ran at 1.70 GHz \(median 1.70\)", text), text
+assert re.search(r"GPU 1\).* kernel sim_sleep_flux.* Its GPU ran at 1.70 GHz, and the others' at 1.70", text), text
 assert found["critical_path"][0]["work"].startswith("kernel sim_sleep_flux") and found["critical_path"][0]["max_rank"] == 1
 assert close(by(found["breakdown"])["gpu"], sum(busy) / 2, 0.01)
 assert close(by(found["waits"])["host_waits_for_gpu"], sum(busy), 0.1)
@@ -147,7 +175,7 @@ EOF
     play 2 slow_kernel fault --sysfs-root sys
     finds throttled_gpu 1 <<'EOF'
 size = busy[1] - busy[0]
-assert "1.06 GHz (median 1.70)" in text and "straggler" not in by(found["findings"], "kind")
+assert "1.06 GHz, instead of 1.70" in text and "straggler" not in by(found["findings"], "kind")
 EOF
 }
 
@@ -176,9 +204,9 @@ EOF
 @test "two ranks on one GPU while another idles" {
     on_gpus
     play 2 shared_gpu fault
-    finds shared_gpu 1 <<'EOF'
+    finds shared_gpu '[0, 1]' <<'EOF'
 size = busy[0]
-assert "ranks 0-1 queue for GPU 0" in text and "1 of that node's 2 GPUs" in text, text
+assert "GPU 0 is at" in text and "1 of the 2 GPUs" in text, text
 EOF
     twin 2 shared_gpu
 }
@@ -186,7 +214,7 @@ EOF
 @test "a straggler among RCCL's ranks" {
     on_gpus
     play 2 rccl fault
-    finds straggler 1 <<<'assert "of 16 ncclAllReduce" in text and close(by(found["waits"])["ccl"], size, 0.1)'
+    finds straggler 1 <<<'assert first["function"] == "nap" and close(by(found["waits"])["ccl"], size, 0.1)'
     twin 2 rccl
 }
 
@@ -211,6 +239,7 @@ balance = found["efficiency"]["load_balance"]
 print(f"LAMMPS: balance {mean / most:.3f}, most less least {most - least:.3f} s of {loop:.3f} s; report: {balance:.3f}")
 assert mean / most < 0.8 and abs(balance - mean / most) < 0.05
 first_finding(found, "straggler", 0, most - least)
+assert "PairLJCut::compute" in found["findings"][0]["function"], found["findings"]
 EOF
 }
 

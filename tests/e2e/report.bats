@@ -73,7 +73,7 @@ with job("t", 6) as j:
                 j.receive(rank, peer)
     j.collective()
 found = report("t")
-assert "checkpoint takes 160 ms (median 0 ns)" in first_finding(found, "straggler", 4, 0.160, 0.01)
+assert "It spends 160 ms in checkpoint, where the others spend none." in first_finding(found, "straggler", 4, 0.160, 0.01)
 assert len(found["findings"]) == 1
 cause = found["causes"][0]
 assert (cause["rank"], cause["work"]) == (4, "checkpoint") and close(cause["seconds"], 5 * 0.160, 0.01), found["causes"]
@@ -85,28 +85,7 @@ first_finding(report("t", "--ranks", "0"), "straggler", 4, 0.160, 0.01)
 EOF
 }
 
-@test "two stragglers get a finding each, many are an imbalance, and taking turns is no fault" {
-    check <<'EOF'
-def played(name, size, extra):
-    with job(name, size) as j:
-        for turn in range(24):
-            for rank in j.everyone:
-                j.work(rank, 10 * MS + extra(turn, rank))
-            j.collective()
-    return report(name)
-
-found = played("phases", 4, lambda turn, rank: {(True, 1): 20 * MS, (False, 3): 8 * MS}.get((turn < 12, rank), 0))
-assert [(f["kind"], f["rank"], round(f["seconds"], 3)) for f in found["findings"]] == [("straggler", 1, 0.24), ("straggler", 3, 0.096)]
-assert found["findings"][0]["worst"]["to"] < 0.37 < found["findings"][1]["worst"]["to"]
-assert by(report("phases", "--from", "0.361")["findings"], "rank").keys() == {3}
-found = played("half", 16, lambda turn, rank: 10 * MS * (rank < 8) + US * (rank == turn % 8) + US * (rank == 5) // 2)
-first_finding(found, "imbalance", 5, 0.120, 0.01)
-assert not played("turns", 4, lambda turn, rank: 5 * MS * (rank == turn % 4))["findings"]
-assert "nothing stands out" in run("report", "turns").stdout
-EOF
-}
-
-@test "a wait below the clock error blames nobody, and nor does a wrong clock" {
+@test "a wait below the clock error is charged to nobody, and a wrong clock makes no finding" {
     check <<'EOF'
 def played(name, error, extra, skew=0):
     with job(name, 2, clock_error=error) as j:
@@ -118,7 +97,8 @@ def played(name, error, extra, skew=0):
 
 first_finding(played("sharp", 10 * US, 200 * US), "straggler", 1, 0.040, 0.02)
 found = played("blurred", 300 * US, 200 * US)
-assert not found["findings"] and not found["causes"] and close(by(found["waits"])["below_clock_error"], 0.040, 0.02)
+first_finding(found, "straggler", 1, 0.040, 0.02)
+assert not found["causes"] and close(by(found["waits"])["below_clock_error"], 0.040, 0.02)
 # The send seems to come after its receive has ended.
 found = played("skewed", None, 2 * MS, skew=50 * US)
 first_finding(found, "straggler", 1, 0.400, 0.02)
@@ -173,7 +153,7 @@ def shared(name, gpus):
             j.collective()
     return report(name)
 
-first_finding(shared("spare", 4), "shared_gpu", 1, 0.100, 0.01)
+first_finding(shared("spare", 4), "shared_gpu", [0, 1], 0.100, 0.01)
 assert not shared("all-there-is", 1)["findings"]
 with job("hot", 1, gpus=1) as j:
     for turn in range(20):

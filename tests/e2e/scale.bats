@@ -67,7 +67,8 @@ EOF
 import h5py
 from reports import *
 found = report("out")
-assert "of the waiting is passed on" in first_finding(found, "straggler", 100, 20 * 0.002, 0.03)
+first_finding(found, "straggler", 100, 20 * 0.002, 0.03)
+assert found["causes"][0]["rank"] == 100 and found["causes"][0]["through_chains"] > found["causes"][0]["seconds"] / 10
 assert found["ranks"] == 300 and not found["notes"] and len(found["pairs"]) == 100
 assert h5py.File("out/trace.h5").attrs["clock_method"] == "UDP exchange and messages"
 EOF

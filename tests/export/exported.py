@@ -62,6 +62,24 @@ def trace_events(path):
     return slices, samples
 
 
+def frames_of_json(path):
+    """The sampled frames of the JSON export."""
+    with open(path, encoding="utf-8") as file:
+        events = json.load(file)["traceEvents"]
+    ranks = {e["pid"]: rank_of(e["args"]["name"]) for e in events if e["name"] == "process_name"}
+    lanes = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    stacks, frames = collections.defaultdict(list), []
+    for event in events:
+        if event["ph"] == "B":
+            stacks[event["tid"]].append(event)
+        elif event["ph"] == "E":
+            begin = stacks[event["tid"]].pop()
+            frames.append(Slice(ranks[event["pid"]], lanes[event["tid"]], begin["name"], round(begin["ts"] * 1000),
+                                round(event["ts"] * 1000), None, {}))
+    assert not any(stacks.values()), "a frame never ends"
+    return frames
+
+
 def fields(data):
     """A protocol buffer's values by field number: integers, or bytes."""
     found, at = collections.defaultdict(list), 0
@@ -87,8 +105,9 @@ def fields(data):
     return found
 
 
-def pftrace(path):
-    """The slices and samples of the Perfetto export. Tracks and texts must be defined before their use."""
+def pftrace(path, frames=False):
+    """The slices and counters' samples of the Perfetto export, or else its sampled frames. Tracks and texts must be
+    defined before their use."""
     with open(path, "rb") as file:
         packets = [fields(packet) for packet in fields(file.read())[1]]
     assert packets[0][13][0] & 1, "the first packet does not clear the sequence's state"
@@ -125,7 +144,8 @@ def pftrace(path):
                 rank, name = tracks[uuid]
                 samples.append(Sample(rank, name.rpartition(" (")[0], time, *struct.unpack("<d", event[44][0])))
     assert not any(stacks.values()), "a slice never ends"
-    return slices, samples
+    chosen = [one for one in slices if one.lane.startswith("Samples") == frames]
+    return chosen if frames else (chosen, samples)
 
 
 def flows(slices):

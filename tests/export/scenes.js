@@ -67,7 +67,7 @@ const scenes = {
         assert.ok((await viewer.drag('#axis', 0.13, 0.93)).selection);
         await compare(viewer, trace);
         if (whole.findings.length) await clickFinding(viewer, whole);
-        else assert.match(await viewer.text('#findings'), /Nothing stands out/);
+        else assert.ok((await viewer.text('#findings')).includes(whole.overview.headline.slice(1)));
     },
 
     async fields(trace) {

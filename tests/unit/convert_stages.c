@@ -447,10 +447,12 @@ TEST(stacks_become_samples_with_their_unwind_distance)
 TEST(stretches_of_all_threads_come_in_order_on_one_location)
 {
     const struct gw_stack_frame frame = {0};
-    const struct gw_stretch stretches[] = {
-        {0, 9, 1, {1, 2, 1, GW_THREAD_FILE, true}}, {0, 4, 2, {1, .is_seen = true}},
-        {4, 5, 2, {.state = GW_THREAD_READY}},      {0, 7, 3, {1, .is_seen = true}},
-        {0, 7, 4, {1, .is_seen = true}},            {5, 6, 2, {1, .state = UINT8_MAX}}};
+    const struct gw_stretch stretches[] = {{0, 9, 1, {1, 2, 1, GW_THREAD_FILE, true}},
+                                           {0, 4, 2, {1, .is_seen = true}},
+                                           {4, 5, 2, {.state = GW_THREAD_READY}},
+                                           {0, 7, 3, {1, .is_seen = true}},
+                                           {0, 7, 4, {1, .is_seen = true}},
+                                           {5, 6, 2, {1, .state = UINT8_MAX}}};
     gw_blocks_add(&journal, GW_BLOCK_STACK_FRAMES, 1, &frame, sizeof frame);
     gw_blocks_add(&journal, GW_BLOCK_TEXT, 1, "read", 4);
     gw_blocks_add(&journal, GW_BLOCK_TEXT, 2, "/f", 2);
@@ -467,7 +469,8 @@ TEST(stretches_of_all_threads_come_in_order_on_one_location)
            "SYSTEM_CALL=read OBJECT=/f\n");
     assert_true(part.threads.count == 3 && part.threads.at->is.user_ns == 3);
     assert_true(part.threads.at[0].location == 0 && part.threads.at[1].location == GW_NONE);
-    assert_true(part.states.count == 3 && part.stacks.at->wall_ns == 13 && part.stacks.at->cpu_ns == 4);
+    assert_true(part.states.count == 3 && part.stacks.at->wall_ns == 13 &&
+                part.stacks.at->cpu_ns == 4);
 }
 
 TEST(failures_are_returned_and_leave_nothing)

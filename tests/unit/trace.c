@@ -267,7 +267,7 @@ TEST(behind_an_open_receive_all_pairs_exactly_and_little_is_held)
     struct gw_trace *trace = gw_trace_open(a.folder, &error);
     struct gw_window all = {0, trace->length, NULL};
 
-    assert_true(gw_study_make(&study, trace, &all, GW_NO_DEADLINE, &error));
+    assert_true(gw_study_make(&study, trace, &all, NULL, GW_NO_DEADLINE, &error));
     assert_int_equal(study.verdicts[0].waits[GW_WAIT_LATE_SENDER].ns, (MESSAGES - 1) * LATE);
     assert_int_equal(study.unmatched, 0);
     gw_study_free(&study);

@@ -1,90 +1,224 @@
-/* findings.c - asking each finder, and what is worth telling */
+/* findings.c - trying the suspects in a second replay, and listing those that stand out */
+#include <math.h>
+
 #include "analysis/findings/findings.h"
 
-enum { LISTED_FINDINGS = 20 };
-
-/* A cost must reach one row. What happened once may be a hiccup of the machine. */
-static const struct {
-    double share; /* of the wall time */
-    int64_t least_ms;
-    bool recurring;
-} thresholds[] = {{0.05, 5, true}, {0.10, 100, false}, {0.25, 20, false}};
-
-bool gw_stands_out(const struct gw_inquiry *inquiry, int64_t ns, int64_t once)
+static json_t *integer_if(bool known, json_int_t value)
 {
-    for (size_t i = 0; i < GW_LENGTH(thresholds); i++) {
-        int64_t counted = thresholds[i].recurring ? ns - once : ns;
-        if (counted >= thresholds[i].share * inquiry->draft->wall &&
-            counted >= thresholds[i].least_ms * GW_NS_PER_MS)
-            return true;
+    return known ? json_integer(value) : json_null();
+}
+
+void gw_add_finding(const struct gw_inquiry *q, struct gw_finding f)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_suspect *s = f.suspect;
+    const struct gw_window *window = &q->study->window;
+    const struct gw_trace_context *at = f.frame == GW_NONE ? NULL : &q->trace->contexts.at[f.frame];
+    bool blames = s->cause == GW_CAUSE_WORK || gw_overheads[s->cause].blame != GW_BLAMES_NOBODY;
+    bool is_one = blames && s->ranks.count == 1,
+         in_steps = q->steps && !s->at_start && !s->is_hang && !q->places.at[s->place].once;
+    json_t *ranks = json_array();
+    for (size_t i = 0; blames && i < s->ranks.count; i++)
+        json_array_append_new(ranks, json_integer(gw_rank_number(d, s->ranks.at[i])));
+    gw_add_row(
+        q->rows, "{ss so so si so sf sf ss? ss? so sf sf so so ss ss ss ss ss s{si sf sf}}", "kind",
+        f.kind, "rank", integer_if(is_one, gw_rank_number(d, s->rank)), "ranks", ranks, "program",
+        s->program + 1, "program_rank", integer_if(is_one, gw_own_number(d, s->rank)), "seconds",
+        gw_seconds(s->gain), "seconds_shared", gw_seconds(s->shared), "function",
+        at && at->region != GW_NONE ? q->trace->regions.at[at->region].name : f.function, "file",
+        at && *at->file ? at->file : NULL, "line", integer_if(at && at->line, at ? at->line : 0),
+        "from", gw_seconds(gw_clip(window, s->span.from)), "to",
+        gw_seconds(gw_clip(window, s->span.to)), "first_step",
+        integer_if(in_steps, in_steps ? gw_step_at(q, s->first_end) : 0), "last_step",
+        integer_if(in_steps, in_steps ? gw_step_at(q, s->span.to) : 0), "text",
+        gw_say(d, "%s %s %s", f.headline, f.evidence, f.advice), "headline", f.headline, "place",
+        f.place, "evidence", f.evidence, "advice", f.advice, "worst", "rank",
+        gw_rank_number(d, s->rank), "from", gw_seconds(gw_clip(window, s->worst.from)), "to",
+        gw_seconds(gw_clip(window, s->worst.to)));
+}
+
+/* Some ranks' visits are cut to nothing, since the others then set the pace. A load that moves is
+ * levelled. What all ranks have is cut by its share. */
+static void prepare_trial(struct gw_inquiry *q, size_t trial)
+{
+    const struct gw_suspect *s = &q->suspects.at[trial];
+    const struct gw_trace_program *program = &q->trace->programs.at[s->program];
+    const struct gw_place *worst = &q->places.at[s->place];
+    bool only_own = s->is_personal || (s->cause == GW_CAUSE_WORK && s->shape == GW_FIXED);
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        q->trials.of_rank[rank] |= (!only_own || gw_suspects_rank(s, rank)) << trial;
+    for (uint32_t i = 0; i < q->places.count; i++) {
+        const struct gw_place *place = &q->places.at[i];
+        double cut = fmax(gw_share(s->by_place[i], place->path),
+                          s->cause == GW_CAUSE_WORK || place->at_start != s->at_start
+                              ? 0
+                              : gw_share(place->own[s->cause], place->spent));
+        /* Outside the program's code, only the time on the path has been given a cause. */
+        if (place->nature == worst->nature && worst->nature > GW_KERNEL &&
+            place->at_start == s->at_start && !place->path)
+            cut = gw_share(s->by_place[s->place], worst->path);
+        if (place->program != s->program || !(only_own ? s->by_place[i] : cut))
+            continue;
+        q->trials.of_place[i] |= 1 << trial;
+        q->trials.changes[i][trial] =
+            only_own                ? (struct gw_change){0, 0}
+            : s->shape == GW_MOVING ? (struct gw_change){0, gw_share(place->spent, place->visits)}
+                                    : (struct gw_change){1 - fmin(cut, 1), 0};
     }
-    return false;
+    q->trials.series[trial].rank = s->is_personal ? s->rank : q->places.at[s->place].rank;
+    q->trials.series[trial].place = s->place;
 }
 
-/* A GPU's index is the node's own, but tools differ in their order: its address is beyond doubt. */
-static const char *say_address(struct gw_draft *d, uint32_t rank)
+/* By how much the suspected rank works longer than every other. */
+static double lead_of(const struct gw_inquiry *q, const struct gw_suspect *s)
 {
-    uint32_t device = gw_device_of(d, rank);
-    if (device == GW_NONE)
-        return "";
-    const struct gw_trace_place *gpu = &d->trace->places.at[device];
-    const char *address = gw_trace_property(&gpu->properties, "PCI address");
-    return address && !strstr(gpu->name, address) ? gw_say(d, " %s is at %s.", gpu->name, address)
-                                                  : "";
+    const struct gw_trace_program *program = &q->trace->programs.at[s->program];
+    int64_t next = 0;
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        next = gw_suspects_rank(s, rank) ? next : GW_MAX(next, q->draft->times[rank].useful);
+    return q->draft->times[s->rank].useful - next;
 }
 
-void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding)
+/* `saved` is what the trial gained. A wait that the replay can't explain keeps it from gaining, so
+ * a rank's lead in work is a floor. */
+static void conclude(const struct gw_inquiry *q, struct gw_suspect *s, double saved)
 {
-    struct gw_draft *d = inquiry->draft;
-    const struct gw_window *window = &inquiry->study->window;
-    int64_t ns = GW_MIN(finding->ns, d->wall);
-    int32_t rank = gw_rank_number(d, finding->rank);
-    const char *headline = gw_say(d, "%s: %s.", finding->headline, GW_TIME(ns));
-    const char *evidence = gw_say(d, "%s%s", finding->evidence, say_address(d, finding->rank));
-    gw_add_row(inquiry->rows, "{ss si si si sf ss ss ss ss ss s{si sf sf}}", "kind", inquiry->kind,
-               "rank", rank, "program", d->trace->ranks.at[finding->rank].program + 1,
-               "program_rank", gw_own_number(d, finding->rank), "seconds", gw_seconds(ns), "text",
-               gw_say(d, "%s %s %s", headline, evidence, inquiry->advice), "headline", headline,
-               "place", finding->place, "evidence", evidence, "advice", inquiry->advice, "worst",
-               "rank", rank, "from", gw_seconds(gw_clip(window, finding->worst.from)), "to",
-               gw_seconds(gw_clip(window, finding->worst.to)));
-}
-
-void gw_add_worst(struct gw_inquiry *inquiry, struct gw_finding *worst, size_t count)
-{
-    if (count > 1)
-        worst->evidence = gw_say(inquiry->draft, "%s The same happens in %zu more places.",
-                                 worst->evidence, count - 1);
-    if (count)
-        gw_add_finding(inquiry, worst);
-}
-
-void gw_write_findings(struct gw_draft *d, json_t *report)
-{
-    static const struct {
-        const char *kind, *advice;
-        void (*find)(struct gw_inquiry *);
-        bool by_program;
-    } finders[] = {
-#define X(name, finder, by_program, advice) {#name, advice, finder, by_program},
-        GW_FINDINGS(X)
-#undef X
-    };
-    struct gw_inquiry inquiry = {d, d->study, gw_zalloc(d->study->rank_count, sizeof(int64_t)),
-                                 .rows = json_array()};
-    const struct gw_trace_program all = d->focus;
-    for (size_t i = 0; i < GW_LENGTH(finders) && d->study->chosen_count; i++) {
-        inquiry.kind = finders[i].kind;
-        inquiry.advice = finders[i].advice;
-        for (size_t p = 0; finders[i].by_program && p < d->trace->programs.count; p++) {
-            d->focus = d->trace->programs.at[p];
-            if (d->chosen_of[p])
-                finders[i].find(&inquiry);
-        }
-        d->focus = all;
-        if (!finders[i].by_program)
-            finders[i].find(&inquiry);
+    bool is_work = s->cause == GW_CAUSE_WORK;
+    double peers = q->programs[s->program].peers;
+    if (s->is_personal && !s->at_start && 3 * saved < 2 * lead_of(q, s))
+        saved = lead_of(q, s);
+    if (s->call && s->cause != GW_CAUSE_COPIES)
+        saved = fmin(saved, gw_entry_of(q->draft, s->rank, s->call)->spent[0]);
+    if (s->shape == GW_MOVING && saved < s->excess / 2) {
+        double waiting = 0;
+        const struct gw_trace_program *program = &q->trace->programs.at[s->program];
+        for (uint32_t rank = program->first; rank < program->end; rank++)
+            waiting +=
+                q->settings[rank].is_peer * q->draft->times[rank].states[GW_STATE_WAITING] / peers;
+        s->shape = GW_CHAIN;
+        saved = waiting;
     }
-    gw_add_table(report, "findings", inquiry.rows, "seconds", LISTED_FINDINGS);
-    free(inquiry.explained);
+    s->gain = fmax(fmin(saved, s->excess), 0);
+    s->shared = !is_work && !s->is_personal ? 0
+                : s->shape != GW_FIXED      ? s->gain
+                : is_work                   ? fmin(s->shared, s->gain)
+                                            : s->gain * (1 - s->ranks.count / peers);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    return GW_COMPARE(((const struct gw_suspect *)b)->excess,
+                      ((const struct gw_suspect *)a)->excess);
+}
+
+static void keep_likely_suspects(struct gw_inquiry *q)
+{
+    size_t kept = 0;
+    GW_SORT(q->suspects, largest_first);
+    GW_EACH (s, q->suspects)
+        if (kept < GW_MOST_TRIALS && gw_stands_out(q, s, s->excess))
+            q->suspects.at[kept++] = *s;
+        else
+            gw_suspect_free(s);
+    q->trials.count = q->suspects.count = kept;
+}
+
+static bool try_suspects(struct gw_inquiry *q, int64_t deadline)
+{
+    struct gw_trials *trials = &q->trials;
+    trials->places = &q->index;
+    trials->changes = gw_zalloc(q->places.count, sizeof *trials->changes);
+    trials->of_place = gw_zalloc(q->places.count, sizeof *trials->of_place);
+    trials->of_rank = gw_zalloc(q->study->rank_count, sizeof *trials->of_rank);
+    trials->gains = gw_zalloc(q->trace->programs.count, sizeof *trials->gains);
+    for (size_t i = 0; i < trials->count; i++)
+        prepare_trial(q, i);
+    gw_choose_beat(q);
+    if (!trials->count && (trials->beat.rank == GW_NONE || deadline != GW_NO_DEADLINE))
+        return true;
+    struct gw_study second;
+    bool whole =
+        gw_study_make(&second, q->trace, &q->study->window, trials, deadline, q->study->error);
+    gw_study_free(&second);
+    return whole;
+}
+
+static void release(struct gw_inquiry *q)
+{
+    struct gw_trials *trials = &q->trials;
+    GW_EACH (s, q->suspects)
+        gw_suspect_free(s);
+    for (size_t i = 0; i < GW_MOST_TRIALS; i++)
+        free(trials->series[i].bins.at);
+    gw_map_free(&q->index.by_key);
+    GW_FREE_ALL(q->settings, q->programs, q->places.at, q->shares.at, q->suspects.at,
+                trials->changes, trials->of_place, trials->of_rank, trials->gains,
+                trials->beat.intervals.bins.at);
+}
+
+/* A busy node is a finding only if the program has none of its own. Otherwise it is returned. */
+static const char *list_findings(struct gw_inquiry *q)
+{
+    const struct gw_suspect *busy = NULL;
+    GW_EACH (s, q->suspects) {
+        size_t trial = s - q->suspects.at;
+        double peers = q->programs[s->program].peers;
+        conclude(q, s, q->trials.gains[s->program][trial]);
+        gw_find_stretch(q, s, &q->trials.series[trial]);
+        if (!gw_stands_out(q, s, s->gain))
+            continue;
+        /* With its turns taken away, a load gains more than with them levelled. */
+        if (s->shape == GW_MOVING)
+            s->gain = fmin(s->gain * peers / fmax(peers - 1, 1), q->programs[s->program].whole);
+        if (s->cause != GW_CAUSE_BUSY_NODE)
+            gw_add_finding(q, gw_explain(q, s));
+        else if (!busy)
+            busy = s;
+    }
+    if (busy && json_array_size(q->rows))
+        return gw_say(q->draft, "Besides, the job loses %s while other processes have its cores.",
+                      GW_TIME(busy->gain));
+    if (busy)
+        gw_add_finding(q, gw_explain(q, busy));
+    return "";
+}
+
+/* For the report's table of causes. */
+static void note_excess(struct gw_inquiry *q)
+{
+    GW_EACH (share, q->shares) {
+        struct gw_rank_time *time = &q->draft->times[share->rank];
+        const struct gw_place *place = &q->places.at[share->place];
+        if (!place->is_rest && place->nature <= GW_KERNEL &&
+            share->own - share->usual > time->excess.ns)
+            time->excess =
+                (struct gw_excess){share->own - share->usual, place->rank, place->activity};
+    }
+}
+
+bool gw_write_findings(struct gw_draft *d, json_t *report, int64_t deadline)
+{
+    const struct gw_trace *trace = d->trace;
+    struct gw_inquiry q = {d,
+                           d->study,
+                           trace,
+                           gw_zalloc(d->study->rank_count, sizeof *q.settings),
+                           gw_zalloc(trace->programs.count, sizeof *q.programs),
+                           {.study = d->study},
+                           .rows = json_array()};
+    gw_find_settings(&q);
+    gw_find_places(&q);
+    gw_find_shares(&q);
+    note_excess(&q);
+    for (uint32_t program = 0; program < trace->programs.count; program++)
+        if (d->chosen_of[program] && q.programs[program].peers)
+            gw_find_suspects(&q, program, gw_find_hang(&q, program));
+    keep_likely_suspects(&q);
+    bool tried = try_suspects(&q, deadline);
+    gw_write_steps(&q, report);
+    const char *aside = tried ? list_findings(&q) : "";
+    gw_add_table(report, "findings", q.rows, "seconds", SIZE_MAX);
+    gw_write_overview(&q, aside, report);
+    release(&q);
+    return tried;
 }

@@ -1,59 +1,189 @@
-/* findings.h - what stands out in a job, and what it costs */
+/* findings.h - the verdict: what a job loses time to, who is at fault, where, when and how much
+ *
+ *     settings -> places -> shares -> suspects -> function -> a second replay -> timing -> advice
+ *
+ * Timestamps decide who and how much, samples which function, and counters why. docs/report.md
+ * gives the rule. Times here are nanoseconds. */
 #ifndef GW_FINDINGS_H
 #define GW_FINDINGS_H
 
 #include "analysis/report/draft.h"
+#include "analysis/trials.h"
 
-/* X(name, finder, by_program, advice). A finder looks at each program's ranks by themselves, or at
- * the hardware that all share. It may explain a rank's lateness, so stragglers come last. */
-#define GW_FINDINGS(X)                                                                             \
-    X(hang, gw_find_hang, true,                                                                    \
-      "Look at where that rank went: it skips a call that the others make, or never gets to it.")  \
-    X(throttled_gpu, gw_find_throttled_gpus, false,                                                \
-      "Check that GPU's temperature and power limit, or leave its node out.")                      \
-    X(shared_gpu, gw_find_shared_gpus, false,                                                      \
-      "Give each rank its own GPU, as with srun --gpus-per-task=1, or choose it by local rank.")   \
-    X(shared_core, gw_find_shared_cores, false,                                                    \
-      "Bind each rank to its own core, as with srun --cpu-bind=cores or mpirun --bind-to core.")   \
-    X(unoverlapped_copies, gw_find_unoverlapped_copies, true,                                      \
-      "Keep the data on the GPU, or copy from pinned memory on a second stream while kernels "     \
-      "run.")                                                                                      \
-    X(launch_bound, gw_find_launch_bound, true,                                                    \
-      "Fuse the kernels or launch them as a graph, and do not work or synchronise in between.")    \
-    X(small_messages, gw_find_small_messages, true,                                                \
-      "Gather the data for each peer into one message, or use a collective.")                      \
-    X(straggler, gw_find_stragglers, true,                                                         \
-      "Give it less of that work; if it has no more than the others, suspect its hardware.")       \
-    X(imbalance, gw_find_imbalance, true, "Share the work more evenly among the ranks.")
+/* What a rank has to work with, and its part in the job. */
+struct gw_setting {
+    const char *cpus; /* that its master thread may use; NULL if unknown */
+    double cores,
+        busy_threads;      /* how many those are, and how many of the node's threads want them */
+    enum gw_cause no_core; /* why it has to wait for one */
+    double curable;        /* the share of that waiting which mending this would save */
+    double ready;          /* all its threads' waiting for a core */
+    double team;           /* the size of its OpenMP teams, if they matter; else 0 */
+    double hz, usual_hz, throttled; /* of its kernels; the last is the share of their time lost */
+    uint32_t device;                /* its busiest GPU, or GW_NONE */
+    uint32_t node_gpus, used_gpus;  /* both 0 unless it shares that GPU while another is unused */
+    uint32_t loop;                  /* its heaviest entry that recurs, or 0 */
+    bool uses_gpu, is_peer;         /* a server or a task farm's master is no peer */
+};
 
-struct gw_finding {
-    uint32_t rank;
-    int64_t ns; /* of the job's wall time */
-    const char *headline, *place, *evidence;
-    struct gw_span worst;
+/* A call, a kernel, a copy or the code before a call, in all ranks of a program. */
+struct gw_place {
+    uint32_t program;
+    uint32_t rank, activity; /* that has most of it on the critical path */
+    enum gw_nature nature;
+    bool is_rest;               /* it stands for all small places of its nature */
+    bool once, at_start;        /* it does not recur; and it comes before the program's loop */
+    bool alike;                 /* all peers visit it about as often */
+    double path, spent, visits; /* the last two are summed over the ranks */
+    double serial;              /* the share of its work that idle threads could take over */
+    double usual, mean;         /* a peer's work in it */
+    double on_path[GW_CAUSE_NONE + 1], own[GW_CAUSE_NONE + 1]; /* the second is summed too */
+};
+
+/* One rank's time in one place, for one cause. */
+struct gw_share {
+    uint32_t place, rank;
+    uint8_t cause;
+    bool is_blamed;
+    float own, usual, on_path; /* the last is the whole place's until the shares are weighed */
+};
+
+/* The code in which a suspect's samples lie. */
+struct gw_culprit {
+    uint32_t frame; /* a context, or GW_NONE */
+    uint32_t inner; /* a library's function that it calls and that holds most of them, or GW_NONE */
+    uint32_t object;   /* the file, lock or child of most, or GW_NONE */
+    double own, usual; /* for uneven work: a suspected rank's time in that function, and a peer's */
+    double share;      /* of the excess */
+    double sleeping, awaiting; /* shares of the excess */
+    double middle;             /* the samples' mean time */
+    struct gw_span span;
+};
+
+enum gw_shape { GW_FIXED, GW_MOVING, GW_CHAIN };
+
+struct gw_suspect {
+    enum gw_cause cause;
+    enum gw_shape shape; /* of GW_CAUSE_WORK */
+    uint32_t program;
+    bool at_start, is_hang;
+    bool is_personal;       /* its ranks have more of it than the others */
+    GW_VEC(uint32_t) ranks; /* at fault; rising */
+    uint32_t rank, place;   /* that have most of it */
+    uint32_t call;          /* that rank's entry to name instead of the place, or 0 */
+    double *by_place;       /* its time on the critical path */
+    double excess, once;    /* their sum, and how much of that does not recur */
+    double gain, shared;    /* if it went away, and if it were spread over all ranks */
+    struct gw_culprit culprit, meanwhile; /* the second, where a GPU idles after `call` */
+    struct gw_span span, worst;
+    int64_t first_end; /* of the first visit in `span` */
 };
 
 struct gw_inquiry {
     struct gw_draft *draft;
     const struct gw_study *study;
-    int64_t *explained; /* by rank: lateness that a finding has accounted for */
-    const char *kind, *advice;
+    const struct gw_trace *trace;
+    struct gw_setting *settings; /* by rank */
+    struct gw_program_time {
+        double whole, start, taken; /* on its critical path; others took the last from it */
+        uint32_t peers;
+    } * programs;
+    struct gw_place_index index;
+    GW_VEC(struct gw_place) places;
+    GW_VEC(struct gw_share) shares; /* by rank, and then by place */
+    GW_VEC(struct gw_suspect) suspects;
+    struct gw_trials trials;
+    uint64_t period, steps; /* intervals of the beat in one step, and how many steps there are */
     json_t *rows;
 };
 
-/* Whether a cost is worth a finding. `once` is the largest part of it that may be an accident. */
-bool gw_stands_out(const struct gw_inquiry *inquiry, int64_t ns, int64_t once);
-void gw_add_finding(struct gw_inquiry *inquiry, const struct gw_finding *finding);
+/* A start that takes longer than this is a fault like any other. */
+#define GW_ORDINARY_START_NS (10 * GW_NS_PER_S)
 
-/* Ranks that lose time side by side cost the job only the worst of their losses. */
-void gw_add_worst(struct gw_inquiry *inquiry, struct gw_finding *worst, size_t count);
+static inline const struct gw_entry *gw_place_entry(const struct gw_inquiry *q,
+                                                    const struct gw_place *place)
+{
+    return gw_entry_of(q->draft, place->rank, place->activity >> GW_ACTIVITY_BITS);
+}
 
-#define X(name, finder, by_program, advice) void finder(struct gw_inquiry *inquiry);
-GW_FINDINGS(X)
-#undef X
+static inline bool gw_comes_from_outside(enum gw_cause cause)
+{
+    return cause == GW_CAUSE_BUSY_NODE || cause == GW_CAUSE_SUSPENSION;
+}
 
-/* The mean clock rate of a rank's kernels, and the median of the others'. 0 if unknown. */
-double gw_kernel_hz(const struct gw_study *study, uint32_t rank);
-double gw_usual_kernel_hz(const struct gw_study *study, uint32_t rank);
+static inline bool gw_is_collective(const struct gw_trace_region *call)
+{
+    return call->kind == GW_REGION_STARTUP || call->kind == GW_REGION_IO ||
+           call->role == OTF2_REGION_ROLE_BARRIER ||
+           (call->role >= OTF2_REGION_ROLE_COLL_ONE2ALL &&
+            call->role <= OTF2_REGION_ROLE_COLL_OTHER);
+}
+
+static inline bool gw_about_as_many(double a, double b)
+{
+    return 2 * a <= 3 * b && 2 * b <= 3 * a;
+}
+
+static inline bool gw_suspects_rank(const struct gw_suspect *s, uint32_t rank)
+{
+    return s->ranks.count &&
+           bsearch(&rank, s->ranks.at, s->ranks.count, sizeof rank, gw_compare_int32);
+}
+
+struct gw_overhead {
+    const char *kind;
+    int percent;
+    enum gw_blame blame;
+    const char *headline, *state, *advice;
+};
+extern const struct gw_overhead gw_overheads[GW_OVERHEAD_COUNT];
+
+/* settings.c */
+void gw_find_settings(struct gw_inquiry *q);
+
+/* places.c */
+void gw_find_places(struct gw_inquiry *q);
+
+/* shares.c: also fills in the places' and the programs' times. */
+void gw_find_shares(struct gw_inquiry *q);
+
+/* suspects.c: adds those of a program that may matter. */
+void gw_find_suspects(struct gw_inquiry *q, uint32_t program, bool hung);
+void gw_suspect_free(struct gw_suspect *s);
+
+/* Whether a gain is worth a finding. */
+bool gw_stands_out(const struct gw_inquiry *q, const struct gw_suspect *s, double gain);
+
+/* function.c. With `of_helpers`, it looks at the threads that the leading one waited for. */
+struct gw_culprit gw_find_culprit(const struct gw_inquiry *q, const struct gw_suspect *s,
+                                  bool of_helpers);
+
+/* timing.c: before the second replay, and after it. */
+void gw_choose_beat(struct gw_inquiry *q);
+void gw_write_steps(struct gw_inquiry *q, json_t *report);
+void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
+                     const struct gw_visit_series *series);
+uint64_t gw_step_at(const struct gw_inquiry *q, int64_t time);
+
+/* advice.c */
+struct gw_finding {
+    const struct gw_suspect *suspect; /* gives the ranks, the times and the gain */
+    const char *kind, *headline, *place, *evidence, *advice;
+    const char *function; /* if it is no frame, but a kernel or a marker's range; or NULL */
+    uint32_t frame;       /* or GW_NONE */
+};
+struct gw_finding gw_explain(const struct gw_inquiry *q, const struct gw_suspect *s);
+
+/* "chemistry (react.f90:212, from advance)" */
+const char *gw_say_frame(struct gw_draft *d, uint32_t frame);
+
+/* Where most time goes, for a job with no finding; else `aside`. */
+void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *report);
+
+/* findings.c */
+void gw_add_finding(const struct gw_inquiry *q, struct gw_finding finding);
+
+/* hang.c: returns whether the program ended amid its communication, hung or not. */
+bool gw_find_hang(const struct gw_inquiry *q, uint32_t program);
 
 #endif

@@ -22,21 +22,10 @@ static bool is_unknown(const struct gw_draft *d, uint32_t rank)
     return !d->trace->ranks.at[rank].recorded || d->study->tallies[rank].ends_unrecorded;
 }
 
-static bool is_blocked(const struct gw_inquiry *inquiry, uint32_t rank)
+static bool is_blocked(const struct gw_inquiry *q, uint32_t rank)
 {
-    const struct gw_trace_region *call = call_of(inquiry->draft, rank);
-    int64_t length = stuck_for(inquiry->draft, rank);
-    return call &&
-           (call->kind == GW_REGION_MPI || call->kind == GW_REGION_STARTUP ||
-            call->kind == GW_REGION_CCL) &&
-           gw_stands_out(inquiry, length, length);
-}
-
-static bool is_collective(const struct gw_trace_region *call)
-{
-    return call->kind == GW_REGION_STARTUP || call->role == OTF2_REGION_ROLE_BARRIER ||
-           (call->role >= OTF2_REGION_ROLE_COLL_ONE2ALL &&
-            call->role <= OTF2_REGION_ROLE_COLL_OTHER);
+    const struct gw_trace_region *call = call_of(q->draft, rank);
+    return call && (gw_class_has(call->cls, GW_COMMUNICATES) || call->kind == GW_REGION_IO);
 }
 
 static uint64_t meeting_of(const struct gw_draft *d, uint32_t rank)
@@ -45,21 +34,20 @@ static uint64_t meeting_of(const struct gw_draft *d, uint32_t rank)
 }
 
 /* A rank of the largest group that is stuck in one call; collectives come first. */
-static uint32_t choose_witness(const struct gw_inquiry *inquiry)
+static uint32_t choose_witness(const struct gw_inquiry *q, const struct gw_trace_program *program)
 {
-    const struct gw_draft *d = inquiry->draft;
+    const struct gw_draft *d = q->draft;
     struct gw_map sizes = {0};
     uint32_t witness = GW_NONE;
     uint64_t best = 0;
-    GW_EACH_CHOSEN(rank, d)
-    {
-        if (!is_blocked(inquiry, rank))
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
+        if (!is_blocked(q, rank))
             continue;
         uint32_t size = gw_map_visit(&sizes, meeting_of(d, rank));
         /* Ranks in MPI_Finalize have skipped whatever call any other is stuck in. */
         const struct gw_trace_region *call = call_of(d, rank);
         uint64_t weight =
-            1 + gw_pair(call->kind == GW_REGION_STARTUP ? 0 : 1 + is_collective(call), size);
+            1 + gw_pair(call->kind == GW_REGION_STARTUP ? 0 : 1 + gw_is_collective(call), size);
         if (weight > best || (weight == best && stuck_for(d, rank) > stuck_for(d, witness)))
             witness = rank;
         best = GW_MAX(best, weight);
@@ -69,10 +57,11 @@ static uint32_t choose_witness(const struct gw_inquiry *inquiry)
 }
 
 /* The rank that a blocked one waits for, or GW_NONE. One that is not blocked is likeliest. */
-static uint32_t awaited_by(const struct gw_inquiry *inquiry, uint32_t rank)
+static uint32_t awaited_by(const struct gw_inquiry *q, uint32_t rank)
 {
-    const struct gw_draft *d = inquiry->draft;
+    const struct gw_draft *d = q->draft;
     const struct gw_trace *trace = d->trace;
+    const struct gw_trace_program *program = gw_program_of(d, rank);
     const struct gw_stuck *stuck = stuck_of(d, rank);
     if (stuck->peer != GW_NONE)
         return stuck->peer;
@@ -82,15 +71,15 @@ static uint32_t awaited_by(const struct gw_inquiry *inquiry, uint32_t rank)
             : trace->comms.at[stuck->comm].groups;
     uint32_t likeliest = GW_NONE;
     int best = 0;
-    for (uint32_t i = 0; i < (members ? members->count : d->focus.end - d->focus.first); i++) {
+    for (uint32_t i = 0; i < (members ? members->count : program->end - program->first); i++) {
         if (members && members->at[i] == GW_NONE)
             continue;
         uint32_t other = members
                              ? gw_trace_rank_index(trace, trace->locations.at[members->at[i]].rank)
-                             : d->focus.first + i;
+                             : program->first + i;
         if (is_unknown(d, other) || other == rank)
             continue;
-        int weight = !is_blocked(inquiry, other) ? 2 : meeting_of(d, other) != meeting_of(d, rank);
+        int weight = !is_blocked(q, other) ? 2 : meeting_of(d, other) != meeting_of(d, rank);
         if (weight > best)
             likeliest = other;
         best = GW_MAX(best, weight);
@@ -99,20 +88,19 @@ static uint32_t awaited_by(const struct gw_inquiry *inquiry, uint32_t rank)
 }
 
 /* Follows who waits for whom, to a rank that waits for nobody or closes a circle. */
-static uint32_t find_missing(const struct gw_inquiry *inquiry, uint32_t witness, bool *circle)
+static uint32_t find_missing(const struct gw_inquiry *q, uint32_t witness, bool *circle)
 {
-    const struct gw_draft *d = inquiry->draft;
+    const struct gw_draft *d = q->draft;
     struct gw_map seen = {0};
     uint32_t rank = witness;
     *circle = false;
-    while (is_blocked(inquiry, rank) && !*circle) {
-        bool collective = is_collective(call_of(d, rank));
+    while (is_blocked(q, rank) && !*circle) {
+        bool collective = gw_is_collective(call_of(d, rank));
         gw_map_set(&seen, collective ? meeting_of(d, rank) : gw_pair(GW_NONE, rank), 0);
-        uint32_t next = awaited_by(inquiry, rank);
+        uint32_t next = awaited_by(q, rank);
         if (next == GW_NONE)
             break;
-        *circle =
-            is_blocked(inquiry, next) && (gw_map_get(&seen, meeting_of(d, next)) != GW_NONE ||
+        *circle = is_blocked(q, next) && (gw_map_get(&seen, meeting_of(d, next)) != GW_NONE ||
                                           gw_map_get(&seen, gw_pair(GW_NONE, next)) != GW_NONE);
         rank = *circle ? rank : next;
     }
@@ -120,53 +108,120 @@ static uint32_t find_missing(const struct gw_inquiry *inquiry, uint32_t witness,
     return rank;
 }
 
-static const char *say_whereabouts(struct gw_draft *d, uint32_t rank)
+static const char *say_call(struct gw_draft *d, uint32_t rank)
 {
-    const struct gw_tally *tally = &d->study->tallies[rank];
-    const struct gw_stuck *stuck = &tally->stuck;
-    if (is_unknown(d, rank))
-        return "was not recorded";
-    if (!stuck->entry)
-        return gw_say(d, "was in no recorded call when its trace ended, at %s",
-                      GW_TIME(tally->life.to));
-    const char *place = gw_say_entry(d, gw_entry_of(d, rank, stuck->entry));
-    if (stuck->peer == GW_NONE)
-        return gw_say(d, "was in %s", place);
-    return gw_say(d, "was in %s, waiting for rank %d", place, gw_own_number(d, stuck->peer));
+    return gw_say_entry(d, gw_entry_of(d, rank, stuck_of(d, rank)->entry));
 }
 
-void gw_find_hang(struct gw_inquiry *inquiry)
+/* Says what the rank that is waited for did instead, and fills in its function. */
+static const char *say_whereabouts(const struct gw_inquiry *q, struct gw_suspect *s,
+                                   struct gw_finding *f)
 {
-    struct gw_draft *d = inquiry->draft;
-    uint32_t witness = choose_witness(inquiry);
-    bool circle;
-    uint32_t missing = witness == GW_NONE ? GW_NONE : find_missing(inquiry, witness, &circle);
-    if (missing == GW_NONE || (missing == witness && !circle))
-        return;
+    struct gw_draft *d = q->draft;
+    const struct gw_stuck *stuck = stuck_of(d, s->rank);
+    if (is_unknown(d, s->rank))
+        return "was not recorded";
+    s->call = stuck->entry;
+    s->by_place[gw_place_of(&q->index, s->rank, GW_BEFORE)] = 1;
+    f->frame = gw_find_culprit(q, s, false).frame;
+    uint32_t site = gw_entry_context(gw_entry_of(d, s->rank, stuck->entry));
+    if (f->frame == GW_NONE && site != GW_NONE)
+        f->frame = gw_trace_telling_frame(q->trace, site);
+    if (!stuck->entry)
+        return f->frame != GW_NONE
+                   ? gw_say(d, "was in %s", gw_say_frame(d, f->frame))
+                   : gw_say(d, "was in no recorded call when its trace ended, at %s",
+                            GW_TIME(d->study->tallies[s->rank].life.to));
+    const char *call = f->frame == GW_NONE ? say_call(d, s->rank)
+                                           : gw_say(d, "%s in %s", call_of(d, s->rank)->label,
+                                                    gw_say_frame(d, f->frame));
+    return gw_say(d, "was in %s%s", call,
+                  stuck->peer == GW_NONE
+                      ? ""
+                      : gw_say(d, ", waiting for rank %d", gw_own_number(d, stuck->peer)));
+}
+
+/* The time since any rank last got on, if that is too long for a step of the job; or 0. */
+static int64_t standstill(const struct gw_inquiry *q, const struct gw_trace_program *program,
+                          uint32_t witness)
+{
+    enum { SHORTEST_MS = 100, CERTAIN_S = 30, STEPS = 3 };
+    const struct gw_tally *own = &q->study->tallies[witness];
+    int64_t since = own->stuck.since;
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        since = GW_MAX(since, q->study->tallies[rank].progressed);
+    const struct gw_entry *loop = &own->entries.at[q->settings[witness].loop];
+    double step = q->settings[witness].loop ? gw_share(loop->spent[0] + loop->spent[1],
+                                                       GW_MAX(loop->visits[0], loop->visits[1]))
+                                            : 0;
+    int64_t length = gw_clipped(&q->study->window, since, own->life.to);
+    return length >= SHORTEST_MS * GW_NS_PER_MS &&
+                   length >= GW_MIN(q->draft->wall / 10, CERTAIN_S * GW_NS_PER_S) &&
+                   length >= STEPS * step
+               ? length
+               : 0;
+}
+
+/* Lists the ranks that wait for each other through `rank`, if none of them is in a collective. */
+static void find_cycle(const struct gw_inquiry *q, uint32_t rank, struct gw_suspect *s)
+{
+    uint32_t at = rank;
+    do {
+        GW_PUSH(s->ranks, at);
+        at = gw_is_collective(call_of(q->draft, at)) ? GW_NONE : awaited_by(q, at);
+    } while (at != rank && at != GW_NONE && is_blocked(q, at) &&
+             s->ranks.count <= q->study->rank_count);
+    s->ranks.count = at == rank ? s->ranks.count : 1;
+    GW_SORT(s->ranks, gw_compare_int32);
+}
+
+bool gw_find_hang(const struct gw_inquiry *q, uint32_t index)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_trace_program *program = &q->trace->programs.at[index];
+    uint32_t witness = choose_witness(q, program);
+    int64_t length = witness == GW_NONE ? 0 : standstill(q, program, witness);
+    bool circle = false;
+    uint32_t missing = length ? find_missing(q, witness, &circle) : GW_NONE;
+    if (!length || (missing == witness && !circle))
+        return witness != GW_NONE;
+    const struct gw_tally *tallies = q->study->tallies;
+    struct gw_span span = {tallies[witness].life.to - length, tallies[witness].life.to};
+    struct gw_suspect s = {GW_CAUSE_WORK,   .program = index,
+                           .is_hang = true, .rank = missing,
+                           .gain = length,  .span = span,
+                           .worst = span,   .by_place = gw_zalloc(q->places.count, sizeof(double))};
+    if (circle)
+        find_cycle(q, missing, &s);
+    else
+        GW_PUSH(s.ranks, missing);
     GW_VEC(uint32_t) group = {0};
-    int64_t cost = INT64_MAX;
-    GW_EACH_CHOSEN(rank, d)
-    if (is_blocked(inquiry, rank) && meeting_of(d, rank) == meeting_of(d, witness) &&
-        (rank != missing || rank == witness)) {
-        GW_PUSH(group, rank);
-        cost = GW_MIN(cost, stuck_for(d, rank));
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        if (is_blocked(q, rank) && meeting_of(d, rank) == meeting_of(d, witness))
+            GW_PUSH(group, rank);
+    struct gw_finding f = {&s, "hang", .place = say_call(d, witness), .frame = GW_NONE};
+    f.evidence = gw_say(d, "The trace ends with %s in %s. Rank %d %s.",
+                        gw_say_ranks(d, group.at, group.count), f.place, gw_own_number(d, missing),
+                        say_whereabouts(q, &s, &f));
+    const char *who = gw_say_rank(d, missing), *what;
+    if (s.ranks.count > 1) {
+        who = gw_say(d, "In a cycle, %s", gw_say_ranks(d, s.ranks.at, s.ranks.count));
+        what = "wait for each other, and the job deadlocked";
+        f.advice = "Break the cycle: use MPI_Sendrecv, or post the receives with MPI_Irecv before "
+                   "any rank blocks.";
+    } else if (circle) {
+        what = "makes a call that does not match the others', and the job deadlocked";
+        f.advice = "Every rank of a communicator must make the same collectives in the same order: "
+                   "look at the condition that leads that rank elsewhere.";
+    } else {
+        bool ended = !is_unknown(d, missing) && tallies[missing].life.to < span.to - length / 2;
+        what = ended ? "ended while others waited for it" : "never came, and the job hung";
+        f.advice = ended ? "Look at that rank's output and exit status."
+                         : "Look at why that rank does not get on from there.";
     }
-    const char *place = gw_say_entry(d, gw_entry_of(d, witness, stuck_of(d, witness)->entry));
-    const struct gw_tally *tallies = d->study->tallies;
-    bool ended_first = !circle && !is_unknown(d, missing) &&
-                       tallies[missing].life.to < tallies[witness].life.to - cost / 2;
-    gw_add_finding(inquiry, &(struct gw_finding){
-                                missing,
-                                cost,
-                                gw_say(d, "%s %s", gw_say_rank(d, missing),
-                                       ended_first ? "ended while others waited for it"
-                                       : circle    ? "never came, and the job deadlocked"
-                                                   : "never came, and the job hung"),
-                                place,
-                                gw_say(d, "The trace ends with %s in %s. Rank %d %s.",
-                                       gw_say_ranks(d, group.at, group.count), place,
-                                       gw_own_number(d, missing), say_whereabouts(d, missing)),
-                                {d->study->tallies[witness].life.to - cost,
-                                 d->study->tallies[witness].life.to}});
+    f.headline = gw_say(d, "%s %s: %s of %s.", who, what, GW_TIME(length), GW_TIME(d->wall));
+    gw_add_finding(q, f);
+    gw_suspect_free(&s);
     free(group.at);
+    return true;
 }

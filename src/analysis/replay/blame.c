@@ -6,33 +6,36 @@
 
 #include "analysis/replay/replay.h"
 
-void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t index, int64_t time)
+enum { LAUNCH_SKEW_NS = 500000000 };
+
+void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t index, const struct gw_step *step)
 {
+    int64_t time = step ? step->time : -1;
     struct gw_actor *actor = &r->actors[rank];
     if (index >= actor->slots.count || !actor->slots.at[index].kind)
         return;
     struct gw_slot *slot = &actor->slots.at[index];
     struct gw_delay delay;
     if (slot->kind == GW_STEP_COLLECTIVE) {
-        delay = gw_collective_close(r, slot);
+        delay = gw_collective_close(r, slot, time);
     } else {
         bool receives = slot->kind == GW_STEP_RECEIVE;
         delay = (struct gw_delay){
             slot->partner, receives ? GW_WAIT_LATE_SENDER : GW_WAIT_LATE_RECEIVER,
             .certain = receives,
             .unseen = slot->partner.time < 0 && (receives || slot->other == GW_NONE)};
-        gw_message_close(r, rank, index);
+        gw_message_close(r, rank, index, slot->batch ? NULL : step);
     }
     delay.kind = slot->batch ? GW_WAIT_CCL : delay.kind;
     slot->kind = GW_STEP_WORK;
     actor->unseen |= delay.unseen && time >= 0;
-    if (time < 0 || (delay.cause.time > time && !delay.certain))
+    if (!step || (!delay.certain &&
+                  (delay.cause.time > time || (!slot->batch && delay.cause.time <= step->since))))
         return;
     /* Only wrong clocks let a message arrive before it is sent. */
     if (delay.cause.time > time && !delay.in_collective && r->trace->clock_error < 0)
         r->study->clock_error = GW_MAX(r->study->clock_error, delay.cause.time - time);
-    if (delay.cause.time > actor->delay.cause.time)
-        actor->delay = delay;
+    gw_add_delay(r, actor, delay);
 }
 
 int64_t gw_count_wait(struct gw_replay *r, uint32_t rank, enum gw_wait kind, struct gw_span span)
@@ -147,39 +150,35 @@ static void blame(struct gw_replay *r, const struct wait *wait, struct gw_delay 
     int64_t own = passed > 0 ? length - passed + pass_on(r, wait, late, passed) : length;
     if (!own)
         return;
-    struct gw_charge *place = gw_charge_of(r, late->rank, late->entry);
     int64_t counted = charge(r, wait, late->rank, own);
-    place->late += counted;
-    if (counted && place->last_arrival != late->time) {
-        place->times_late++;
-        place->last_arrival = late->time;
-    }
+    gw_charge_of(r, late->rank, late->entry)->late += counted;
 }
 
-static bool count_delay(struct gw_replay *r, uint32_t rank, struct gw_delay *delay,
+static void count_delay(struct gw_replay *r, uint32_t rank, struct gw_delay *delay,
                         struct gw_span span, int64_t hidden)
 {
     struct gw_study *study = r->study;
     int64_t length = span.to - span.from;
     if (length <= 0 || delay->cause.rank == rank)
-        return false;
-    /* How ranks were started is the launcher's doing. */
-    if (delay->kind == GW_WAIT_COUNT)
-        return true;
+        return;
+    /* Launchers start ranks a little apart. */
+    if (delay->kind == GW_WAIT_INIT && length < LAUNCH_SKEW_NS)
+        return;
     /* Each of the two clocks may be off. */
     if (length <= 2 * study->clock_error) {
         gw_count_wait(r, rank, GW_WAIT_UNCERTAIN, span);
         gw_excuse(r, rank, length);
-        return true;
+        return;
     }
     int64_t exposed = gw_count_wait(r, rank, delay->kind, span) - hidden;
     exposed = GW_MAX(exposed, 0);
-    if (delay->kind == GW_WAIT_FINALIZE)
+    if (delay->kind == GW_WAIT_FINALIZE || delay->kind == GW_WAIT_INIT)
         study->verdicts[rank].waiting_to_finish += exposed;
+    else if (delay->kind == GW_WAIT_FILE)
+        study->verdicts[rank].waiting_in_files += exposed;
     else if (delay->kind != GW_WAIT_ENDED)
         study->verdicts[rank].waiting += exposed;
     blame(r, &(struct wait){rank, span, study->chosen[rank] ? (double)exposed / length : 0}, delay);
-    return true;
 }
 
 void gw_settle_delay(struct gw_replay *r, uint32_t rank, struct gw_span span, int64_t hidden,
@@ -191,11 +190,14 @@ void gw_settle_delay(struct gw_replay *r, uint32_t rank, struct gw_span span, in
     span.to = GW_MIN(span.to, delay->cause.time);
     if (!route) {
         /* Another thread's wait does not hold up the rank. */
-        if (span.to > span.from && delay->kind != GW_WAIT_COUNT)
+        if (span.to > span.from && delay->kind != GW_WAIT_INIT)
             gw_charge_of(r, delay->cause.rank, delay->cause.entry)->late +=
                 gw_count_wait(r, rank, delay->kind, span) * r->study->chosen[rank];
-    } else if (count_delay(r, rank, delay, span, hidden)) {
-        *route = delay->cause.route;
+    } else {
+        if (!r->routes.trials)
+            count_delay(r, rank, delay, span, hidden);
+        gw_route_follow(&r->routes, route, span.from, delay->cause.route,
+                        delay->cause.rank == rank ? GW_MIN(span.to, span.from) : span.to);
     }
     if (route && delay->aligns)
         gw_collective_align(r, rank, delay);

@@ -18,6 +18,7 @@ struct comm {
     uint32_t size;  /* the others */
     uint64_t first; /* the number of instances.at[head] */
     size_t head;
+    struct gw_arrival before; /* the latest at the collective before that one */
     GW_VEC(struct instance) instances;
     GW_VEC(struct member) members;
     GW_VEC(uint32_t) ranks; /* by member */
@@ -57,11 +58,14 @@ void gw_collectives_free(struct gw_collectives *c)
 void gw_collectives_keep_routes(struct gw_replay *r)
 {
     for (struct comm *comm = r->collectives->comms;
-         comm < r->collectives->comms + r->collectives->count; comm++)
+         comm < r->collectives->comms + r->collectives->count; comm++) {
+        if (comm->known)
+            gw_route_keep(&r->routes, &comm->before.route);
         for (size_t i = comm->head; i < comm->instances.count; i++) {
             gw_route_keep(&r->routes, &comm->instances.at[i].latest.route);
             gw_route_keep(&r->routes, &comm->instances.at[i].root.route);
         }
+    }
 }
 
 static void add_member(struct comm *comm, const struct gw_trace *trace, uint32_t rank)
@@ -95,11 +99,11 @@ static struct instance *instance_of(const struct comm *comm, uint64_t number)
     return &comm->instances.at[comm->head + (number - comm->first)];
 }
 
-static void arrive(struct instance *instance, const struct gw_slot *slot, struct gw_arrival arrival)
+static void arrive(struct gw_replay *r, struct instance *instance, const struct gw_slot *slot,
+                   struct gw_arrival arrival)
 {
     arrival.recent = slot->recent;
-    if (arrival.time >= instance->latest.time)
-        instance->latest = arrival;
+    gw_arrival_merge(r, &instance->latest, arrival);
     if (slot->is_root)
         instance->root = arrival;
 }
@@ -131,7 +135,7 @@ void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
     struct instance *instance = instance_of(comm, slot->instance);
     instance->arrived++;
     instance->open++;
-    arrive(instance, slot, *arrival);
+    arrive(r, instance, slot, *arrival);
     if (instance->open > 1 && (instance->arrived == instance->expected || slot->is_root))
         GW_EACH (rank, comm->ranks)
             if (*rank != arrival->rank)
@@ -141,7 +145,7 @@ void gw_collective_post(struct gw_replay *r, const struct gw_step *step,
 void gw_collective_postpone(struct gw_replay *r, uint32_t index, const struct gw_arrival *arrival)
 {
     const struct gw_slot *slot = &r->actors[arrival->rank].slots.at[index];
-    arrive(instance_of(&r->collectives->comms[slot->comm], slot->instance), slot, *arrival);
+    arrive(r, instance_of(&r->collectives->comms[slot->comm], slot->instance), slot, *arrival);
 }
 
 static bool needs_root(const struct gw_slot *slot)
@@ -173,6 +177,7 @@ static void drop_finished(struct comm *comm)
         first = &comm->instances.at[comm->head];
         if (first->open || first->arrived < first->expected)
             break;
+        comm->before = first->latest;
         comm->head++;
     }
     if (2 * comm->head < comm->instances.count)
@@ -183,7 +188,25 @@ static void drop_finished(struct comm *comm)
     comm->head = 0;
 }
 
-struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *slot)
+/* Data passes through other members, and buffers are finite. So even where a member needs only the
+ * root, or nobody, it may be held until another comes to this collective or to the one before. */
+static void find_late_member(const struct comm *comm, const struct gw_slot *slot, int64_t time,
+                             struct gw_delay *delay)
+{
+    enum { PROMPT_NS = 1000000 };
+    const struct instance *own = instance_of(comm, slot->instance);
+    const struct gw_arrival *arrivals[] = {
+        &own->latest, slot->instance > comm->first ? &own[-1].latest : &comm->before};
+    int64_t known = delay->certain || delay->cause.time <= time ? delay->cause.time : -1;
+    for (size_t i = 0; i < GW_LENGTH(arrivals); i++)
+        if (arrivals[i]->time <= time &&
+            arrivals[i]->time > GW_MAX(known, slot->posted) + PROMPT_NS) {
+            delay->cause = *arrivals[i];
+            known = delay->cause.time;
+        }
+}
+
+struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *slot, int64_t time)
 {
     struct comm *comm = &r->collectives->comms[slot->comm];
     struct instance *instance = instance_of(comm, slot->instance);
@@ -202,6 +225,8 @@ struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *s
     delay.unseen = needs_root(slot)
                        ? instance->root.time < 0 && delay.certain
                        : comm->partial || (delay.certain && instance->arrived < comm->size);
+    if (!all_meet && !slot->batch)
+        find_late_member(comm, slot, time, &delay);
     if (!--instance->open && instance->arrived < instance->expected && r->any_ended)
         excuse_absent(r, comm, slot);
     drop_finished(comm);

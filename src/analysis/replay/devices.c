@@ -92,21 +92,14 @@ static const struct gw_issue *launch_of(const struct gw_actor *actor, const stru
     return launch->correlation == step->key && launch->entry ? launch : NULL;
 }
 
-static void lose(struct gw_replay *r, uint32_t place, struct gw_span span, double share)
-{
-    struct gw_loss *lost = &r->study->contention[place].lost;
-    int64_t length = gw_clipped(&r->study->window, span.from, span.to) * share;
-    lost->ns += length;
-    gw_loss_note(lost, length, span);
-}
-
 /* Kernels of several ranks that run at once each get only their share of the device. */
 static void share_out(struct gw_replay *r, uint32_t place, int64_t time)
 {
     struct device *device = &r->devices->devices[place];
     if (device->contexts) {
-        r->study->contention[place].busy += gw_clipped(&r->study->window, device->accounted, time);
-        lose(r, place, (struct gw_span){device->accounted, time}, 1 - 1.0 / device->contexts);
+        int64_t length = gw_clipped(&r->study->window, device->accounted, time);
+        r->study->contention[place].busy += length;
+        r->study->contention[place].overlapped += length - length / device->contexts;
     }
     device->accounted = time;
 }
@@ -125,7 +118,8 @@ static void begin_sharing(struct gw_replay *r, const struct stream *stream)
     if (!device->contexts && stream->start - queued.to < queued.to - queued.from) {
         queued.from = GW_MAX(queued.from, device->queued_until);
         device->queued_until = queued.to;
-        lose(r, stream->device, queued, 1);
+        r->study->contention[stream->device].queued +=
+            gw_clipped(&r->study->window, queued.from, queued.to);
     } else if (!device->contexts) {
         device->busy_from = stream->start;
     }
@@ -170,7 +164,7 @@ static void close_batch(struct gw_replay *r, uint32_t rank, const struct gw_step
     size_t kept = 0;
     GW_EACH (index, actor->queued)
         if (actor->slots.at[*index].batch == step->batch)
-            gw_close_slot(r, rank, *index, step->time);
+            gw_close_slot(r, rank, *index, step);
         else
             actor->queued.at[kept++] = *index;
     actor->queued.count = kept;
@@ -184,9 +178,10 @@ static void start(struct gw_replay *r, uint32_t rank, const struct gw_step *step
     struct stream *stream = &r->devices->streams[step->slot];
     const struct gw_issue *launch = launch_of(actor, step);
     int64_t idle_since = actor->done.route.end;
-    if (launch && launch->route.end > stream->route.end) {
-        stream->route = launch->route;
-        stream->busy = launch->busy;
+    if (launch) {
+        stream->busy = launch->route.end > stream->route.end ? launch->busy : stream->busy;
+        gw_route_follow(&r->routes, &stream->route, stream->route.end, launch->route,
+                        launch->route.end);
     }
     if (launch && !actor->running && actor->done.entry &&
         launch->route.end + PROMPT_NS > idle_since) {
@@ -199,7 +194,8 @@ static void start(struct gw_replay *r, uint32_t rank, const struct gw_step *step
     /* What starts late, and just as another stream's work ends, was waiting for that. */
     if (step->time - stream->route.end > PROMPT_NS && idle_since > stream->route.end &&
         step->time - idle_since < idle_since - stream->route.end) {
-        stream->route = actor->done.route;
+        gw_route_follow(&r->routes, &stream->route, stream->route.end, actor->done.route,
+                        idle_since);
         stream->busy = step->busy;
     }
     if (!stream->route.end) {
@@ -215,17 +211,6 @@ static void start(struct gw_replay *r, uint32_t rank, const struct gw_step *step
         begin_sharing(r, stream);
     if (step->batch)
         postpone_batch(r, rank, step->batch, stream);
-}
-
-static void note_clock(struct gw_verdict *verdict, double hz, int64_t length, struct gw_span span)
-{
-    verdict->cycles += hz * length;
-    verdict->clocked_ns += length;
-    verdict->fastest_hz = GW_MAX(verdict->fastest_hz, hz);
-    if (!verdict->slowest_hz || hz < verdict->slowest_hz) {
-        verdict->slowest_hz = hz;
-        verdict->slowest = span;
-    }
 }
 
 static void end(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
@@ -250,9 +235,12 @@ static void end(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
     end_sharing(r, stream, step->time);
     double hz = r->devices->devices[stream->device].hz;
     int64_t length = gw_clipped(&r->study->window, stream->start, step->time);
-    if (step->flags & GW_COMPUTES && hz && length)
-        note_clock(&r->study->verdicts[rank], hz, length,
-                   (struct gw_span){stream->start, step->time});
+    struct gw_verdict *verdict = &r->study->verdicts[rank];
+    if (step->flags & GW_COMPUTES && hz && length) {
+        verdict->cycles += hz * length;
+        verdict->clocked_ns += length;
+        verdict->fastest_hz = GW_MAX(verdict->fastest_hz, hz);
+    }
 }
 
 /* A call that blocks waits for the last operation that ends while it lasts. */
@@ -261,11 +249,13 @@ static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw
     struct gw_actor *actor = &r->actors[rank];
     struct gw_done *done = &actor->done;
     bool for_it = step->flags & GW_BLOCKS || (step->key && step->key == done->correlation);
-    if (!for_it || !done->entry || done->awaited || done->route.end <= step->since)
+    if (!for_it || !done->entry || done->awaited)
+        return;
+    gw_route_follow(&r->routes, &actor->route, step->since, done->route, done->route.end);
+    if (done->route.end <= step->since)
         return;
     struct gw_span span = {GW_MAX(step->since, actor->awaited_until), done->route.end};
     gw_charge_of(r, rank, done->entry)->awaited += gw_count_wait(r, rank, GW_WAIT_FOR_GPU, span);
-    actor->route = done->route;
     actor->awaited_until = span.to;
     done->awaited = true;
 }

@@ -26,6 +26,8 @@ static void compact_routes(struct gw_replay *r)
             if (slot->kind)
                 gw_route_keep(routes, &slot->partner.route);
     }
+    GW_EACH (signal, r->signals)
+        gw_route_keep(routes, &signal->route);
     gw_messages_keep_routes(r);
     gw_collectives_keep_routes(r);
     gw_devices_keep_routes(r);
@@ -40,11 +42,12 @@ static void post(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
     GW_REACH(actor->slots, step->slot);
     struct gw_slot *slot = &actor->slots.at[step->slot];
     if (slot->kind)
-        gw_close_slot(r, rank, step->slot, -1);
+        gw_close_slot(r, rank, step->slot, NULL);
     slot->kind = step->kind;
     slot->batch = step->batch;
     slot->entry = step->entry;
-    slot->partner.time = -1;
+    slot->posted = step->since;
+    slot->partner.time = slot->attended = -1;
     slot->partner.route.node = 0;
     slot->other = GW_NONE;
     if (step->kind == GW_STEP_COLLECTIVE)
@@ -65,7 +68,25 @@ static void release(struct gw_replay *r, uint32_t rank, uint32_t slot)
                 actor->queued.at[kept++] = *index;
         actor->queued.count = kept;
     }
-    gw_close_slot(r, rank, slot, -1);
+    gw_close_slot(r, rank, slot, NULL);
+}
+
+static void charge_neglect(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
+{
+    struct gw_actor *actor = &r->actors[rank];
+    struct gw_verdict *own = &r->study->verdicts[rank],
+                      *other = &r->study->verdicts[actor->unattended.rank];
+    struct gw_span span = {GW_MAX(actor->route.end, step->since), actor->unattended.until};
+    if (step->activity == GW_NONE || span.to <= span.from)
+        return;
+    int64_t ns = gw_count_wait(r, rank, GW_WAIT_PROGRESS, span);
+    own->waiting += GW_MAX(ns - step->busy, 0);
+    own->unattended += ns;
+    other->withheld += ns;
+    other->withholding = actor->unattended.entry;
+    other->caused.ns += ns;
+    gw_excuse(r, rank, ns);
+    gw_route_extend(&r->routes, &actor->route, span.to, rank, step->activity | GW_WASTED);
 }
 
 static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
@@ -73,9 +94,9 @@ static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw
     struct gw_actor *actor = &r->actors[rank];
     struct gw_span span = {step->since, step->time};
     bool leads = step->flags & GW_ADVANCES;
-    gw_close_slot(r, rank, step->slot, step->time);
+    gw_close_slot(r, rank, step->slot, step);
     if (step->flags & GW_STARTS_MPI) {
-        actor->delay.kind = GW_WAIT_COUNT;
+        actor->delay.kind = GW_WAIT_INIT;
         actor->started_mpi = true;
     } else if (step->flags & GW_ENDS_MPI) {
         actor->delay.kind = GW_WAIT_FINALIZE;
@@ -85,8 +106,11 @@ static void return_from_call(struct gw_replay *r, uint32_t rank, const struct gw
     struct gw_verdict *verdict = &r->study->verdicts[rank];
     int64_t earlier = verdict->waiting;
     gw_settle_delay(r, rank, span, step->busy, leads ? &actor->route : NULL);
+    if (actor->unattended.until && leads)
+        charge_neglect(r, rank, step);
+    actor->unattended.until = 0;
     if ((actor->unseen || actor->had_gap) && leads &&
-        !(step->flags & (GW_STARTS_MPI | GW_ENDS_MPI | GW_NEVER_RETURNS)))
+        !(step->flags & (GW_ON_FILE | GW_STARTS_MPI | GW_ENDS_MPI | GW_NEVER_RETURNS)))
         verdict->untold += GW_MAX(gw_clipped(&r->study->window, span.from, span.to) - step->busy -
                                       (verdict->waiting - earlier),
                                   0);
@@ -115,13 +139,17 @@ static inline void take(struct gw_replay *r, uint32_t rank, const struct gw_step
         release(r, rank, step->slot);
         break;
     case GW_STEP_COMPLETE:
-        gw_close_slot(r, rank, step->slot, step->time);
+        gw_close_slot(r, rank, step->slot, step);
         break;
     case GW_STEP_LAUNCH:
     case GW_STEP_GPU_START:
     case GW_STEP_GPU_END:
     case GW_STEP_CLOCK:
         gw_device_step(r, rank, step);
+        break;
+    case GW_STEP_SIGNAL:
+    case GW_STEP_AWAIT:
+        gw_signal_step(r, rank, step);
         break;
     case GW_STEP_GAP:
         actor->had_gap = r->any_ended = true;
@@ -137,19 +165,23 @@ enum readiness { READY, IN_TURN, AWAITS_PARTNER };
 static inline enum readiness readiness_of(const struct gw_replay *r, const struct gw_actor *actor)
 {
     const struct gw_step *step = actor->step;
+    if (step->kind >= GW_STEP_SIGNAL)
+        return IN_TURN;
     if (step->kind >= GW_STEP_GPU_START)
         return step->kind != GW_STEP_GAP && gw_device_step_is_shared(r, step) ? IN_TURN : READY;
     if (step->kind < GW_STEP_RELEASE || step->slot >= actor->slots.count)
         return READY;
     const struct gw_slot *slot = &actor->slots.at[step->slot];
+    if (!slot->kind)
+        return READY;
+    if (slot->kind != GW_STEP_COLLECTIVE && slot->partner.time >= 0)
+        return slot->other != GW_NONE && gw_message_is_slow(slot, step) ? IN_TURN : READY;
     if (slot->kind != GW_STEP_COLLECTIVE)
-        return !slot->kind || slot->partner.time >= 0 ? READY
-               : slot->kind == GW_STEP_RECEIVE        ? AWAITS_PARTNER
-                                                      : IN_TURN;
+        return slot->kind == GW_STEP_RECEIVE ? AWAITS_PARTNER : IN_TURN;
     bool needs_root = slot->flow == GW_FLOW_FROM_ROOT && !slot->is_root;
-    return gw_collective_is_settled(r, slot) ? READY
-           : gw_all_meet(slot) || needs_root ? AWAITS_PARTNER
-                                             : IN_TURN;
+    if (gw_collective_is_settled(r, slot))
+        return gw_all_meet(slot) || !gw_message_is_slow(slot, step) ? READY : IN_TURN;
+    return gw_all_meet(slot) || needs_root ? AWAITS_PARTNER : IN_TURN;
 }
 
 /* Takes the steps that can be taken now. Up to `others`, no other rank has anything left to do. */
@@ -251,6 +283,7 @@ bool gw_replay_run(struct gw_replay *r, int64_t deadline)
     struct pace pace = {gw_progress_begin("analysing", r->trace->events),
                         .began = gw_clock_ns(CLOCK_MONOTONIC), deadline};
     struct gw_feed *feed = gw_feed_create(r->study);
+    const struct gw_trials *trials = r->routes.trials;
     gw_heap turns = {0};
     while (r->awake.mask < r->study->rank_count)
         r->awake.mask = 2 * r->awake.mask + 1;
@@ -258,6 +291,8 @@ bool gw_replay_run(struct gw_replay *r, int64_t deadline)
     for (uint32_t rank = 0; rank < r->study->rank_count; rank++) {
         gw_heap_add(&turns, (struct gw_turn){-1, rank});
         gw_wake(r, rank);
+        /* The steps of a job need only one rank. */
+        r->actors[rank].last = trials && !trials->count && rank != trials->beat.rank;
     }
     while (is_in_time(&pace)) {
         bool all_wait = r->awake.head == r->awake.tail;
@@ -275,7 +310,7 @@ bool gw_replay_run(struct gw_replay *r, int64_t deadline)
             pace.events += steps->events;
         }
         take_turn(r, rank, all_wait ? GW_MAX(second_time(&turns), actor->due) : -1);
-        if (r->routes.nodes.count > r->routes.limit)
+        if (gw_routes_are_full(&r->routes))
             compact_routes(r);
     }
     gw_progress_end(&pace.progress);

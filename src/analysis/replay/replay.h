@@ -24,7 +24,9 @@ struct gw_slot {
     bool is_root;
     uint32_t batch, entry;
     struct gw_arrival partner; /* of a message */
-    uint32_t other;            /* the partner's slot, or its own ticket while it has none */
+    int64_t posted;
+    int64_t attended; /* when the call began that ended the partner's operation; or -1 */
+    uint32_t other;   /* the partner's slot, or its own ticket while it has none */
     uint32_t comm, member;
     uint64_t instance;
     int64_t recent;
@@ -33,7 +35,7 @@ struct gw_slot {
 /* The wait that ends last among those of one call. */
 struct gw_delay {
     struct gw_arrival cause;
-    enum gw_wait kind;  /* GW_WAIT_COUNT in MPI_Init, where waits count for nothing */
+    enum gw_wait kind;
     bool certain;       /* the call can't have ended before its cause came */
     bool in_collective; /* else it is a message's */
     int64_t recent;     /* as in the cause, but the waiting rank's */
@@ -56,6 +58,11 @@ struct gw_actor {
     struct gw_map queues; /* of the channels to it */
     struct gw_map pairs;  /* in `pairings`, by the higher rank */
     struct gw_delay delay;
+    uint64_t in_line[2], taken[2]; /* receives and sends to it that have come first, and been met */
+    struct gw_unattended {         /* the message of the present call that lay longest */
+        int64_t until;             /* or 0 */
+        uint32_t rank, entry;
+    } unattended;
 
     /* Its latest waits for ranks: whose fault each was, and `waited` when each ended. */
     int64_t waited;
@@ -110,6 +117,8 @@ struct gw_replay {
     struct gw_collectives *collectives;
     struct gw_devices *devices;
     GW_VEC(struct gw_pairing) pairings;
+    GW_VEC(struct gw_arrival) signals;
+    struct gw_map signal_of;
 };
 
 static inline void gw_wake(struct gw_replay *r, uint32_t rank)
@@ -124,6 +133,26 @@ static inline struct gw_arrival gw_arrival_of(const struct gw_replay *r, uint32_
                                               int64_t time, struct gw_route route, uint32_t entry)
 {
     return (struct gw_arrival){time, r->actors[rank].waited, 0, route, rank, entry};
+}
+
+/* Keeps the later of two arrivals. */
+static inline void gw_arrival_merge(struct gw_replay *r, struct gw_arrival *kept,
+                                    struct gw_arrival other)
+{
+    if (r->routes.trials && kept->time >= 0 && other.time >= 0)
+        kept->route.node = other.route.node = gw_savings_after(
+            &r->routes, kept->route.node, kept->time, other.route.node, other.time);
+    if (other.time >= kept->time)
+        *kept = other;
+}
+
+static inline void gw_add_delay(struct gw_replay *r, struct gw_actor *actor, struct gw_delay delay)
+{
+    struct gw_arrival cause = delay.cause;
+    gw_arrival_merge(r, &cause, actor->delay.cause);
+    if (delay.cause.time > actor->delay.cause.time)
+        actor->delay = delay;
+    actor->delay.cause = cause;
 }
 
 static inline struct gw_charge *gw_charge_of(struct gw_replay *r, uint32_t rank, uint32_t entry)
@@ -149,7 +178,14 @@ void gw_message_post(struct gw_replay *r, const struct gw_step *step,
 
 /* For an operation that could begin only later than it was posted. */
 void gw_message_postpone(struct gw_replay *r, uint32_t slot, const struct gw_arrival *arrival);
-void gw_message_close(struct gw_replay *r, uint32_t rank, uint32_t slot);
+
+/* Whether the call that a step ends took far longer than its messages needed, once they could move.
+ */
+bool gw_message_is_slow(const struct gw_slot *slot, const struct gw_step *step);
+
+/* `step` is NULL if no call has waited. */
+void gw_message_close(struct gw_replay *r, uint32_t rank, uint32_t slot,
+                      const struct gw_step *step);
 
 /* ---- collectives.c ---- */
 
@@ -167,14 +203,18 @@ static inline bool gw_all_meet(const struct gw_slot *slot)
 
 /* Whether all have come for whom the member may wait. */
 bool gw_collective_is_settled(const struct gw_replay *r, const struct gw_slot *slot);
-struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *slot);
+struct gw_delay gw_collective_close(struct gw_replay *r, const struct gw_slot *slot, int64_t time);
 void gw_collective_align(struct gw_replay *r, uint32_t rank, const struct gw_delay *delay);
+
+/* ---- signals.c ---- */
+
+void gw_signal_step(struct gw_replay *r, uint32_t rank, const struct gw_step *step);
 
 /* ---- blame.c ---- */
 
-/* Closes a slot for a call or kernel that ends at `time`, and notes the wait in the actor's
- * `delay`. With a `time` of -1, nothing has waited. */
-void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t slot, int64_t time);
+/* Closes a slot for a call or kernel that ends with `step`, and notes the wait in the actor's
+ * `delay`. With no step, nothing has waited. */
+void gw_close_slot(struct gw_replay *r, uint32_t rank, uint32_t slot, const struct gw_step *step);
 
 /* Counts and charges that delay, of which `hidden` was covered by the GPU, and clears it. If there
  * was a wait, `route` becomes the cause's. It is NULL for a thread that does not lead. */

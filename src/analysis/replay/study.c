@@ -104,8 +104,42 @@ static void conclude(struct gw_replay *r)
     }
 }
 
+/* A program ends with the last of its ranks' hosts and GPUs. */
+static void conclude_trials(struct gw_replay *r)
+{
+    GW_EACH (program, r->trace->programs) {
+        struct gw_route end = {-INT64_MAX / 2, 0};
+        for (uint32_t rank = program->first; rank < program->end; rank++) {
+            const struct gw_actor *actor = &r->actors[rank];
+            gw_route_follow(&r->routes, &end, end.end, actor->route, actor->route.end);
+            gw_route_follow(&r->routes, &end, end.end, actor->done.route, actor->done.route.end);
+        }
+        memcpy(r->routes.trials->gains[program - r->trace->programs.at],
+               r->routes.savings.at[end.node].ns, sizeof(struct gw_savings));
+    }
+}
+
+const struct gw_trace_thread *gw_threads_of(const struct gw_trace *trace, uint32_t rank,
+                                            size_t *count)
+{
+    int32_t number = trace->ranks.at[rank].rank;
+    size_t first = 0;
+    for (size_t end = trace->threads.count; first < end;) {
+        size_t middle = (first + end) / 2;
+        if (trace->threads.at[middle].rank < number)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (*count = 0;
+         first + *count < trace->threads.count && trace->threads.at[first + *count].rank == number;)
+        ++*count;
+    return *count ? &trace->threads.at[first] : NULL;
+}
+
 bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
-                   const struct gw_window *window, int64_t deadline, struct gw_error *error)
+                   const struct gw_window *window, struct gw_trials *trials, int64_t deadline,
+                   struct gw_error *error)
 {
     size_t count = trace->ranks.count;
     *study = (struct gw_study){trace,
@@ -116,6 +150,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                                .tallies = gw_zalloc(count, sizeof *study->tallies),
                                gw_zalloc(count, sizeof *study->verdicts),
                                gw_zalloc(trace->places.count, sizeof *study->contention),
+                               .trials = trials,
                                .clock_error = GW_MAX(trace->clock_error, 0)};
     struct gw_replay r = {study,
                           trace,
@@ -124,7 +159,7 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
                           .messages = gw_messages_create(),
                           gw_collectives_create(trace),
                           gw_devices_create(trace)};
-    gw_routes_init(&r.routes, window);
+    gw_routes_init(&r.routes, window, trials);
     for (size_t rank = 0; rank < count; rank++) {
         const struct gw_trace_rank *is = &trace->ranks.at[rank];
         study->chosen[rank] = is->recorded && gw_ranks_have(window->ranks, is->rank);
@@ -134,7 +169,9 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
     int64_t began = gw_clock_ns(CLOCK_MONOTONIC);
     bool whole = trace->events < (double)(deadline - began) / LEAST_NS_PER_EVENT &&
                  gw_replay_run(&r, deadline);
-    if (whole)
+    if (whole && trials)
+        conclude_trials(&r);
+    else if (whole)
         conclude(&r);
     gw_info("%s %zu ranks after %s; %s receives have no send", whole ? "studied" : "gave up on",
             count, GW_TIME(gw_clock_ns(CLOCK_MONOTONIC) - began), GW_COUNT(study->unmatched));
@@ -151,8 +188,8 @@ bool gw_study_make(struct gw_study *study, const struct gw_trace *trace,
     gw_messages_free(r.messages);
     gw_collectives_free(r.collectives);
     gw_devices_free(r.devices);
-
-    free(r.pairings.at);
+    gw_map_free(&r.signal_of);
+    GW_FREE_ALL(r.pairings.at, r.signals.at);
     return whole;
 }
 
@@ -164,6 +201,8 @@ void gw_study_free(struct gw_study *study)
                           tally->peers.at,
                           tally->sizes.at,
                           tally->series.at,
+                          tally->samples.at,
+                          tally->teams.at,
                           study->verdicts[rank].charges.at,
                           study->verdicts[rank].on_path.at};
         for (size_t i = 0; i < GW_LENGTH(arrays); i++)
@@ -174,4 +213,5 @@ void gw_study_free(struct gw_study *study)
     free(study->verdicts);
     free(study->contention);
     free(study->stacks.at);
+    free(study->paths.at);
 }

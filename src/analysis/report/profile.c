@@ -76,11 +76,13 @@ static json_t *make_row(const struct gw_long_table *table, size_t item)
         return row;
     }
     enum gw_region_kind kind = entry->kind == GW_ENTRY_KERNEL ? GW_REGION_KERNEL : region->kind;
-    json_object_set_new(row, "label",
-                        json_string(sum->by_site ? gw_say_entry(d, entry) : region->label));
+    json_object_set_new(
+        row, "label",
+        json_string(sum->by_site ? gw_say_call(d, entry->region, entry->site) : region->label));
     json_object_set_new(row, "kind", json_string(kind_labels[kind]));
     if (sum->by_site) {
-        const struct gw_trace_context *site = &d->trace->contexts.at[entry->site];
+        const struct gw_trace_context *site =
+            &d->trace->contexts.at[gw_trace_telling_frame(d->trace, entry->site)];
         json_object_set_new(row, "file", json_string(site->file));
         json_object_set_new(row, "line", site->line ? json_integer(site->line) : json_null());
     }
@@ -126,10 +128,62 @@ static void write_table(struct gw_draft *d, const char *key, enum table table)
     gw_document_add(&d->document, (struct gw_long_table){key, rows, make_row, sums.at, d});
 }
 
+/* Long calls whose paths have the same line of the frame that a user would want named. */
+struct path_sum {
+    struct gw_stack_time all;
+    int64_t most; /* of the path in `all` */
+};
+
+static json_t *make_path_row(const struct gw_long_table *table, size_t item)
+{
+    struct gw_draft *d = table->context;
+    const struct gw_trace *trace = d->trace;
+    const struct gw_stack_time *all = &((const struct path_sum *)table->items)[item].all;
+    const struct gw_trace_context *site =
+        &trace->contexts.at[gw_trace_telling_frame(trace, all->context)];
+    json_t *path = json_array();
+    for (uint32_t at = gw_meaningful_frame(trace, all->context); at != GW_NONE;
+         at = gw_meaningful_frame(trace, trace->contexts.at[at].parent))
+        json_array_insert_new(path, 0,
+                              json_string(trace->regions.at[trace->contexts.at[at].region].name));
+    gw_forget_words(d);
+    return json_pack(
+        "{ss ss sI sf sf ss? ss so so}", "name", trace->regions.at[all->call].name, "label",
+        gw_say_call(d, all->call, all->context), "calls", (json_int_t)all->count, "seconds",
+        gw_seconds(all->ns), "mean", gw_seconds((double)all->ns / d->study->chosen_count),
+        "function", site->region == GW_NONE ? NULL : trace->regions.at[site->region].name, "file",
+        site->file, "line", site->line ? json_integer(site->line) : json_null(), "path", path);
+}
+
+static void write_paths(struct gw_draft *d)
+{
+    struct gw_map index = {0};
+    GW_VEC(struct path_sum) sums = {0};
+    GW_EACH (path, d->study->paths) {
+        const struct gw_trace_context *site =
+            &d->trace->contexts.at[gw_trace_telling_frame(d->trace, path->context)];
+        uint32_t row = GW_FIND_OR_PUSH(
+            &index, gw_hash_word(gw_hash_word(0, site->line), gw_pair(path->call, site->region)),
+            sums, {.all = {path->context, path->call}});
+        struct path_sum *sum = &sums.at[row];
+        sum->all.context = path->ns > sum->most ? path->context : sum->all.context;
+        sum->most = GW_MAX(sum->most, path->ns);
+        sum->all.count += path->count;
+        sum->all.ns += path->ns;
+    }
+    gw_map_free(&index);
+    gw_ranking rows = {0};
+    GW_EACH (sum, sums)
+        GW_PUSH(rows, {sum->all.ns, sum - sums.at});
+    gw_document_add(&d->document,
+                    (struct gw_long_table){"call_paths", rows, make_path_row, sums.at, d});
+}
+
 void gw_write_profile(struct gw_draft *d)
 {
     write_table(d, "regions", REGIONS);
     write_table(d, "kernels", KERNELS);
     write_table(d, "copies", COPIES);
     write_table(d, "call_sites", SITES);
+    write_paths(d);
 }

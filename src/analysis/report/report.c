@@ -29,6 +29,7 @@ static struct gw_rank_time time_of(const struct gw_draft *d, uint32_t rank)
     struct gw_rank_time time = {.useful = -tally->useful_outside};
     memcpy(time.states, tally->states, sizeof time.states);
     move(&time, GW_STATE_STARTUP, GW_STATE_WAITING, verdict->waiting_to_finish);
+    move(&time, GW_STATE_IO, GW_STATE_WAITING, verdict->waiting_in_files);
     /* A rank also waits between polls, and while it synchronises with RCCL's stream. */
     move(&time, GW_STATE_HOST, GW_STATE_WAITING,
          move(&time, GW_STATE_TRANSFER, GW_STATE_WAITING, verdict->waiting));
@@ -36,11 +37,8 @@ static struct gw_rank_time time_of(const struct gw_draft *d, uint32_t rank)
     for (int state = 0; state < GW_STATE_COUNT; state++)
         time.useful += states[state].useful ? time.states[state] : 0;
     time.useful = GW_MAX(time.useful, 0);
-    for (uint32_t activity = 0; activity < verdict->on_path.count; activity++) {
-        time.on_path += verdict->beside_path ? 0 : verdict->on_path.at[activity];
-        if (gw_is_work(d, gw_entry_of(d, rank, activity >> GW_ACTIVITY_BITS), activity & GW_BEFORE))
-            time.work_on_path += verdict->on_path.at[activity];
-    }
+    GW_EACH (ns, verdict->on_path)
+        time.on_path += verdict->beside_path ? 0 : *ns;
     return time;
 }
 
@@ -188,7 +186,7 @@ static void release(struct gw_document *document)
 static bool make_study(struct gw_study *study, const struct gw_trace *trace,
                        const struct gw_window *window, int64_t deadline, struct gw_error *error)
 {
-    if (!gw_study_make(study, trace, window, deadline, error))
+    if (!gw_study_make(study, trace, window, NULL, deadline, error))
         return false;
     struct gw_window longer = *window;
     for (size_t rank = 0; rank < study->rank_count; rank++)
@@ -197,7 +195,7 @@ static bool make_study(struct gw_study *study, const struct gw_trace *trace,
     if (window->to != trace->length || longer.to - window->to <= window->to / 1000)
         return true;
     gw_study_free(study);
-    return gw_study_make(study, trace, &longer, deadline, error);
+    return gw_study_make(study, trace, &longer, NULL, deadline, error);
 }
 
 /* Fills in the rest of a draft that has its study. Returns whether the job failed. */
@@ -205,7 +203,6 @@ static bool survey(struct gw_draft *d)
 {
     const struct gw_study *study = d->study;
     bool failed = d->trace->failed;
-    d->focus.end = study->rank_count;
     d->times = gw_zalloc(study->rank_count, sizeof *d->times);
     d->chosen_of = gw_zalloc(d->trace->programs.count, sizeof *d->chosen_of);
     for (uint32_t rank = 0; rank < study->rank_count; rank++) {
@@ -248,7 +245,10 @@ static struct gw_draft *begin_report(const struct gw_trace *trace, const struct 
         gw_seconds(window->from), "to", gw_seconds(window->to), "clock_error",
         trace->clock_error < 0 ? json_null() : json_real(gw_seconds(trace->clock_error)));
     free(path);
-    gw_write_findings(d, report);
+    if (!gw_write_findings(d, report, deadline)) {
+        gw_document_free(&d->document);
+        return NULL;
+    }
     write_notes(d, report);
     write_breakdown(d, report);
     return d;
@@ -277,7 +277,7 @@ bool gw_report_head(FILE *out, const struct gw_trace *trace, int64_t deadline,
         begin_report(trace, &(struct gw_window){0, trace->length, NULL}, deadline, error);
     if (!d)
         return false;
-    if (d->has_calls)
+    if (d->has_calls || gw_document_count(&d->document, "findings"))
         gw_print_head(&(struct gw_sheet){out, HEAD_FINDINGS, false}, d->document.json);
     gw_document_free(&d->document);
     return true;

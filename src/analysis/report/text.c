@@ -23,6 +23,8 @@ static const struct gw_table_layout tables[] = {
     {"copies", "Copies (time per rank)",
      {CALLS, {"bytes", "bytes", GW_BYTES}, SPREAD, {"name", "direction", GW_WORDS}}, .whole = true},
     {"call_sites", "Call sites (time per rank)", {CALLS, SPREAD, {"label", "call", GW_WORDS}}, .whole = false},
+    {"call_paths", "Long calls, by the program's own caller (time per rank)",
+     {CALLS, {"mean", "mean", GW_SECONDS}, {"label", "call", GW_WORDS}}, .whole = false},
     {"functions", "Functions (wall time of all threads, per rank)",
      {{"self_mean", "own", GW_SECONDS}, {"mean", "with callees", GW_SECONDS}, {"state", "mostly", GW_WORDS},
       {"label", "function", GW_WORDS}, {"caller", "called from", GW_WORDS}}, .whole = false},
@@ -34,6 +36,10 @@ static const struct gw_table_layout tables[] = {
       {"reads", "reads", GW_NUMBER}, {"read_bytes", "read", GW_BYTES}, {"writes", "writes", GW_NUMBER},
       {"write_bytes", "written", GW_BYTES}, {"syncs", "syncs", GW_NUMBER}, {"site", "mostly at", GW_WORDS},
       {"path", "file", GW_WORDS}}, .whole = false},
+    {"threads", "Threads (per rank)",
+     {{"count", "threads", GW_AMOUNT}, {"user", "user", GW_SECONDS}, {"system", "system", GW_SECONDS},
+      {"waiting_for_core", "no core", GW_SECONDS}, {"page_faults", "page faults", GW_NUMBER},
+      {"name", "name", GW_WORDS}, {"affinity", "CPUs of the busiest", GW_WORDS}}, .whole = false},
     {"by_rank", "Ranks",
      {{"rank", "rank", GW_RANK}, {"gpu", "GPU", GW_SECONDS}, {"copies", "copies", GW_SECONDS},
       {"host", "host", GW_SECONDS}, {"io", "I/O", GW_SECONDS}, {"transfer", "transfer", GW_SECONDS},
@@ -85,13 +91,12 @@ void gw_print_head(const struct gw_sheet *sheet, const json_t *report)
         gw_sheet_paragraph(sheet, 3, gw_json_text(row, "evidence"));
         gw_sheet_paragraph(sheet, 3, gw_json_text(row, "advice"));
     }
+    const json_t *overview = json_object_get(report, "overview");
     if (!json_array_size(findings)) {
-        gw_sheet_text(sheet, GW_CALM,
-                      json_is_true(json_object_get(report, "has_calls"))
-                          ? "  nothing stands out"
-                          : "  no call was recorded, so there is nothing to judge");
+        gw_sheet_text(sheet, GW_CALM, GW_PATH("  %s", gw_json_text(overview, "headline")));
         fputc('\n', sheet->out);
     }
+    gw_sheet_paragraph(sheet, 2, gw_json_text(overview, "text"));
 }
 
 static void print_title(const struct gw_sheet *sheet, const json_t *report)

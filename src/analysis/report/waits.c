@@ -52,12 +52,18 @@ static void add_late_ranks(struct gw_draft *d, json_t *rows)
     gw_ranking_cut(&culprits, LISTED_CULPRITS);
     GW_EACH (culprit, culprits) {
         uint32_t rank = culprit->item;
-        gw_excesses work = gw_excess_work(d, rank);
-        uint32_t entry = work.count ? work.at->entry : gw_latest_entry(d, rank);
+        const struct gw_verdict *verdict = &d->study->verdicts[rank];
+        struct gw_excess work = d->times[rank].excess;
+        /* With no more work than its peers, it is named by the call that it was late for. */
+        GW_EACH (charge, verdict->charges)
+            if (!d->times[rank].excess.ns && charge->late > work.ns)
+                work = (struct gw_excess){charge->late, rank,
+                                          (charge - verdict->charges.at) << GW_ACTIVITY_BITS |
+                                              GW_BEFORE};
+        const struct gw_entry *entry = gw_entry_of(d, work.rank, work.activity >> GW_ACTIVITY_BITS);
         add_cause(d, rows, "ranks", rank, culprit->weight,
-                  gw_say_activity(d, gw_entry_of(d, rank, entry), !work.count || work.at->before),
-                  d->study->verdicts[rank].caused_through_chains);
-        free(work.at);
+                  gw_say_activity(d, entry, !work.ns || work.activity & GW_BEFORE),
+                  verdict->caused_through_chains);
     }
     free(culprits.at);
 }

@@ -33,11 +33,17 @@ const char *gw_say_entry(struct gw_draft *d, const struct gw_entry *entry)
     const char *label = d->trace->regions.at[entry->region].label;
     if (entry->kind == GW_ENTRY_KERNEL)
         return gw_say(d, "kernel %s", label);
-    if (entry->site == GW_NONE)
+    return gw_say_call(d, entry->region, gw_entry_context(entry));
+}
+
+const char *gw_say_call(struct gw_draft *d, uint32_t region, uint32_t context)
+{
+    const char *label = d->trace->regions.at[region].label;
+    if (context == GW_NONE)
         return label;
-    char *site = gw_trace_site(d->trace, entry->site);
-    const char *text =
-        gw_say(d, "%s %s %s", label, d->trace->contexts.at[entry->site].line ? "at" : "in", site);
+    char *site = gw_trace_site(d->trace, context);
+    bool has_line = d->trace->contexts.at[gw_trace_telling_frame(d->trace, context)].line;
+    const char *text = gw_say(d, "%s %s %s", label, has_line ? "at" : "in", site);
     free(site);
     return text;
 }

@@ -8,25 +8,57 @@ enum {
     LONGEST_WARM_UP_NS = 2000000000,
 };
 
+/* All within a parallel region counts as that region's time. */
+static bool is_within_team(enum gw_class cls)
+{
+    return cls == GW_CLASS_OMP_WORK || cls == GW_CLASS_OMP_TASK ||
+           gw_class_kind(cls) == GW_REGION_THREAD_WAIT;
+}
+
 /* What a thread does up to a step. Outside any region, it leads up to the next. */
 uint32_t gw_scan_activity(const struct gw_scan_track *t, uint32_t next_entry)
 {
     if (t->call.depth)
         return t->call.entry << GW_ACTIVITY_BITS;
-    return t->visits.count ? GW_LAST(t->visits).row << GW_ACTIVITY_BITS
+    return t->around.count ? GW_LAST(t->around) << GW_ACTIVITY_BITS
                            : next_entry << GW_ACTIVITY_BITS | GW_BEFORE;
+}
+
+/* Returns the activity, which is another if this is a long first visit. */
+static uint32_t spend(struct gw_scanner *s, uint32_t activity)
+{
+    uint32_t index = activity >> GW_ACTIVITY_BITS, side = activity & GW_BEFORE;
+    struct gw_entry *entry = &s->tally.entries.at[index];
+    int64_t ns = gw_clipped(&s->window, s->lead_since, s->now);
+    if (!entry->visits[side] && index && ns >= s->all->long_visit && !entry->had_first[side]) {
+        entry->had_first[side] = true;
+        struct gw_entry first = {entry->kind, .region = entry->region, entry->site, entry->path,
+                                 index};
+        GW_RESERVE_TIGHTLY(s->tally.entries, s->tally.entries.count + 1);
+        index = GW_PUSH(s->tally.entries, first);
+        entry = &s->tally.entries.at[index];
+    }
+    entry->spent[side] += ns;
+    entry->visits[side] += ns > 0;
+    s->led = index;
+    return index << GW_ACTIVITY_BITS | activity % (1 << GW_ACTIVITY_BITS);
 }
 
 struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, uint32_t activity)
 {
     struct gw_step *step = gw_scan_step(s, kind);
     step->flags = GW_ADVANCES;
-    step->activity = gw_scan_sees_host(s) ? activity : GW_NONE;
-    if (gw_scan_sees_host(s))
-        s->tally.entries.at[activity >> GW_ACTIVITY_BITS].spent[activity & GW_BEFORE] +=
-            gw_clipped(&s->window, s->lead_since, s->now);
+    step->activity = gw_scan_sees_host(s) ? spend(s, activity) : GW_NONE;
+    if (s->unplaced.count)
+        gw_scan_place_samples(s, step->activity);
     s->lead_since = s->now;
     return step;
+}
+
+/* Other ranks may hold up a call on a file of MPI's too. */
+static bool communicates_in(enum gw_class cls)
+{
+    return gw_class_has(cls, GW_COMMUNICATES) || gw_class_kind(cls) == GW_REGION_IO;
 }
 
 /* What another thread starts goes on from where the leading one has got to. */
@@ -60,11 +92,31 @@ void gw_scan_settle_cut(struct gw_scanner *s)
     s->cut = (struct gw_unfinished){0};
 }
 
+/* A run of polls with only sleep between them is one wait. */
+static void resume_polls(const struct gw_scanner *s, struct gw_scan_track *t, uint32_t entry,
+                         enum gw_class cls)
+{
+    if (!t->polls.run || cls == GW_CLASS_MPI_CALL)
+        return;
+    if (t->polls.naps)
+        t->naps_between_polls = t->polls.naps > 0;
+    if (entry == t->polls.entry && t->naps_between_polls) {
+        t->polls.since = t->polls.run;
+        t->polls.busy = t->polls.run_busy;
+        t->polls.until = s->now;
+    } else if (!gw_class_has(cls, GW_POLLS)) {
+        t->polls.run = 0;
+    }
+}
+
 static void begin_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
                        uint32_t entry)
 {
     const struct gw_trace_region *region = &s->trace->regions.at[event->subject];
-    bool communicates = gw_class_has(region->cls, GW_COMMUNICATES);
+    bool communicates = communicates_in(region->cls);
+    if (!t->leads && region->kind == GW_REGION_MPI)
+        gw_scan_offer_lead(s, t);
+    resume_polls(s, t, entry, region->cls);
     if (t->leads && s->storm.messages && s->now - s->storm.until > STORM_GAP_NS)
         gw_scan_end_storm(s);
     struct gw_step *step =
@@ -124,8 +176,10 @@ void gw_scan_enter(struct gw_scanner *s, struct gw_scan_track *t, const struct g
     } else if (region->kind != GW_REGION_USER && region->kind != GW_REGION_KERNEL &&
                region->kind != GW_REGION_THREAD_WAIT) {
         begin_call(s, t, event, entry);
-    } else if (t->leads) {
-        gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, entry));
+    } else if (!is_within_team(region->cls)) {
+        if (t->leads)
+            gw_scan_advance(s, GW_STEP_WORK, gw_scan_activity(t, entry));
+        GW_PUSH(t->around, entry);
     }
     gw_visit_begin(&t->visits, event->subject, entry, s->now,
                    gw_event_attribute(s->trace, event, GW_ATTRIBUTE_CONTINUED));
@@ -175,8 +229,24 @@ static void warm_up(struct gw_scanner *s, const struct gw_scan_call *call)
     int64_t seen = gw_clipped(&s->window, s->now - length, s->now);
     s->warmed_up += length;
     s->tally.useful_outside += seen;
-    s->tally.entries.at[call->entry].spent[0] -= seen;
+    s->tally.entries.at[s->led].spent[0] -= seen;
     gw_scan_step(s, GW_STEP_WARM_UP)->since = s->now - length;
+}
+
+/* After a poll that has found nothing. `work` is what its region spans of the program's own. */
+static void miss(const struct gw_scanner *s, struct gw_scan_track *t, int64_t work, int64_t end)
+{
+    const struct gw_scan_call *call = &t->call;
+    if (!t->polls.run) {
+        t->polls.run = call->start;
+        t->polls.run_busy = call->busy_at_start;
+        t->polls.naps = 0;
+    }
+    t->polls.last = s->now;
+    t->polls.entry = call->entry;
+    t->polls.since = call->since + work;
+    t->polls.busy = call->busy;
+    t->polls.until = end + GW_MIN(POLL_GAP_NS + (end - call->since) / 8, LONGEST_POLL_GAP_NS);
 }
 
 static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
@@ -184,7 +254,7 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
 {
     const struct gw_scan_call *call = &t->call;
     const struct gw_class_info *is = gw_class_info(call->cls);
-    bool communicates = is->flags & GW_COMMUNICATES, blocks = is->flags & GW_AWAITS_GPU;
+    bool communicates = communicates_in(call->cls), blocks = is->flags & GW_AWAITS_GPU;
     bool finalizes = call->cls == GW_CLASS_MPI_FINALIZE;
     bool returns = event && !gw_event_attribute(s->trace, event, GW_ATTRIBUTE_UNFINISHED);
     int64_t length = s->now - call->start;
@@ -202,16 +272,19 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
     int64_t work = amid_work ? 0 : GW_MAX(span - length, 0);
     if (t->polls.until >= 0)
         t->polls.until = GW_MAX(t->polls.until, end + POLL_GAP_NS);
-    if (is->flags & GW_POLLS && slot == GW_NONE)
-        t->polls = (__typeof__(t->polls)){
-            call->since + work, call->busy,
-            end + GW_MIN(POLL_GAP_NS + (end - call->since) / 8, LONGEST_POLL_GAP_NS), call->entry};
+    if (is->flags & GW_POLLS && slot == GW_NONE) {
+        miss(s, t, work, end);
+    } else if (communicates && call->cls != GW_CLASS_MPI_CALL) {
+        t->polls.run = 0;
+        s->tally.progressed = returns ? s->now : s->tally.progressed;
+    }
+    s->tally.launches += is->kind == GW_REGION_GPU_LAUNCH;
     uint32_t activity = call->entry << GW_ACTIVITY_BITS;
     if (t->leads && s->storm.messages && is->kind == GW_REGION_MPI) {
         s->storm.until = s->now;
         activity |= gw_scan_in_storm(s) ? GW_WASTED : 0;
     }
-    if (t->leads || slot != GW_NONE) {
+    if (t->leads || slot != GW_NONE || call->awaited) {
         bool on_gpu = blocks || issues_work(is->kind);
         enum gw_step_kind kind = communicates ? GW_STEP_RETURN
                                  : on_gpu     ? GW_STEP_GPU_RETURN
@@ -220,9 +293,10 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
             t->leads ? gw_scan_advance(s, kind, activity) : gw_scan_step(s, kind);
         step->since = call->since;
         step->busy -= call->busy;
-        step->key = call->correlation;
+        step->key = communicates ? call->bytes : call->correlation;
         step->slot = slot;
-        step->flags |= (blocks ? GW_BLOCKS : 0) | (returns ? 0 : GW_NEVER_RETURNS);
+        step->flags |= (blocks ? GW_BLOCKS : 0) | (returns ? 0 : GW_NEVER_RETURNS) |
+                       (is->kind == GW_REGION_IO ? GW_ON_FILE : 0);
         if (is->kind == GW_REGION_STARTUP)
             step->flags |= finalizes ? GW_ENDS_MPI : GW_STARTS_MPI;
     }
@@ -233,7 +307,8 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
         s->host = GW_STATE_HOST;
     if (t->leads && !returns)
         note_stuck(s, t, event);
-    if (t->leads && (!returns || call->unpaired) && communicates && is->kind != GW_REGION_STARTUP) {
+    if (t->leads && (!returns || call->unpaired) && is->flags & GW_COMMUNICATES &&
+        is->kind != GW_REGION_STARTUP) {
         int64_t ns = gw_clipped(&s->window, call->since, s->now);
         int64_t exposed = GW_MAX(ns - (gw_scan_busy(s) - call->busy), 0);
         if (returns)
@@ -256,11 +331,24 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
 void gw_scan_leave(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
 {
     const struct gw_visit *visit = &GW_LAST(t->visits);
+    enum gw_class cls = s->trace->regions.at[visit->region].cls;
     struct gw_folded folded = gw_event_folded(s->trace, event);
-    if (t->call.depth == t->visits.count)
+    uint32_t path = event ? gw_event_context(s->trace, event, GW_ATTRIBUTE_CALL_PATH) : GW_NONE;
+    if (path != GW_NONE)
+        s->tally.entries.at[visit->row].path = path + 1;
+    if (t->call.depth == t->visits.count) {
         end_call(s, t, event, gw_visit_inside(s->now - visit->start, folded));
-    else if (t->leads && !t->call.depth)
-        gw_scan_advance(s, GW_STEP_WORK, visit->row << GW_ACTIVITY_BITS);
-    gw_totals_add(&s->tally.entries.at[visit->row].totals,
-                  gw_visit_end(&t->visits, s->now, folded, &s->window));
+    } else if (!t->call.depth && !is_within_team(cls)) {
+        if (t->leads)
+            gw_scan_advance(s, GW_STEP_WORK, visit->row << GW_ACTIVITY_BITS);
+        t->around.count--;
+    }
+    struct gw_totals totals = gw_visit_end(&t->visits, s->now, folded, &s->window);
+    gw_totals_add(&s->tally.entries.at[visit->row].totals, totals);
+    if (cls == GW_CLASS_OMP_PARALLEL || is_within_team(cls))
+        gw_scan_team(s, t, visit, totals);
+    if (path != GW_NONE && totals.calls)
+        gw_scan_add_stack(s, true,
+                          (struct gw_stack_time){path, s->tally.entries.at[visit->row].region,
+                                                 .ns = totals.total});
 }

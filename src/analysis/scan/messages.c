@@ -37,10 +37,6 @@ static void note_size(struct gw_scanner *s, const struct gw_scan_track *t, uint6
     if (!s->storm.messages++)
         s->storm.from = s->storm.until = s->now;
     s->storm.sent += sends && gw_touches(&s->window, s->now, s->now);
-    if (sends && s->storm.messages > s->storm.longest) {
-        s->storm.longest = s->storm.messages;
-        s->tally.storm_entry = t->call.entry;
-    }
 }
 
 /* ---- Slots ---- */
@@ -261,8 +257,10 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
         settle_send(s, news.replaced->mark, false);
         release(s, news.replaced->mark);
     }
-    if (!news.steps)
+    if (!news.steps) {
+        gw_scan_signal(s, t, event);
         return;
+    }
     const struct gw_end *end = &news.request->end;
     uint32_t slot =
         news.steps &GW_POSTED ? news.request->mark = open_slot(s, t) : news.request->mark;
@@ -273,8 +271,11 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
             post_end(s, slot, end, peer);
         if (sends || end->kind == GW_END_RECEIVE)
             note_size(s, t, event->bytes, sends);
+        else if (end->kind == GW_END_COLLECTIVE && end->flow != GW_FLOW_BARRIER)
+            note_size(s, t, GW_MAX(event->bytes, event->received), true);
         else if (end->kind == GW_END_COLLECTIVE && t->leads)
             gw_scan_end_storm(s);
+        s->slots.at[slot].bytes = event->bytes;
         /* In our pauses, messages go on without their calls. */
         if (sends && gw_touches(&s->window, s->now, s->now) && (t->call.depth || !s->trace->ours))
             count_send(s, peer, event->bytes);
@@ -295,6 +296,8 @@ void gw_scan_communication(struct gw_scanner *s, struct gw_scan_track *t,
 uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool returns)
 {
     struct gw_scan_call *call = &t->call;
+    if (call->awaits || t->lock)
+        gw_scan_end_signals(s, t);
     /* Older writers record no collective in MPI_Init and MPI_Finalize. */
     if (gw_class_kind(call->cls) == GW_REGION_STARTUP && !call->posted && returns &&
         !s->trace->ours) {
@@ -309,9 +312,15 @@ uint32_t gw_scan_end_mpi(struct gw_scanner *s, struct gw_scan_track *t, bool ret
         release(s, call->slot);
     }
     uint32_t last = t->completed.count ? GW_LAST(t->completed) : GW_NONE;
+    GW_EACH (slot, t->completed)
+        call->bytes += s->slots.at[*slot].bytes;
     GW_EACH (slot, t->completed) {
-        if (*slot != last)
-            gw_scan_step(s, GW_STEP_COMPLETE)->slot = *slot;
+        if (*slot != last) {
+            struct gw_step *step = gw_scan_step(s, GW_STEP_COMPLETE);
+            step->slot = *slot;
+            step->since = call->since;
+            step->key = call->bytes;
+        }
         GW_POOL_DROP(s->slots, *slot);
     }
     t->completed.count = 0;

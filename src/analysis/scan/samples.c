@@ -1,47 +1,225 @@
-/* samples.c - the host's samples, each with the call that its thread was in */
+/* samples.c - the host's samples: what each is a sign of, and which activity it falls in */
+#include <fnmatch.h>
+
 #include "analysis/scan/scanner.h"
 
-/* A thread that waits in one of these ways may just have nothing to do. */
-static bool may_be_idle(enum gw_thread_state state)
+/* Code between two calls is named by the second, so its samples have to wait for that. */
+#define UNPLACED (GW_NONE - 1)
+
+/* What a system call or a runtime's function is for, by its standard name. */
+enum purpose { OTHER, FOR_FILES, FOR_MEMORY, YIELDS };
+static const char *const purposes[] = {
+    [FOR_FILES] =
+        "*(_|GI_|IO_|libc_|v|isoc99_|isoc23_)@(?(p|f)@(read|write)?(v)|f@(?(data)sync|flush|open|"
+        "close|"
+        "?(w)printf|scanf|gets|puts|putc|getc|seek?(o)|truncate|allocate)|printf|puts|getline|open?"
+        "(at)|creat|close|"
+        "?(new)?(f|l)stat?(x|at)|unlink?(at)|rename?(at)|mkdir?(at)|getdents|lseek|msync|"
+        "gfortran_@(st_|transfer_)*|std::*[io]stream*::*)?(64|2)?(_chk|_nocancel|_unlocked)",
+    [FOR_MEMORY] = "*(_|GI_)@(mmap|munmap|mremap|mprotect|madvise|?(s)brk)?(64)",
+    [YIELDS] = "*(_|GI_)sched_yield",
+};
+
+static enum purpose purpose_of(struct gw_scanner *s, const char *name)
 {
-    return state == GW_THREAD_LOCK || state == GW_THREAD_EVENTS || state == GW_THREAD_PIPE ||
-           state == GW_THREAD_SOCKET || state == GW_THREAD_DEVICE || state == GW_THREAD_CHILD ||
-           state == GW_THREAD_BLOCKED;
+    uint32_t purpose = gw_map_get(&s->purpose_of, (uintptr_t)name);
+    if (purpose == GW_NONE) {
+        for (purpose = YIELDS; purpose && fnmatch(purposes[purpose], name, FNM_EXTMATCH);)
+            purpose--;
+        gw_map_set(&s->purpose_of, (uintptr_t)name, purpose);
+    }
+    return purpose;
 }
 
-/* Samples are few beside events, so all ranks share one table of them. */
-static void add_to_profile(struct gw_scanner *s, struct gw_stack_time more)
+/* What the frames inside the innermost meaningful one are for, and whether any frame loads code. */
+static enum purpose read_stack(struct gw_scanner *s, uint32_t context, uint32_t own, bool *loads)
 {
-    struct gw_scanners *all = s->all;
-    uint64_t key = gw_hash_word(gw_hash_word(0, gw_pair(more.context, more.call)),
+    enum purpose purpose = OTHER;
+    bool inside = true;
+    for (; context != GW_NONE; context = s->trace->contexts.at[context].parent) {
+        uint32_t index = s->trace->contexts.at[context].region;
+        inside &= context != own;
+        if (index == GW_NONE)
+            continue;
+        *loads |= gw_class_has(s->trace->regions.at[index].cls, GW_LOADS);
+        if (inside && !purpose)
+            purpose = purpose_of(s, s->trace->regions.at[index].name);
+    }
+    return purpose;
+}
+
+static enum gw_cause cause_of(struct gw_scanner *s, const struct gw_thread_sample *sample,
+                              uint32_t own, bool awaits_team)
+{
+    static const uint8_t by_state[GW_THREAD_STATE_COUNT] = {
+        [GW_THREAD_FILE] = GW_CAUSE_FILES,         [GW_THREAD_SOCKET] = GW_CAUSE_NETWORK,
+        [GW_THREAD_PAGE] = GW_CAUSE_MEMORY,        [GW_THREAD_GIL] = GW_CAUSE_GIL,
+        [GW_THREAD_COLLECTING] = GW_CAUSE_GARBAGE,
+    };
+    if (sample->state == GW_THREAD_READY || sample->state == GW_THREAD_STOPPED)
+        return sample->state == GW_THREAD_READY ? GW_CAUSE_NO_CORE : GW_CAUSE_SUSPENSION;
+    bool loads = false, names_call = sample->system_call != GW_NONE;
+    enum purpose purpose = read_stack(s, sample->context, own, &loads);
+    if (names_call && !purpose)
+        purpose = purpose_of(s, s->trace->strings.at[sample->system_call]);
+    if (loads || awaits_team || purpose == YIELDS)
+        return loads ? GW_CAUSE_IMPORTS : GW_CAUSE_SPINNING;
+    if (by_state[sample->state] || gw_awaits_others(sample->state))
+        return by_state[sample->state] ? by_state[sample->state] : GW_CAUSE_AWAITING;
+    bool in_kernel = sample->state == GW_THREAD_SYSTEM;
+    if (purpose == FOR_FILES || (in_kernel && sample->object != GW_NONE))
+        return GW_CAUSE_FILES;
+    return in_kernel && (purpose == FOR_MEMORY || !names_call) ? GW_CAUSE_MEMORY : GW_CAUSE_WORK;
+}
+
+static uint64_t key_of(const struct gw_placed_samples *seen)
+{
+    return gw_hash_word(gw_hash_word(0, gw_pair(seen->activity, seen->context)),
+                        gw_pair(seen->object, seen->cause << 16 | seen->state << 8 | seen->role));
+}
+
+/* In a full table, a new stack counts for the nearest caller that is there. */
+static void add_samples(const struct gw_scanner *s, gw_sample_table *table, struct gw_map *index,
+                        struct gw_placed_samples more)
+{
+    while (table->count >= s->all->most_samples && gw_map_get(index, key_of(&more)) == GW_NONE &&
+           (more.object != GW_NONE || more.context != GW_NONE))
+        if (more.object != GW_NONE)
+            more.object = GW_NONE;
+        else
+            more.context = s->trace->contexts.at[more.context].parent;
+    size_t known = table->count;
+    uint32_t row = GW_FIND_OR_PUSH(index, key_of(&more), *table, more);
+    if (row < known) {
+        table->at[row].count += more.count;
+        table->at[row].ns += more.ns;
+        table->at[row].span.to = more.span.to;
+    }
+}
+
+void gw_scan_place_samples(struct gw_scanner *s, uint32_t activity)
+{
+    GW_EACH (seen, s->unplaced) {
+        seen->activity = activity;
+        if (activity != GW_NONE)
+            add_samples(s, &s->tally.samples, &s->samples_of, *seen);
+    }
+    for (size_t i = 0; i < GW_LENGTH(s->recent.at); i++)
+        s->recent.at[i].mark = s->recent.at[i].mark == UNPLACED ? activity : s->recent.at[i].mark;
+    s->unplaced.count = 0;
+    gw_map_free(&s->unplaced_of);
+}
+
+/* Samples and long calls are few beside events, so all ranks share one table of each. */
+void gw_scan_add_stack(struct gw_scanner *s, bool is_path, struct gw_stack_time more)
+{
+    struct gw_study *study = s->all->study;
+    if (study->trials || !study->chosen[s->rank])
+        return;
+    gw_stack_times *table = is_path ? &study->paths : &study->stacks;
+    uint64_t key = gw_hash_word(gw_hash_word(is_path, gw_pair(more.context, more.call)),
                                 2 * more.state + more.is_idle);
-    pthread_mutex_lock(&all->lock);
+    pthread_mutex_lock(&s->all->lock);
     uint32_t index =
-        GW_FIND_OR_PUSH(&all->stack_of, key, all->study->stacks,
+        GW_FIND_OR_PUSH(&s->all->stack_of, key, *table,
                         {more.context, more.call, more.state, .is_idle = more.is_idle});
-    all->study->stacks.at[index].ns += more.ns;
-    all->study->stacks.at[index].count++;
-    pthread_mutex_unlock(&all->lock);
+    table->at[index].ns += more.ns;
+    table->at[index].count++;
+    pthread_mutex_unlock(&s->all->lock);
 }
 
-void gw_scan_sample(struct gw_scanner *s, const struct gw_scan_track *own,
-                    const struct gw_event *event)
+static struct gw_scan_helper *helper_of(struct gw_scanner *s, uint32_t thread)
 {
-    struct gw_thread_sample sample = gw_thread_sample_of(s->trace, event);
+    uint32_t index = GW_FIND_OR_PUSH(&s->helper_of, thread, s->helpers, {0});
+    return &s->helpers.at[index];
+}
+
+/* A process is brief if it lives for a small part of the run, as does a command that is run again
+ * and again. */
+void gw_scan_list_helpers(struct gw_scanner *s)
+{
+    enum { BRIEF_SHARE = 5 };
+    size_t count;
+    const struct gw_trace_thread *thread = gw_threads_of(s->trace, s->rank, &count);
+    for (; count--; thread++)
+        if (thread->pid == thread->tid &&
+            BRIEF_SHARE * (thread->end_ns - thread->begin_ns) < s->trace->length)
+            helper_of(s, thread->tid)->is_brief = true;
+}
+
+/* Returns false for a thread that has little part in the work, such as a pool's that stays idle. */
+static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sample,
+                         struct gw_placed_samples *seen)
+{
+    enum { LEAST_SHARE = 25 };
+    struct gw_scan_helper *helper = helper_of(s, sample->thread);
+    bool waits = seen->cause == GW_CAUSE_AWAITING || seen->cause == GW_CAUSE_NETWORK;
+    bool is_child = s->master && sample->process != s->master->thread;
+    helper->seen += seen->ns;
+    helper->worked += waits ? 0 : seen->ns;
+    if (seen->cause == GW_CAUSE_SUSPENSION || LEAST_SHARE * helper->worked < helper->seen ||
+        (seen->cause == GW_CAUSE_AWAITING && sample->state != GW_THREAD_LOCK) ||
+        (seen->context == GW_NONE && !is_child && seen->cause != GW_CAUSE_NO_CORE))
+        return false;
+    seen->role = s->leader == s->master && gw_scan_master_awaits(s) ? GW_AWAITED : GW_BESIDE;
+    if (is_child && helper->is_brief && seen->cause != GW_CAUSE_NO_CORE)
+        seen->cause = GW_CAUSE_CHILDREN;
+    else if (seen->cause == GW_CAUSE_AWAITING)
+        seen->cause = GW_CAUSE_LOCKS;
+    return true;
+}
+
+void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struct gw_event *event)
+{
+    const struct gw_trace *trace = s->trace;
+    struct gw_thread_sample sample = gw_thread_sample_of(trace, event);
+    uint32_t index = sample.thread ? gw_map_get(&s->track_of, sample.thread) : GW_NONE;
+    struct gw_scan_track *t = index == GW_NONE ? own : &s->tracks.at[index];
+    if (t->polls.run && !t->call.depth && !sample.is_presumed)
+        t->polls.naps += sample.state == GW_THREAD_SLEEP ? sample.duration : -sample.duration;
     int64_t ns = gw_clipped(&s->window, s->now - sample.duration, s->now);
-    if (s->host == GW_STATE_UNRECORDED || !s->all->study->chosen[s->rank] ||
+    if (s->all->study->trials || s->host == GW_STATE_UNRECORDED ||
         !(sample.duration ? ns > 0 : gw_touches(&s->window, s->now, s->now)))
         return;
-    uint32_t index = sample.thread ? gw_map_get(&s->track_of, sample.thread) : GW_NONE;
-    const struct gw_scan_track *t = index == GW_NONE ? own : &s->tracks.at[index];
-    struct gw_stack_time stack = {sample.context, GW_NONE, sample.state, .ns = ns};
-    if (t->call.depth) {
-        const struct gw_entry *call = &s->tally.entries.at[t->call.entry];
-        stack.call = call->region;
-        stack.context = gw_calling_frame(s->trace, sample.context, call->site);
+
+    bool in_team_wait = t->visits.count &&
+                        trace->regions.at[GW_LAST(t->visits).region].kind == GW_REGION_THREAD_WAIT;
+    uint32_t entry = t->call.depth  ? t->call.entry
+                     : in_team_wait ? GW_LAST(t->visits).row
+                                    : GW_NONE;
+    struct gw_recent_sample within =
+        gw_sample_recall(&s->recent, &sample, entry, GW_NONE, UNPLACED);
+    const struct gw_entry *call = within.call == GW_NONE ? NULL : &s->tally.entries.at[within.call];
+    bool awaits_team = call && trace->regions.at[call->region].kind == GW_REGION_THREAD_WAIT;
+    uint32_t frame = gw_calling_frame(trace, sample.context, call ? call->site : GW_NONE);
+    bool may_be_idle = gw_awaits_others(sample.state) || sample.state == GW_THREAD_SOCKET ||
+                       sample.state == GW_THREAD_DEVICE ||
+                       (!gw_thread_state_has_core(sample.state) && frame == GW_NONE && !call);
+    gw_scan_add_stack(s, false,
+                      (struct gw_stack_time){call ? frame : sample.context,
+                                             call ? call->region : GW_NONE, sample.state,
+                                             !t->leads && may_be_idle, .ns = ns});
+
+    struct gw_placed_samples seen = {0,
+                                     frame,
+                                     sample.object,
+                                     1,
+                                     cause_of(s, &sample, frame, awaits_team),
+                                     sample.state,
+                                     GW_LEADING,
+                                     ns,
+                                     {s->now - sample.duration, s->now}};
+    if (gw_thread_state_has_core(sample.state)) {
+        s->tally.on_cores += ns;
+        if (seen.cause == GW_CAUSE_SPINNING ||
+            (call && gw_class_has(trace->regions.at[call->region].cls, GW_COMMUNICATES)) ||
+            (!t->leads && frame == GW_NONE))
+            s->tally.spinning += ns;
     }
-    stack.is_idle = !t->leads && (may_be_idle(sample.state) ||
-                                  (sample.state == GW_THREAD_SLEEP &&
-                                   gw_meaningful_frame(s->trace, stack.context) == GW_NONE));
-    add_to_profile(s, stack);
+    if (!ns || (!t->leads && !judge_helper(s, &sample, &seen)))
+        return;
+    if (!t->leads || within.mark == UNPLACED)
+        add_samples(s, &s->unplaced, &s->unplaced_of, seen);
+    else if ((seen.activity = within.mark) != GW_NONE)
+        add_samples(s, &s->tally.samples, &s->samples_of, seen);
 }

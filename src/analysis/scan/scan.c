@@ -12,7 +12,9 @@ enum {
     SMALLEST_BUFFER = 8 << 10,
     LARGEST_BUFFER = 64 << 10,
     EVENTS_PER_STEP = 64, /* a batch also ends after this many events that made no step */
-    QUIET_THREAD_EVENTS = 64,
+    ALL_SAMPLES = 1 << 18,
+    FEWEST_SAMPLES = 256,
+    LONG_VISITS = 200, /* as many would fill the window */
 };
 
 static const enum gw_counter metric_counters[] = {
@@ -40,6 +42,8 @@ struct gw_scanners *gw_scanners_create(struct gw_study *study)
     all->hold_limit = HELD_BATCHES * GW_MIN(all->batch, MOST_STEPS / 8);
     all->buffer =
         GW_MIN(GW_MAX(ALL_BUFFERS / trace->locations.count, SMALLEST_BUFFER), LARGEST_BUFFER);
+    all->most_samples = GW_MAX(ALL_SAMPLES / study->rank_count, FEWEST_SAMPLES);
+    all->long_visit = (study->window.to - study->window.from) / LONG_VISITS + 1;
     all->of_rank = gw_zalloc(study->rank_count, sizeof *all->of_rank);
     return all;
 }
@@ -60,7 +64,8 @@ static void grow_entry_table(struct gw_scanner *s)
     s->entry_places = GW_MAX(2 * s->entry_places, 64);
     s->entry_table = gw_zalloc(s->entry_places, sizeof *s->entry_table);
     for (uint32_t i = 1; i < s->tally.entries.count; i++)
-        *place_of(s, gw_entry_key(&s->tally.entries.at[i])) = i;
+        if (!s->tally.entries.at[i].first_of)
+            *place_of(s, gw_entry_key(&s->tally.entries.at[i])) = i;
 }
 
 uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t region,
@@ -68,34 +73,12 @@ uint32_t gw_scan_entry(struct gw_scanner *s, enum gw_entry_kind kind, uint32_t r
 {
     if (2 * s->tally.entries.count > s->entry_places)
         grow_entry_table(s);
-    uint32_t *place = place_of(s, gw_entry_key(&(struct gw_entry){kind, region, .site = site}));
+    uint32_t *place = place_of(s, gw_entry_key(&(struct gw_entry){kind, .region = region, site}));
     if (!*place) {
         GW_RESERVE_TIGHTLY(s->tally.entries, s->tally.entries.count + 1);
-        *place = GW_PUSH(s->tally.entries, {kind, region, .site = site});
+        *place = GW_PUSH(s->tally.entries, {kind, .region = region, site});
     }
     return *place;
-}
-
-/* The master thread, unless it leaves nearly all calls to another. A process that began before it
- * and has the same rank is an attempt that the launcher gave up. */
-static void choose_leader(struct gw_scanner *s)
-{
-    const struct gw_trace_location *master = &s->trace->locations.at[s->tracks.at->location];
-    const struct gw_trace_location *busiest = master;
-    const struct gw_event *first = s->reader.cursors->next;
-    GW_EACH (track, s->tracks) {
-        const struct gw_trace_location *other = &s->trace->locations.at[track->location];
-        const struct gw_event *own = s->reader.cursors[track - s->tracks.at].next;
-        bool earlier = other->group != master->group && first && own && own->time < first->time;
-        if (other->kind == GW_TRACE_THREAD && other->events > busiest->events && !other->made_up &&
-            !earlier)
-            busiest = other;
-    }
-    bool quiet = !first || (master->events < QUIET_THREAD_EVENTS &&
-                            busiest->events > 4 * QUIET_THREAD_EVENTS);
-    struct gw_scan_track *leader = &s->tracks.at[quiet ? busiest - master : 0];
-    leader->leads = master->kind == GW_TRACE_THREAD;
-    s->leader = leader->leads ? leader : NULL;
 }
 
 static struct gw_scanner *create(struct gw_scanners *all, uint32_t rank)
@@ -107,12 +90,14 @@ static struct gw_scanner *create(struct gw_scanners *all, uint32_t rank)
                              trace,
                              all->study->window,
                              rank,
+                             .samples_location = GW_NONE,
+                             .foreseen.time = -1,
                              .host = GW_STATE_ABSENT,
                              .first_operation = INT64_MAX,
                              .idle.last_length = -1};
     s->accounted = s->window.from;
     s->requests.trace = trace;
-    GW_PUSH(s->tally.entries, {GW_ENTRY_END, GW_NONE, .site = GW_NONE});
+    GW_PUSH(s->tally.entries, {GW_ENTRY_END, .region = GW_NONE, GW_NONE});
     s->tracks.at = gw_zalloc(is->location_count, sizeof *s->tracks.at);
     s->tracks.count = s->tracks.capacity = is->location_count;
     GW_EACH (track, s->tracks) {
@@ -123,7 +108,9 @@ static struct gw_scanner *create(struct gw_scanners *all, uint32_t rank)
     }
     gw_interleave_open(&s->reader, trace, is->first_location, is->location_count, all->buffer,
                        all->study->error);
-    choose_leader(s);
+    gw_scan_choose_master(s);
+    if (!all->study->trials)
+        gw_scan_list_helpers(s);
     return s;
 }
 
@@ -132,16 +119,19 @@ static void destroy(struct gw_scanner *s)
 {
     s->all->study->tallies[s->rank] = s->tally;
     GW_EACH (track, s->tracks) {
-        free(track->visits.at);
-        free(track->completed.at);
+        GW_FREE_ALL(track->visits.at, track->around.at, track->completed.at);
     }
     gw_lookahead_free(s->ahead);
     gw_interleave_close(&s->reader);
     gw_requests_free(&s->requests);
-    gw_map_free(&s->peers);
-    gw_map_free(&s->series);
-    gw_map_free(&s->track_of);
-    gw_map_free(&s->batch_of);
+    if (s->foresight)
+        gw_events_close(s->foresight);
+    struct gw_map *maps[] = {&s->peers,     &s->series,     &s->track_of,
+                             &s->batch_of,  &s->samples_of, &s->unplaced_of,
+                             &s->helper_of, &s->purpose_of, &s->team_of};
+    for (size_t i = 0; i < GW_LENGTH(maps); i++)
+        gw_map_free(maps[i]);
+    GW_FREE_ALL(s->unplaced.at, s->helpers.at);
     free(s->entry_table);
     free(s->tracks.at);
     free(s->steps.at);
@@ -238,15 +228,17 @@ static void switch_recording(struct gw_scanner *s, struct gw_scan_track *t,
     s->host = on ? GW_STATE_HOST : GW_STATE_UNRECORDED;
     s->tally.stuck.entry = 0;
     t->polls.until = -1;
+    t->polls.run = 0;
     /* It was the recording that ended in that call, and not the program. */
     s->tally.untold += s->cut.exposed;
     s->cut = (struct gw_unfinished){0};
 }
 
-static void begin_thread(struct gw_scanner *s, const struct gw_scan_track *t,
+static void begin_thread(struct gw_scanner *s, struct gw_scan_track *t,
                          const struct gw_event *event, enum gw_attribute id)
 {
-    gw_map_set(&s->track_of, gw_event_number(s->trace, event, id, 0), t - s->tracks.at);
+    t->thread = gw_event_number(s->trace, event, id, t->thread);
+    gw_map_set(&s->track_of, t->thread, t - s->tracks.at);
 }
 
 static void end_program(struct gw_scanner *s, const struct gw_scan_track *t, int64_t status)
@@ -291,6 +283,16 @@ static inline void take(struct gw_scanner *s, struct gw_scan_track *t, const str
         gw_scan_communication(s, t, event);
 }
 
+/* A thread that was killed while it polled is as stuck as one in a call. */
+static void note_stuck_in_polls(struct gw_scanner *s, const struct gw_scan_track *t)
+{
+    bool naps = t->polls.run && t->polls.naps > 0;
+    struct gw_span polled = naps ? (struct gw_span){t->polls.run, t->polls.last}
+                                 : (struct gw_span){t->polls.since, t->polls.until};
+    if (polled.to >= 0 && s->now - polled.to < (polled.to - polled.from) / 2)
+        s->tally.stuck = (struct gw_stuck){t->polls.entry, GW_NONE, GW_NONE, polled.from};
+}
+
 static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
 {
     s->tally.miscounted +=
@@ -299,21 +301,31 @@ static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
         gw_scan_end_operation(s, t);
         return;
     }
+    if (t == s->master && !t->leads)
+        gw_scan_pass_lead(s, t);
     while (t->visits.count)
         gw_scan_leave(s, t, NULL);
-    if (!t->leads)
+    if (t->leads && !s->tally.stuck.entry)
+        note_stuck_in_polls(s, t);
+    if (t->leads && t != s->master)
+        gw_scan_pass_lead(s, s->master);
+    if (t != s->master)
         return;
     gw_scan_end_storm(s);
-    /* A thread that was killed while it polled is as stuck as one in a call. */
-    if (!s->tally.stuck.entry && t->polls.until >= 0 &&
-        s->now - t->polls.until < (t->polls.until - t->polls.since) / 2)
-        s->tally.stuck = (struct gw_stuck){t->polls.entry, GW_NONE, GW_NONE, t->polls.since};
     gw_scan_settle_cut(s);
     if (!s->trace->complete && !s->tally.ends_unrecorded)
         gw_scan_note_open_batch(s);
     gw_scan_advance(s, GW_STEP_WORK, GW_BEFORE);
     s->host = s->tally.ends_unrecorded ? GW_STATE_UNRECORDED : GW_STATE_ABSENT;
     s->tally.life.to = s->now;
+}
+
+/* If the program ends here, it ends in whatever call the leading thread is in. */
+static void take_lead_back(struct gw_scanner *s, const struct gw_event *event)
+{
+    while (event->kind == GW_EVENT_PROGRAM_END && s->leader->visits.count)
+        gw_scan_leave(s, s->leader, NULL);
+    gw_scan_pass_lead(s, s->master);
 }
 
 static void take_next(struct gw_scanner *s)
@@ -329,6 +341,8 @@ static void take_next(struct gw_scanner *s)
         s->tally.life.from = s->now;
         s->working = (struct gw_span){s->now, INT64_MAX};
     }
+    if (t == s->master && !t->leads && event->kind != GW_EVENT_METRIC)
+        take_lead_back(s, event);
     take(s, t, event);
     if (!gw_interleave_advance(&s->reader))
         end_track(s, t);

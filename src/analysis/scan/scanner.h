@@ -9,12 +9,14 @@
 
 enum gw_scan_metric { GW_SCAN_NO_METRIC, GW_SCAN_GPU_CLOCK, GW_SCAN_CPU, GW_SCAN_RUNNABLE };
 
-/* What all ranks' scans share. They change only the study's stacks, and hold the lock for it. */
+/* What all ranks' scans share. They change only the study's stacks and paths, and hold the lock for
+ * it. */
 struct gw_scanners {
     struct gw_study *study;
     uint8_t *metrics; /* by member */
     uint32_t *ranks;  /* by location */
-    size_t batch, hold_limit, buffer;
+    size_t batch, hold_limit, buffer, most_samples;
+    int64_t long_visit;
     struct gw_scanner **of_rank;
     pthread_mutex_t lock;
     struct gw_map stack_of;
@@ -26,18 +28,22 @@ struct gw_scan_call {
     uint32_t entry;
     enum gw_class cls;
     int64_t start, since, busy, busy_at_start; /* `busy` is at `since` */
-    uint64_t correlation;
-    uint64_t step; /* the one made at its start, which its first operation may take over */
-    uint32_t slot; /* goes with that step; GW_NONE once it is taken */
+    uint64_t correlation, bytes;
+    uint64_t awaits; /* a signal, or 0 */
+    uint64_t step;   /* the one made at its start, which its first operation may take over */
+    uint32_t slot;   /* goes with that step; GW_NONE once it is taken */
     uint32_t batch;
-    bool launched, posted;
+    bool launched, posted, awaited;
     bool unpaired; /* it has ended an operation that follows a gap */
 };
 
 struct gw_scan_track {
     uint32_t location, process;
+    uint32_t thread; /* the kernel's id, or 0 */
+    uint64_t lock;   /* the signal of the window's lock that it holds, or 0 */
     bool is_stream, leads;
-    gw_visits visits; /* their rows are entries */
+    gw_visits visits;        /* their rows are entries */
+    GW_VEC(uint32_t) around; /* those of them that take the time outside calls */
 
     struct gw_scan_call call;
     GW_VEC(uint32_t) completed; /* slots that the call has ended */
@@ -45,7 +51,10 @@ struct gw_scan_track {
     struct {
         int64_t since, busy, until; /* a call that starts before `until` goes on with them */
         uint32_t entry;
+        int64_t run, run_busy, last; /* the first and the last of a run with no other call; or 0 */
+        int64_t naps;                /* by how much the thread has slept more than run in it */
     } polls;
+    bool naps_between_polls; /* as when that was last sampled */
 
     int64_t measured[GW_SCAN_RUNNABLE + 1]; /* when each metric was last recorded */
 
@@ -60,10 +69,17 @@ struct gw_scan_track {
 struct gw_scan_slot {
     uint64_t step;
     int64_t posted;
+    uint64_t bytes;
     uint64_t request; /* 1 more than the `order` of its end, once that is an open request */
     uint32_t entry, batch;
     bool is_settled; /* its step has been filled in */
     bool is_posted;  /* the replay will know the slot */
+};
+
+/* A sampled thread that does not lead. */
+struct gw_scan_helper {
+    int64_t seen, worked;
+    bool is_brief;
 };
 
 struct gw_scanner {
@@ -73,12 +89,22 @@ struct gw_scanner {
     uint32_t rank;
     struct gw_tally tally;
     GW_VEC(struct gw_scan_track) tracks;
-    const struct gw_scan_track *leader; /* NULL if the rank has no thread */
+    /* Both are NULL if the rank has no thread. The master leads, but while it awaits another
+     * thread that communicates. */
+    struct gw_scan_track *master, *leader;
     struct gw_interleave reader;
     struct gw_map peers, series;
     struct gw_map track_of; /* by the kernel's id of a thread */
     uint32_t *entry_table;  /* a hash table of the entries' indices; 0 marks a free place */
     size_t entry_places;
+
+    uint32_t samples_location; /* or GW_NONE */
+    struct gw_events *foresight;
+    struct gw_thread_sample foreseen;
+    struct gw_recent_samples recent; /* a mark is an activity, once that is known */
+    gw_sample_table unplaced;        /* since the leading thread's last step */
+    GW_VEC(struct gw_scan_helper) helpers;
+    struct gw_map samples_of, unplaced_of, helper_of, purpose_of, team_of;
 
     /* The steps not yet handed over. The first has the number `first_step`. */
     gw_step_list steps;
@@ -87,6 +113,7 @@ struct gw_scanner {
     int64_t now, accounted;
     enum gw_state host; /* what the leading thread does */
     int64_t lead_since;
+    uint32_t led;             /* the entry of the leading thread's last step */
     struct gw_unfinished cut; /* the call that it has just been taken out of, if any */
     bool began, started_mpi, finished_mpi;
     int64_t useful_at_finish;
@@ -101,14 +128,13 @@ struct gw_scanner {
     struct gw_map batch_of; /* by correlation id */
 
     struct {
-        uint64_t messages, sent, longest;
+        uint64_t messages, sent;
         int64_t from, until;
     } storm;
     struct {
-        int64_t since, host; /* when the GPUs fell idle, and the HOST state's total then */
+        int64_t host;        /* the HOST state's total when the GPUs fell idle */
         int64_t last_length; /* of the kernel that ended then, or -1 */
         uint32_t last_entry, votes;
-        int64_t run_from, run_ns;
     } idle;
 };
 
@@ -181,10 +207,29 @@ void gw_scan_note_open_batch(struct gw_scanner *s);
 bool gw_scan_in_storm(const struct gw_scanner *s);
 void gw_scan_end_storm(struct gw_scanner *s);
 
+/* ---- signals.c ---- */
+
+/* Takes any event that is no end of a message or a collective. */
+void gw_scan_signal(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event);
+void gw_scan_end_signals(struct gw_scanner *s, struct gw_scan_track *t);
+
 /* ---- samples.c ---- */
 
-void gw_scan_sample(struct gw_scanner *s, const struct gw_scan_track *own,
-                    const struct gw_event *event);
+void gw_scan_list_helpers(struct gw_scanner *s);
+void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struct gw_event *event);
+void gw_scan_place_samples(struct gw_scanner *s, uint32_t activity);
+void gw_scan_add_stack(struct gw_scanner *s, bool is_path, struct gw_stack_time more);
+
+/* ---- threads.c ---- */
+
+void gw_scan_choose_master(struct gw_scanner *s);
+bool gw_scan_master_awaits(struct gw_scanner *s);
+void gw_scan_offer_lead(struct gw_scanner *s, struct gw_scan_track *t);
+void gw_scan_pass_lead(struct gw_scanner *s, struct gw_scan_track *to);
+
+/* Takes a visit to a region of OpenMP's, which has just ended. */
+void gw_scan_team(struct gw_scanner *s, const struct gw_scan_track *t, const struct gw_visit *visit,
+                  struct gw_totals totals);
 
 /* ---- streams.c ---- */
 

@@ -2,7 +2,7 @@
 #include "analysis/scan/scanner.h"
 
 /* A longer gap is a phase of the host's, and no matter of how fast it launches. */
-enum { LONGEST_LAUNCH_GAP_NS = 10000000 };
+enum { LONGEST_LAUNCH_GAP_NS = 1000000 };
 
 static bool all_idle(const struct gw_scanner *s)
 {
@@ -14,16 +14,11 @@ static void end_gap(struct gw_scanner *s)
 {
     struct gw_tally *tally = &s->tally;
     int64_t gap = tally->states[GW_STATE_HOST] - s->idle.host;
-    if (s->idle.last_length < 0 || 2 * gap <= s->idle.last_length || gap > LONGEST_LAUNCH_GAP_NS) {
-        s->idle.run_ns = 0;
+    if (s->idle.last_length < 0 || 2 * gap <= s->idle.last_length || gap > LONGEST_LAUNCH_GAP_NS)
         return;
-    }
     tally->launch_gaps.ns += gap;
     tally->launch_gaps.count++;
     tally->short_kernels_ns += s->idle.last_length;
-    s->idle.run_from = s->idle.run_ns ? s->idle.run_from : s->idle.since;
-    s->idle.run_ns += gap;
-    gw_loss_note(&tally->launch_gaps, s->idle.run_ns, (struct gw_span){s->idle.run_from, s->now});
     /* A running vote finds the kernel that most of them follow. */
     if (!s->idle.votes)
         tally->short_kernel = s->idle.last_entry;
@@ -68,15 +63,16 @@ void gw_scan_end_operation(struct gw_scanner *s, struct gw_scan_track *t)
     step->exposed = 0;
     if (t->doing == GW_SCAN_COPY) {
         step->exposed = s->tally.states[GW_STATE_COPIES] - t->operation.exposed;
-        s->tally.exposed_copies.count += step->exposed > 0;
-        gw_loss_note(&s->tally.exposed_copies, step->exposed, (struct gw_span){start, s->now});
         gw_totals_add(&s->tally.entries.at[t->operation.entry].totals,
                       (struct gw_totals){gw_touches(&s->window, start, s->now), length, length});
     }
-    if (t->doing != GW_SCAN_CCL)
+    if (t->doing != GW_SCAN_CCL) {
         s->tally.entries.at[t->operation.entry].spent[0] += length;
+        s->tally.entries.at[t->operation.entry].visits[0] += length > 0;
+        s->tally.progressed = s->now;
+    }
+    s->tally.kernels += t->doing == GW_SCAN_KERNEL && length;
     s->running[t->doing]--;
-    s->idle.since = s->now;
     s->idle.host = s->tally.states[GW_STATE_HOST];
     s->idle.last_length = t->doing == GW_SCAN_KERNEL ? s->now - start : -1;
     s->idle.last_entry = t->operation.entry;

@@ -184,6 +184,8 @@ static void write_sample(struct stacks *s, struct gw_writer *writer, const struc
     gw_writer_attribute(writer, GW_ATTRIBUTE_DURATION, is->end - is->begin);
     if (key.state != GW_THREAD_RUNNING)
         gw_writer_text(writer, GW_ATTRIBUTE_STATE, gw_thread_state_label(key.state));
+    if (!is->doing.is_seen)
+        gw_writer_attribute(writer, GW_ATTRIBUTE_PRESUMED, 1);
     if (key.call)
         gw_writer_attribute(writer, GW_ATTRIBUTE_SYSTEM_CALL, key.call);
     if (key.object)

@@ -181,6 +181,7 @@ static json_t *describe(struct gw_page *page, json_t *report, bool reduced)
                               json_object_get(report, "findings"), "breakdown",
                               json_object_get(report, "breakdown"), "arrows", INTEGER(page->arrows),
                               "profile", reduced ? json_integer(page->profile) : NULL);
+    json_object_set(facts, "overview", json_object_get(report, "overview"));
     describe_lists(page, facts, reduced);
     json_object_set_new(facts, "counters", gw_page_finish_counters(page, reduced));
     json_object_set_new(facts, "traffic", gw_traffic_finish(&page->traffic, page));

@@ -56,6 +56,7 @@ struct gw_walker {
     struct gw_map lane_of, flame_of; /* by the kernel's id of a thread */
     GW_VEC(struct gw_walk_flame) flames;
     gw_frame_names names;
+    struct gw_recent_samples recent;
 };
 
 /* Adds an event's attributes and facts to the slice that it lies in. */

@@ -1,0 +1,506 @@
+/* advice.c - a suspect in words: its headline, the evidence, and what to do */
+#include <math.h>
+
+#include "analysis/findings/findings.h"
+
+#define TIME(ns) GW_TIME(llround(fmin(fmax(ns, 0), 0x1p62)))
+
+const char *gw_say_frame(struct gw_draft *d, uint32_t frame)
+{
+    const struct gw_trace *trace = d->trace;
+    const struct gw_trace_context *at = &trace->contexts.at[frame];
+    uint32_t caller = gw_meaningful_frame(trace, at->parent);
+    while (caller != GW_NONE && trace->contexts.at[caller].region == at->region)
+        caller = gw_meaningful_frame(trace, trace->contexts.at[caller].parent);
+    const char *line = at->line ? gw_say(d, "%s:%u", basename(at->file), at->line) : "";
+    const char *from = caller == GW_NONE
+                           ? ""
+                           : gw_say(d, "%sfrom %s", *line ? ", " : "",
+                                    trace->regions.at[trace->contexts.at[caller].region].label);
+    const char *name = at->region == GW_NONE ? "?" : trace->regions.at[at->region].label;
+    return *line || *from ? gw_say(d, "%s (%s%s)", name, line, from) : name;
+}
+
+static const char *say_culprit(struct gw_draft *d, const struct gw_culprit *culprit)
+{
+    const char *own = gw_say_frame(d, culprit->frame);
+    const struct gw_trace_context *contexts = d->trace->contexts.at;
+    uint32_t outer = culprit->inner;
+    for (uint32_t at = outer; at != GW_NONE && at != culprit->frame;
+         at = gw_meaningful_frame(d->trace, contexts[at].parent))
+        outer = at;
+    if (outer == GW_NONE)
+        return own;
+    const char *called = d->trace->regions.at[contexts[outer].region].label;
+    /* The depths of a library matter only where it works. */
+    return outer == culprit->inner || culprit->awaiting > 0.5
+               ? gw_say(d, "%s, which calls %s", own, called)
+               : gw_say(d, "%s, which calls %s and so %s", own, called,
+                        d->trace->regions.at[contexts[culprit->inner].region].label);
+}
+
+/* Fills in the finding's function and place, and returns where the time goes. */
+static const char *locate(const struct gw_inquiry *q, const struct gw_suspect *s,
+                          struct gw_finding *f)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_place *place = &q->places.at[s->place];
+    const struct gw_entry *entry =
+        s->call ? gw_entry_of(d, s->rank, s->call) : gw_place_entry(q, place);
+    bool before = !s->call && place->activity & GW_BEFORE, is_rest = !s->call && place->is_rest;
+    const struct gw_trace_region *region =
+        entry->region == GW_NONE ? NULL : &q->trace->regions.at[entry->region];
+    f->place = is_rest ? "many small places" : gw_say_entry(d, entry);
+    f->frame = s->culprit.frame;
+    if (f->frame == GW_NONE && !before && gw_entry_context(entry) != GW_NONE &&
+        !gw_class_has(region->cls, GW_MARKER))
+        f->frame = gw_trace_telling_frame(q->trace, gw_entry_context(entry));
+    if (f->frame != GW_NONE && (before || (!s->call && place->nature == GW_HOST_CODE)))
+        return s->culprit.frame == GW_NONE ? gw_say_frame(d, f->frame)
+                                           : say_culprit(d, &s->culprit);
+    if (f->frame != GW_NONE)
+        return gw_say(d, "%s in %s", region->label, gw_say_frame(d, f->frame));
+    f->function =
+        region && !before && (region->kind == GW_REGION_USER || entry->kind == GW_ENTRY_KERNEL)
+            ? region->name
+            : NULL;
+    return is_rest  ? f->place
+           : before ? gw_say(d, "the %s", gw_say_activity(d, entry, true))
+                    : f->place;
+}
+
+static const char *say_who(struct gw_draft *d, const struct gw_suspect *s)
+{
+    const struct gw_trace_program *program = &d->trace->programs.at[s->program];
+    if (s->ranks.count == 1)
+        return gw_say_rank(d, *s->ranks.at);
+    if (s->ranks.count < program->recorded || d->trace->programs.count > 1)
+        return gw_say(d, "Each of %s", gw_say_ranks(d, s->ranks.at, s->ranks.count));
+    return "Every rank";
+}
+
+static const char *say_when(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    const struct gw_place *place = &q->places.at[s->place];
+    if (s->at_start || place->once || !q->steps)
+        return s->at_start && place->at_start ? ", at its start" : "";
+    uint64_t first = gw_step_at(q, s->first_end), last = gw_step_at(q, s->span.to),
+             slack = q->steps / 8 + 1;
+    if (first <= slack && last + slack >= q->steps - 1)
+        return "";
+    return first == last ? gw_say(q->draft, ", in step %s", GW_COUNT(first))
+           : last + 2 >= q->steps
+               ? gw_say(q->draft, ", from step %s on", GW_COUNT(first))
+               : gw_say(q->draft, ", in steps %s to %s", GW_COUNT(first), GW_COUNT(last));
+}
+
+/* ---- Uneven work ---- */
+
+static const char *advise_straggler(const struct gw_inquiry *q, const struct gw_suspect *s,
+                                    double usual, double own)
+{
+    const struct gw_place *place = &q->places.at[s->place];
+    if (place->nature == GW_KERNEL)
+        return "Give that GPU less of the work. If its kernels have no more to do than the "
+               "others', compare the GPUs' clocks and memory.";
+    if (s->culprit.sleeping > 0.5)
+        return "It sleeps there while the others wait: shorten or remove the sleep.";
+    if (10 * usual < own)
+        return "The others have next to none of that work: share it among them, or let them go on "
+               "meanwhile.";
+    return "Give it less of that work, as by balancing the decomposition. If it has no more data "
+           "than the others, compare their values and their nodes.";
+}
+
+static void explain_work(const struct gw_inquiry *q, const struct gw_suspect *s, const char *where,
+                         struct gw_finding *f)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_place *place = &q->places.at[s->place];
+    if (s->shape != GW_FIXED) {
+        bool moves = s->shape == GW_MOVING;
+        f->kind = moves ? "imbalance" : "serial_chain";
+        f->headline = moves ? "The load moves from rank to rank, and the others wait"
+                            : "The ranks work one after another";
+        f->evidence =
+            gw_say(d,
+                   moves ? "No rank has much more work in all, but one after another is slow in %s."
+                         : "Each starts on %s only when another has finished it.",
+                   where);
+        f->advice = moves ? "Balance that work within each step, or synchronise less often so that "
+                            "the delays even out."
+                          : "Let them work at once: receive later or send earlier, pass smaller "
+                            "pieces along, or use a collective such as MPI_Scan.";
+        return;
+    }
+    double usual = place->usual, own = usual + s->by_place[s->place];
+    if (s->culprit.own > s->culprit.usual) {
+        own = s->culprit.own;
+        usual = s->culprit.usual;
+    } else if (!s->is_personal) {
+        usual = (place->mean * q->programs[s->program].peers - own * s->ranks.count) /
+                fmax((double)q->programs[s->program].peers - s->ranks.count, 1);
+    }
+    f->kind = s->is_personal && s->ranks.count <= 4 ? "straggler" : "imbalance";
+    f->headline = gw_say(d, "%s keeps the others waiting", say_who(d, s));
+    f->evidence = gw_say(d, "It spends %s in %s, where the others spend %s.", TIME(own), where,
+                         usual < 1 ? "none" : TIME(usual));
+    const struct gw_setting *setting = &q->settings[s->rank];
+    if (place->nature == GW_KERNEL && setting->hz)
+        f->evidence = gw_say(d, "%s Its GPU ran at %.2f GHz, and the others' at %.2f.", f->evidence,
+                             setting->hz / 1e9, setting->usual_hz / 1e9);
+    f->advice = advise_straggler(q, s, usual, own);
+}
+
+/* ---- Overheads. Each returns more evidence, and may choose better advice. ---- */
+
+static double time_in(const struct gw_trace_file *file)
+{
+    double time = 0;
+    for (int use = 0; use < GW_FILE_USE_COUNT; use++)
+        time += (double)file->uses[use].time;
+    return time;
+}
+
+static const char *explain_files(const struct gw_inquiry *q, const struct gw_suspect *s,
+                                 struct gw_finding *f)
+{
+    enum { SMALL_BYTES = 16 << 10, MANY = 50 };
+    struct gw_draft *d = q->draft;
+    const char *seen =
+        s->culprit.object == GW_NONE ? NULL : q->trace->strings.at[s->culprit.object];
+    const struct gw_trace_file *file = NULL;
+    double most = 0, calls[GW_FILE_USE_COUNT] = {0}, times[GW_FILE_USE_COUNT] = {0};
+    GW_EACH (other, q->trace->files) {
+        if (other->rank != gw_rank_number(d, s->rank) || other->last < s->span.from ||
+            other->first > s->span.to)
+            continue;
+        for (int use = 0; use < GW_FILE_USE_COUNT; use++) {
+            calls[use] += (double)other->uses[use].calls;
+            times[use] += (double)other->uses[use].time;
+        }
+        double weight = time_in(other) * (seen && !strcmp(seen, other->path) ? 4 : 1);
+        file = weight > most ? other : file;
+        most = fmax(most, weight);
+    }
+    if (!file)
+        return seen ? gw_say(d, "Most of that is for %s.", seen) : "";
+    bool writes = file->uses[GW_FILE_WRITE].time + file->uses[GW_FILE_SYNC].time >=
+                  file->uses[GW_FILE_READ].time;
+    const struct gw_file_use *use = &file->uses[writes ? GW_FILE_WRITE : GW_FILE_READ];
+    double moving = times[GW_FILE_READ] + times[GW_FILE_WRITE];
+    if (times[GW_FILE_SYNC] > moving) {
+        f->advice = "Call fsync or MPI_File_sync less often: once for a checkpoint is enough.";
+        return gw_say(d, "It forces data to the disk %s times, as for %s.",
+                      GW_COUNT(calls[GW_FILE_SYNC]), file->path);
+    }
+    if (times[GW_FILE_OPEN] + times[GW_FILE_METADATA] > moving || !use->calls) {
+        f->advice = "Keep files open, and put the data in fewer and larger ones.";
+        return gw_say(d, "It opens files %s times, as it does %s.", GW_COUNT(calls[GW_FILE_OPEN]),
+                      file->path);
+    }
+    if (use->calls >= MANY && use->bytes / use->calls < SMALL_BYTES)
+        f->advice = file->by_mpi ? "Gather the data into large pieces, and move it with a "
+                                   "collective such as MPI_File_write_at_all."
+                                 : "Gather the data into large pieces, in a binary format, and do "
+                                   "not flush or use O_SYNC for each.";
+    return gw_say(d, "It makes %s %s of %s on average %s %s.", GW_COUNT(use->calls),
+                  writes ? "writes" : "reads", GW_SIZE(use->bytes / use->calls),
+                  writes ? "to" : "from", file->path);
+}
+
+static const char *explain_children(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    size_t count, runs = 0;
+    const struct gw_trace_thread *threads = gw_threads_of(q->trace, s->rank, &count),
+                                 *longest = NULL;
+    const char *name =
+        s->culprit.object == GW_NONE ? NULL : q->trace->strings.at[s->culprit.object];
+    int64_t pid = 0;
+    for (size_t i = 0; i < count; i++)
+        pid = threads[i].location == q->trace->ranks.at[s->rank].first_location ? threads[i].pid
+                                                                                : pid;
+    for (size_t i = 0; i < count; i++)
+        if (threads[i].parent == pid && threads[i].pid == threads[i].tid &&
+            (!longest ||
+             threads[i].end_ns - threads[i].begin_ns > longest->end_ns - longest->begin_ns))
+            longest = &threads[i];
+    name = name || !longest ? name : longest->name;
+    for (size_t i = 0; name && i < count; i++)
+        runs += threads[i].parent == pid && threads[i].pid == threads[i].tid &&
+                !strcmp(threads[i].name, name);
+    return !name      ? ""
+           : runs < 2 ? gw_say(q->draft, "The child is %s.", name)
+                      : gw_say(q->draft, "The child is %s, which it runs %s times or more.", name,
+                               GW_COUNT(runs));
+}
+
+static const char *explain_memory(const struct gw_inquiry *q, const struct gw_suspect *s,
+                                  struct gw_finding *f)
+{
+    size_t count;
+    uint64_t minor = 0, major = 0;
+    for (const struct gw_trace_thread *thread = gw_threads_of(q->trace, s->rank, &count); count--;
+         thread++) {
+        minor += thread->minor_faults;
+        major += thread->major_faults;
+    }
+    if (100 * major <= minor)
+        return gw_say(q->draft, "It has %s page faults.", GW_COUNT(minor));
+    f->advice = "The node swaps, or a mapped file does not fit into memory: use less memory, or "
+                "fewer ranks on a node.";
+    return gw_say(q->draft, "%s of its page faults wait for a disk.", GW_COUNT(major));
+}
+
+static const char *say_helpers(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    struct gw_culprit helper = gw_find_culprit(q, s, true);
+    return helper.frame == GW_NONE
+               ? ""
+               : gw_say(q->draft, "It waits there for a thread or process that is in %s.",
+                        say_culprit(q->draft, &helper));
+}
+
+static const char *explain_idle_gpu(const struct gw_inquiry *q, const struct gw_suspect *s,
+                                    struct gw_finding *f)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_tally *tally = &q->study->tallies[s->rank];
+    const struct gw_loss *gaps = &tally->launch_gaps;
+    if (s->call) {
+        if (s->cause == GW_CAUSE_IDLE_GPU) {
+            f->kind = "gpu_sync";
+            f->headline = gw_say(d, "%s and its GPU take turns", say_who(d, s));
+            f->advice = "Wait for the GPU less often: read results back only every so many steps, "
+                        "or through an event, so that the host can run ahead.";
+        }
+        return gw_say(d, "The GPU then idles for %s in all%s.", TIME(s->excess),
+                      s->meanwhile.frame == GW_NONE
+                          ? ""
+                          : gw_say(d, ", while the host is in %s", say_culprit(d, &s->meanwhile)));
+    }
+    if (s->cause != GW_CAUSE_IDLE_GPU)
+        return "";
+    if (s->culprit.awaiting > 0.5) {
+        f->advice = gw_overheads[GW_CAUSE_SUPPLY].advice;
+        return say_helpers(q, s);
+    }
+    if ((2 * gaps->ns < s->excess && q->places.at[s->place].nature != GW_DELAY) || !gaps->count)
+        return "";
+    f->kind = "launch_bound";
+    f->headline = gw_say(d, "%s can't launch kernels as fast as they end", say_who(d, s));
+    f->advice = tally->kernels > 4 * tally->launches
+                    ? "They are in a graph already, so fuse them into fewer and longer kernels."
+                    : "Fuse the kernels or launch them as a graph, and do not work or synchronise "
+                      "in between.";
+    return gw_say(
+        d, "%s kernels, such as %s, last %s on average, and each leaves the GPU idle for %s.",
+        GW_COUNT(gaps->count),
+        q->trace->regions.at[gw_entry_of(d, s->rank, tally->short_kernel)->region].label,
+        GW_TIME(tally->short_kernels_ns / gaps->count), GW_TIME(gaps->ns / gaps->count));
+}
+
+static const char *explain_copies(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    const struct gw_place *place = &q->places.at[s->place];
+    const struct gw_entry *entry = gw_place_entry(q, place);
+    return place->is_rest
+               ? ""
+               : gw_say(
+                     q->draft, "Its %s moves %s in %s parts, at %s/s.",
+                     gw_say_entry(q->draft, entry), GW_SIZE(entry->size),
+                     GW_COUNT(entry->totals.calls),
+                     GW_SIZE(fmin(gw_share(entry->size, gw_seconds(entry->totals.total)), 0x1p63)));
+}
+
+static const char *say_more(const struct gw_inquiry *q, const struct gw_suspect *s,
+                            struct gw_finding *f)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_setting *setting = &q->settings[s->rank];
+    const struct gw_verdict *verdict = &q->study->verdicts[s->rank];
+    const char *node = gw_trace_node(q->trace, q->trace->ranks.at[s->rank].first_location);
+    switch (s->cause) {
+    case GW_CAUSE_SHARED_CORE:
+    case GW_CAUSE_CROWDED_CORES:
+    case GW_CAUSE_BUSY_NODE:
+        return gw_say(d, "Rank %d may use CPU%s %s of %s, where the job has %.0f busy thread%s.",
+                      gw_own_number(d, s->rank), setting->cores > 1 ? "s" : "", setting->cpus, node,
+                      fmax(setting->busy_threads, 1), setting->busy_threads < 1.5 ? "" : "s");
+    case GW_CAUSE_FILES:
+        return explain_files(q, s, f);
+    case GW_CAUSE_CHILDREN:
+        return explain_children(q, s);
+    case GW_CAUSE_LOCKS:
+    case GW_CAUSE_NETWORK:
+        return s->culprit.object == GW_NONE
+                   ? ""
+                   : gw_say(d, "Most of that is for %s.", q->trace->strings.at[s->culprit.object]);
+    case GW_CAUSE_MEMORY:
+        return explain_memory(q, s, f);
+    case GW_CAUSE_SUPPLY:
+        return say_helpers(q, s);
+    case GW_CAUSE_UNEVEN_THREADS:
+        if (q->places.at[s->place].spent < 30000 * q->places.at[s->place].visits)
+            f->advice = "That region is too short to pay for waking its threads: move it out to a "
+                        "loop around it.";
+        /* fall through */
+    case GW_CAUSE_SERIAL_CODE:
+        return setting->team ? gw_say(d, "Its teams have %.0f threads.", setting->team) : "";
+    case GW_CAUSE_SMALL_MESSAGES:
+        return gw_say(d, "It sends %s messages of at most %s with no work in between.",
+                      GW_COUNT(q->study->tallies[s->rank].storms.count),
+                      GW_SIZE(GW_SMALL_MESSAGE_BYTES));
+    case GW_CAUSE_BACKLOG:
+        return gw_say(
+            d,
+            "Each lies behind %s others on average, which came earlier and have not been matched.",
+            GW_COUNT(verdict->passed_over / GW_MAX(verdict->received, 1)));
+    case GW_CAUSE_NO_PROGRESS:
+        return gw_say(d, "After its %s, they move only when it calls MPI again.",
+                      gw_say_entry(d, gw_entry_of(d, s->rank, verdict->withholding)));
+    case GW_CAUSE_COPIES:
+        return explain_copies(q, s);
+    case GW_CAUSE_IDLE_GPU:
+    case GW_CAUSE_ALLOCATIONS:
+        return explain_idle_gpu(q, s, f);
+    case GW_CAUSE_THROTTLING:
+        return gw_say(d, "Its GPU ran at %.2f GHz, instead of %.2f.", setting->hz / 1e9,
+                      setting->usual_hz / 1e9);
+    case GW_CAUSE_SHARED_GPU:
+        return gw_say(d, "The job uses %u of the %u GPUs of %s.", setting->used_gpus,
+                      setting->node_gpus, node);
+    default:
+        return "";
+    }
+}
+
+static void explain_overhead(const struct gw_inquiry *q, const struct gw_suspect *s,
+                             const char *where, struct gw_finding *f)
+{
+    struct gw_draft *d = q->draft;
+    const struct gw_overhead *is = &gw_overheads[s->cause];
+    bool is_outside = gw_comes_from_outside(s->cause);
+    bool waits_for_gpu = s->call && s->cause != GW_CAUSE_COPIES;
+    f->kind = is->kind;
+    f->advice = is->advice;
+    f->headline =
+        gw_say(d, "%s %s", is->blame == GW_BLAMES_NOBODY ? "The job" : say_who(d, s), is->headline);
+    const char *more = say_more(q, s, f);
+    double most = s->culprit.frame != GW_NONE ? s->culprit.share
+                  : s->call                   ? 1
+                                              : s->by_place[s->place] / s->excess;
+    f->evidence = gw_say(
+        d, "%s %s %s%s.%s%s", s->cause == GW_CAUSE_NO_PROGRESS ? "Its partners spend" : "It spends",
+        waits_for_gpu ? GW_TIME(gw_entry_of(d, s->rank, s->call)->spent[0]) : TIME(s->excess),
+        waits_for_gpu ? "waiting for the GPU" : is->state,
+        is_outside ? ""
+                   : gw_say(d,
+                            most > 0.9   ? ", in %s"
+                            : most > 0.5 ? ", mostly in %s"
+                                         : ", partly in %s",
+                            where),
+        *more ? " " : "", more);
+    if (is_outside) {
+        f->frame = GW_NONE;
+        f->function = NULL;
+    }
+}
+
+/* A GPU's index is the node's own, but tools differ in their order: its address is beyond doubt. */
+static const char *say_address(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    uint32_t device = q->settings[s->rank].device;
+    enum gw_nature nature = q->places.at[s->place].nature;
+    if (device == GW_NONE || (nature != GW_KERNEL && s->cause != GW_CAUSE_SHARED_GPU))
+        return "";
+    const struct gw_trace_place *gpu = &q->trace->places.at[device];
+    const char *address = gw_trace_property(&gpu->properties, "PCI address");
+    return address && !strstr(gpu->name, address)
+               ? gw_say(q->draft, " %s is at %s.", gpu->name, address)
+               : "";
+}
+
+struct gw_finding gw_explain(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    struct gw_draft *d = q->draft;
+    struct gw_finding f = {.suspect = s};
+    const char *where = locate(q, s, &f);
+    (s->cause == GW_CAUSE_WORK ? explain_work : explain_overhead)(q, s, where, &f);
+    const char *without = gw_say(d, "%s", TIME(d->wall - s->gain)),
+               *shared = gw_say(d, "%s", TIME(d->wall - s->shared));
+    const char *outlook =
+        s->cause != GW_CAUSE_WORK ? gw_say(d, "Without that the job takes %s.", without)
+        : s->shape == GW_CHAIN
+            ? gw_say(d, "If all worked at once, the job would take %s at best.", without)
+        : s->shape == GW_FIXED && !s->is_personal
+            ? gw_say(d, "With that work shared evenly, the job takes %s.", shared)
+            : gw_say(d, "Without that excess the job takes %s; with it shared among all ranks, %s.",
+                     without, shared);
+    f.headline =
+        gw_say(d, "%s%s: %s of %s.", f.headline, say_when(q, s), TIME(s->gain), GW_TIME(d->wall));
+    f.evidence = gw_say(d, "%s%s %s", f.evidence, say_address(q, s), outlook);
+    return f;
+}
+
+/* ---- A job with no finding ---- */
+
+/* The heaviest call that communicates, over all ranks. */
+static const char *say_communication(const struct gw_inquiry *q)
+{
+    const struct gw_place *heaviest = NULL;
+    GW_EACH (place, q->places)
+        if (place->nature == GW_TRANSFER && !place->is_rest &&
+            (!heaviest || place->spent > heaviest->spent))
+            heaviest = place;
+    return heaviest ? gw_say(q->draft, ", most of it in %s",
+                             gw_say_entry(q->draft, gw_place_entry(q, heaviest)))
+                    : "";
+}
+
+static const char *say_heaviest(const struct gw_inquiry *q)
+{
+    struct gw_suspect all = {GW_CAUSE_WORK, GW_MOVING,
+                             .by_place = gw_zalloc(q->places.count, sizeof(double))};
+    for (uint32_t i = 0; i < q->places.count; i++)
+        all.place = q->places.at[i].path > q->places.at[all.place].path ? i : all.place;
+    const struct gw_place *heaviest = &q->places.at[all.place];
+    all.program = heaviest->program;
+    all.rank = heaviest->rank;
+    all.by_place[all.place] = heaviest->path;
+    all.culprit = gw_find_culprit(q, &all, false);
+    const char *where = locate(q, &all, &(struct gw_finding){0});
+    double ns = heaviest->path * (all.culprit.frame == GW_NONE ? 1 : all.culprit.share);
+    gw_suspect_free(&all);
+    return ns < 1 || heaviest->is_rest
+               ? ""
+               : gw_say(q->draft, "The largest part of the time, %.0f%%, goes to %s.",
+                        100 * fmin(gw_share(ns, q->draft->wall), 1), where);
+}
+
+void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *report)
+{
+    struct gw_draft *d = q->draft;
+    double talking = 0, waiting = 0, running = 0;
+    GW_EACH_CHOSEN(rank, d)
+    {
+        const int64_t *states = d->times[rank].states;
+        waiting += states[GW_STATE_WAITING] + states[GW_STATE_UNTOLD];
+        talking += states[GW_STATE_TRANSFER];
+        running += d->times[rank].useful;
+    }
+    bool mostly_waits = waiting + talking > running &&
+                        waiting + talking > 20.0 * GW_NS_PER_MS * q->study->chosen_count;
+    const char *headline = mostly_waits ? "no rank is to blame, but most time goes to communication"
+                           : d->has_calls || d->wall > GW_NS_PER_S
+                               ? "nothing stands out"
+                               : "no call was recorded, so there is nothing to judge";
+    const char *text = mostly_waits ? gw_say(d, "The ranks spend %s waiting and transferring%s.",
+                                             TIME((waiting + talking) / q->study->chosen_count),
+                                             say_communication(q))
+                                    : say_heaviest(q);
+    bool found = json_array_size(json_object_get(report, "findings"));
+    json_object_set_new(
+        report, "overview",
+        json_pack("{ss ss}", "headline", found ? "" : headline, "text", found ? aside : text));
+}

@@ -1,0 +1,222 @@
+/* function.c - the function that holds most of a suspect's samples */
+#include <math.h>
+
+#include "analysis/findings/findings.h"
+
+enum { FEWEST_SAMPLES = 5 };
+
+/* How far a sample is a sign of the suspect. */
+static double relevance(const struct gw_inquiry *q, const struct gw_suspect *s, uint32_t rank,
+                        const struct gw_placed_samples *seen, bool of_helpers)
+{
+    if (s->call) {
+        const struct gw_entry *entry =
+            gw_entry_of(q->draft, rank, seen->activity >> GW_ACTIVITY_BITS);
+        return seen->role == GW_LEADING && !(seen->activity & GW_BEFORE) &&
+               gw_entry_key(entry) == gw_entry_key(gw_entry_of(q->draft, s->rank, s->call));
+    }
+    uint32_t place = gw_place_of(&q->index, rank, seen->activity);
+    if (s->cause == GW_CAUSE_SMALL_MESSAGES && !s->by_place[place])
+        place = gw_place_of(&q->index, rank, seen->activity | GW_WASTED);
+    bool leads = seen->role == GW_LEADING,
+         works = seen->cause == GW_CAUSE_WORK || seen->cause == GW_CAUSE_NO_CORE;
+    if (!s->by_place[place] || of_helpers)
+        return s->by_place[place] && seen->role == GW_AWAITED && seen->cause != GW_CAUSE_LOCKS;
+    if (q->places.at[place].nature != GW_HOST_CODE)
+        return leads;
+    switch (s->cause) {
+    case GW_CAUSE_WORK:
+        return seen->role == GW_BESIDE            ? 0
+               : seen->cause == GW_CAUSE_AWAITING ? 0.25
+                                                  : seen->cause == GW_CAUSE_WORK;
+    case GW_CAUSE_CHILDREN:
+    case GW_CAUSE_SUPPLY:
+        return leads && seen->cause == GW_CAUSE_AWAITING;
+    case GW_CAUSE_IDLE_GPU:
+    case GW_CAUSE_SERIAL_CODE:
+    case GW_CAUSE_ALLOCATIONS:
+        return leads && (works || seen->cause == GW_CAUSE_AWAITING);
+    case GW_CAUSE_UNEVEN_THREADS:
+        return works;
+    case GW_CAUSE_SHARED_CORE:
+    case GW_CAUSE_CROWDED_CORES:
+        return seen->cause == GW_CAUSE_NO_CORE || seen->cause == GW_CAUSE_SPINNING;
+    case GW_CAUSE_LOCKS:
+        return seen->cause == GW_CAUSE_LOCKS || seen->cause == GW_CAUSE_SPINNING;
+    default:
+        return seen->role != GW_BESIDE && seen->cause == s->cause;
+    }
+}
+
+/* Of a context, or of a function with its callees: a suspected rank's time in it, and a peer's. */
+struct weight {
+    uint32_t context; /* a function's heaviest */
+    double own, usual;
+    const void *counted; /* so that a recursive function counts once in a stack */
+};
+
+struct weights {
+    struct gw_map index;
+    GW_VEC(struct weight) all;
+};
+
+static struct weight *weight_of(struct weights *w, uint32_t key, uint32_t context)
+{
+    uint32_t index = GW_FIND_OR_PUSH(&w->index, key, w->all, {.context = context});
+    return &w->all.at[index];
+}
+
+static double excess_of(const struct weight *weight)
+{
+    return weight->own - weight->usual;
+}
+
+/* Returns how many samples the suspected ranks have. */
+static uint64_t gather(const struct gw_inquiry *q, const struct gw_suspect *s, bool of_helpers,
+                       struct weights *stacks, struct gw_culprit *found)
+{
+    const struct gw_trace_program *program = &q->trace->programs.at[s->program];
+    bool compares = s->cause == GW_CAUSE_WORK && s->ranks.count && !s->is_hang;
+    double suspected = s->ranks.count ? s->ranks.count : program->end - program->first, all = 0,
+           own_time = 0;
+    struct weights objects = {0};
+    uint64_t count = 0;
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
+        bool is_own = !s->ranks.count || gw_suspects_rank(s, rank);
+        double share = is_own ? 1 / suspected
+                       : compares && q->settings[rank].is_peer
+                           ? 1 / fmax(q->programs[s->program].peers - suspected, 1)
+                           : 0;
+        GW_EACH (seen, q->study->tallies[rank].samples) {
+            double ns = share ? share * seen->ns * relevance(q, s, rank, seen, of_helpers) : 0;
+            if (!ns)
+                continue;
+            struct weight *stack = weight_of(stacks, seen->context, seen->context);
+            *(is_own ? &stack->own : &stack->usual) += ns;
+            all += is_own ? ns : -ns;
+            found->sleeping += seen->state != GW_THREAD_SLEEP ? 0 : is_own ? ns : -ns;
+            if (!is_own)
+                continue;
+            count += seen->count;
+            own_time += ns;
+            found->awaiting += seen->cause == GW_CAUSE_AWAITING ? ns : 0;
+            found->middle += ns * ((double)seen->span.from + (double)seen->span.to) / 2;
+            found->span = (struct gw_span){GW_MIN(found->span.from, seen->span.from),
+                                           GW_MAX(found->span.to, seen->span.to)};
+            if (seen->object != GW_NONE && rank == s->rank)
+                weight_of(&objects, seen->object, seen->object)->own += ns;
+        }
+    }
+    double most = 0;
+    GW_EACH (object, objects.all)
+        if (object->own > most) {
+            most = object->own;
+            found->object = object->context;
+        }
+    found->share = all;
+    found->sleeping = gw_share(found->sleeping, all);
+    found->awaiting = gw_share(found->awaiting, own_time);
+    found->middle = gw_share(found->middle, own_time);
+    gw_map_free(&objects.index);
+    free(objects.all.at);
+    /* One long sample of a thread that stayed blocked is as good as many. */
+    return own_time > FEWEST_SAMPLES * 20 * GW_NS_PER_MS ? GW_MAX(count, FEWEST_SAMPLES) : count;
+}
+
+static void add_up(const struct gw_trace *trace, const struct weights *stacks,
+                   struct weights *functions)
+{
+    struct weights frames = {0};
+    GW_EACH (stack, stacks->all)
+        for (uint32_t at = stack->context; at != GW_NONE;
+             at = gw_meaningful_frame(trace, trace->contexts.at[at].parent)) {
+            struct weight *function = weight_of(functions, trace->contexts.at[at].region, at);
+            if (function->counted == stack)
+                continue;
+            *function = (struct weight){function->context, function->own + stack->own,
+                                        function->usual + stack->usual, stack};
+            weight_of(&frames, at, at)->own += excess_of(stack);
+        }
+    GW_EACH (frame, frames.all) {
+        struct weight *function =
+            weight_of(functions, trace->contexts.at[frame->context].region, 0);
+        if (frame->own > frames.all.at[gw_map_get(&frames.index, function->context)].own)
+            function->context = frame->context;
+    }
+    gw_map_free(&frames.index);
+    free(frames.all.at);
+}
+
+static size_t depth_of(const struct gw_trace *trace, uint32_t context)
+{
+    size_t depth = 0;
+    for (; context != GW_NONE; context = trace->contexts.at[context].parent)
+        depth++;
+    return depth;
+}
+
+/* The deepest function with so much of the excess, or NULL. */
+static const struct weight *deepest(const struct gw_trace *trace, const struct weights *functions,
+                                    double least)
+{
+    const struct weight *found = NULL;
+    GW_EACH (function, functions->all)
+        if (excess_of(function) >= least &&
+            (!found || depth_of(trace, function->context) > depth_of(trace, found->context)))
+            found = function;
+    return found;
+}
+
+/* Ranks may run the same function ahead of different calls, so this looks at all places. */
+static void compare_ranks(const struct gw_inquiry *q, const struct gw_suspect *s, uint32_t region,
+                          struct gw_culprit *found)
+{
+    const struct gw_trace *trace = q->trace;
+    const struct gw_trace_program *program = &trace->programs.at[s->program];
+    double others = fmax((double)q->programs[s->program].peers - s->ranks.count, 1);
+    for (uint32_t rank = program->first; rank < program->end; rank++) {
+        bool is_own = gw_suspects_rank(s, rank);
+        GW_EACH (seen, q->study->tallies[rank].samples) {
+            const struct gw_place *place =
+                &q->places.at[gw_place_of(&q->index, rank, seen->activity)];
+            uint32_t at = seen->context;
+            if (seen->cause != GW_CAUSE_WORK || seen->role != GW_LEADING ||
+                place->nature != GW_HOST_CODE || place->at_start != s->at_start)
+                continue;
+            while (at != GW_NONE && trace->contexts.at[at].region != region)
+                at = trace->contexts.at[at].parent;
+            if (at != GW_NONE && is_own)
+                found->own += (double)seen->ns / s->ranks.count;
+            else if (at != GW_NONE && q->settings[rank].is_peer)
+                found->usual += seen->ns / others;
+        }
+    }
+}
+
+struct gw_culprit gw_find_culprit(const struct gw_inquiry *q, const struct gw_suspect *s,
+                                  bool of_helpers)
+{
+    const struct gw_trace *trace = q->trace;
+    struct gw_culprit found = {GW_NONE, GW_NONE, GW_NONE, .span = {INT64_MAX, 0}};
+    struct weights stacks = {0}, functions = {0};
+    uint64_t count = gather(q, s, of_helpers, &stacks, &found);
+    double all = found.share;
+    if (count >= FEWEST_SAMPLES && all > 0)
+        add_up(trace, &stacks, &functions);
+    const struct weight *inner = deepest(trace, &functions, all / 2);
+    inner = inner ? inner : deepest(trace, &functions, all / 4);
+    if (inner) {
+        /* The program's own line is the one to mend, even where a library does the work. */
+        uint32_t own = gw_trace_telling_frame(trace, inner->context);
+        bool is_own = trace->regions.at[trace->contexts.at[own].region].cls == GW_CLASS_FUNCTION;
+        found.frame = is_own ? own : inner->context;
+        found.inner = found.frame == inner->context ? GW_NONE : inner->context;
+        found.share = fmin(excess_of(inner) / all, 1);
+        if (s->cause == GW_CAUSE_WORK && s->ranks.count)
+            compare_ranks(q, s, trace->contexts.at[inner->context].region, &found);
+    }
+    gw_map_free(&stacks.index);
+    gw_map_free(&functions.index);
+    GW_FREE_ALL(stacks.all.at, functions.all.at);
+    return found;
+}

@@ -1,0 +1,203 @@
+/* settings.c - each rank's cores, GPU and part in the job */
+#include <math.h>
+
+#include "analysis/findings/findings.h"
+#include "util/ranks.h"
+
+enum { MOST_CPUS = 8192, THREADS_PER_CORE = 4, FEWEST_KERNELS = 8, FEWEST_VISITS = 3 };
+#define THROTTLED 0.9 /* of the usual clock rate */
+
+struct node {
+    GW_VEC(float) loads; /* by CPU: the busy threads that it has to run */
+    uint32_t gpus, used_gpus;
+    double ran, ready; /* all the job's threads there */
+};
+
+static const struct gw_trace_group *group_of(const struct gw_trace *trace, uint32_t rank)
+{
+    return &trace->groups.at[trace->locations.at[trace->ranks.at[rank].first_location].group];
+}
+
+static int64_t number_of(const struct gw_trace *trace, uint32_t node, const char *property)
+{
+    const char *text = gw_trace_property(&trace->places.at[node].properties, property);
+    return text ? GW_MIN(GW_MAX(strtoll(text, NULL, 10), 0), INT32_MAX) : 0;
+}
+
+/* Spreads `more` over a list's CPUs, and returns the load that they have together. */
+static double load_cpus(struct node *node, const char *cpus, double more)
+{
+    int64_t count = cpus ? gw_ranks_count(cpus, 0, MOST_CPUS - 1) : 0;
+    double load = 0;
+    for (int64_t cpu = 0, left = count; left > 0; cpu++)
+        if (gw_ranks_have(cpus, cpu)) {
+            GW_REACH(node->loads, (size_t)cpu);
+            load += node->loads.at[cpu] += more / count;
+            left--;
+        }
+    return load;
+}
+
+/* A thread that wants a core for a third of the rank's life counts as always busy. */
+static void load_node(const struct gw_inquiry *q, uint32_t rank, struct node *node)
+{
+    const struct gw_tally *tally = &q->study->tallies[rank];
+    struct gw_setting *own = &q->settings[rank];
+    double life = tally->life.to - tally->life.from;
+    size_t count;
+    const struct gw_trace_thread *thread = gw_threads_of(q->trace, rank, &count);
+    own->cpus = gw_trace_property(&group_of(q->trace, rank)->properties, "CPU affinity");
+    own->ready = count ? 0 : tally->runnable_ns;
+    if (!count)
+        load_cpus(node, own->cpus, 1);
+    for (; count--; thread++) {
+        const char *cpus = *thread->affinity ? thread->affinity : own->cpus;
+        double wanted =
+            (double)thread->user_ns + (double)thread->system_ns + (double)thread->ready_ns;
+        if (thread->location == q->trace->ranks.at[rank].first_location)
+            own->cpus = cpus;
+        if (!thread->is_ours && 100 * wanted > life) {
+            own->ready += (double)thread->ready_ns;
+            node->ready += (double)thread->ready_ns;
+            node->ran += wanted - (double)thread->ready_ns;
+            load_cpus(node, cpus, fmin(3 * gw_share(wanted, life), 1));
+        }
+    }
+}
+
+static void judge_cores(const struct gw_inquiry *q, uint32_t rank, struct node *node)
+{
+    const struct gw_tally *tally = &q->study->tallies[rank];
+    struct gw_setting *own = &q->settings[rank];
+    own->cores = own->cpus ? GW_MAX(gw_ranks_count(own->cpus, 0, MOST_CPUS - 1), 0) : 0;
+    own->busy_threads = load_cpus(node, own->cpus, 0);
+    int64_t bound = 0;
+    bool has_spare = false;
+    GW_EACH (load, node->loads) {
+        bound += *load > 0;
+        has_spare |= *load > 0 && *load < 0.6;
+    }
+    /* A wider mask may be all that the job was given. */
+    if (own->cores && own->cores <= THREADS_PER_CORE && !strchr(own->cpus, '-'))
+        has_spare |= number_of(q->trace, group_of(q->trace, rank)->node, "CPUs") > bound;
+    /* The job's own threads can't explain all the waiting if they get far less than their share. */
+    bool has_rivals =
+        !has_spare && node->ran * own->busy_threads < 0.6 * (node->ran + node->ready) * own->cores;
+    own->no_core = own->busy_threads < own->cores + 0.5 || has_rivals ? GW_CAUSE_BUSY_NODE
+                   : has_spare                                        ? GW_CAUSE_SHARED_CORE
+                                                                      : GW_CAUSE_CROWDED_CORES;
+    /* With all cores busy, only the time that they spend spinning can be won back. */
+    own->curable =
+        own->no_core == GW_CAUSE_CROWDED_CORES ? gw_share(tally->spinning, tally->on_cores) : 1;
+}
+
+/* The most that a rank's entries recur with, and its work in all that do. */
+static double find_loop(const struct gw_inquiry *q, uint32_t rank)
+{
+    const struct gw_tally *tally = &q->study->tallies[rank];
+    struct gw_setting *own = &q->settings[rank];
+    double most = q->draft->wall / 100.0, work = 0, parallel = 0, threads = 0;
+    GW_EACH (entry, tally->entries) {
+        if (GW_MAX(entry->visits[0], entry->visits[1]) < FEWEST_VISITS ||
+            entry == tally->entries.at)
+            continue;
+        enum gw_nature nature = gw_nature_of(q->trace, entry, 0);
+        work +=
+            entry->spent[1] + (nature == GW_HOST_CODE || nature == GW_KERNEL ? entry->spent[0] : 0);
+        if (entry->spent[0] + entry->spent[1] > most) {
+            most = entry->spent[0] + entry->spent[1];
+            own->loop = entry - tally->entries.at;
+        }
+    }
+    GW_EACH (team, tally->teams) {
+        parallel += team->length;
+        threads += team->length * gw_share(team->members, team->regions);
+    }
+    own->team = 20 * parallel > work && threads > 1.5 * parallel ? threads / parallel : 0;
+    return fmin(work, q->draft->times[rank].useful);
+}
+
+/* A server works little, and neither goes through the others' loop nor meets them in each step. */
+static void find_peers(struct gw_inquiry *q, const struct gw_trace_program *program)
+{
+    gw_ranking ranks = {0};
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        if (q->trace->ranks.at[rank].recorded && !q->study->tallies[rank].ends_unrecorded)
+            GW_PUSH(ranks, {find_loop(q, rank), rank});
+    gw_ranking_cut(&ranks, SIZE_MAX);
+    GW_EACH (rank, ranks) {
+        const struct gw_ranked *median = &ranks.at[(ranks.count - 1) / 2];
+        const struct gw_entry *loop =
+            gw_entry_of(q->draft, median->item, q->settings[median->item].loop);
+        bool is_peer = 5 * rank->weight >= median->weight || !q->settings[median->item].loop;
+        GW_EACH (entry, q->study->tallies[rank->item].entries)
+            is_peer =
+                is_peer || (gw_entry_key(entry) == gw_entry_key(loop)
+                                ? gw_about_as_many(entry->totals.calls, loop->totals.calls)
+                                : entry->kind == GW_ENTRY_CALL &&
+                                      gw_is_collective(&q->trace->regions.at[entry->region]) &&
+                                      2 * entry->totals.calls > loop->totals.calls + 4);
+        q->settings[rank->item].is_peer = is_peer;
+        q->programs[program - q->trace->programs.at].peers += is_peer;
+    }
+    free(ranks.at);
+}
+
+static void find_gpus(struct gw_inquiry *q, struct node *nodes)
+{
+    const struct gw_trace *trace = q->trace;
+    uint32_t *users = gw_zalloc(trace->places.count, sizeof *users);
+    gw_ranking rates = {0};
+    for (uint32_t rank = 0; rank < q->study->rank_count; rank++) {
+        struct gw_setting *own = &q->settings[rank];
+        own->uses_gpu = q->study->tallies[rank].kernels >= FEWEST_KERNELS;
+        own->hz = gw_share(q->study->verdicts[rank].cycles, q->study->verdicts[rank].clocked_ns);
+        if (own->hz)
+            GW_PUSH(rates, {own->hz, rank});
+        if ((own->device = gw_device_of(q->draft, rank)) != GW_NONE)
+            users[own->device]++;
+    }
+    GW_EACH (place, trace->places)
+        if (place->is_device && place->parent != GW_NONE) {
+            nodes[place->parent].gpus++;
+            nodes[place->parent].used_gpus +=
+                q->study->contention[place - trace->places.at].busy > 0;
+        }
+    gw_ranking_cut(&rates, SIZE_MAX);
+    for (uint32_t rank = 0; rank < q->study->rank_count; rank++) {
+        struct gw_setting *own = &q->settings[rank];
+        own->usual_hz = own->hz ? rates.at[(rates.count - 1) / 2].weight : 0;
+        /* A GPU that often idles slows down by itself. */
+        if (own->hz >= THROTTLED * own->usual_hz &&
+            2 * q->study->tallies[rank].states[GW_STATE_KERNELS] > q->draft->wall &&
+            own->hz < THROTTLED * q->study->verdicts[rank].fastest_hz)
+            own->usual_hz = q->study->verdicts[rank].fastest_hz;
+        own->throttled = own->hz < THROTTLED * own->usual_hz ? 1 - own->hz / own->usual_hz : 0;
+        uint32_t node = own->device == GW_NONE ? GW_NONE : trace->places.at[own->device].parent;
+        uint32_t all =
+            node == GW_NONE ? 0 : GW_MAX(nodes[node].gpus, number_of(trace, node, "GPUs"));
+        if (all && users[own->device] > 1 && all > nodes[node].used_gpus) {
+            own->node_gpus = all;
+            own->used_gpus = nodes[node].used_gpus;
+        }
+    }
+    GW_FREE_ALL(users, rates.at);
+}
+
+void gw_find_settings(struct gw_inquiry *q)
+{
+    const struct gw_trace *trace = q->trace;
+    struct node *nodes = gw_zalloc(trace->places.count, sizeof *nodes);
+    for (int judges = 0; judges < 2; judges++)
+        for (uint32_t rank = 0; rank < q->study->rank_count; rank++) {
+            uint32_t node = group_of(trace, rank)->node;
+            if (node != GW_NONE && trace->ranks.at[rank].recorded)
+                (judges ? judge_cores : load_node)(q, rank, &nodes[node]);
+        }
+    find_gpus(q, nodes);
+    GW_EACH (program, trace->programs)
+        find_peers(q, program);
+    for (size_t i = 0; i < trace->places.count; i++)
+        free(nodes[i].loads.at);
+    free(nodes);
+}

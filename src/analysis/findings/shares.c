@@ -1,0 +1,330 @@
+/* shares.c - each rank's time in each place, shared out among its causes */
+#include <math.h>
+
+#include "analysis/findings/findings.h"
+
+enum { LONG_QUEUE = 400 };
+
+/* One rank in one place. */
+struct stay {
+    double spent, path, visits;
+    double seen[GW_ROLE_COUNT][GW_CAUSE_COUNT];
+    double awaits_child;
+};
+
+typedef double cause_times[GW_CAUSE_COUNT];
+
+static double sum_of(const cause_times times)
+{
+    double sum = 0;
+    for (int cause = 0; cause < GW_CAUSE_COUNT; cause++)
+        sum += times[cause];
+    return sum;
+}
+
+static double move(cause_times own, enum gw_cause from, enum gw_cause to, double ns)
+{
+    ns = fmax(fmin(ns, own[from]), 0);
+    own[from] -= ns;
+    own[to] += ns;
+    return ns;
+}
+
+/* Time in which the leading thread awaits others is theirs. Mending a lock gains nothing beyond
+ * the cores that are to spare. */
+static void follow_helpers(const struct gw_inquiry *q, uint32_t rank, const struct stay *stay,
+                           cause_times own)
+{
+    const struct gw_setting *setting = &q->settings[rank];
+    const double *leading = stay->seen[GW_LEADING], *helpers = stay->seen[GW_AWAITED];
+    double awaiting = own[GW_CAUSE_AWAITING], all = sum_of(helpers);
+    double busy =
+        gw_share(all - helpers[GW_CAUSE_LOCKS] - helpers[GW_CAUSE_GIL] - helpers[GW_CAUSE_NO_CORE],
+                 leading[GW_CAUSE_AWAITING]);
+    double spare = setting->cores ? fmax(1 - busy / setting->cores, 0) : 0;
+    /* A script that does nothing but run programs is not held up by them. */
+    bool only_launches =
+        q->study->tallies[rank].entries.count == 1 && 50 * (stay->spent - awaiting) < stay->spent;
+    if (!only_launches && busy < 1.5 && (q->study->tallies[rank].entries.count > 1 || 4 * busy < 1))
+        move(own, GW_CAUSE_AWAITING, GW_CAUSE_CHILDREN,
+             awaiting * gw_share(stay->awaits_child, leading[GW_CAUSE_AWAITING]));
+    awaiting = own[GW_CAUSE_AWAITING];
+    for (int cause = 0; 4 * all > leading[GW_CAUSE_AWAITING] && cause < GW_CAUSE_COUNT; cause++) {
+        double share = helpers[cause] / all;
+        if (cause == GW_CAUSE_LOCKS || cause == GW_CAUSE_GIL)
+            share = fmin(share, spare);
+        if (cause != GW_CAUSE_WORK && cause != GW_CAUSE_SPINNING &&
+            (cause != GW_CAUSE_CHILDREN || (!only_launches && busy < 1.5)))
+            move(own, GW_CAUSE_AWAITING, cause, awaiting * share);
+    }
+    /* Workers that go on while the leading thread works supply it. */
+    if (!setting->uses_gpu && 10 * own[GW_CAUSE_WORK] > stay->spent &&
+        2 * stay->seen[GW_BESIDE][GW_CAUSE_WORK] > leading[GW_CAUSE_WORK] &&
+        2 * helpers[GW_CAUSE_WORK] > leading[GW_CAUSE_AWAITING])
+        move(own, GW_CAUSE_AWAITING, GW_CAUSE_SUPPLY, stay->spent * spare);
+    move(own, GW_CAUSE_AWAITING, GW_CAUSE_WORK, INFINITY);
+}
+
+static void split_team(const struct gw_team *team, double spent, double crowded, cause_times own)
+{
+    double members = fmax(gw_share(team->members, team->regions), 1);
+    double idle = spent * fmax(1 - gw_share(team->work / members, team->length), 0);
+    idle -= crowded + (own[GW_CAUSE_NO_CORE] - crowded) * gw_share(idle, spent);
+    idle -= move(own, GW_CAUSE_WORK, GW_CAUSE_LOCKS,
+                 fmin(spent * gw_share(team->locked / members, team->length), idle));
+    move(own, GW_CAUSE_WORK, GW_CAUSE_UNEVEN_THREADS, members > 1 ? idle : 0);
+}
+
+static void split_host_code(const struct gw_inquiry *q, uint32_t rank, struct gw_place *place,
+                            const struct stay *stay, cause_times own)
+{
+    const struct gw_tally *tally = &q->study->tallies[rank];
+    double seen = sum_of(stay->seen[GW_LEADING]);
+    /* Samples are scaled to the true time. But where a thread mostly waits for a core, it is less
+     * sure where it did so than where it ran. */
+    double ready = gw_share(stay->seen[GW_LEADING][GW_CAUSE_NO_CORE], seen),
+           scale = gw_share(stay->spent, seen);
+    scale = fmin((1 - ready) * scale + ready, ready < 1 ? scale / (1 - ready) : 0);
+    for (int cause = 0; cause < GW_CAUSE_COUNT; cause++)
+        own[cause] = cause == GW_CAUSE_NO_CORE ? 0 : scale * stay->seen[GW_LEADING][cause];
+    own[seen ? GW_CAUSE_NO_CORE : GW_CAUSE_WORK] = fmax(stay->spent - sum_of(own), 0);
+    /* Counters do not say when a rank waited for a core: only what MPI's time can't hold is sure.
+     */
+    const struct gw_rank_time *time = &q->draft->times[rank];
+    if (!tally->samples.count)
+        move(own, GW_CAUSE_WORK, GW_CAUSE_NO_CORE,
+             stay->spent *
+                 gw_share(tally->runnable_ns - time->states[GW_STATE_WAITING] -
+                              time->states[GW_STATE_UNTOLD] - time->states[GW_STATE_TRANSFER],
+                          time->useful));
+    if (own[GW_CAUSE_AWAITING])
+        follow_helpers(q, rank, stay, own);
+    double crowded =
+        move(own, GW_CAUSE_SPINNING, GW_CAUSE_NO_CORE,
+             stay->seen[GW_BESIDE][GW_CAUSE_NO_CORE] + stay->seen[GW_AWAITED][GW_CAUSE_NO_CORE]);
+    move(own, GW_CAUSE_SPINNING, GW_CAUSE_WORK, INFINITY);
+    const struct gw_entry *entry = gw_place_entry(q, place);
+    bool is_parallel = !(place->activity & GW_BEFORE) &&
+                       q->trace->regions.at[entry->region].cls == GW_CLASS_OMP_PARALLEL;
+    GW_EACH (team, tally->teams)
+        if (is_parallel && team->site == entry->site)
+            split_team(team, stay->spent, crowded, own);
+    if (rank == place->rank && !is_parallel && q->settings[rank].team &&
+        5 * stay->seen[GW_BESIDE][GW_CAUSE_WORK] < seen)
+        place->serial = 1 - 1 / q->settings[rank].team;
+}
+
+/* The cause of time on the critical path outside the host's code and kernels. */
+static enum gw_cause cause_by_nature(const struct gw_inquiry *q, uint32_t rank,
+                                     enum gw_nature nature)
+{
+    const struct gw_verdict *verdict = &q->study->verdicts[rank];
+    const struct gw_setting *setting = &q->settings[rank];
+    switch (nature) {
+    case GW_WASTED_TRANSFER:
+        if (verdict->unattended > q->study->tallies[rank].storms.ns)
+            return GW_CAUSE_NO_PROGRESS;
+        /* fall through */
+    case GW_TRANSFER:
+        return verdict->passed_over > LONG_QUEUE * verdict->received ? GW_CAUSE_BACKLOG
+               : nature == GW_TRANSFER                               ? GW_CAUSE_NONE
+                                                                     : GW_CAUSE_SMALL_MESSAGES;
+    case GW_DELAY:
+        return setting->node_gpus  ? GW_CAUSE_SHARED_GPU
+               : setting->uses_gpu ? GW_CAUSE_IDLE_GPU
+                                   : GW_CAUSE_NONE;
+    case GW_EXPOSED_COPY:
+        return GW_CAUSE_COPIES;
+    case GW_FILE_CALL:
+        return GW_CAUSE_FILES;
+    case GW_ALLOCATION:
+        return GW_CAUSE_ALLOCATIONS;
+    default:
+        return GW_CAUSE_NONE;
+    }
+}
+
+/* `no_core` is the most that any rank waited for a core in the place: in a transfer, each of two
+ * partners holds up both. */
+static void split(const struct gw_inquiry *q, uint32_t rank, struct gw_place *place,
+                  const struct stay *stay, double no_core, cause_times own)
+{
+    const struct gw_setting *setting = &q->settings[rank];
+    if (place->nature == GW_HOST_CODE) {
+        split_host_code(q, rank, place, stay, own);
+    } else if (place->nature == GW_KERNEL) {
+        own[GW_CAUSE_WORK] = stay->spent;
+        move(own, GW_CAUSE_WORK, GW_CAUSE_THROTTLING, stay->spent * setting->throttled);
+        if (setting->node_gpus) {
+            const struct gw_contention *on = &q->study->contention[setting->device];
+            move(own, GW_CAUSE_WORK, GW_CAUSE_SHARED_GPU,
+                 stay->spent * gw_share(on->overlapped, on->busy));
+        }
+    } else {
+        enum gw_cause cause = cause_by_nature(q, rank, place->nature);
+        double in_files = q->study->tallies[rank].states[GW_STATE_IO];
+        double spent =
+            cause == GW_CAUSE_ALLOCATIONS ? stay->spent
+            : cause == GW_CAUSE_FILES
+                ? stay->spent *
+                      gw_share(in_files - q->study->verdicts[rank].waiting_in_files, in_files)
+                : 0;
+        own[cause] = fmax(spent, stay->path);
+        move(own, cause, GW_CAUSE_SUSPENSION, stay->seen[GW_LEADING][GW_CAUSE_SUSPENSION]);
+        double stalled = spent ? gw_share(stay->seen[GW_LEADING][GW_CAUSE_NO_CORE],
+                                          sum_of(stay->seen[GW_LEADING]))
+                               : gw_share(2 * no_core, place->path);
+        /* A fault's time goes away with whatever stretched it, unless that is most of it. */
+        if (cause == GW_CAUSE_NONE || stalled > (spent ? 0.5 : 1))
+            move(own, cause, GW_CAUSE_NO_CORE, own[cause] * stalled);
+    }
+    if (setting->cores)
+        move(own, GW_CAUSE_NO_CORE, setting->no_core, own[GW_CAUSE_NO_CORE] * setting->curable);
+    move(own, GW_CAUSE_NO_CORE, GW_CAUSE_NONE, INFINITY);
+}
+
+static void gather(const struct gw_inquiry *q, uint32_t rank, struct stay *stays)
+{
+    const struct gw_tally *tally = &q->study->tallies[rank];
+    memset(stays, 0, q->places.count * sizeof *stays);
+    for (uint32_t activity = 0; activity < tally->entries.count << GW_ACTIVITY_BITS; activity++) {
+        const struct gw_entry *entry = &tally->entries.at[activity >> GW_ACTIVITY_BITS];
+        int64_t path = gw_on_path(q->draft, rank, activity),
+                spent = activity & GW_WASTED ? 0 : entry->spent[activity & GW_BEFORE];
+        struct stay *stay =
+            path || spent > 0 ? &stays[gw_place_of(&q->index, rank, activity)] : NULL;
+        if (stay) {
+            stay->path += path;
+            stay->spent += GW_MAX(spent, 0);
+            stay->visits += spent ? entry->visits[activity & GW_BEFORE] : 0;
+        }
+    }
+    GW_EACH (seen, tally->samples) {
+        struct stay *stay = &stays[gw_place_of(&q->index, rank, seen->activity)];
+        stay->seen[seen->role][seen->cause] += seen->ns;
+        if (seen->role == GW_LEADING && seen->state == GW_THREAD_CHILD &&
+            seen->cause == GW_CAUSE_AWAITING)
+            stay->awaits_child += seen->ns;
+    }
+}
+
+static void list_shares(struct gw_inquiry *q)
+{
+    struct stay *stays = gw_zalloc(q->places.count, sizeof *stays);
+    struct {
+        double no_core, fewest, most;
+    } *extremes = gw_zalloc(q->places.count, sizeof *extremes);
+    for (int splits = 0; splits < 2; splits++)
+        for (uint32_t rank = 0; rank < q->study->rank_count; rank++) {
+            gather(q, rank, stays);
+            for (uint32_t i = 0; i < q->places.count; i++) {
+                struct gw_place *place = &q->places.at[i];
+                const struct stay *stay = &stays[i];
+                cause_times own = {0};
+                if (place->program != q->trace->ranks.at[rank].program) {
+                } else if (!splits) {
+                    place->path += stay->path;
+                    place->spent += stay->spent;
+                    place->visits += stay->visits;
+                    extremes[i].no_core =
+                        fmax(extremes[i].no_core, stay->seen[GW_LEADING][GW_CAUSE_NO_CORE]);
+                    if (q->settings[rank].is_peer) {
+                        extremes[i].fewest = extremes[i].fewest
+                                                 ? fmin(extremes[i].fewest, stay->visits + 1)
+                                                 : stay->visits + 1;
+                        extremes[i].most = fmax(extremes[i].most, stay->visits + 1);
+                        place->alike = gw_about_as_many(extremes[i].fewest, extremes[i].most);
+                    }
+                } else if (stay->spent || stay->path) {
+                    split(q, rank, place, stay, extremes[i].no_core, own);
+                }
+                for (int cause = 0; cause <= GW_CAUSE_NONE; cause++)
+                    if (own[cause] >= 1)
+                        GW_PUSH(q->shares,
+                                {i, rank, cause, .own = own[cause], .on_path = stay->path});
+            }
+        }
+    GW_FREE_ALL(stays, extremes);
+}
+
+static int compare_shares(const void *first, const void *second)
+{
+    const struct gw_share *a = *(struct gw_share *const *)first,
+                          *b = *(struct gw_share *const *)second;
+    int order = GW_COMPARE(gw_pair(a->place, a->cause), gw_pair(b->place, b->cause));
+    return order ? order : GW_COMPARE(a->own, b->own);
+}
+
+/* The median peer's is the lower of two, so that half the ranks can stand out. If a few ranks have
+ * less than most, the mean shows it. */
+static void find_usual(struct gw_inquiry *q)
+{
+    GW_VEC(struct gw_share *) sorted = {0};
+    GW_EACH (share, q->shares)
+        if (q->settings[share->rank].is_peer)
+            GW_PUSH(sorted, share);
+    GW_SORT(sorted, compare_shares);
+    for (size_t first = 0, end = 0; first < sorted.count; first = end) {
+        const struct gw_share *kind = sorted.at[first];
+        struct gw_place *place = &q->places.at[kind->place];
+        size_t peers = q->programs[place->program].peers, middle = (peers - 1) / 2;
+        double mean = 0;
+        for (; end < sorted.count && sorted.at[end]->place == kind->place &&
+               sorted.at[end]->cause == kind->cause;
+             end++)
+            mean += (double)sorted.at[end]->own / peers;
+        size_t lacking = peers - (end - first);
+        double usual = middle < lacking ? 0 : sorted.at[first + middle - lacking]->own;
+        usual = place->alike ? fmin(usual, mean) : usual;
+        for (size_t i = first; i < end; i++)
+            sorted.at[i]->usual = usual;
+        if (kind->cause == GW_CAUSE_WORK) {
+            place->usual = usual;
+            place->mean = mean;
+        }
+    }
+    free(sorted.at);
+}
+
+/* What a rank has more of than its peers is what put it on the critical path. */
+static void weigh(struct gw_inquiry *q, struct gw_share *first, const struct gw_share *end)
+{
+    struct gw_place *place = &q->places.at[first->place];
+    double all = 0, more = 0;
+    for (const struct gw_share *share = first; share < end; share++) {
+        all += share->own;
+        more += fmax(share->own - share->usual, 0);
+    }
+    double path = fmin(first->on_path, all), taken = fmin(path, more);
+    for (struct gw_share *share = first; share < end; share++) {
+        double beyond = fmax(share->own - share->usual, 0);
+        share->on_path = taken * gw_share(beyond, more) +
+                         (path - taken) * gw_share(share->own - beyond, all - more);
+        place->on_path[share->cause] += share->on_path;
+        place->own[share->cause] += share->own;
+    }
+}
+
+void gw_find_shares(struct gw_inquiry *q)
+{
+    list_shares(q);
+    find_usual(q);
+    for (size_t first = 0, end = 0; first < q->shares.count; first = end) {
+        const struct gw_share *own = &q->shares.at[first];
+        while (end < q->shares.count && q->shares.at[end].rank == own->rank &&
+               q->shares.at[end].place == own->place)
+            end++;
+        weigh(q, q->shares.at + first, q->shares.at + end);
+    }
+    GW_EACH (place, q->places) {
+        struct gw_program_time *time = &q->programs[place->program];
+        time->whole += place->path;
+        time->start += place->at_start || place->nature == GW_MPI_SETUP
+                           ? place->path
+                           : place->on_path[GW_CAUSE_IMPORTS];
+        time->taken +=
+            place->at_start || place->nature == GW_MPI_SETUP
+                ? 0
+                : place->on_path[GW_CAUSE_BUSY_NODE] + place->on_path[GW_CAUSE_SUSPENSION];
+    }
+}

@@ -1,0 +1,321 @@
+/* suspects.c - the excess on a program's critical path, by cause and by the ranks that have it */
+#include <math.h>
+
+#include "analysis/findings/findings.h"
+
+enum { WORK_PERCENT = 10, MOST_STRAGGLERS = 4, MOST_TURNS = 8 };
+
+#define X(name, kind, percent, blame, headline, state, advice)                                     \
+    {kind, percent, GW_BLAMES_##blame, headline, state, advice},
+const struct gw_overhead gw_overheads[] = {GW_OVERHEADS(X)};
+#undef X
+
+/* What a suspect's gain is measured against: the time that was the program's own to spend. */
+static double steady_time(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    const struct gw_program_time *time = &q->programs[s->program];
+    return time->whole - fmin(time->start, 2 * GW_ORDINARY_START_NS) -
+           (gw_comes_from_outside(s->cause) ? 0 : time->taken);
+}
+
+static double no_core_on_path(const struct gw_place *place)
+{
+    return place->on_path[GW_CAUSE_NONE] + place->on_path[GW_CAUSE_BUSY_NODE] +
+           place->on_path[GW_CAUSE_CROWDED_CORES] + place->on_path[GW_CAUSE_SHARED_CORE];
+}
+
+/* What happened once may be a hiccup, and needs more. So does work on a busy machine, since samples
+ * tell it only roughly from waiting for a core. */
+bool gw_stands_out(const struct gw_inquiry *q, const struct gw_suspect *s, double gain)
+{
+    bool is_work = s->cause == GW_CAUSE_WORK;
+    double share = (!is_work         ? gw_overheads[s->cause].percent
+                    : s->is_personal ? WORK_PERCENT
+                                     : 2 * WORK_PERCENT) /
+                   100.0;
+    for (size_t i = 0; is_work && i < q->places.count; i++)
+        gain -= s->by_place[i] ? no_core_on_path(&q->places.at[i]) / 10 : 0;
+    double whole = q->programs[s->program].whole;
+    if (s->at_start && s->cause != GW_CAUSE_SUSPENSION)
+        return gain >= fmax(share * whole, s->is_personal ? GW_NS_PER_S : GW_ORDINARY_START_NS);
+    return gain - s->once >= fmax(share * steady_time(q, s), 20 * GW_NS_PER_MS) ||
+           gain >= fmax(share * (steady_time(q, s) + whole) / 2, 300 * GW_NS_PER_MS);
+}
+
+static struct gw_suspect new_suspect(const struct gw_inquiry *q, uint32_t program,
+                                     enum gw_cause cause, bool at_start)
+{
+    return (struct gw_suspect){cause, .program = program, at_start,
+                               .rank = q->trace->programs.at[program].first,
+                               .by_place = gw_zalloc(q->places.count, sizeof(double))};
+}
+
+static void sum_up(const struct gw_inquiry *q, struct gw_suspect *s)
+{
+    s->excess = s->once = 0;
+    for (uint32_t i = 0; i < q->places.count; i++) {
+        s->excess += s->by_place[i];
+        s->once += q->places.at[i].once ? s->by_place[i] : 0;
+        s->place = s->by_place[i] > s->by_place[s->place] ? i : s->place;
+    }
+}
+
+static bool may_matter(const struct gw_inquiry *q, struct gw_suspect *s)
+{
+    enum { LEAST_SHARE = 30 };
+    sum_up(q, s);
+    return LEAST_SHARE * s->excess > steady_time(q, s) && s->excess > GW_NS_PER_MS;
+}
+
+/* Those with half as much as the worst are at fault. */
+static void blame(const struct gw_inquiry *q, struct gw_suspect *s, const double *by_rank)
+{
+    const struct gw_trace_program *program = &q->trace->programs.at[s->program];
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        s->rank = by_rank[rank] > by_rank[s->rank] ? rank : s->rank;
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        if (by_rank[rank] > 0 && 2 * by_rank[rank] >= by_rank[s->rank])
+            GW_PUSH(s->ranks, rank);
+    s->is_personal = s->ranks.count && 2 * s->ranks.count <= q->programs[s->program].peers;
+}
+
+/* ---- Work that some ranks have more of ---- */
+
+static double beyond_peers(const struct gw_inquiry *q, const struct gw_share *share)
+{
+    double more = share->own - q->places.at[share->place].usual;
+    return share->cause == GW_CAUSE_WORK && !share->is_blamed && 25 * more > share->own ? more : 0;
+}
+
+/* Takes from `left` the excess of the rank that holds most of it, and of any that are like it. */
+static bool add_stragglers(struct gw_inquiry *q, struct gw_suspect *left)
+{
+    struct gw_suspect s = new_suspect(q, left->program, GW_CAUSE_WORK, left->at_start);
+    double *by_rank = gw_zalloc(q->study->rank_count, sizeof *by_rank), most = 0;
+    /* A rank that holds under two fifths of a place's excess only takes its turn there. */
+    GW_EACH (share, q->shares)
+        if (5 * beyond_peers(q, share) >= 2 * left->by_place[share->place] &&
+            (by_rank[share->rank] += fmin(beyond_peers(q, share), left->by_place[share->place])) >
+                most)
+            most = by_rank[s.rank = share->rank];
+    memset(by_rank, 0, q->study->rank_count * sizeof *by_rank);
+    GW_EACH (share, q->shares)
+        if (most && share->rank == s.rank &&
+            5 * beyond_peers(q, share) >= 2 * left->by_place[share->place])
+            s.by_place[share->place] = beyond_peers(q, share) ? left->by_place[share->place] : 0;
+    GW_EACH (share, q->shares)
+        by_rank[share->rank] += s.by_place[share->place] ? beyond_peers(q, share) : 0;
+    blame(q, &s, by_rank);
+    double *held = gw_zalloc(q->places.count, sizeof *held);
+    GW_EACH (share, q->shares)
+        held[share->place] += gw_suspects_rank(&s, share->rank) ? beyond_peers(q, share) : 0;
+    for (size_t i = 0; i < q->places.count; i++) {
+        s.by_place[i] = fmin(s.by_place[i], held[i]);
+        s.shared += fmax(s.by_place[i] - s.is_personal * held[i] / q->programs[s.program].peers, 0);
+    }
+    GW_FREE_ALL(by_rank, held);
+    if (!may_matter(q, &s)) {
+        gw_suspect_free(&s);
+        return false;
+    }
+    GW_EACH (share, q->shares)
+        share->is_blamed |= s.by_place[share->place] && gw_suspects_rank(&s, share->rank);
+    /* If the others spend as long in that function elsewhere, it only takes its turn too. */
+    s.culprit = gw_find_culprit(q, &s, false);
+    if (s.culprit.usual > s.culprit.own - s.excess / 4 && s.culprit.usual > s.excess / 2 &&
+        4 * q->places.at[s.place].usual < s.excess) {
+        gw_suspect_free(&s);
+        return true;
+    }
+    for (size_t i = 0; i < q->places.count; i++)
+        left->by_place[i] -= s.by_place[i];
+    GW_PUSH(q->suspects, s);
+    return true;
+}
+
+/* An overhead that strikes one rank after another puts each on the path in turn, and so looks like
+ * a load that moves. */
+static void credit_overheads(struct gw_place *place, double peers, double *moving)
+{
+    double turns = fmin(MOST_TURNS / peers, 1);
+    for (int cause = GW_CAUSE_NONE; cause >= 0; cause--) {
+        double more =
+            cause == GW_CAUSE_WORK
+                ? 0
+                : fmax(fmin(*moving, place->own[cause] * turns - place->on_path[cause]), 0);
+        place->on_path[cause] += more;
+        place->on_path[GW_CAUSE_WORK] -= more;
+        *moving -= more;
+    }
+}
+
+static void add_uneven_work(struct gw_inquiry *q, uint32_t program, bool at_start, bool hung)
+{
+    struct gw_suspect left = new_suspect(q, program, GW_CAUSE_WORK, at_start);
+    GW_EACH (place, q->places)
+        if (place->program == program && place->at_start == at_start &&
+            !(hung && !place->is_rest && gw_place_entry(q, place)->kind == GW_ENTRY_END))
+            left.by_place[place - q->places.at] =
+                fmax(place->on_path[GW_CAUSE_WORK] - place->usual, 0);
+    for (int found = 0; found < MOST_STRAGGLERS && add_stragglers(q, &left);)
+        found++;
+    GW_EACH (place, q->places) {
+        double *moving = &left.by_place[place - q->places.at];
+        *moving = place->once ? 0 : *moving;
+        credit_overheads(place, q->programs[program].peers, moving);
+    }
+    left.shape = GW_MOVING;
+    if (may_matter(q, &left)) {
+        left.rank = q->places.at[left.place].rank;
+        GW_PUSH(q->suspects, left);
+    } else {
+        gw_suspect_free(&left);
+    }
+}
+
+/* ---- Overheads ---- */
+
+static double source_of(const struct gw_inquiry *q, enum gw_cause cause, uint32_t rank)
+{
+    const struct gw_setting *setting = &q->settings[rank];
+    switch (cause) {
+    case GW_CAUSE_SMALL_MESSAGES:
+        return q->study->tallies[rank].storms.count;
+    case GW_CAUSE_BACKLOG:
+        return q->study->verdicts[rank].passed_over;
+    case GW_CAUSE_NO_PROGRESS:
+        return q->study->verdicts[rank].withheld;
+    case GW_CAUSE_COPIES:
+        return q->study->tallies[rank].states[GW_STATE_COPIES];
+    case GW_CAUSE_SHARED_GPU:
+        return setting->node_gpus > 0;
+    case GW_CAUSE_IDLE_GPU:
+        return setting->uses_gpu;
+    case GW_CAUSE_SERIAL_CODE:
+        return setting->team > 0;
+    default:
+        return setting->no_core == cause ? setting->ready : 0;
+    }
+}
+
+/* The work that all ranks have is an overhead where it leaves their GPUs or their threads idle. */
+static double overhead_in(const struct gw_inquiry *q, const struct gw_place *place,
+                          enum gw_cause cause, bool at_start)
+{
+    bool counts_as_start =
+        place->at_start || cause == GW_CAUSE_IMPORTS ||
+        (place->once && (cause == GW_CAUSE_IDLE_GPU || cause == GW_CAUSE_ALLOCATIONS));
+    double common =
+        place->nature == GW_HOST_CODE ? fmin(place->on_path[GW_CAUSE_WORK], place->usual) : 0;
+    double idle = q->settings[place->rank].uses_gpu
+                      ? cause == GW_CAUSE_IDLE_GPU
+                      : (cause == GW_CAUSE_SERIAL_CODE) * place->serial;
+    return counts_as_start == at_start ? place->on_path[cause] + common * idle : 0;
+}
+
+/* The call in which a rank spends longest waiting for its GPU, again and again; or 0. */
+static uint32_t longest_gpu_wait(const struct gw_inquiry *q, uint32_t rank, bool only_copies)
+{
+    const struct gw_tally *tally = &q->study->tallies[rank];
+    const struct gw_entry *longest = tally->entries.at;
+    GW_EACH (entry, tally->entries) {
+        if (entry->kind != GW_ENTRY_CALL || entry->visits[0] < 3 ||
+            entry->spent[0] <= longest->spent[0])
+            continue;
+        enum gw_class cls = q->trace->regions.at[entry->region].cls;
+        if (only_copies ? gw_class_kind(cls) == GW_REGION_GPU_COPY || cls == GW_CLASS_OMP_TARGET
+                        : gw_class_has(cls, GW_AWAITS_GPU))
+            longest = entry;
+    }
+    return longest - tally->entries.at;
+}
+
+/* A host that waits for its GPU for as long as that then idles could have worked meanwhile, unless
+ * it waits for input. */
+static void look_for_gpu_wait(const struct gw_inquiry *q, struct gw_suspect *s)
+{
+    uint32_t call = longest_gpu_wait(q, s->rank, false);
+    const struct gw_entry *entry = gw_entry_of(q->draft, s->rank, call);
+    if (!call || 5 * entry->spent[0] < 4 * s->excess || 2 * s->culprit.awaiting > 1 ||
+        q->places.at[s->place].nature != GW_HOST_CODE)
+        return;
+    s->call = call;
+    s->meanwhile = s->culprit;
+    s->culprit = gw_find_culprit(q, s, false);
+    if (gw_class_has(q->trace->regions.at[entry->region].cls, GW_ALLOCATES))
+        s->cause = GW_CAUSE_ALLOCATIONS;
+}
+
+static void add_overhead(struct gw_inquiry *q, uint32_t program, enum gw_cause cause, bool at_start)
+{
+    struct gw_suspect s = new_suspect(q, program, cause, at_start);
+    GW_EACH (place, q->places)
+        if (place->program == program)
+            s.by_place[place - q->places.at] = overhead_in(q, place, cause, at_start);
+    if (!may_matter(q, &s)) {
+        gw_suspect_free(&s);
+        return;
+    }
+    enum gw_blame rule = gw_overheads[cause].blame;
+    double *by_rank = gw_zalloc(q->study->rank_count, sizeof *by_rank);
+    for (uint32_t rank = 0; rule == GW_BLAMES_SOURCES && rank < q->study->rank_count; rank++)
+        by_rank[rank] = source_of(q, cause, rank);
+    GW_EACH (share, q->shares)
+        if (rule != GW_BLAMES_SOURCES && share->cause == cause && s.by_place[share->place])
+            by_rank[share->rank] += share->own;
+    blame(q, &s, by_rank);
+    s.is_personal &= rule == GW_BLAMES_OWNERS;
+    if (cause == GW_CAUSE_COPIES)
+        s.call = longest_gpu_wait(q, s.rank, true);
+    GW_PUSH(q->suspects, s);
+    free(by_rank);
+}
+
+/* ---- One fault with several signs ---- */
+
+static bool are_one(const struct gw_inquiry *q, const struct gw_suspect *a,
+                    const struct gw_suspect *b)
+{
+    if (a->at_start != b->at_start || a->ranks.count != b->ranks.count || !a->ranks.count ||
+        memcmp(a->ranks.at, b->ranks.at, a->ranks.count * sizeof *a->ranks.at) != 0)
+        return false;
+    if (a->cause == b->cause)
+        return a->cause != GW_CAUSE_WORK;
+    if ((b->cause != GW_CAUSE_WORK && b->cause != GW_CAUSE_IDLE_GPU) || b->call ||
+        a->cause == GW_CAUSE_WORK || 2 * a->excess < b->excess || a->culprit.frame == GW_NONE ||
+        b->culprit.frame == GW_NONE)
+        return false;
+    const struct gw_trace_context *x = &q->trace->contexts.at[a->culprit.frame],
+                                  *y = &q->trace->contexts.at[b->culprit.frame];
+    return x->region == y->region && x->line == y->line;
+}
+
+void gw_find_suspects(struct gw_inquiry *q, uint32_t program, bool hung)
+{
+    size_t first = q->suspects.count;
+    for (int at_start = 0; at_start < 2; at_start++) {
+        add_uneven_work(q, program, at_start, hung);
+        for (int cause = 0; cause < GW_OVERHEAD_COUNT; cause++)
+            add_overhead(q, program, cause, at_start);
+    }
+    struct gw_suspect *suspects = q->suspects.at;
+    for (size_t i = first; i < q->suspects.count; i++) {
+        suspects[i].culprit = gw_find_culprit(q, &suspects[i], false);
+        if (suspects[i].cause == GW_CAUSE_IDLE_GPU)
+            look_for_gpu_wait(q, &suspects[i]);
+    }
+    for (size_t a = q->suspects.count; a-- > first;)
+        for (size_t b = first; b < q->suspects.count; b++) {
+            if (a == b || !suspects[a].excess || !are_one(q, &suspects[a], &suspects[b]))
+                continue;
+            for (size_t i = 0; i < q->places.count; i++)
+                suspects[a].by_place[i] += suspects[b].by_place[i];
+            sum_up(q, &suspects[a]);
+            suspects[b].excess = suspects[b].ranks.count = 0;
+        }
+}
+
+void gw_suspect_free(struct gw_suspect *s)
+{
+    GW_FREE_ALL(s->ranks.at, s->by_place);
+}

@@ -1,0 +1,130 @@
+/* timing.c - a job's steps, and the stretch in which a fault applies */
+#include <math.h>
+
+#include "analysis/findings/findings.h"
+
+enum { FEWEST_STEPS = 3, SHORTEST_STEP_NS = 50000 };
+
+/* Of the calls that take a good part of the busiest peer's time, with the code before them, the
+ * most frequent: a checkpoint may be heavier than the step. */
+void gw_choose_beat(struct gw_inquiry *q)
+{
+    struct gw_beat *beat = &q->trials.beat;
+    beat->rank = GW_NONE;
+    for (uint32_t rank = 0; rank < q->study->rank_count; rank++)
+        if (q->settings[rank].is_peer && q->settings[rank].loop &&
+            (beat->rank == GW_NONE ||
+             q->draft->times[rank].on_path > q->draft->times[beat->rank].on_path))
+            beat->rank = rank;
+    if (beat->rank == GW_NONE)
+        return;
+    const struct gw_tally *tally = &q->study->tallies[beat->rank];
+    double looping = 0, best = 0;
+    GW_EACH (entry, tally->entries)
+        if (entry->kind == GW_ENTRY_CALL && entry->visits[0] >= FEWEST_STEPS)
+            looping += entry->spent[0] + entry->spent[1];
+    GW_EACH (entry, tally->entries) {
+        double share = gw_share(entry->spent[0] + entry->spent[1], looping),
+               interval = gw_share(looping, entry->visits[0]);
+        double merit = share > 0.15 && interval > 2 * SHORTEST_STEP_NS ? entry->visits[0] : share;
+        if (entry->kind == GW_ENTRY_CALL && entry->visits[0] >= FEWEST_STEPS && merit > best) {
+            best = merit;
+            beat->entry = entry - tally->entries.at;
+            beat->shortest = interval / 16;
+        }
+    }
+    beat->rank = beat->entry ? beat->rank : GW_NONE;
+}
+
+/* A step is the shortest run of intervals that the next run resembles. */
+static uint64_t period_of(const struct gw_beat *beat)
+{
+    uint64_t count = GW_MIN(beat->intervals.count, GW_COMPARED_INTERVALS);
+    for (uint64_t lag = 1; lag <= GW_LONGEST_PERIOD && (FEWEST_STEPS - 1) * lag <= count; lag++)
+        if (10 * beat->unlike[lag - 1] <= 3 * (count - lag))
+            return lag;
+    return 0;
+}
+
+void gw_write_steps(struct gw_inquiry *q, json_t *report)
+{
+    const struct gw_visit_series *beats = &q->trials.beat.intervals;
+    q->period = period_of(&q->trials.beat);
+    gw_ranking lengths = {0};
+    size_t bins = q->period ? GW_MAX(q->period / beats->per_bin, 1) : 0;
+    for (size_t i = 0; bins && (i + bins) * beats->per_bin <= beats->count; i += bins)
+        GW_PUSH(lengths,
+                {(double)(beats->bins.at[i + bins - 1].span.to - beats->bins.at[i].span.from) *
+                     q->period / (bins * beats->per_bin),
+                 i});
+    gw_ranking_cut(&lengths, SIZE_MAX);
+    double median = lengths.count ? lengths.at[lengths.count / 2].weight : 0;
+    /* The first step ends before the first interval. */
+    q->steps = median < SHORTEST_STEP_NS ? 0 : (beats->count + 1) / q->period;
+    json_object_set_new(report, "steps",
+                        json_pack("{sI sf}", "count", (json_int_t)q->steps, "seconds",
+                                  q->steps ? gw_seconds(median) : 0));
+    free(lengths.at);
+}
+
+uint64_t gw_step_at(const struct gw_inquiry *q, int64_t time)
+{
+    const struct gw_visit_series *beats = &q->trials.beat.intervals;
+    uint64_t before = 0; /* returns */
+    GW_EACH (bin, beats->bins)
+        if (time > bin->span.from) {
+            uint64_t first = (bin - beats->bins.at) * beats->per_bin,
+                     count = GW_MIN(beats->per_bin, beats->count - first);
+            before = first + 1 +
+                     (uint64_t)(count * fmin(gw_share(time - 1 - bin->span.from,
+                                                      bin->span.to - bin->span.from),
+                                             1));
+        }
+    return GW_MIN(before / q->period, q->steps - 1);
+}
+
+/* It is the run of visits with the largest sum above half of their mean excess. */
+void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
+                     const struct gw_visit_series *series)
+{
+    const struct gw_span life = q->study->tallies[s->rank].life;
+    bool was_seen = s->culprit.span.from <= s->culprit.span.to;
+    s->span = s->worst = was_seen ? s->culprit.span : life;
+    s->first_end = s->span.from;
+    if (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK)
+        s->at_start |= s->culprit.middle < life.from + (life.to - life.from) / 4.0 &&
+                       !q->settings[s->rank].loop;
+    if (!series->count || (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK))
+        return;
+    double total = 0, best = 0, sum = 0, visits = 0;
+    GW_EACH (bin, series->bins)
+        total += bin->ns;
+    double bar =
+        s->shape == GW_FIXED ? (total - fmin(s->by_place[s->place], total) / 2) / series->count : 0;
+    const struct gw_visit_bin *first = NULL;
+    GW_EACH (bin, series->bins) {
+        first = sum > 0 ? first : bin;
+        sum = fmax(sum, 0) + bin->ns -
+              bar * GW_MIN(series->per_bin,
+                           series->count - (bin - series->bins.at) * series->per_bin);
+        if (sum > best) {
+            best = sum;
+            visits = (bin - first + 1) * series->per_bin;
+            s->span = (struct gw_span){first->span.from, bin->span.to};
+            s->first_end = first->first_end;
+        }
+    }
+    /* A stretch that leaves out much of the excess is only where chance made it worst. */
+    double usual = (total - fmin(s->by_place[s->place], total)) / series->count;
+    if (best + (bar - usual) * visits < 0.8 * (total - usual * series->count)) {
+        s->span = (struct gw_span){series->bins.at->span.from, GW_LAST(series->bins).span.to};
+        s->first_end = series->bins.at->first_end;
+    }
+    s->worst = series->longest;
+    s->worst = s->worst.to < s->span.from || s->worst.from > s->span.to ? s->span : s->worst;
+    if (!q->places.at[s->place].once)
+        s->once += fmax(series->longest.to - series->longest.from - total / series->count, 0);
+    if (q->steps && s->span.to < q->trials.beat.intervals.bins.at->span.from &&
+        4 * q->trials.beat.intervals.bins.at->span.from < 3 * life.to)
+        s->at_start = true;
+}

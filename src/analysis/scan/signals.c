@@ -1,0 +1,71 @@
+/* signals.c - calls on windows and files that other ranks' calls may release */
+#include "analysis/scan/scanner.h"
+
+enum signal_kind { FILE_COLLECTIVE = 1, WINDOW_GROUP, WINDOW_LOCK };
+enum { SHORTEST_WAIT_NS = 50000, MOST_AWAITED = 64 };
+
+static uint64_t key_of(enum signal_kind kind, uint32_t object, uint32_t rank)
+{
+    return gw_hash_word(kind, gw_pair(object, rank));
+}
+
+/* The step of the call's start becomes the signal. */
+static void signal_at_start(struct gw_scanner *s, const struct gw_scan_track *t, uint64_t key)
+{
+    struct gw_step *step = t->call.slot == GW_NONE ? NULL : gw_scan_held(s, t->call.step);
+    if (step) {
+        step->kind = GW_STEP_SIGNAL;
+        step->key = key;
+    }
+}
+
+static void await(struct gw_scanner *s, struct gw_scan_track *t, uint64_t key)
+{
+    if (s->now - t->call.since < SHORTEST_WAIT_NS)
+        return;
+    struct gw_step *step = gw_scan_step(s, GW_STEP_AWAIT);
+    step->key = key;
+    step->since = t->call.since;
+    step->flags = gw_class_kind(t->call.cls) == GW_REGION_IO ? GW_ON_FILE : 0;
+    t->call.awaited = true;
+}
+
+static void sync_with_group(struct gw_scanner *s, struct gw_scan_track *t,
+                            const struct gw_event *event)
+{
+    signal_at_start(s, t, key_of(WINDOW_GROUP, event->subject, s->rank));
+    if (event->id >= s->trace->rank_groups.count)
+        return;
+    const struct gw_trace_members *group = &s->trace->rank_groups.at[event->id];
+    for (uint32_t i = 0; group->at && i < GW_MIN(group->count, MOST_AWAITED); i++)
+        if (group->at[i] != GW_NONE)
+            await(s, t, key_of(WINDOW_GROUP, event->subject, s->all->ranks[group->at[i]]));
+}
+
+void gw_scan_signal(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event)
+{
+    enum gw_event_kind kind = event->kind;
+    if (!t->call.depth ||
+        (gw_class_kind(t->call.cls) != GW_REGION_MPI && gw_class_kind(t->call.cls) != GW_REGION_IO))
+        return;
+    if (kind == GW_EVENT_RMA_GROUP_SYNC) {
+        sync_with_group(s, t, event);
+    } else if (kind == GW_EVENT_RMA_LOCK || kind == GW_EVENT_RMA_UNLOCK) {
+        t->lock = t->call.awaits = key_of(WINDOW_LOCK, event->subject, event->peer);
+        if (kind == GW_EVENT_RMA_UNLOCK) {
+            signal_at_start(s, t, t->lock);
+            t->lock = 0;
+        }
+    } else if (kind == GW_EVENT_IO_OPEN || kind == GW_EVENT_IO_CLOSE ||
+               (kind == GW_EVENT_IO_BEGIN && event->flags & OTF2_IO_OPERATION_FLAG_COLLECTIVE)) {
+        signal_at_start(s, t, t->call.awaits = key_of(FILE_COLLECTIVE, event->subject, 0));
+    }
+}
+
+/* An MPI may take a lock only when the first transfer needs it. */
+void gw_scan_end_signals(struct gw_scanner *s, struct gw_scan_track *t)
+{
+    uint64_t key = t->call.awaits ? t->call.awaits : t->call.cls == GW_CLASS_MPI_RMA ? t->lock : 0;
+    if (key)
+        await(s, t, key);
+}

@@ -1,0 +1,157 @@
+#!/usr/bin/env bats
+# The verdict's rule on jobs that are played on paper, so that each gain is known exactly.
+source "$BATS_TEST_DIRNAME/common.bash"
+export PYTHONPATH=$PYTHONPATH:$TESTS/analysis READER=$SANITIZED
+
+# check <<EOF: as py. In `played`, each step is work(step, rank) milliseconds and then a collective.
+check() {
+    {
+        cat <<'EOF'
+from reports import *
+from synthetic import *
+
+def played(name, size, work, steps=24, start=lambda j: None):
+    with job(name, size, clock_error=0) as j:
+        start(j)
+        for step in range(steps):
+            for rank in j.everyone:
+                j.work(rank, round(work(step, rank) * MS), "solve")
+            j.collective()
+    return report(name)
+
+def gains(found):
+    return [(f["kind"], f["ranks"], round(f["seconds"], 3), round(f["seconds_shared"], 3)) for f in found["findings"]]
+EOF
+        cat
+    } | py "$@"
+}
+
+@test "a straggler's gain is what its mended twin saves, also with a second slow rank behind it" {
+    check <<'EOF'
+sick = played("sick", 4, lambda step, rank: 50 if rank == 2 else 20 if rank == 0 else 10)
+twin = played("twin", 4, lambda step, rank: 20 if rank == 0 else 10)
+first_finding(sick, "straggler", 2, sick["seconds"] - twin["seconds"], 0.001)
+assert gains(twin) == [("straggler", [0], 0.24, 0.18)] and twin["findings"][0]["function"] == "solve"
+assert "Without that excess the job takes 240 ms; with it shared among all ranks, 300 ms." in twin["findings"][0]["text"]
+EOF
+}
+
+@test "steps are found with no markers, and so is the stretch in which a fault applies" {
+    check <<'EOF'
+with job("late", 4, clock_error=0) as j:
+    for step in range(100):
+        for length in (4, 1):
+            for rank in j.everyone:
+                j.advance(rank, (20 if length == 1 and rank == 2 and step >= 60 else length) * MS)
+            j.collective()
+found = report("late")
+assert "from step 60 on" in first_finding(found, "straggler", 2, 0.76, 0.001)
+first = found["findings"][0]
+assert (first["first_step"], first["last_step"], found["steps"]["count"]) == (60, 99, 100) and close(first["from"], 0.304, 0.01)
+assert close(found["steps"]["seconds"], 0.005, 0.01)
+
+found = played("phases", 4, lambda step, rank: {(True, 1): 30, (False, 3): 18}.get((step < 12, rank), 10))
+assert gains(found) == [("straggler", [1], 0.24, 0.18), ("straggler", [3], 0.096, 0.072)], gains(found)
+assert [(f["first_step"], f["last_step"]) for f in found["findings"]] == [(0, 11), (12, 23)]
+assert by(report("phases", "--from", "0.361")["findings"], "rank").keys() == {3}
+
+found = played("long", 2, lambda step, rank: 0.3 if rank and 1000 <= step < 3000 else 0.1, steps=5000)
+first = found["findings"][0]
+assert abs(first["first_step"] - 1000) <= 8 and abs(first["last_step"] - 2999) <= 8 and found["steps"]["count"] == 5000, first
+EOF
+}
+
+@test "several slow ranks, a load that moves and a serial chain are told apart" {
+    check <<'EOF'
+assert gains(played("five", 16, lambda step, rank: 30 if rank < 5 else 10)) == [("imbalance", [0, 1, 2, 3, 4], 0.48, 0.33)]
+assert gains(played("most", 4, lambda step, rank: 20 if rank else 0.001)) == [("imbalance", [1, 2, 3], 0.12, 0.12)]
+assert gains(played("turns", 4, lambda step, rank: 30 if rank == step % 4 else 10)) == [("imbalance", [], 0.48, 0.36)]
+with job("chain", 4, clock_error=0) as j:
+    for _ in range(10):
+        for rank in j.everyone:
+            if rank:
+                j.receive(rank, rank - 1)
+            j.work(rank, 10 * MS)
+            if rank < 3:
+                j.send(rank, rank + 1)
+        j.collective("MPI_Barrier")
+first_finding(report("chain"), "serial_chain", [], 0.3, 0.01)
+EOF
+}
+
+@test "a pipeline, a task farm, a server and two halves with their own work get no blame" {
+    check <<'EOF'
+with job("pipeline", 4, clock_error=0) as j:
+    for _ in range(60):
+        for rank in j.everyone:
+            if rank:
+                j.receive(rank, rank - 1)
+            j.work(rank, 10 * MS)
+            if rank < 3:
+                j.send(rank, rank + 1)
+for size in (2, 4):
+    with job(f"farm{size}", size, clock_error=0) as j:
+        for task in range(60):
+            worker = min(j.everyone[1:], key=lambda rank: j.now[rank])
+            j.send(worker, 0), j.receive(0, worker), j.work(0, 50 * US, "deal"), j.send(0, worker), j.receive(worker, 0)
+            j.work(worker, (8 + task % 5) * MS, "task")
+with job("coupled", 4, clock_error=0) as j:
+    for _ in range(20):
+        for rank in j.everyone:
+            j.work(rank, 10 * MS + US * rank, "ocean" if rank < 3 else "air")
+        j.collective()
+for name in ("pipeline", "farm2", "farm4", "coupled"):
+    assert not report(name)["findings"], (name, report(name)["findings"])
+assert "nothing stands out\n  The largest part of the time, 100%, goes to air." in run("report", "coupled").stdout
+
+with job("waiting", 2, clock_error=0) as j:
+    for _ in range(20):
+        for rank in j.everyone:
+            j.work(rank, MS)
+            with j.call(rank, "MPI_Alltoall"):
+                j.advance(rank, 9 * MS)
+text = run("report", "waiting").stdout
+assert "nothing stands out" not in text and "most time goes to communication" in text and "most of it in MPI_Alltoall" in text
+EOF
+}
+
+@test "a job's start neither hides a fault of its loop nor gets the blame, unless one rank is long at it" {
+    check <<'EOF'
+def start(*seconds):
+    return lambda j: [j.work(rank, round(length * 1000 * MS), "setup") for rank, length in enumerate(seconds)]
+
+found = played("hidden", 2, lambda step, rank: 10 + 5 * rank, start=start(4.5, 4))
+assert gains(found) == [("straggler", [1], 0.115, 0.055)], gains(found)
+assert not played("healthy", 2, lambda step, rank: 10, start=start(1.5, 1))["findings"]
+found = played("late", 2, lambda step, rank: 10, start=start(3, 1))
+assert "at its start" in first_finding(found, "straggler", 0, 2, 0.001) and found["findings"][0]["first_step"] is None
+assert not played("hiccup", 2, lambda step, rank: 110 if (step, rank) == (9, 1) else 10)["findings"]
+EOF
+}
+
+@test "in random jobs, the first finding's gain is what the job saves without that rank's extra work" {
+    check <<'EOF'
+import random
+def exchange(name, seed, extra):
+    pick = random.Random(seed)
+    size = pick.choice([3, 5, 8])
+    slow = pick.randrange(size)
+    with job(name, size, clock_error=0) as j:
+        for step in range(40):
+            for rank in j.everyone:
+                j.work(rank, pick.randrange(4800 * US, 5200 * US), "solve")
+                j.work(rank, extra * (rank == slow) + US, "chemistry")
+                j.send(rank, (rank + 1) % size)
+            for rank in j.everyone:
+                j.receive(rank, (rank - 1) % size)
+            if pick.random() < 0.3 or step == 39:
+                j.collective()
+    return slow, report(name)
+
+for seed in range(5):
+    slow, sick = exchange(f"sick{seed}", seed, (2 + seed) * MS)
+    _, twin = exchange(f"twin{seed}", seed, 0)
+    first_finding(sick, "straggler", slow, sick["seconds"] - twin["seconds"], 0.02)
+    assert sick["findings"][0]["function"] == "chemistry" and not twin["findings"]
+EOF
+}
