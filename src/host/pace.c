@@ -8,7 +8,7 @@
 #define IN_HAND_NS 500e6
 #define SPENT_OVER_NS 16e9 /* what is in hand, at the most */
 #define SHARE 0.0013       /* of a core */
-#define SHARE_PER_THREAD 0.00003
+#define SHARE_PER_THREAD 0.00002
 #define MOST_SHARE 0.006
 
 enum {

@@ -7,6 +7,7 @@ CLEANFILES += $(HOST_TESTS)
 $(HOST_TESTS): tests/host/scenes-%: tests/host/scenes.c
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CFLAGS) -g -$* -o $@ $< -ldl
 
+TIDY_SKIP += tests/host/dumper.c
 check_PROGRAMS += tests/host/replay
 tests_host_replay_SOURCES = tests/host/replay.c tests/host/dump.h
 tests_host_replay_CFLAGS = $(TOOLS_COMPILE)

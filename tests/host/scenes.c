@@ -3,7 +3,9 @@
  *     scenes SCENE SECONDS [NUMBER]
  *
  * Each line of the output is a name and seconds. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -26,7 +28,7 @@
 #define KEEP(value) __asm__ volatile("" : : "r"(value) : "memory")
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
 #define NAP(seconds)                                                                               \
-    nanosleep(&(struct timespec){(seconds), ((seconds) - (long)(seconds)) * 1e9}, 0)
+    nanosleep(&(struct timespec){(long)(seconds), ((seconds) - (long)(seconds)) * 1e9}, 0)
 
 static double length;
 static int number;
