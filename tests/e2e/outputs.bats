@@ -11,7 +11,7 @@ load subjects
 file = h5py.File("out/trace.h5")
 assert file.attrs["schema_version"] == 1 and file.attrs["complete"] == 1
 assert set(file) == {"names", "ranks", "nodes", "devices", "kernels", "copies", "allocations", "profile", "messages",
-                     "counters", "readings", "samples", "states", "threads", "pc_samples", "thread_traces"}
+                     "counters", "readings", "files", "samples", "states", "threads", "pc_samples", "thread_traces"}
 for name in set(file) - {"names", "counters", "readings"}:
     assert len({column.shape for column in file[name].values()}) == 1
 file.visititems(lambda path, item: None if isinstance(item, h5py.Group) or item.attrs["units"] else 1 / 0)
@@ -29,6 +29,8 @@ for row in table("out", "ranks"):
     assert row["events"] == len(own), row
     # The node is sampled while the recorder runs, which is longer than the program does.
     own = [e for e in own if e.location != "Node counters"]
+    # The sampler may see the process a moment before the recorder hears of it.
+    own = own[next(i for i, e in enumerate(own) if e.location != "Samples"):]
     assert (row["start_ns"], row["end_ns"]) == (own[0].time, own[-1].time), row
     assert row["pid"] == own[0].attributes["ProcessId"] and row["exit_code"] == 0
 END

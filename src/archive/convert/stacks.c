@@ -16,7 +16,8 @@ struct stacks {
     uint32_t *depths;       /* by frame id */
     struct thread {
         uint32_t process, leader;
-    } * threads; /* by the journal's index, which is also the part's */
+        int64_t end; /* of its process, which the last round comes a little after */
+    } * threads;     /* by the journal's index, which is also the part's */
     struct gw_sorter *sorter;
     struct gw_map stack_rows;    /* by process and context */
     struct gw_intern state_rows; /* numbered as the table is */
@@ -100,12 +101,16 @@ static void place_threads(struct stacks *s)
         for (int i = 0; i < MOST_ANCESTORS && (index = gw_map_get(&listed, pid)) == GW_NONE; i++)
             pid = gw_map_get(&parents, pid);
         const struct gw_listed_process *owner = &s->in->processes->at[index == GW_NONE ? 0 : index];
-        s->threads[thread - s->journal->threads.at] = (struct thread){owner->index, owner->leader};
+        int64_t end = pid == is.pid && owner->has_end && owner->end > local_time(s, is.begin_ns)
+                          ? owner->end
+                          : INT64_MAX;
+        s->threads[thread - s->journal->threads.at] =
+            (struct thread){owner->index, owner->leader, end};
         bool is_master = is.tid == s->part->processes.at[owner->index].pid;
         is.name = text_of(s, is.name);
         is.affinity = text_of(s, is.affinity);
         is.begin_ns = local_time(s, is.begin_ns);
-        is.end_ns = local_time(s, is.end_ns);
+        is.end_ns = GW_MIN(local_time(s, is.end_ns), end);
         GW_PUSH(s->part->threads, {owner->index,
                                    is_master ? gw_map_get(&masters, owner->index)
                                              : gw_builder_location_of(s->in->builder, is.tid),
@@ -119,7 +124,10 @@ static void place_threads(struct stacks *s)
 static void sort_stretch(struct stacks *s, struct gw_stretch is)
 {
     if (is.thread - 1 >= s->part->threads.count || is.doing.frame >= s->journal->frames.count ||
-        is.doing.state >= GW_THREAD_STATE_COUNT || is.end <= is.begin)
+        is.doing.state >= GW_THREAD_STATE_COUNT)
+        return;
+    is.end = GW_MIN(is.end, s->threads[is.thread - 1].end);
+    if (is.end <= is.begin)
         return;
     /* Its totals may have been written long before it was killed. */
     struct gw_thread_totals *thread = &s->part->threads.at[is.thread - 1].is;
