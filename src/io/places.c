@@ -64,8 +64,10 @@ GW_INLINE struct module *module_at(const void *address)
     if (GW_LIKELY(contains(module, address)))
         return module;
     for (size_t i = module_count; i--;)
-        if (contains(&modules[i], address))
-            return &modules[*hint = i];
+        if (contains(&modules[i], address)) {
+            *hint = i;
+            return &modules[i];
+        }
     return NULL;
 }
 

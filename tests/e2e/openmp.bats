@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # OpenMP, with GCC's runtime and LLVM's.
-# shellcheck disable=SC2154 # bats sets $output
+# shellcheck disable=SC2154,SC2317 # bats sets $output; `each` calls the checks
 load common
 
 SOURCES=$TESTS/openmp
