@@ -2,13 +2,17 @@ EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fi
 TIDY_SKIP += tests/python/layout.c
 EXTRA_DIST += tests/paths tests/python tests/files tests/openmp
 
-# The verdicts need a quiet machine, so they come when the static checks have ended.
+# The verdicts need a quiet machine, so they come last.
 END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/tests/e2e/*.bats))) \
 	$(srcdir)/tests/e2e/findings.bats
 
+# These assert nothing that a busy machine could change, and so run beside the others.
+PATIENT_TESTS = $(notdir $(UNIT_TESTS)) $(addsuffix .bats,binding command export install mpi-loading \
+	outputs own-files privacy report rocprofv3-options sanitized scale structure verdict)
+
 # `make check ONLY='tests/e2e/a.bats tests/unit/b ...'` runs just those.
 check-local: $(check_PROGRAMS) $(check_DATA)
-	BUILD=$(abs_builddir) $(srcdir)/tests/run \
+	BUILD=$(abs_builddir) BESIDE='$(PATIENT_TESTS)' $(srcdir)/tests/run \
 		$(if $(ONLY),$(patsubst %.bats,$(srcdir)/%.bats,$(ONLY)),$(UNIT_TESTS) $(END_TO_END_TESTS))
 
 .PHONY: check-programs tidy-flags tidy-skip kills fuzz fuzz-reader

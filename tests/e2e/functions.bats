@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The host's samples in the report, in diff and in the exports.
+# shellcheck disable=SC2119
 source "$BATS_TEST_DIRNAME/common.bash"
 export PYTHONPATH=$PYTHONPATH:$TESTS/analysis:$TESTS/export:$TESTS/host READER=$SANITIZED
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The verdict's rule on jobs that are played on paper, so that each gain is known exactly.
+# shellcheck disable=SC2119
 source "$BATS_TEST_DIRNAME/common.bash"
 export PYTHONPATH=$PYTHONPATH:$TESTS/analysis READER=$SANITIZED
 
@@ -23,7 +24,7 @@ def gains(found):
     return [(f["kind"], f["ranks"], round(f["seconds"], 3), round(f["seconds_shared"], 3)) for f in found["findings"]]
 EOF
         cat
-    } | py "$@"
+    } | py
 }
 
 @test "a straggler's gain is what its mended twin saves, also with a second slow rank behind it" {

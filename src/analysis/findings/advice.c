@@ -52,10 +52,10 @@ static const char *locate(const struct gw_inquiry *q, const struct gw_suspect *s
         entry->region == GW_NONE ? NULL : &q->trace->regions.at[entry->region];
     f->place = is_rest ? "many small places" : gw_say_entry(d, entry);
     f->frame = s->culprit.frame;
-    if (f->frame == GW_NONE && !before && gw_entry_context(entry) != GW_NONE &&
+    if (f->frame == GW_NONE && region && !before && gw_entry_context(entry) != GW_NONE &&
         !gw_class_has(region->cls, GW_MARKER))
         f->frame = gw_trace_telling_frame(q->trace, gw_entry_context(entry));
-    if (f->frame != GW_NONE && (before || (!s->call && place->nature == GW_HOST_CODE)))
+    if (f->frame != GW_NONE && (before || !region || (!s->call && place->nature == GW_HOST_CODE)))
         return s->culprit.frame == GW_NONE ? gw_say_frame(d, f->frame)
                                            : say_culprit(d, &s->culprit);
     if (f->frame != GW_NONE)

@@ -60,7 +60,7 @@ void gw_write_steps(struct gw_inquiry *q, json_t *report)
     gw_ranking_cut(&lengths, SIZE_MAX);
     double median = lengths.count ? lengths.at[lengths.count / 2].weight : 0;
     /* The first step ends before the first interval. */
-    q->steps = median < SHORTEST_STEP_NS ? 0 : (beats->count + 1) / q->period;
+    q->steps = !q->period || median < SHORTEST_STEP_NS ? 0 : (beats->count + 1) / q->period;
     json_object_set_new(report, "steps",
                         json_pack("{sI sf}", "count", (json_int_t)q->steps, "seconds",
                                   q->steps ? gw_seconds(median) : 0));
@@ -94,7 +94,7 @@ void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
     if (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK)
         s->at_start |= s->culprit.middle < life.from + (life.to - life.from) / 4.0 &&
                        !q->settings[s->rank].loop;
-    if (!series->count || (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK))
+    if (!series->bins.at || (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK))
         return;
     double total = 0, best = 0, sum = 0, visits = 0;
     GW_EACH (bin, series->bins)

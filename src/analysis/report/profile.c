@@ -164,7 +164,7 @@ static void write_paths(struct gw_draft *d)
             &d->trace->contexts.at[gw_trace_telling_frame(d->trace, path->context)];
         uint32_t row = GW_FIND_OR_PUSH(
             &index, gw_hash_word(gw_hash_word(0, site->line), gw_pair(path->call, site->region)),
-            sums, {.all = {path->context, path->call}});
+            sums, {.all = {path->context, .call = path->call}});
         struct path_sum *sum = &sums.at[row];
         sum->all.context = path->ns > sum->most ? path->context : sum->all.context;
         sum->most = GW_MAX(sum->most, path->ns);
