@@ -63,3 +63,4 @@ include tests/counters/Makefile.inc
 include tests/host/Makefile.inc
 include tests/analysis/Makefile.inc
 include tests/export/Makefile.inc
+include tests/verdict/Makefile.inc

@@ -1,0 +1,190 @@
+// gpu.hip - faults of GPU jobs, for the simulated driver. cases.txt has the expected answers.
+#include "scene.h"
+
+#include <fcntl.h>
+#include <hip/hip_runtime.h>
+#include <sys/file.h>
+
+#define OK(call) REQUIRE((call) == hipSuccess)
+
+enum { BYTES = 1 << 20 };
+static hipStream_t stream, transfers;
+static void *host, *device;
+
+// The simulator lets it last as long as it says.
+__global__ void sim_sleep_stencil(unsigned long)
+{
+}
+
+INLINED void launch(double ms)
+{
+    sim_sleep_stencil<<<4, 64, 0, stream>>>((unsigned long)(ms * 1e6));
+}
+INLINED void finish()
+{
+    OK(hipStreamSynchronize(stream));
+}
+
+static void slow_kernel()
+{
+    REPEAT(step, 35)
+    {
+        launch(faulty && rank == 1 ? 50 : 30);
+        finish();
+        meet();
+    }
+}
+
+NAMED void upload_field()
+{
+    OK(hipMemcpyAsync(device, host, BYTES, hipMemcpyHostToDevice, transfers));
+    OK(hipStreamSynchronize(transfers));
+}
+
+static void copies()
+{
+    REPEAT(step, 30)
+    {
+        if (!faulty)
+            launch(35);
+        upload_field();
+        if (faulty)
+            launch(35);
+        finish();
+        meet();
+    }
+}
+
+NAMED void fetch_field()
+{
+    OK(hipMemcpy(host, device, BYTES, hipMemcpyDeviceToHost));
+}
+
+static void round_trips()
+{
+    REPEAT(step, 40)
+    {
+        launch(25);
+        finish();
+        if (faulty || step == 39)
+            fetch_field();
+    }
+}
+
+NAMED void make_workspace()
+{
+    REPEAT(i, 12)
+    {
+        void *workspace;
+        OK(hipMalloc(&workspace, 64 << 20));
+        OK(hipFree(workspace));
+    }
+}
+
+static void allocations()
+{
+    REPEAT(step, 250)
+    {
+        if (faulty)
+            make_workspace();
+        launch(4);
+        finish();
+    }
+}
+
+NAMED void decode_batch(double ms)
+{
+    compute(ms);
+}
+
+static void starved()
+{
+    REPEAT(step, 40)
+    {
+        decode_batch(faulty ? 45 : 5);
+        finish();
+        launch(25);
+    }
+    finish();
+}
+
+NAMED void read_residual()
+{
+    finish();
+}
+
+// But for the wait in each step, the host would prepare the next one meanwhile.
+static void eager_wait()
+{
+    REPEAT(step, 100)
+    {
+        decode_batch(6);
+        launch(10);
+        if (faulty || step % 50 == 49)
+            read_residual();
+    }
+}
+
+NAMED void update_boxes()
+{
+    int boxes = faulty ? 500 : 1;
+    REPEAT(box, boxes)
+    {
+        compute(0.06);
+        launch(faulty ? 0.005 : 25);
+    }
+}
+
+static void tiny_kernels()
+{
+    REPEAT(step, 40)
+    {
+        update_boxes();
+        finish();
+    }
+}
+
+// The simulator gives each process a GPU of its own, so a lock makes them take turns on it.
+static int turn;
+
+static void take_turn(hipStream_t, hipError_t, void *operation)
+{
+    REQUIRE(!flock(turn, (int)(long)operation));
+}
+
+static void one_device()
+{
+    turn = open(faulty || rank == 0 ? "gpu.0" : "gpu.1", O_RDWR | O_CREAT, 0600);
+    REQUIRE(turn >= 0);
+    REPEAT(step, 20)
+    {
+        OK(hipStreamAddCallback(stream, take_turn, (void *)LOCK_EX, 0));
+        launch(50);
+        OK(hipStreamAddCallback(stream, take_turn, (void *)LOCK_UN, 0));
+        finish();
+        meet();
+    }
+}
+
+#define SCENE(name)                                                                                \
+    {                                                                                              \
+#name, name                                                                                \
+    }
+
+int main(int argc, char **argv)
+{
+    static const scene scenes[] = {SCENE(slow_kernel),  SCENE(copies),     SCENE(round_trips),
+                                   SCENE(allocations),  SCENE(starved),    SCENE(eager_wait),
+                                   SCENE(tiny_kernels), SCENE(one_device), {}};
+    REQUIRE(argc == 3);
+    faulty = !strcmp(argv[2], "fault");
+    const char *own = getenv("OMPI_COMM_WORLD_RANK");
+    OK(hipSetDevice(!own || (faulty && !strcmp(argv[1], "one_device")) ? 0 : atoi(own)));
+    OK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    OK(hipStreamCreateWithFlags(&transfers, hipStreamNonBlocking));
+    OK(hipHostMalloc(&host, BYTES, 0));
+    OK(hipMalloc(&device, BYTES));
+    launch(0.001);
+    finish();
+    return play(argv[1], scenes, 0);
+}

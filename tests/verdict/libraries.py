@@ -1,0 +1,99 @@
+"""libraries.py JOB SETTING: short jobs in h5py, NumPy and PyTorch, which one setting or the environment slows."""
+
+import sys
+import time
+
+import numpy
+
+
+def smooth(field, rounds):
+    for _ in range(rounds):
+        field = numpy.sqrt(field * field + 1.0) * 0.5
+    return field
+
+
+def save_field(file, step, field, level):
+    file.create_dataset(str(step), data=field, compression=level or None)
+
+
+def compression(level):
+    import h5py
+    from mpi4py import MPI
+
+    field = numpy.random.default_rng(1).random(60000)
+    yield
+    with h5py.File(f"fields.{MPI.COMM_WORLD.rank}.h5", "w") as file:
+        for step in range(40):
+            smooth(field, 150)
+            if MPI.COMM_WORLD.rank == 0:
+                save_field(file, step, field, level)
+            MPI.COMM_WORLD.barrier()
+
+
+def read_column(table, column):
+    return table[:, column]
+
+
+def chunk_cache(megabytes):
+    import h5py
+
+    with h5py.File("table.h5", "w") as file:
+        file.create_dataset("table", data=numpy.ones((2000, 2000)), chunks=(50, 2000))
+    field = numpy.ones(10000)
+    yield
+    with h5py.File("table.h5", rdcc_nbytes=megabytes << 20) as file:
+        table = file["table"]
+        for column in range(200):
+            read_column(table, column)
+            smooth(field, 200)
+
+
+def products(_):
+    matrix = numpy.ones((300, 300))
+    yield
+    for _ in range(900):
+        matrix @ matrix
+
+
+def temporaries(_):
+    field = numpy.ones(200000)
+    yield
+    smooth(field, 1600)
+
+
+def train(workers, rounds, save_every):
+    import torch
+
+    class Images(torch.utils.data.Dataset):
+        def __len__(self):
+            return 60
+
+        def __getitem__(self, index):
+            return torch.from_numpy(smooth(numpy.ones((256, 512), "f"), rounds))
+
+    model = torch.nn.Sequential(*(torch.nn.Linear(512, 512) for _ in range(4)))
+    yield
+    for step, batch in enumerate(torch.utils.data.DataLoader(Images(), batch_size=None, num_workers=workers)):
+        model(batch).sum().backward()
+        if step % save_every == 0:
+            save_checkpoint(torch, model)
+
+
+def save_checkpoint(torch, model):
+    torch.save([model.state_dict(), [weights.grad for weights in model.parameters()]], "model.pt")
+
+
+def loader(rounds):
+    return train(1, rounds, 1000)
+
+
+def checkpoints(every):
+    return train(0, 1, every)
+
+
+# Each job yields once, when it is set up.
+job = globals()[sys.argv[1]](int(sys.argv[2]))
+next(job)
+start = time.monotonic()
+next(job, None)
+print("Loop time of", time.monotonic() - start)
