@@ -16,14 +16,8 @@ __global__ void sim_sleep_stencil(unsigned long)
 {
 }
 
-INLINED void launch(double ms)
-{
-    sim_sleep_stencil<<<4, 64, 0, stream>>>((unsigned long)(ms * 1e6));
-}
-INLINED void finish()
-{
-    OK(hipStreamSynchronize(stream));
-}
+#define launch(ms) sim_sleep_stencil<<<4, 64, 0, stream>>>((unsigned long)((ms)*1e6))
+#define finish() OK(hipStreamSynchronize(stream))
 
 static void slow_kernel()
 {
@@ -71,30 +65,30 @@ static void round_trips()
     }
 }
 
-NAMED void make_workspace()
+NAMED void decode_batch(double ms)
 {
-    REPEAT(i, 12)
-    {
-        void *workspace;
+    compute(ms);
+}
+
+// Freeing waits for the kernel, which the host's work would otherwise overlap.
+NAMED void apply_operator()
+{
+    void *workspace;
+    if (faulty)
         OK(hipMalloc(&workspace, 64 << 20));
+    launch(10);
+    if (faulty)
         OK(hipFree(workspace));
-    }
 }
 
 static void allocations()
 {
-    REPEAT(step, 250)
+    REPEAT(step, 100)
     {
-        if (faulty)
-            make_workspace();
-        launch(4);
-        finish();
+        decode_batch(7);
+        apply_operator();
     }
-}
-
-NAMED void decode_batch(double ms)
-{
-    compute(ms);
+    finish();
 }
 
 static void starved()

@@ -45,20 +45,22 @@ def chunk_cache(megabytes):
         table = file["table"]
         for column in range(200):
             read_column(table, column)
-            smooth(field, 200)
+            smooth(field, 150)
 
 
 def products(_):
-    matrix = numpy.ones((300, 300))
+    matrix = numpy.ones((800, 800))
     yield
-    for _ in range(900):
+    for _ in range(45):
         matrix @ matrix
 
 
 def temporaries(_):
     field = numpy.ones(200000)
     yield
-    smooth(field, 1600)
+    for _ in range(50):
+        smooth(field, 12)
+        smooth(field[:4000], 1200)
 
 
 def train(workers, rounds, save_every):

@@ -9,7 +9,7 @@ contains
     real(8) :: x
     integer :: i
     x = 1
-    do i = 1, ms * 350000
+    do i = 1, ms * 450000
       x = x * 0.999d0 + 0.5d0
     end do
     kept = x
@@ -38,7 +38,7 @@ contains
   end subroutine
 
   subroutine archive_output()
-    call execute_command_line('seq 150000 | gzip > output.gz')
+    call execute_command_line('seq 200000 | gzip > output.gz')
   end subroutine
 end module
 
@@ -72,7 +72,7 @@ program model
       if (faulty) call microphysics(30)
     case ('reopen')
       call dynamics(25)
-      if (rank == 0) call write_history(20, merge(1500, 1, faulty))
+      if (rank == 0) call write_history(20, merge(2000, 1, faulty))
     case ('archive')
       call dynamics(25)
       if (faulty .and. rank == 1 .and. mod(step, 3) == 0) call archive_output()

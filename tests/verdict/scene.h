@@ -10,9 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Work is inlined into functions that are not, so that it bears their names. */
+/* Work is done by macros, so that it bears the names of functions such as these. */
 #define NAMED static __attribute__((noinline))
-#define INLINED static inline __attribute__((always_inline))
 #define REQUIRE(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
 #define REPEAT(i, count) for (int i = 0; i < (count); i++)
 #define WORLD MPI_COMM_WORLD
@@ -26,29 +25,26 @@ static int rank, size;
 static bool faulty;
 
 /* About this many milliseconds of a core at 2.6 GHz. */
-INLINED void compute(double ms)
-{
-    double x = 1;
-    for (long i = (long)(ms * 350000); i > 0; i--)
-        x = x * 0.999 + 0.5;
-    volatile double kept = x;
-    (void)kept;
-}
+#define compute(ms)                                                                                \
+    do {                                                                                           \
+        double x = 1;                                                                              \
+        for (long left = (long)((ms)*450000); left > 0; left--)                                    \
+            x = x * 0.999 + 0.5;                                                                   \
+        volatile double kept = x;                                                                  \
+        (void)kept;                                                                                \
+    } while (0)
 
 /* Stands for work where there are more ranks than cores. */
-INLINED void nap(double ms)
-{
-    usleep((useconds_t)(ms * 1000));
-}
+#define nap(ms) usleep((useconds_t)((ms)*1000))
 
-INLINED double now(void)
+static inline double now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-INLINED void meet(void)
+static inline void meet(void)
 {
     double value = 1;
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, WORLD);

@@ -271,7 +271,7 @@ static void fresh_pages(void)
 
 NAMED void write_probes(FILE *file)
 {
-    REPEAT(probe, faulty ? 20000 : 200)
+    REPEAT(probe, faulty ? 16000 : 200)
     fputs("0.125 0.250\n", file);
 }
 
@@ -294,7 +294,7 @@ static void unbuffered(void)
 
 NAMED void save_cells(MPI_File file)
 {
-    enum { CELLS = 6000 };
+    enum { CELLS = 24000 };
     static double cells[CELLS];
     int piece = faulty ? 1 : CELLS;
     for (int i = 0; i < CELLS; i += piece)
@@ -317,7 +317,7 @@ static void tiny_writes(void)
 
 NAMED void exchange_faces(void)
 {
-    enum { CELLS = 20000 };
+    enum { CELLS = 25000 };
     static double out[CELLS], in[CELLS];
     int piece = faulty ? 1 : CELLS;
     for (int i = 0; i < CELLS; i += piece)
@@ -334,7 +334,7 @@ static void by_element(void)
     }
 }
 
-enum { PIECES = 5000 };
+enum { PIECES = 8000 };
 
 NAMED void collect_pieces(void)
 {

@@ -43,7 +43,7 @@ def build_graph():
 
 def collections():
     gc.disable()
-    kept = [[i] for i in range(400000)]
+    kept = [[i] for i in range(220000)]
     for _ in range(40):
         integrate(20)
         build_graph()
@@ -57,7 +57,7 @@ def young_objects():
         gc.disable()
     graphs = []
     for _ in range(60):
-        integrate(10)
+        integrate(22)
         graphs.append(build_graph())
     gc.freeze()
 
@@ -79,7 +79,7 @@ def threads():
 
 def prepare_batch(batches):
     for _ in range(40):
-        hashlib.pbkdf2_hmac("sha256", b"", b"", 120000 if faulty else 10000)
+        hashlib.pbkdf2_hmac("sha256", b"", b"", 170000 if faulty else 10000)
         batches.put(None)
 
 
