@@ -23,6 +23,12 @@ struct entry {
 };
 static struct entry sites[SITE_SLOTS], modules[MODULE_SLOTS], frames[FRAME_SLOTS];
 static bool used;
+
+/* Whether any entry has had an address in a block of memory, or in one with the same low bits. A
+ * module that is loaded elsewhere is spared the search of the tables. */
+enum { BLOCK_BITS = 16, BLOCKS = 1 << 15 };
+static uint8_t blocks_used[BLOCKS / 8];
+
 _Atomic uint32_t gw_code_generation;
 
 /* Frames that were defined before a fork stay in the table, where the child's hashes miss them. */
@@ -37,6 +43,21 @@ void gw_sites_reset(void)
     memset(modules, 0, sizeof modules);
 }
 
+static void fill(struct entry *entry, uintptr_t address, uint32_t id)
+{
+    *entry = (struct entry){entry->hash, address, id};
+    size_t block = (address >> BLOCK_BITS) % BLOCKS;
+    blocks_used[block / 8] |= 1 << block % 8;
+}
+
+static bool may_have_entries(uintptr_t start, uintptr_t size)
+{
+    for (uintptr_t at = start >> BLOCK_BITS; at <= (start + size) >> BLOCK_BITS; at++)
+        if (blocks_used[at % BLOCKS / 8] & 1 << at % 8)
+            return true;
+    return false;
+}
+
 static void forget(struct entry *table, size_t slots, uintptr_t start, uintptr_t size)
 {
     for (struct entry *entry = table; entry < table + slots; entry++)
@@ -48,9 +69,11 @@ void gw_sites_forget(uintptr_t start, uintptr_t size)
 {
     if (!used || !gw_process_lock())
         return;
-    forget(sites, SITE_SLOTS, start, size);
-    forget(modules, MODULE_SLOTS, start, size);
-    forget(frames, FRAME_SLOTS, start, size);
+    if (may_have_entries(start, size)) {
+        forget(sites, SITE_SLOTS, start, size);
+        forget(modules, MODULE_SLOTS, start, size);
+        forget(frames, FRAME_SLOTS, start, size);
+    }
     gw_code_generation++;
     size_t count;
     for (struct gw_thread *const *writers = gw_writers(&count); count--;)
@@ -120,7 +143,7 @@ static uint32_t module_id(struct gw_thread *writer, const struct gw_place *place
         uint32_t id = gw_new_id(GW_REC_MODULE), text = gw_blob_locked(writer, path, strlen(path));
         if (GW_EMIT(writer, MODULE, id, gw_now(), .path = text, .size = file.st_size,
                     .modified = file.st_mtime))
-            *entry = (struct entry){entry->hash, place->address, id};
+            fill(entry, place->address, id);
     }
     return entry->id;
 }
@@ -159,7 +182,7 @@ static uint32_t site_id(uint64_t hash, const struct gw_region *region, const str
         };
         uint32_t id = gw_new_id(GW_REC_SITE);
         if (id && site.name && gw_emit(writer, GW_REC_SITE, id, gw_now(), &site, sizeof site))
-            *entry = (struct entry){hash, place->address, id};
+            fill(entry, place->address, id);
     }
     uint32_t id = entry->id;
     gw_process_unlock();
@@ -193,7 +216,7 @@ static uint32_t frame_id(uint64_t hash, uint32_t caller, const struct gw_place *
     if (id && id <= MOST_FRAMES &&
         GW_EMIT(writer, FRAME, id, gw_now(), caller, module_id(writer, place),
                 place->address - place->base))
-        *entry = (struct entry){hash, place->address, id};
+        fill(entry, place->address, id);
     bool ran_out = id == MOST_FRAMES + 1;
     id = entry->id;
     gw_process_unlock();

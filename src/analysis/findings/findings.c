@@ -79,24 +79,30 @@ static double lead_of(const struct gw_inquiry *q, const struct gw_suspect *s)
     return q->draft->times[s->rank].useful - next;
 }
 
-/* `saved` is what the trial gained. A wait that the replay can't explain keeps it from gaining, so
- * a rank's lead in work is a floor. */
+static double mean_waiting(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    const struct gw_trace_program *program = &q->trace->programs.at[s->program];
+    double waiting = 0;
+    for (uint32_t rank = program->first; rank < program->end; rank++)
+        waiting += q->settings[rank].is_peer ? q->draft->times[rank].states[GW_STATE_WAITING] : 0;
+    return waiting / q->programs[s->program].peers;
+}
+
+/* `saved` is what the trial gained. A wait that the replay
+ * can't explain keeps it from gaining, so a rank's lead in work is a floor. */
 static void conclude(const struct gw_inquiry *q, struct gw_suspect *s, double saved)
 {
     bool is_work = s->cause == GW_CAUSE_WORK;
     double peers = q->programs[s->program].peers;
+    if (!q->was_tried)
+        saved = s->is_personal ? 0 : is_work ? mean_waiting(q, s) : s->excess;
     if (s->is_personal && !s->at_start && 3 * saved < 2 * lead_of(q, s))
         saved = lead_of(q, s);
     if (s->call && s->cause != GW_CAUSE_COPIES)
         saved = fmin(saved, gw_entry_of(q->draft, s->rank, s->call)->spent[0]);
     if (s->shape == GW_MOVING && saved < s->excess / 2) {
-        double waiting = 0;
-        const struct gw_trace_program *program = &q->trace->programs.at[s->program];
-        for (uint32_t rank = program->first; rank < program->end; rank++)
-            waiting +=
-                q->settings[rank].is_peer * q->draft->times[rank].states[GW_STATE_WAITING] / peers;
         s->shape = GW_CHAIN;
-        saved = waiting;
+        saved = mean_waiting(q, s);
     }
     s->gain = fmax(fmin(saved, s->excess), 0);
     s->shared = !is_work && !s->is_personal ? 0
@@ -140,6 +146,8 @@ static bool try_suspects(struct gw_inquiry *q, int64_t deadline)
     bool whole =
         gw_study_make(&second, q->trace, &q->study->window, trials, deadline, q->study->error);
     gw_study_free(&second);
+    for (size_t i = 0; !whole && i < trials->count; i++)
+        trials->series[i].count = trials->beat.intervals.count = 0;
     return whole;
 }
 
@@ -165,7 +173,7 @@ static const char *list_findings(struct gw_inquiry *q)
         double peers = q->programs[s->program].peers;
         conclude(q, s, q->trials.gains[s->program][trial]);
         gw_find_stretch(q, s, &q->trials.series[trial]);
-        if (!gw_stands_out(q, s, s->gain))
+        if (!gw_stands_out(q, s, s->gain) || (!q->was_tried && s->shape != GW_FIXED))
             continue;
         /* With its turns taken away, a load gains more than with them levelled. */
         if (s->shape == GW_MOVING)
@@ -214,11 +222,16 @@ bool gw_write_findings(struct gw_draft *d, json_t *report, int64_t deadline)
         if (d->chosen_of[program] && q.programs[program].peers)
             gw_find_suspects(&q, program, gw_find_hang(&q, program));
     keep_likely_suspects(&q);
-    bool tried = try_suspects(&q, deadline);
+    q.was_tried = try_suspects(&q, deadline);
     gw_write_steps(&q, report);
-    const char *aside = tried ? list_findings(&q) : "";
+    const char *aside = list_findings(&q);
+    if (!q.was_tried)
+        aside = "There was no time for a replay, so these gains are estimates: 'gpuwrap report' "
+                "has more.";
+    /* Without one, having no finding proves nothing. */
+    bool has_verdict = q.was_tried || (json_array_size(q.rows) && !gw_failed(d->study->error));
     gw_add_table(report, "findings", q.rows, "seconds", SIZE_MAX);
     gw_write_overview(&q, aside, report);
     release(&q);
-    return tried;
+    return has_verdict;
 }

@@ -93,6 +93,7 @@ struct gw_inquiry {
     GW_VEC(struct gw_share) shares; /* by rank, and then by place */
     GW_VEC(struct gw_suspect) suspects;
     struct gw_trials trials;
+    bool was_tried;
     uint64_t period, steps; /* intervals of the beat in one step, and how many steps there are */
     json_t *rows;
 };

@@ -94,7 +94,8 @@ void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
     if (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK)
         s->at_start |= s->culprit.middle < life.from + (life.to - life.from) / 4.0 &&
                        !q->settings[s->rank].loop;
-    if (!series->bins.at || (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK))
+    if (!series->count || !series->bins.at ||
+        (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK))
         return;
     double total = 0, best = 0, sum = 0, visits = 0;
     GW_EACH (bin, series->bins)
