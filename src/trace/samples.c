@@ -35,17 +35,41 @@ struct gw_thread_sample gw_thread_sample_of(const struct gw_trace *trace,
 }
 
 struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
-                                         const struct gw_thread_sample *sample, uint32_t call,
-                                         uint32_t site, uint32_t mark)
+                                         const struct gw_thread_sample *sample,
+                                         struct gw_recent_sample present, int64_t since)
 {
+    enum { ROUND_NS = 10000000 };
     struct gw_recent_sample *kept =
         &recent->at[gw_hash_word(0, gw_pair(sample->thread, sample->context)) %
                     GW_LENGTH(recent->at)];
+    present.thread = sample->thread;
+    present.context = sample->context;
     if (!sample->is_presumed)
-        return *kept = (struct gw_recent_sample){sample->thread, sample->context, call, site, mark};
-    return kept->thread && kept->thread == sample->thread && kept->context == sample->context
-               ? *kept
-               : (struct gw_recent_sample){sample->thread, sample->context, GW_NONE, GW_NONE, mark};
+        return *kept = present;
+    bool is_known =
+        kept->thread && kept->thread == sample->thread && kept->context == sample->context;
+    bool has_moved_on = present.call != GW_NONE && present.call != kept->call &&
+                        (sample->time - since - ROUND_NS) / 2 > sample->duration;
+    if (is_known && !has_moved_on)
+        return *kept;
+    present.context = present.call == GW_NONE ? sample->context : present.site;
+    return present;
+}
+
+bool gw_is_runtimes_own(const struct gw_trace *trace, uint32_t context)
+{
+    bool in_runtime = false;
+    for (; context != GW_NONE; context = trace->contexts.at[context].parent) {
+        const struct gw_trace_context *at = &trace->contexts.at[context];
+        bool is_unnamed =
+            at->region != GW_NONE && trace->regions.at[at->region].cls == GW_CLASS_UNNAMED_CODE;
+        /* The root of a stack that was cut has no name either, and is no code. */
+        if (gw_frame_has_meaning(trace, context) ||
+            (is_unnamed && (at->parent != GW_NONE || !in_runtime)))
+            return false;
+        in_runtime = true;
+    }
+    return true;
 }
 
 bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context)

@@ -28,11 +28,12 @@ struct gw_recent_samples {
     } at[64];
 };
 
-/* Keeps and returns the last three for a sample that was not presumed. For one that was, returns
- * what was kept for the stack that it repeats; or else no call, and this `mark`. */
+/* Takes the call that the sample's thread has been in since `since`, and returns the one that the
+ * sample stands for. That of a presumed sample is the call of the stack that it repeats. But if
+ * that is unknown or long past, it is the present call, and its `site` replaces the stack. */
 struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
-                                         const struct gw_thread_sample *sample, uint32_t call,
-                                         uint32_t site, uint32_t mark);
+                                         const struct gw_thread_sample *sample,
+                                         struct gw_recent_sample present, int64_t since);
 
 /* Whether a frame is the program's or a library's, and has a name. */
 bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context);
@@ -40,8 +41,11 @@ bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context);
 /* The innermost such frame of a stack, or GW_NONE. */
 uint32_t gw_meaningful_frame(const struct gw_trace *trace, uint32_t context);
 
-/* The same, of a stack that was sampled within a recorded call, and leaving out all that ran inside
- * that call. `site` is the call's, or GW_NONE. */
+/* Whether a stack has only a runtime's frames, as has a thread that MPI keeps for itself. */
+bool gw_is_runtimes_own(const struct gw_trace *trace, uint32_t context);
+
+/* As gw_meaningful_frame(), of a stack that was sampled within a recorded call, and leaving out all
+ * that ran inside that call. `site` is the call's, or GW_NONE. */
 uint32_t gw_calling_frame(const struct gw_trace *trace, uint32_t context, uint32_t site);
 
 #endif

@@ -90,7 +90,7 @@ with job("pipeline", 4, clock_error=0) as j:
             j.work(rank, 10 * MS)
             if rank < 3:
                 j.send(rank, rank + 1)
-for size in (2, 4):
+for size in (3, 4):
     with job(f"farm{size}", size, clock_error=0) as j:
         for task in range(60):
             worker = min(j.everyone[1:], key=lambda rank: j.now[rank])
@@ -101,7 +101,7 @@ with job("coupled", 4, clock_error=0) as j:
         for rank in j.everyone:
             j.work(rank, 10 * MS + US * rank, "ocean" if rank < 3 else "air")
         j.collective()
-for name in ("pipeline", "farm2", "farm4", "coupled"):
+for name in ("pipeline", "farm3", "farm4", "coupled"):
     assert not report(name)["findings"], (name, report(name)["findings"])
 assert "nothing stands out\n  The largest part of the time, 100%, goes to air." in run("report", "coupled").stdout
 

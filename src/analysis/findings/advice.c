@@ -64,6 +64,9 @@ static const char *locate(const struct gw_inquiry *q, const struct gw_suspect *s
         region && !before && (region->kind == GW_REGION_USER || entry->kind == GW_ENTRY_KERNEL)
             ? region->name
             : NULL;
+    if (entry->kind == GW_ENTRY_END && !is_rest)
+        return q->study->tallies[s->rank].entries.count > 1 ? "the code after its last call"
+                                                            : "the program's code";
     return is_rest  ? f->place
            : before ? gw_say(d, "the %s", gw_say_activity(d, entry, true))
                     : f->place;
@@ -472,7 +475,8 @@ static const char *say_heaviest(const struct gw_inquiry *q)
     const char *where = locate(q, &all, &(struct gw_finding){0});
     double ns = heaviest->path * (all.culprit.frame == GW_NONE ? 1 : all.culprit.share);
     gw_suspect_free(&all);
-    return ns < 1 || heaviest->is_rest
+    bool says_nothing = heaviest->is_rest || (all.culprit.frame == GW_NONE && !q->draft->has_calls);
+    return ns < 1 || says_nothing
                ? ""
                : gw_say(q->draft, "The largest part of the time, %.0f%%, goes to %s.",
                         100 * fmin(gw_share(ns, q->draft->wall), 1), where);
@@ -492,7 +496,7 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
     bool mostly_waits = waiting + talking > running &&
                         waiting + talking > 20.0 * GW_NS_PER_MS * q->study->chosen_count;
     const char *headline = mostly_waits ? "no rank is to blame, but most time goes to communication"
-                           : d->has_calls || d->wall > GW_NS_PER_S
+                           : d->has_calls || (q->study->stacks.count && d->wall > GW_NS_PER_S / 2)
                                ? "nothing stands out"
                                : "no call was recorded, so there is nothing to judge";
     const char *text = mostly_waits ? gw_say(d, "The ranks spend %s waiting and transferring%s.",

@@ -117,7 +117,8 @@ static double find_loop(const struct gw_inquiry *q, uint32_t rank)
     return fmin(work, q->draft->times[rank].useful);
 }
 
-/* A server works little, and neither goes through the others' loop nor meets them in each step. */
+/* Servers are a minority. One works little, and neither goes through the others' loop nor meets
+ * them in each step. */
 static void find_peers(struct gw_inquiry *q, const struct gw_trace_program *program)
 {
     gw_ranking ranks = {0};
@@ -126,7 +127,7 @@ static void find_peers(struct gw_inquiry *q, const struct gw_trace_program *prog
             GW_PUSH(ranks, {find_loop(q, rank), rank});
     gw_ranking_cut(&ranks, SIZE_MAX);
     GW_EACH (rank, ranks) {
-        const struct gw_ranked *median = &ranks.at[(ranks.count - 1) / 2];
+        const struct gw_ranked *median = &ranks.at[ranks.count / 2];
         const struct gw_entry *loop =
             gw_entry_of(q->draft, median->item, q->settings[median->item].loop);
         bool is_peer = 5 * rank->weight >= median->weight || !q->settings[median->item].loop;

@@ -65,11 +65,13 @@ static void follow_helpers(const struct gw_inquiry *q, uint32_t rank, const stru
     move(own, GW_CAUSE_AWAITING, GW_CAUSE_WORK, INFINITY);
 }
 
-static void split_team(const struct gw_team *team, double spent, double crowded, cause_times own)
+static void split_team(const struct gw_team *team, double spent, double others_ready,
+                       cause_times own)
 {
     double members = fmax(gw_share(team->members, team->regions), 1);
     double idle = spent * fmax(1 - gw_share(team->work / members, team->length), 0);
-    idle -= crowded + (own[GW_CAUSE_NO_CORE] - crowded) * gw_share(idle, spent);
+    /* A member that has lost its core keeps the others idle, however even their shares. */
+    idle -= fmax(own[GW_CAUSE_NO_CORE], others_ready / fmax(members - 1, 1));
     idle -= move(own, GW_CAUSE_WORK, GW_CAUSE_LOCKS,
                  fmin(spent * gw_share(team->locked / members, team->length), idle));
     move(own, GW_CAUSE_WORK, GW_CAUSE_UNEVEN_THREADS, members > 1 ? idle : 0);
@@ -99,16 +101,16 @@ static void split_host_code(const struct gw_inquiry *q, uint32_t rank, struct gw
                           time->useful));
     if (own[GW_CAUSE_AWAITING])
         follow_helpers(q, rank, stay, own);
-    double crowded =
-        move(own, GW_CAUSE_SPINNING, GW_CAUSE_NO_CORE,
-             stay->seen[GW_BESIDE][GW_CAUSE_NO_CORE] + stay->seen[GW_AWAITED][GW_CAUSE_NO_CORE]);
+    double others_ready =
+        stay->seen[GW_BESIDE][GW_CAUSE_NO_CORE] + stay->seen[GW_AWAITED][GW_CAUSE_NO_CORE];
+    move(own, GW_CAUSE_SPINNING, GW_CAUSE_NO_CORE, others_ready);
     move(own, GW_CAUSE_SPINNING, GW_CAUSE_WORK, INFINITY);
     const struct gw_entry *entry = gw_place_entry(q, place);
     bool is_parallel = !(place->activity & GW_BEFORE) &&
                        q->trace->regions.at[entry->region].cls == GW_CLASS_OMP_PARALLEL;
     GW_EACH (team, tally->teams)
         if (is_parallel && team->site == entry->site)
-            split_team(team, stay->spent, crowded, own);
+            split_team(team, stay->spent, others_ready, own);
     if (rank == place->rank && !is_parallel && q->settings[rank].team &&
         5 * stay->seen[GW_BESIDE][GW_CAUSE_WORK] < seen)
         place->serial = 1 - 1 / q->settings[rank].team;

@@ -149,7 +149,7 @@ void gw_scan_list_helpers(struct gw_scanner *s)
 
 /* Returns false for a thread that has little part in the work, such as a pool's that stays idle. */
 static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sample,
-                         struct gw_placed_samples *seen)
+                         bool is_runtimes, struct gw_placed_samples *seen)
 {
     enum { LEAST_SHARE = 25 };
     struct gw_scan_helper *helper = helper_of(s, sample->thread);
@@ -159,7 +159,7 @@ static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sa
     helper->worked += waits ? 0 : seen->ns;
     if (seen->cause == GW_CAUSE_SUSPENSION || LEAST_SHARE * helper->worked < helper->seen ||
         (seen->cause == GW_CAUSE_AWAITING && sample->state != GW_THREAD_LOCK) ||
-        (seen->context == GW_NONE && !is_child && seen->cause != GW_CAUSE_NO_CORE))
+        (is_runtimes && !is_child && seen->cause != GW_CAUSE_NO_CORE))
         return false;
     seen->role = s->leader == s->master && gw_scan_master_awaits(s) ? GW_AWAITED : GW_BESIDE;
     if (is_child && helper->is_brief && seen->cause != GW_CAUSE_NO_CORE)
@@ -187,14 +187,26 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
     uint32_t entry = t->call.depth  ? t->call.entry
                      : in_team_wait ? GW_LAST(t->visits).row
                                     : GW_NONE;
-    struct gw_recent_sample within =
-        gw_sample_recall(&s->recent, &sample, entry, GW_NONE, UNPLACED);
+    struct gw_recent_sample within = {
+        .call = entry,
+        entry == GW_NONE ? GW_NONE : gw_entry_context(&s->tally.entries.at[entry]),
+        UNPLACED};
+    within = gw_sample_recall(&s->recent, &sample, within,
+                              t->call.depth  ? t->call.start
+                              : in_team_wait ? GW_LAST(t->visits).start
+                                             : 0);
+    sample.context = within.context;
     const struct gw_entry *call = within.call == GW_NONE ? NULL : &s->tally.entries.at[within.call];
     bool awaits_team = call && trace->regions.at[call->region].kind == GW_REGION_THREAD_WAIT;
     uint32_t frame = gw_calling_frame(trace, sample.context, call ? call->site : GW_NONE);
+    bool is_runtimes = !call && gw_is_runtimes_own(trace, sample.context);
+    /* In a stripped program, a file's name is all there is. */
+    if (frame == GW_NONE && !call && !is_runtimes &&
+        *trace->contexts.at[gw_trace_telling_frame(trace, sample.context)].file == '/')
+        frame = gw_trace_telling_frame(trace, sample.context);
     bool may_be_idle = gw_awaits_others(sample.state) || sample.state == GW_THREAD_SOCKET ||
                        sample.state == GW_THREAD_DEVICE ||
-                       (!gw_thread_state_has_core(sample.state) && frame == GW_NONE && !call);
+                       (sample.state == GW_THREAD_SLEEP && is_runtimes);
     gw_scan_add_stack(s, false,
                       (struct gw_stack_time){call ? frame : sample.context,
                                              call ? call->region : GW_NONE, sample.state,
@@ -213,10 +225,10 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
         s->tally.on_cores += ns;
         if (seen.cause == GW_CAUSE_SPINNING ||
             (call && gw_class_has(trace->regions.at[call->region].cls, GW_COMMUNICATES)) ||
-            (!t->leads && frame == GW_NONE))
+            (!t->leads && is_runtimes))
             s->tally.spinning += ns;
     }
-    if (!ns || (!t->leads && !judge_helper(s, &sample, &seen)))
+    if (!ns || (!t->leads && !judge_helper(s, &sample, is_runtimes, &seen)))
         return;
     if (!t->leads || within.mark == UNPLACED)
         add_samples(s, &s->unplaced, &s->unplaced_of, seen);

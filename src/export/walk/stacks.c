@@ -64,22 +64,23 @@ void gw_walk_sample(struct gw_walker *w, const struct gw_walk_lane *own,
     sample->duration = seen;
     uint32_t index = sample->thread ? gw_map_get(&w->lane_of, sample->thread) : GW_NONE;
     const struct gw_walk_lane *lane = index == GW_NONE ? own : &w->lanes[index];
-    uint32_t site = GW_NONE;
-    for (size_t depth = 0; depth < lane->visits.count && stack.call == GW_NONE; depth++) {
+    struct gw_recent_sample within = {.call = GW_NONE, GW_NONE};
+    int64_t since = 0;
+    for (size_t depth = 0; depth < lane->visits.count && within.call == GW_NONE; depth++) {
         const struct gw_walk_frame *frame = &lane->frames.at[depth];
         if (frame->slice.name >= GW_OWN_NAME_COUNT &&
             w->source->names.at[frame->slice.name].group != GW_GROUP_APPLICATION) {
-            stack.call = frame->slice.name;
-            site = frame->site;
+            within = (struct gw_recent_sample){.call = frame->slice.name, frame->site};
+            since = frame->slice.start;
         }
     }
-    struct gw_recent_sample within = gw_sample_recall(&w->recent, sample, stack.call, site, 0);
+    within = gw_sample_recall(&w->recent, sample, within, since);
     if ((stack.call = within.call) != GW_NONE)
-        sample->context = gw_calling_frame(trace, sample->context, within.site);
+        sample->context = gw_calling_frame(trace, within.context, within.site);
     /* A runtime's own thread that sits idle is no part of the program. */
     if (stack.call == GW_NONE && sample->thread != sample->process &&
-        !gw_thread_state_has_core(sample->state) &&
-        gw_meaningful_frame(trace, sample->context) == GW_NONE)
+        !gw_thread_state_has_core(sample->state) && sample->state != GW_THREAD_READY &&
+        gw_is_runtimes_own(trace, sample->context))
         return;
     if (w->sink->sample)
         w->sink->sample(w->sink->self, &stack);
