@@ -161,7 +161,11 @@ gw_io_file gw_io_identify(int fd, enum gw_file_use_kind purpose, const void *cal
     int saved = errno;
     char path[GW_FILE_PATH_BYTES];
     size_t length = ask_kernel(path, fd);
-    gw_io_file file = is_wanted(path) ? gw_io_file_named(path, length, purpose) : GW_IO_IGNORED;
+    /* The C library reads its own settings through streams, in nearly every process. */
+    bool is_setting =
+        !caller && fd > STDERR_FILENO && (STARTS(path, "/etc/") || STARTS(path, "/usr/share/"));
+    gw_io_file file =
+        is_wanted(path) && !is_setting ? gw_io_file_named(path, length, purpose) : GW_IO_IGNORED;
     if (*path) /* else it may not be open */
         remember(fd, file, 0);
     errno = saved;

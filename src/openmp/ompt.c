@@ -44,6 +44,12 @@ static void on_implicit_task(int scope, slot *parallel, slot *task, unsigned siz
         gw_omp_work_begin(*parallel, index, size);
 }
 
+/* Where a runtime has lost a call's address, it gives one of its own, or that of the region. */
+static const void *site_of(const void *caller)
+{
+    return gw_module_contains(&runtime, caller) || caller == gw_omp_state().key ? NULL : caller;
+}
+
 /* Older runtimes have one kind for all implicit barriers. They give the closing one the region's
  * own address on the master, and none on a worker. */
 static void on_wait(int kind, int scope, slot *parallel, slot *task, const void *caller)
@@ -59,7 +65,7 @@ static void on_wait(int kind, int scope, slot *parallel, slot *task, const void 
              (kind == OLD_IMPLICIT_BARRIER && (!caller || caller == state.key)))
         gw_omp_work_end();
     else
-        gw_omp_begin(region, gw_module_contains(&runtime, caller) ? NULL : caller, 0, NULL);
+        gw_omp_begin(region, site_of(caller), 0, NULL);
 }
 
 /* Some runtimes announce a mere attempt like this too, and then say nothing if it fails. */
@@ -79,7 +85,7 @@ static void on_acquired(int kind, uint64_t lock, const void *caller)
                                                                        : NULL;
     if (!region)
         return;
-    gw_omp_begin(region, gw_module_contains(&runtime, caller) ? NULL : caller, asked_at, NULL);
+    gw_omp_begin(region, site_of(caller), asked_at, NULL);
     if (gw_omp_end(GW_CLASS_OMP_LOCK) && kind <= CRITICAL)
         gw_omp_acquired((void *)lock);
 }

@@ -445,12 +445,11 @@ static bool is_in(const struct gw_code *code, uint64_t pc, const char *library)
 
 /* Where a frame of that function stands for a system call, or 0. The probe's wrappers of the C
  * library's functions go on through pointers, so they count as well. */
-static uint64_t system_call_in(const struct gw_code *code, uint64_t function, uint64_t caller)
+static uint64_t system_call_in(const struct gw_code *code, uint64_t function)
 {
     if (is_in(code, function, "libc.so"))
         return gw_code_wrapped_call(code, function);
-    return is_in(code, function, GW_PROBE_FILE) && !is_in(code, caller, GW_PROBE_FILE) ? function
-                                                                                       : 0;
+    return is_in(code, function, GW_PROBE_FILE) ? function : 0;
 }
 
 bool gw_unwind_system_call(struct gw_unwinder *unwinder, const struct gw_code *code, uint64_t sp,
@@ -473,11 +472,14 @@ bool gw_unwind_system_call(struct gw_unwinder *unwinder, const struct gw_code *c
         struct machine m = {.registers = {[GW_SP] = slot + 8, word}}, inner = {0};
         frames->at[1] = frame_of(&w, &m, true);
         if (!frames->at[1].address || !gw_code_call(code, word, &callee) || !callee ||
-            !(inner.registers[GW_PC] = system_call_in(code, callee, word)))
+            !(inner.registers[GW_PC] = system_call_in(code, callee)))
             continue;
         /* A wrapper's helpers have system calls that they hardly ever make. */
         if (is_in(code, word, "libc.so") &&
             gw_code_wrapped_call(code, gw_code_function(code, word).start))
+            continue;
+        /* The probe's own system calls are brief, and their chains outlast the program's calls. */
+        if (is_in(code, word, GW_PROBE_FILE))
             continue;
         inner.registers[GW_SP] = frames->at[1].slot = slot;
         frames->at[0] = frame_of(&w, &inner, false);

@@ -148,6 +148,8 @@ static void explain_work(const struct gw_inquiry *q, const struct gw_suspect *s,
     f->headline = gw_say(d, "%s keeps the others waiting", say_who(d, s));
     f->evidence = gw_say(d, "It spends %s in %s, where the others spend %s.", TIME(own), where,
                          usual < 1 ? "none" : TIME(usual));
+    if (s->is_personal && 3 * (own - usual) < 2 * s->gain)
+        f->evidence = gw_say(d, "%s The rest of its excess is in other code.", f->evidence);
     const struct gw_setting *setting = &q->settings[s->rank];
     if (place->nature == GW_KERNEL && setting->hz)
         f->evidence = gw_say(d, "%s Its GPU ran at %.2f GHz, and the others' at %.2f.", f->evidence,
@@ -182,7 +184,9 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
             calls[use] += (double)other->uses[use].calls;
             times[use] += (double)other->uses[use].time;
         }
-        double weight = time_in(other) * (seen && !strcmp(seen, other->path) ? 4 : 1);
+        double weight = time_in(other) * (*other->path != '/'                  ? 1e-6
+                                          : seen && !strcmp(seen, other->path) ? 4
+                                                                               : 1);
         file = weight > most ? other : file;
         most = fmax(most, weight);
     }
@@ -191,13 +195,15 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
     bool writes = file->uses[GW_FILE_WRITE].time + file->uses[GW_FILE_SYNC].time >=
                   file->uses[GW_FILE_READ].time;
     const struct gw_file_use *use = &file->uses[writes ? GW_FILE_WRITE : GW_FILE_READ];
+    bool many_files = calls[GW_FILE_OPEN] > 4 * MANY &&
+                      8 * calls[GW_FILE_OPEN] > calls[GW_FILE_READ] + calls[GW_FILE_WRITE];
     double moving = times[GW_FILE_READ] + times[GW_FILE_WRITE];
     if (times[GW_FILE_SYNC] > moving) {
         f->advice = "Call fsync or MPI_File_sync less often: once for a checkpoint is enough.";
         return gw_say(d, "It forces data to the disk %s times, as for %s.",
                       GW_COUNT(calls[GW_FILE_SYNC]), file->path);
     }
-    if (times[GW_FILE_OPEN] + times[GW_FILE_METADATA] > moving || !use->calls) {
+    if (many_files || times[GW_FILE_OPEN] + times[GW_FILE_METADATA] > moving || !use->calls) {
         f->advice = "Keep files open, and put the data in fewer and larger ones.";
         return gw_say(d, "It opens files %s times, as it does %s.", GW_COUNT(calls[GW_FILE_OPEN]),
                       file->path);
@@ -205,8 +211,10 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
     if (use->calls >= MANY && use->bytes / use->calls < SMALL_BYTES)
         f->advice = file->by_mpi ? "Gather the data into large pieces, and move it with a "
                                    "collective such as MPI_File_write_at_all."
-                                 : "Gather the data into large pieces, in a binary format, and do "
-                                   "not flush or use O_SYNC for each.";
+                    : !writes
+                        ? "Read it in large pieces, or once into memory, and in a binary format."
+                        : "Gather the data into large pieces, in a binary format, and do "
+                          "not flush or use O_SYNC for each.";
     return gw_say(d, "It makes %s %s of %s on average %s %s.", GW_COUNT(use->calls),
                   writes ? "writes" : "reads", GW_SIZE(use->bytes / use->calls),
                   writes ? "to" : "from", file->path);
@@ -463,8 +471,7 @@ static const char *say_communication(const struct gw_inquiry *q)
 
 static const char *say_heaviest(const struct gw_inquiry *q)
 {
-    struct gw_suspect all = {GW_CAUSE_WORK, GW_MOVING,
-                             .by_place = gw_zalloc(q->places.count, sizeof(double))};
+    struct gw_suspect all = {GW_CAUSE_NONE, .by_place = gw_zalloc(q->places.count, sizeof(double))};
     for (uint32_t i = 0; i < q->places.count; i++)
         all.place = q->places.at[i].path > q->places.at[all.place].path ? i : all.place;
     const struct gw_place *heaviest = &q->places.at[all.place];

@@ -29,6 +29,8 @@ static double relevance(const struct gw_inquiry *q, const struct gw_suspect *s, 
         return seen->role == GW_BESIDE            ? 0
                : seen->cause == GW_CAUSE_AWAITING ? 0.25
                                                   : seen->cause == GW_CAUSE_WORK;
+    case GW_CAUSE_NONE: /* wherever the time goes */
+        return seen->role == GW_BESIDE ? 0 : seen->cause == GW_CAUSE_AWAITING ? 0.25 : 1;
     case GW_CAUSE_CHILDREN:
     case GW_CAUSE_SUPPLY:
         return leads && seen->cause == GW_CAUSE_AWAITING;

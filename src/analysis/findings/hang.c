@@ -141,11 +141,51 @@ static const char *say_whereabouts(const struct gw_inquiry *q, struct gw_suspect
                       : gw_say(d, ", waiting for rank %d", gw_own_number(d, stuck->peer)));
 }
 
+static bool is_long(const struct gw_inquiry *q, int64_t length)
+{
+    enum { SHORTEST_MS = 100, CERTAIN_S = 30 };
+    return length >= SHORTEST_MS * GW_NS_PER_MS &&
+           length >= GW_MIN(q->draft->wall / 10, CERTAIN_S * GW_NS_PER_S);
+}
+
+/* For a job in which no rank is stuck in a call: one that was ended with all its threads blocked.
+ */
+static bool find_deadlocked_threads(const struct gw_inquiry *q, uint32_t index)
+{
+    struct gw_draft *d = q->draft;
+    for (uint32_t rank = q->trace->programs.at[index].first;
+         rank < q->trace->programs.at[index].end; rank++) {
+        const struct gw_tally *tally = &q->study->tallies[rank];
+        struct gw_span span = {GW_MAX(tally->last_unlocked, tally->progressed), tally->life.to};
+        int64_t length = gw_clipped(&q->study->window, span.from, span.to);
+        if (!is_long(q, length) || tally->last_locked.span.to < span.to - length / 2)
+            continue;
+        struct gw_suspect s = {
+            GW_CAUSE_WORK, .program = index, .is_hang = true, .ranks = {&rank, 1, 1},
+            rank,          .gain = length,   .span = span,    .worst = span};
+        uint32_t frame = tally->last_locked.context == GW_NONE
+                             ? GW_NONE
+                             : gw_trace_telling_frame(q->trace, tally->last_locked.context);
+        const char *place =
+            frame == GW_NONE ? "a lock" : gw_say(d, "a lock in %s", gw_say_frame(d, frame));
+        gw_add_finding(
+            q, (struct gw_finding){
+                   &s, "hang",
+                   gw_say(d, "%s has all its threads blocked, and the job hung: %s of %s.",
+                          gw_say_rank(d, rank), GW_TIME(length), GW_TIME(d->wall)),
+                   place, gw_say(d, "The trace ends with a thread waiting for %s.", place),
+                   "Take locks in the same order in every thread, and release each on every path.",
+                   .frame = frame});
+        return true;
+    }
+    return false;
+}
+
 /* The time since any rank last got on, if that is too long for a step of the job; or 0. */
 static int64_t standstill(const struct gw_inquiry *q, const struct gw_trace_program *program,
                           uint32_t witness)
 {
-    enum { SHORTEST_MS = 100, CERTAIN_S = 30, STEPS = 3 };
+    enum { STEPS = 3 };
     const struct gw_tally *own = &q->study->tallies[witness];
     int64_t since = own->stuck.since;
     for (uint32_t rank = program->first; rank < program->end; rank++)
@@ -155,11 +195,7 @@ static int64_t standstill(const struct gw_inquiry *q, const struct gw_trace_prog
                                                        GW_MAX(loop->visits[0], loop->visits[1]))
                                             : 0;
     int64_t length = gw_clipped(&q->study->window, since, own->life.to);
-    return length >= SHORTEST_MS * GW_NS_PER_MS &&
-                   length >= GW_MIN(q->draft->wall / 10, CERTAIN_S * GW_NS_PER_S) &&
-                   length >= STEPS * step
-               ? length
-               : 0;
+    return is_long(q, length) && length >= STEPS * step ? length : 0;
 }
 
 /* Lists the ranks that wait for each other through `rank`, if none of them is in a collective. */
@@ -180,11 +216,13 @@ bool gw_find_hang(const struct gw_inquiry *q, uint32_t index)
     struct gw_draft *d = q->draft;
     const struct gw_trace_program *program = &q->trace->programs.at[index];
     uint32_t witness = choose_witness(q, program);
-    int64_t length = witness == GW_NONE ? 0 : standstill(q, program, witness);
+    if (witness == GW_NONE)
+        return (q->trace->failed || q->trace->ends_early) && find_deadlocked_threads(q, index);
+    int64_t length = standstill(q, program, witness);
     bool circle = false;
     uint32_t missing = length ? find_missing(q, witness, &circle) : GW_NONE;
     if (!length || (missing == witness && !circle))
-        return witness != GW_NONE;
+        return true;
     const struct gw_tally *tallies = q->study->tallies;
     struct gw_span span = {tallies[witness].life.to - length, tallies[witness].life.to};
     struct gw_suspect s = {GW_CAUSE_WORK,   .program = index,

@@ -11,6 +11,8 @@ struct node {
     GW_VEC(float) loads; /* by CPU: the busy threads that it has to run */
     uint32_t gpus, used_gpus;
     double ran, ready; /* all the job's threads there */
+    double worst; /* the most that one of them waited, weighted by how much of its life that was */
+    int64_t crowded; /* the middle of that one's life */
 };
 
 static const struct gw_trace_group *group_of(const struct gw_trace *trace, uint32_t rank)
@@ -38,7 +40,23 @@ static double load_cpus(struct node *node, const char *cpus, double more)
     return load;
 }
 
-/* A thread that wants a core for a third of the rank's life counts as always busy. */
+static void find_crowded_moment(const struct gw_inquiry *q, uint32_t rank, struct node *node)
+{
+    size_t count;
+    for (const struct gw_trace_thread *thread = gw_threads_of(q->trace, rank, &count); count--;
+         thread++) {
+        double waited =
+            (double)thread->ready_ns *
+            gw_share(thread->ready_ns, (double)thread->end_ns - (double)thread->begin_ns);
+        if (!thread->is_ours && waited > node->worst) {
+            node->worst = waited;
+            node->crowded = thread->begin_ns / 2 + thread->end_ns / 2;
+        }
+    }
+}
+
+/* Of the threads that live at that moment, one that wants a core for a third of its life counts as
+ * always busy. */
 static void load_node(const struct gw_inquiry *q, uint32_t rank, struct node *node)
 {
     const struct gw_tally *tally = &q->study->tallies[rank];
@@ -60,7 +78,11 @@ static void load_node(const struct gw_inquiry *q, uint32_t rank, struct node *no
             own->ready += (double)thread->ready_ns;
             node->ready += (double)thread->ready_ns;
             node->ran += wanted - (double)thread->ready_ns;
-            load_cpus(node, cpus, fmin(3 * gw_share(wanted, life), 1));
+            if (thread->begin_ns <= node->crowded && node->crowded <= thread->end_ns)
+                load_cpus(
+                    node, cpus,
+                    fmin(3 * gw_share(wanted, (double)thread->end_ns - (double)thread->begin_ns),
+                         1));
         }
     }
 }
@@ -189,11 +211,13 @@ void gw_find_settings(struct gw_inquiry *q)
 {
     const struct gw_trace *trace = q->trace;
     struct node *nodes = gw_zalloc(trace->places.count, sizeof *nodes);
-    for (int judges = 0; judges < 2; judges++)
+    void (*const passes[])(const struct gw_inquiry *, uint32_t,
+                           struct node *) = {find_crowded_moment, load_node, judge_cores};
+    for (size_t pass = 0; pass < GW_LENGTH(passes); pass++)
         for (uint32_t rank = 0; rank < q->study->rank_count; rank++) {
             uint32_t node = group_of(trace, rank)->node;
             if (node != GW_NONE && trace->ranks.at[rank].recorded)
-                (judges ? judge_cores : load_node)(q, rank, &nodes[node]);
+                passes[pass](q, rank, &nodes[node]);
         }
     find_gpus(q, nodes);
     GW_EACH (program, trace->programs)

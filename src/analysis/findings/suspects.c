@@ -55,7 +55,10 @@ static void sum_up(const struct gw_inquiry *q, struct gw_suspect *s)
     s->excess = s->once = 0;
     for (uint32_t i = 0; i < q->places.count; i++) {
         s->excess += s->by_place[i];
-        s->once += q->places.at[i].once ? s->by_place[i] : 0;
+        const struct gw_place *place = &q->places.at[i];
+        bool is_rare = !place->is_rest && place->nature <= GW_KERNEL &&
+                       gw_place_entry(q, place)->visits[place->activity & GW_BEFORE] < 3;
+        s->once += place->once || is_rare ? s->by_place[i] : 0;
         s->place = s->by_place[i] > s->by_place[s->place] ? i : s->place;
     }
 }
@@ -149,12 +152,11 @@ static void credit_overheads(struct gw_place *place, double peers, double *movin
     }
 }
 
-static void add_uneven_work(struct gw_inquiry *q, uint32_t program, bool at_start, bool hung)
+static void add_uneven_work(struct gw_inquiry *q, uint32_t program, bool at_start)
 {
     struct gw_suspect left = new_suspect(q, program, GW_CAUSE_WORK, at_start);
     GW_EACH (place, q->places)
-        if (place->program == program && place->at_start == at_start &&
-            !(hung && !place->is_rest && gw_place_entry(q, place)->kind == GW_ENTRY_END))
+        if (place->program == program && place->at_start == at_start)
             left.by_place[place - q->places.at] =
                 fmax(place->on_path[GW_CAUSE_WORK] - place->usual, 0);
     for (int found = 0; found < MOST_STRAGGLERS && add_stragglers(q, &left);)
@@ -293,8 +295,13 @@ static bool are_one(const struct gw_inquiry *q, const struct gw_suspect *a,
 void gw_find_suspects(struct gw_inquiry *q, uint32_t program, bool hung)
 {
     size_t first = q->suspects.count;
+    /* The time for which a job hung is no excess. */
+    GW_EACH (place, q->places)
+        if (hung && place->program == program && !place->is_rest &&
+            gw_place_entry(q, place)->kind == GW_ENTRY_END)
+            memset(place->on_path, 0, sizeof place->on_path);
     for (int at_start = 0; at_start < 2; at_start++) {
-        add_uneven_work(q, program, at_start, hung);
+        add_uneven_work(q, program, at_start);
         for (int cause = 0; cause < GW_OVERHEAD_COUNT; cause++)
             add_overhead(q, program, cause, at_start);
     }

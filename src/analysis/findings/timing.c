@@ -125,6 +125,8 @@ void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
     s->worst = s->worst.to < s->span.from || s->worst.from > s->span.to ? s->span : s->worst;
     if (!q->places.at[s->place].once)
         s->once += fmax(series->longest.to - series->longest.from - total / series->count, 0);
+    if (q->steps > FEWEST_STEPS && gw_step_at(q, s->first_end) == gw_step_at(q, s->span.to))
+        s->once = s->excess;
     if (q->steps && s->span.to < q->trials.beat.intervals.bins.at->span.from &&
         4 * q->trials.beat.intervals.bins.at->span.from < 3 * life.to)
         s->at_start = true;

@@ -7,7 +7,7 @@
 #define UNPLACED (GW_NONE - 1)
 
 /* What a system call or a runtime's function is for, by its standard name. */
-enum purpose { OTHER, FOR_FILES, FOR_MEMORY, YIELDS };
+enum purpose { OTHER, FOR_FILES, FOR_MEMORY, LOCKS, IDLES, YIELDS };
 static const char *const purposes[] = {
     [FOR_FILES] =
         "*(_|GI_|IO_|libc_|v|isoc99_|isoc23_)@(?(p|f)@(read|write)?(v)|f@(?(data)sync|flush|open|"
@@ -17,6 +17,8 @@ static const char *const purposes[] = {
         "?(new)?(f|l)stat?(x|at)|unlink?(at)|rename?(at)|mkdir?(at)|getdents|lseek|msync|"
         "gfortran_@(st_|transfer_)*|std::*[io]stream*::*)?(64|2)?(_chk|_nocancel|_unlocked)",
     [FOR_MEMORY] = "*(_|GI_)@(mmap|munmap|mremap|mprotect|madvise|?(s)brk)?(64)",
+    [LOCKS] = "*(_|GI_)@(pthread_@(mutex|rwlock)_*lock|mtx_lock|flock|lockf|fcntl)?(64)",
+    [IDLES] = "*(_|GI_)pthread_@(cond_*wait|barrier_wait|*join*)",
     [YIELDS] = "*(_|GI_)sched_yield",
 };
 
@@ -42,14 +44,14 @@ static enum purpose read_stack(struct gw_scanner *s, uint32_t context, uint32_t 
         if (index == GW_NONE)
             continue;
         *loads |= gw_class_has(s->trace->regions.at[index].cls, GW_LOADS);
-        if (inside && !purpose)
-            purpose = purpose_of(s, s->trace->regions.at[index].name);
+        enum purpose named = inside ? purpose_of(s, s->trace->regions.at[index].name) : OTHER;
+        purpose = named && (!purpose || named == IDLES) ? named : purpose;
     }
     return purpose;
 }
 
 static enum gw_cause cause_of(struct gw_scanner *s, const struct gw_thread_sample *sample,
-                              uint32_t own, bool awaits_team)
+                              uint32_t own, bool awaits_team, bool leads)
 {
     static const uint8_t by_state[GW_THREAD_STATE_COUNT] = {
         [GW_THREAD_FILE] = GW_CAUSE_FILES,         [GW_THREAD_SOCKET] = GW_CAUSE_NETWORK,
@@ -64,6 +66,12 @@ static enum gw_cause cause_of(struct gw_scanner *s, const struct gw_thread_sampl
         purpose = purpose_of(s, s->trace->strings.at[sample->system_call]);
     if (loads || awaits_team || purpose == YIELDS)
         return loads ? GW_CAUSE_IMPORTS : GW_CAUSE_SPINNING;
+    /* Any other wait on a futex may be for work. But a script takes its locks in its own lines. */
+    bool is_own = own != GW_NONE && own != sample->context &&
+                  s->trace->regions.at[s->trace->contexts.at[own].region].cls == GW_CLASS_FUNCTION;
+    if (sample->state == GW_THREAD_LOCK &&
+        (purpose == LOCKS || (is_own && !leads && purpose != IDLES)))
+        return GW_CAUSE_LOCKS;
     if (by_state[sample->state] || gw_awaits_others(sample->state))
         return by_state[sample->state] ? by_state[sample->state] : GW_CAUSE_AWAITING;
     bool in_kernel = sample->state == GW_THREAD_SYSTEM;
@@ -153,19 +161,18 @@ static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sa
 {
     enum { LEAST_SHARE = 25 };
     struct gw_scan_helper *helper = helper_of(s, sample->thread);
-    bool waits = seen->cause == GW_CAUSE_AWAITING || seen->cause == GW_CAUSE_NETWORK;
+    bool waits = seen->cause == GW_CAUSE_AWAITING || seen->cause == GW_CAUSE_LOCKS ||
+                 seen->cause == GW_CAUSE_NETWORK;
     bool is_child = s->master && sample->process != s->master->thread;
     helper->seen += seen->ns;
     helper->worked += waits ? 0 : seen->ns;
     if (seen->cause == GW_CAUSE_SUSPENSION || LEAST_SHARE * helper->worked < helper->seen ||
-        (seen->cause == GW_CAUSE_AWAITING && sample->state != GW_THREAD_LOCK) ||
+        seen->cause == GW_CAUSE_AWAITING ||
         (is_runtimes && !is_child && seen->cause != GW_CAUSE_NO_CORE))
         return false;
     seen->role = s->leader == s->master && gw_scan_master_awaits(s) ? GW_AWAITED : GW_BESIDE;
     if (is_child && helper->is_brief && seen->cause != GW_CAUSE_NO_CORE)
         seen->cause = GW_CAUSE_CHILDREN;
-    else if (seen->cause == GW_CAUSE_AWAITING)
-        seen->cause = GW_CAUSE_LOCKS;
     return true;
 }
 
@@ -216,11 +223,15 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
                                      frame,
                                      sample.object,
                                      1,
-                                     cause_of(s, &sample, frame, awaits_team),
+                                     cause_of(s, &sample, frame, awaits_team, t->leads),
                                      sample.state,
                                      GW_LEADING,
                                      ns,
                                      {s->now - sample.duration, s->now}};
+    if (seen.cause == GW_CAUSE_LOCKS)
+        s->tally.last_locked = seen;
+    if (!is_runtimes && sample.state != GW_THREAD_LOCK)
+        s->tally.last_unlocked = s->now;
     if (gw_thread_state_has_core(sample.state)) {
         s->tally.on_cores += ns;
         if (seen.cause == GW_CAUSE_SPINNING ||
