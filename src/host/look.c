@@ -97,7 +97,9 @@ static int64_t count(struct gw_kin_thread *thread, int64_t time, int64_t run, in
     totals->user_ns += more[GW_USER];
     gw_ledger_backdate(&thread->ledger, more[GW_READY] - window);
     int64_t slices = raise_to(&totals->switches, thread->times.slices);
-    gw_ledger_count(&thread->ledger, more, ran < slices * LIGHT_SLICE_NS);
+    /* One that yields has short slices too, but does not sleep. */
+    gw_ledger_count(&thread->ledger, more,
+                    ran < slices * LIGHT_SLICE_NS && 8 * more[GW_OFF] > window);
     thread->has_news = true;
     return more[GW_OFF];
 }

@@ -36,9 +36,8 @@ struct gw_thread_sample gw_thread_sample_of(const struct gw_trace *trace,
 
 struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
                                          const struct gw_thread_sample *sample,
-                                         struct gw_recent_sample present, int64_t since)
+                                         struct gw_recent_sample present)
 {
-    enum { ROUND_NS = 10000000 };
     struct gw_recent_sample *kept =
         &recent->at[gw_hash_word(0, gw_pair(sample->thread, sample->context)) %
                     GW_LENGTH(recent->at)];
@@ -48,8 +47,8 @@ struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
         return *kept = present;
     bool is_known =
         kept->thread && kept->thread == sample->thread && kept->context == sample->context;
-    bool has_moved_on = present.call != GW_NONE && present.call != kept->call &&
-                        (sample->time - since - ROUND_NS) / 2 > sample->duration;
+    bool has_moved_on =
+        present.call != GW_NONE && present.call != kept->call && sample->state == GW_THREAD_READY;
     if (is_known && !has_moved_on)
         return *kept;
     present.context = present.call == GW_NONE ? sample->context : present.site;

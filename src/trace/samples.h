@@ -28,12 +28,18 @@ struct gw_recent_samples {
     } at[64];
 };
 
-/* Takes the call that the sample's thread has been in since `since`, and returns the one that the
- * sample stands for. That of a presumed sample is the call of the stack that it repeats. But if
- * that is unknown or long past, it is the present call, and its `site` replaces the stack. */
+/* When to look for the call that a sample's thread is in. A wait for a core is never seen. */
+static inline int64_t gw_sample_moment(const struct gw_thread_sample *sample)
+{
+    return sample->time - (sample->state == GW_THREAD_READY ? sample->duration / 2 : 0);
+}
+
+/* Takes the call at that moment, and returns the one that the sample stands for. For a presumed
+ * sample, that is the call of the stack that it repeats. But if that is unknown, or the sample is a
+ * wait for a core, the call at its moment holds, and its `site` replaces the stack. */
 struct gw_recent_sample gw_sample_recall(struct gw_recent_samples *recent,
                                          const struct gw_thread_sample *sample,
-                                         struct gw_recent_sample present, int64_t since);
+                                         struct gw_recent_sample present);
 
 /* Whether a frame is the program's or a library's, and has a name. */
 bool gw_frame_has_meaning(const struct gw_trace *trace, uint32_t context);

@@ -174,7 +174,7 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
     struct gw_draft *d = q->draft;
     const char *seen =
         s->culprit.object == GW_NONE ? NULL : q->trace->strings.at[s->culprit.object];
-    const struct gw_trace_file *file = NULL;
+    const struct gw_trace_file *file = NULL, *opened = NULL;
     double most = 0, calls[GW_FILE_USE_COUNT] = {0}, times[GW_FILE_USE_COUNT] = {0};
     GW_EACH (other, q->trace->files) {
         if (other->rank != gw_rank_number(d, s->rank) || other->last < s->span.from ||
@@ -189,6 +189,9 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
                                                                                : 1);
         file = weight > most ? other : file;
         most = fmax(most, weight);
+        if (*other->path == '/' &&
+            (!opened || other->uses[GW_FILE_OPEN].time > opened->uses[GW_FILE_OPEN].time))
+            opened = other;
     }
     if (!file)
         return seen ? gw_say(d, "Most of that is for %s.", seen) : "";
@@ -205,8 +208,8 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
     }
     if (many_files || times[GW_FILE_OPEN] + times[GW_FILE_METADATA] > moving || !use->calls) {
         f->advice = "Keep files open, and put the data in fewer and larger ones.";
-        return gw_say(d, "It opens files %s times, as it does %s.", GW_COUNT(calls[GW_FILE_OPEN]),
-                      file->path);
+        return gw_say(d, "It opens files %s times, among them %s.", GW_COUNT(calls[GW_FILE_OPEN]),
+                      (opened ? opened : file)->path);
     }
     if (use->calls >= MANY && use->bytes / use->calls < SMALL_BYTES)
         f->advice = file->by_mpi ? "Gather the data into large pieces, and move it with a "

@@ -30,7 +30,10 @@ static double relevance(const struct gw_inquiry *q, const struct gw_suspect *s, 
                : seen->cause == GW_CAUSE_AWAITING ? 0.25
                                                   : seen->cause == GW_CAUSE_WORK;
     case GW_CAUSE_NONE: /* wherever the time goes */
-        return seen->role == GW_BESIDE ? 0 : seen->cause == GW_CAUSE_AWAITING ? 0.25 : 1;
+        return seen->role == GW_BESIDE ? 0
+               : seen->cause == GW_CAUSE_AWAITING || (!leads && seen->state == GW_THREAD_SLEEP)
+                   ? 0.05
+                   : 1;
     case GW_CAUSE_CHILDREN:
     case GW_CAUSE_SUPPLY:
         return leads && seen->cause == GW_CAUSE_AWAITING;

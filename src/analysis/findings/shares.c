@@ -1,4 +1,5 @@
 /* shares.c - each rank's time in each place, shared out among its causes */
+#include <fnmatch.h>
 #include <math.h>
 
 #include "analysis/findings/findings.h"
@@ -30,6 +31,15 @@ static double move(cause_times own, enum gw_cause from, enum gw_cause to, double
     return ns;
 }
 
+/* The children of a shell are the job, and do not hold it up. */
+static bool is_launcher(const struct gw_inquiry *q, uint32_t rank)
+{
+    size_t count;
+    const struct gw_trace_thread *first = gw_threads_of(q->trace, rank, &count);
+    return q->study->tallies[rank].entries.count == 1 && count &&
+           !fnmatch("@(*sh|?(g)make|ninja|xargs|time?(out)|parallel)", first->name, FNM_EXTMATCH);
+}
+
 /* Time in which the leading thread awaits others is theirs. Mending a lock gains nothing beyond
  * the cores that are to spare. */
 static void follow_helpers(const struct gw_inquiry *q, uint32_t rank, const struct stay *stay,
@@ -42,9 +52,7 @@ static void follow_helpers(const struct gw_inquiry *q, uint32_t rank, const stru
         gw_share(all - helpers[GW_CAUSE_LOCKS] - helpers[GW_CAUSE_GIL] - helpers[GW_CAUSE_NO_CORE],
                  leading[GW_CAUSE_AWAITING]);
     double spare = setting->cores ? fmax(1 - busy / setting->cores, 0) : 0;
-    /* A script that does nothing but run programs is not held up by them. */
-    bool only_launches =
-        q->study->tallies[rank].entries.count == 1 && 50 * (stay->spent - awaiting) < stay->spent;
+    bool only_launches = is_launcher(q, rank);
     if (!only_launches && busy < 1.5 && (q->study->tallies[rank].entries.count > 1 || 4 * busy < 1))
         move(own, GW_CAUSE_AWAITING, GW_CAUSE_CHILDREN,
              awaiting * gw_share(stay->awaits_child, leading[GW_CAUSE_AWAITING]));

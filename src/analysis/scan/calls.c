@@ -325,6 +325,8 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
         s->tally.cpu_ns = s->tally.runnable_ns = 0;
         s->working.from = s->now;
     }
+    t->last_call =
+        (__typeof__(t->last_call)){{call->start, s->now}, call->entry, s->led << GW_ACTIVITY_BITS};
     t->call.depth = 0;
 }
 

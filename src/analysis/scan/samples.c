@@ -176,6 +176,25 @@ static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sa
     return true;
 }
 
+/* The call, or wait for its team, that a thread is in or has last left. */
+static struct gw_recent_sample call_at(const struct gw_scanner *s, const struct gw_scan_track *t,
+                                       int64_t moment)
+{
+    struct gw_recent_sample found = {.call = GW_NONE, GW_NONE, UNPLACED};
+    const struct gw_visit *top = t->visits.count ? &GW_LAST(t->visits) : NULL;
+    if (t->call.depth && t->call.start <= moment)
+        found.call = t->call.entry;
+    else if (top && top->start <= moment &&
+             s->trace->regions.at[top->region].kind == GW_REGION_THREAD_WAIT)
+        found.call = top->row;
+    else if (t->last_call.span.from <= moment && moment < t->last_call.span.to)
+        found =
+            (struct gw_recent_sample){.call = t->last_call.entry, .mark = t->last_call.activity};
+    found.site =
+        found.call == GW_NONE ? GW_NONE : gw_entry_context(&s->tally.entries.at[found.call]);
+    return found;
+}
+
 void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struct gw_event *event)
 {
     const struct gw_trace *trace = s->trace;
@@ -189,19 +208,8 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
         !(sample.duration ? ns > 0 : gw_touches(&s->window, s->now, s->now)))
         return;
 
-    bool in_team_wait = t->visits.count &&
-                        trace->regions.at[GW_LAST(t->visits).region].kind == GW_REGION_THREAD_WAIT;
-    uint32_t entry = t->call.depth  ? t->call.entry
-                     : in_team_wait ? GW_LAST(t->visits).row
-                                    : GW_NONE;
-    struct gw_recent_sample within = {
-        .call = entry,
-        entry == GW_NONE ? GW_NONE : gw_entry_context(&s->tally.entries.at[entry]),
-        UNPLACED};
-    within = gw_sample_recall(&s->recent, &sample, within,
-                              t->call.depth  ? t->call.start
-                              : in_team_wait ? GW_LAST(t->visits).start
-                                             : 0);
+    struct gw_recent_sample within =
+        gw_sample_recall(&s->recent, &sample, call_at(s, t, gw_sample_moment(&sample)));
     sample.context = within.context;
     const struct gw_entry *call = within.call == GW_NONE ? NULL : &s->tally.entries.at[within.call];
     bool awaits_team = call && trace->regions.at[call->region].kind == GW_REGION_THREAD_WAIT;

@@ -46,6 +46,10 @@ struct gw_scan_track {
     GW_VEC(uint32_t) around; /* those of them that take the time outside calls */
 
     struct gw_scan_call call;
+    struct {
+        struct gw_span span;
+        uint32_t entry, activity; /* the second only if it led */
+    } last_call;
     GW_VEC(uint32_t) completed; /* slots that the call has ended */
     int64_t began;              /* a collective that is in no call, as in a pause; or 0 */
     struct {

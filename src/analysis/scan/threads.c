@@ -30,7 +30,7 @@ void gw_scan_choose_master(struct gw_scanner *s)
 /* A sample stands for the time before it, so this reads ahead to the master's next. */
 bool gw_scan_master_awaits(struct gw_scanner *s)
 {
-    if (s->samples_location == GW_NONE || !s->master || s->master->call.depth)
+    if (s->samples_location == GW_NONE || !s->master || !s->master->thread || s->master->call.depth)
         return false;
     if (!s->foresight)
         s->foresight =

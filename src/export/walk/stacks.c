@@ -65,16 +65,19 @@ void gw_walk_sample(struct gw_walker *w, const struct gw_walk_lane *own,
     uint32_t index = sample->thread ? gw_map_get(&w->lane_of, sample->thread) : GW_NONE;
     const struct gw_walk_lane *lane = index == GW_NONE ? own : &w->lanes[index];
     struct gw_recent_sample within = {.call = GW_NONE, GW_NONE};
-    int64_t since = 0;
-    for (size_t depth = 0; depth < lane->visits.count && within.call == GW_NONE; depth++) {
+    int64_t moment = gw_sample_moment(sample);
+    /* The frame beyond those that are open is the last that has ended. */
+    for (size_t depth = 0;
+         depth < GW_MIN(lane->visits.count + 1, lane->frames.count) && within.call == GW_NONE;
+         depth++) {
         const struct gw_walk_frame *frame = &lane->frames.at[depth];
-        if (frame->slice.name >= GW_OWN_NAME_COUNT &&
-            w->source->names.at[frame->slice.name].group != GW_GROUP_APPLICATION) {
+        if (frame->slice.start <= moment &&
+            (depth < lane->visits.count || moment < frame->slice.end) &&
+            frame->slice.name >= GW_OWN_NAME_COUNT &&
+            w->source->names.at[frame->slice.name].group != GW_GROUP_APPLICATION)
             within = (struct gw_recent_sample){.call = frame->slice.name, frame->site};
-            since = frame->slice.start;
-        }
     }
-    within = gw_sample_recall(&w->recent, sample, within, since);
+    within = gw_sample_recall(&w->recent, sample, within);
     if ((stack.call = within.call) != GW_NONE)
         sample->context = gw_calling_frame(trace, within.context, within.site);
     /* A runtime's own thread that sits idle is no part of the program. */
