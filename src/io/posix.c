@@ -92,7 +92,7 @@ __attribute__((constructor)) static void find_all(void)
     /* musl has dropped the twins with 64 in their names, and would choose the plain ones. */
     for (size_t i = 0; i < COUNT; i++, name += strlen(name) + 1)
         if (!next[i])
-            next[i] = strstr(name, "64") ? next[i - 1] : (void *)missing;
+            next[i] = strstr(name, "64") ? next[i - 1] : (function *)(void (*)(void))missing;
 }
 
 /* ---- Handlers ---- */

@@ -122,9 +122,11 @@ static void grant_files(struct gw_service *service, int connection, pid_t pid)
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
     struct gw_rank_files *files = gw_file_tables_find(service->files, inner_rank_of(pid).rank);
-    if (files && !files->table && sizeof *files->table <= limit.rlim_cur &&
-        !(files->table = share(sizeof *files->table, &files->fd)) && files->fd >= 0)
-        close(files->fd);
+    if (files && !files->table && sizeof *files->table <= limit.rlim_cur) {
+        files->table = share(sizeof *files->table, &files->fd);
+        if (!files->table && files->fd >= 0)
+            close(files->fd);
+    }
     if (!files || !files->table || !send_grant(connection, (struct gw_ring_grant){0}, files->fd))
         service->files->missed = true;
 }

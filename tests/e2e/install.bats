@@ -66,7 +66,14 @@ completions() {
 @test "the probe exports only markers, its hooks, and names with its own prefix" {
     nm -D --defined-only "$BUILD/lib/gpuwrap/libgpuwrap.so" | awk '{ print $3 }' >exported
     grep -qx 'gpuwrap_[0-9.]*_probe' exported
-    run -1 grep -vE '^(gpuwrap_|roctx|(_[eE]xit|__gmon_start__|__asan_default_options|getppid|kill|killpg|prctl|syscall|_?(_|sig)?longjmp(_chk)?|f?exec[lvpe]+|posix_spawnp?|system|popen)$)' exported
+    local on_files=(
+        '(__)?(open(at)?|p?read|p?write)v?(64)?(v?2|_2|_chk)?' '(__[fl]?x|[fl]?)stat(at)?(64)?' statx
+        '(creat|f(re)?open|mko?stemps?|(posix_)?fallocate|f?truncate|lseek|sendfile)(64)?'
+        '(f?access|mkdir|rename|unlink)(at)?' remove rmdir 'p?close(dir|from|_range)?' 'dup[23]'
+        'f(data)?sync' sync_file_range copy_file_range splice flock
+    )
+    grep -vxE "$(printf '%s\n' "${on_files[@]}")" exported >others
+    run -1 grep -vE '^(gpuwrap_|roctx|(_[eE]xit|__gmon_start__|__asan_default_options|getppid|kill|killpg|prctl|syscall|_?(_|sig)?longjmp(_chk)?|f?exec[lvpe]+|posix_spawnp?|system|popen)$)' others
 }
 
 @test "--help fits a screen, and the man pages and completions have every option" {

@@ -138,7 +138,7 @@ static void *read_for_ever(void *fd)
 static void crowd(void)
 {
     pthread_t threads[3];
-    void *result;
+    void *result = NULL;
     shared = create("shared");
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
@@ -165,7 +165,7 @@ static void many(void)
         int length = 0;
         for (int bit = 0; bit < 14; bit++)
             length += sprintf(name + length, i >> bit & 1 ? "a/" : "b/");
-        strcpy(name + length, "set");
+        sprintf(name + length, "set");
         int fd = open(name, O_RDONLY);
         CHECK(read(fd, bytes, hundred) == 3 && !close(fd));
     }

@@ -27,6 +27,7 @@ using conditions = std::vector<std::function<bool()>>;
 
 static int depth;
 static conditions pending;
+static std::vector<std::atomic<int> *> pending_sends; // a peer sees them only when the group ends
 static hipStream_t pending_stream;
 
 __global__ void rccl_kernel()
@@ -50,6 +51,9 @@ static int flush()
     };
     OK(hipStreamAddCallback(pending_stream, await_all, new conditions(std::move(pending)), 0));
     pending.clear();
+    for (auto *sends : pending_sends)
+        ++*sends;
+    pending_sends.clear();
     rccl_kernel<<<1, 64, 0, pending_stream>>>();
     return 0;
 }
@@ -151,7 +155,7 @@ int ncclSend(const void *, size_t, int, int peer, ncclComm_t comm, void *stream)
 {
     if (peer >= comm->size)
         return ncclInvalidArgument;
-    comm->board->sends[comm->rank][peer]++;
+    pending_sends.push_back(&comm->board->sends[comm->rank][peer]);
     return enqueue(stream, [] { return true; });
 }
 

@@ -464,7 +464,8 @@ TEST(stretches_of_all_threads_come_in_order_on_one_location)
     convert();
     EXPECT(1, "Samples",
            "4 SAMPLE 0 2 0 PROCESS_ID=200 THREAD_ID=200 DURATION=4\n"
-           "5 SAMPLE 1 2 0 PROCESS_ID=200 THREAD_ID=200 DURATION=1 STATE=waiting for a core\n"
+           "5 SAMPLE 1 2 0 PROCESS_ID=200 THREAD_ID=200 DURATION=1 STATE=waiting for a core "
+           "PRESUMED=1\n"
            "9 SAMPLE 0 2 0 PROCESS_ID=100 THREAD_ID=100 DURATION=9 STATE=waiting for a file "
            "SYSTEM_CALL=read OBJECT=/f\n");
     assert_true(part.threads.count == 3 && part.threads.at->is.user_ns == 3);

@@ -102,7 +102,7 @@ void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
         total += bin->ns;
     double bar =
         s->shape == GW_FIXED ? (total - fmin(s->by_place[s->place], total) / 2) / series->count : 0;
-    const struct gw_visit_bin *first = NULL;
+    const struct gw_visit_bin *first = series->bins.at;
     GW_EACH (bin, series->bins) {
         first = sum > 0 ? first : bin;
         sum = fmax(sum, 0) + bin->ns -
