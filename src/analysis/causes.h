@@ -37,7 +37,7 @@ enum gw_blame {
       "Ask that server less often, keep its answers, or move the request to another thread.")      \
     X(CHILDREN, "child_process", 10, OWNERS, "waits for child processes",                          \
       "waiting for a child process",                                                               \
-      "Run that command once and keep its result, or do the work within the program.")             \
+      "Run that command less often or on less data, or let the program go on meanwhile.")          \
     X(LOCKS, "lock", 15, OWNERS, "has threads that wait for each other", "waiting for a lock",     \
       "Hold the lock for less of the work, or give each thread its own data and combine it at "    \
       "the end.")                                                                                  \

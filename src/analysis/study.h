@@ -125,6 +125,7 @@ struct gw_placed_samples {
     uint32_t context; /* the innermost meaningful frame, or GW_NONE */
     uint32_t object, count;
     uint8_t cause, state, role;
+    bool feeds_pipe;
     int64_t ns;
     struct gw_span span;
 };

@@ -244,6 +244,28 @@ static void cycle(void)
     MPI_Ssend(NULL, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
 }
 
+static void mismatch(void)
+{
+    end_after_hang();
+    if (rank == 1)
+        MPI_Barrier(MPI_COMM_WORLD);
+    meet();
+}
+
+/* The ranks swap large messages until the test, which suspends them meanwhile, makes a file. */
+static void exchange(void)
+{
+    static char out[1 << 16], in[1 << 16];
+    fclose(fopen("started", "w"));
+    for (int done = 0; !done; MPI_Bcast(&done, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
+        for (double end = now() + 200e-6; now() < end;)
+            ;
+        MPI_Sendrecv(out, sizeof out, MPI_BYTE, !rank, 0, in, sizeof in, MPI_BYTE, !rank, 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        done = !access("done", F_OK);
+    }
+}
+
 /* The others go on until the job is ended, and need nothing of rank 0 till then. */
 static void server(void)
 {
@@ -279,6 +301,8 @@ int main(int argc, char **argv)
                                  {"child", child},
                                  {"absent", absent},
                                  {"cycle", cycle},
+                                 {"mismatch", mismatch},
+                                 {"exchange", exchange},
                                  {"server", server},
                                  {"storm", storm},
                                  {"shared_core", shared_core},

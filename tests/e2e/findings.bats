@@ -151,6 +151,33 @@ EOF
     py <<<'from reports import *; assert "hang" not in by(report("fault")["findings"], "kind")'
 }
 
+@test "ranks that hang in calls that do not match are not said to lack cores" {
+    play 5 mismatch fault || true
+    finds hang 1 <<<'assert "does not match" in text and all(2 * f["seconds"] < size for f in found["findings"][1:]), found["findings"]'
+}
+
+descendants() {
+    local child
+    for child in $(pgrep -P "$1"); do
+        echo "$child" && descendants "$child"
+    done
+}
+
+@test "a job that is suspended amid its messages is told so, and no rank is blamed for that" {
+    play 2 exchange fault &
+    await test -e started
+    sleep 0.3
+    mapfile -t job < <(descendants $!)
+    began=$EPOCHREALTIME
+    kill -STOP "${job[@]}" && sleep 1.5 && kill -CONT "${job[@]}"
+    ended=$EPOCHREALTIME
+    sleep 0.3 && touch "done" && wait $!
+    finds suspended '[]' <<EOF
+size = $ended - $began
+assert all(2 * f["seconds"] < size for f in found["findings"][1:]), found["findings"]
+EOF
+}
+
 # clocks HZ...: a sysfs in which the simulated GPUs run at these rates.
 clocks() {
     local bus=$((0xc1)) folder

@@ -45,7 +45,7 @@ EOF
     check out incomplete <<'EOF'
 first, last = found["by_rank"]
 assert last["not_recorded"] > 0.3 and first["waiting_or_transfer"] > 0.3, found["by_rank"]
-assert not found["findings"] and "unfinished" not in by(found["waits"]) and not last["caused"], found
+assert by(found["findings"], "kind").keys() <= {"busy_node"} and "unfinished" not in by(found["waits"]) and not last["caused"], found
 EOF
     run -1 gpuwrap diff --fail-above 1000 out out
     has "$output" "ends early"
@@ -75,7 +75,7 @@ EOF
 
 @test "time with a rank that --ranks left out is waiting or transfer" {
     trace 2 --ranks 0 ./steps meet 10 20000
-    check out complete <<<'assert seconds["waiting_or_transfer"] > 0.1 > seconds["transfer"] and not found["findings"], seconds'
+    check out complete <<<'assert seconds["waiting_or_transfer"] > 0.1 > seconds["transfer"] and by(found["findings"], "kind").keys() <= {"busy_node"}, seconds'
 }
 
 @test "programs that run in turn or at once keep their own ranks" {

@@ -116,6 +116,21 @@ assert "nothing stands out" not in text and "most time goes to communication" in
 EOF
 }
 
+@test "work that all ranks have counts by what sharing it gains, and ahead of unlike calls it is no moving load" {
+    check <<'EOF'
+assert not played("slight", 2, lambda step, rank: 10 + 2 * rank)["findings"]
+assert gains(played("many", 16, lambda step, rank: 10 + 2 * (rank == 5))) == [("straggler", [5], 0.048, 0.045)]
+with job("unlike", 2, clock_error=0) as j:
+    for step in range(10):
+        for rank in j.everyone:
+            j.advance(rank, 50 * MS + 100 * US * (step % 2 == rank))
+        for tag in range(30):
+            j.send(0, 1, tag), j.receive(1, 0, tag)
+        j.collective()
+assert not report("unlike")["findings"], report("unlike")["findings"]
+EOF
+}
+
 @test "a job's start neither hides a fault of its loop nor gets the blame, unless one rank is long at it" {
     check <<'EOF'
 def start(*seconds):
@@ -126,6 +141,7 @@ assert gains(found) == [("straggler", [1], 0.115, 0.055)], gains(found)
 assert not played("healthy", 2, lambda step, rank: 10, start=start(1.5, 1))["findings"]
 found = played("late", 2, lambda step, rank: 10, start=start(3, 1))
 assert "at its start" in first_finding(found, "straggler", 0, 2, 0.001) and found["findings"][0]["first_step"] is None
+first_finding(played("alone", 2, lambda step, rank: 10, start=start(0.001, 0.7)), "straggler", 1, 0.7, 0.01)
 assert not played("hiccup", 2, lambda step, rank: 110 if (step, rank) == (9, 1) else 10)["findings"]
 EOF
 }

@@ -266,9 +266,14 @@ static const char *explain_memory(const struct gw_inquiry *q, const struct gw_su
     return gw_say(q->draft, "%s of its page faults wait for a disk.", GW_COUNT(major));
 }
 
-static const char *say_helpers(const struct gw_inquiry *q, const struct gw_suspect *s)
+/* The line to mend is the worker's, if it is the program's own. */
+static const char *say_helpers(const struct gw_inquiry *q, const struct gw_suspect *s,
+                               struct gw_finding *f)
 {
     struct gw_culprit helper = gw_find_culprit(q, s, true);
+    if (helper.frame != GW_NONE &&
+        q->trace->regions.at[q->trace->contexts.at[helper.frame].region].cls == GW_CLASS_FUNCTION)
+        f->frame = helper.frame;
     return helper.frame == GW_NONE
                ? ""
                : gw_say(q->draft, "It waits there for a thread or process that is in %s.",
@@ -297,7 +302,7 @@ static const char *explain_idle_gpu(const struct gw_inquiry *q, const struct gw_
         return "";
     if (s->culprit.awaiting > 0.5) {
         f->advice = gw_overheads[GW_CAUSE_SUPPLY].advice;
-        return say_helpers(q, s);
+        return say_helpers(q, s, f);
     }
     if ((2 * gaps->ns < s->excess && q->places.at[s->place].nature != GW_DELAY) || !gaps->count)
         return "";
@@ -353,7 +358,7 @@ static const char *say_more(const struct gw_inquiry *q, const struct gw_suspect 
     case GW_CAUSE_MEMORY:
         return explain_memory(q, s, f);
     case GW_CAUSE_SUPPLY:
-        return say_helpers(q, s);
+        return say_helpers(q, s, f);
     case GW_CAUSE_UNEVEN_THREADS:
         if (q->places.at[s->place].spent < 30000 * q->places.at[s->place].visits)
             f->advice = "That region is too short to pay for waking its threads: move it out to a "

@@ -98,17 +98,23 @@ static void conclude(const struct gw_inquiry *q, struct gw_suspect *s, double sa
         saved = s->is_personal ? 0 : is_work ? mean_waiting(q, s) : s->excess;
     if (s->is_personal && !s->at_start && 3 * saved < 2 * lead_of(q, s))
         saved = lead_of(q, s);
+    if (s->cause == GW_CAUSE_SUSPENSION)
+        saved = s->excess;
     if (s->call && s->cause != GW_CAUSE_COPIES)
         saved = fmin(saved, gw_entry_of(q->draft, s->rank, s->call)->spent[0]);
     if (s->shape == GW_MOVING && saved < s->excess / 2) {
         s->shape = GW_CHAIN;
         saved = mean_waiting(q, s);
     }
+    /* Ranks that do like work ahead of unlike calls also seem to take turns, but do not wait. */
+    if (s->shape == GW_MOVING)
+        saved = fmin(saved, mean_waiting(q, s));
     s->gain = fmax(fmin(saved, s->excess), 0);
-    s->shared = !is_work && !s->is_personal ? 0
-                : s->shape != GW_FIXED      ? s->gain
-                : is_work                   ? fmin(s->shared, s->gain)
-                                            : s->gain * (1 - s->ranks.count / peers);
+    s->shared = s->cause == GW_CAUSE_UNEVEN_THREADS || s->cause == GW_CAUSE_SERIAL_CODE ? s->gain
+                : !is_work && !s->is_personal                                           ? 0
+                : s->shape != GW_FIXED                                                  ? s->gain
+                : is_work ? fmin(s->shared, s->gain)
+                          : s->gain * (1 - s->ranks.count / peers);
 }
 
 static int largest_first(const void *a, const void *b)
@@ -164,6 +170,22 @@ static void release(struct gw_inquiry *q)
                 trials->beat.intervals.bins.at);
 }
 
+/* Work that the others do as well can only be shared among them, so that gain has to stand out. A
+ * chain is what remains if no overhead makes the ranks take turns. */
+static bool is_finding(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    GW_EACH (other, q->suspects)
+        if (s->shape == GW_CHAIN && other->program == s->program &&
+            3 * other->excess > 2 * s->gain &&
+            (other->cause == GW_CAUSE_NO_PROGRESS || other->cause == GW_CAUSE_LOCKS))
+            return false;
+    bool is_common = s->cause == GW_CAUSE_WORK && s->is_personal &&
+                     q->places.at[s->place].usual > s->by_place[s->place] &&
+                     (s->culprit.frame == GW_NONE || 2 * s->culprit.usual > s->culprit.own);
+    return gw_stands_out(q, s, is_common ? s->shared : s->gain) &&
+           (q->was_tried || s->shape == GW_FIXED);
+}
+
 /* A busy node is a finding only if the program has none of its own. Otherwise it is returned. */
 static const char *list_findings(struct gw_inquiry *q)
 {
@@ -173,7 +195,7 @@ static const char *list_findings(struct gw_inquiry *q)
         double peers = q->programs[s->program].peers;
         conclude(q, s, q->trials.gains[s->program][trial]);
         gw_find_stretch(q, s, &q->trials.series[trial]);
-        if (!gw_stands_out(q, s, s->gain) || (!q->was_tried && s->shape != GW_FIXED))
+        if (!is_finding(q, s))
             continue;
         /* With its turns taken away, a load gains more than with them levelled. */
         if (s->shape == GW_MOVING)

@@ -159,6 +159,9 @@ bool gw_stands_out(const struct gw_inquiry *q, const struct gw_suspect *s, doubl
 struct gw_culprit gw_find_culprit(const struct gw_inquiry *q, const struct gw_suspect *s,
                                   bool of_helpers);
 
+/* The work in the library function that does a suspect's file I/O, as a multiple of that I/O. */
+double gw_work_beside_files(const struct gw_inquiry *q, const struct gw_suspect *s);
+
 /* timing.c: before the second replay, and after it. */
 void gw_choose_beat(struct gw_inquiry *q);
 void gw_write_steps(struct gw_inquiry *q, json_t *report);

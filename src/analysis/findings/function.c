@@ -71,6 +71,12 @@ static struct weight *weight_of(struct weights *w, uint32_t key, uint32_t contex
     return &w->all.at[index];
 }
 
+static void forget(struct weights *w)
+{
+    gw_map_free(&w->index);
+    free(w->all.at);
+}
+
 static double excess_of(const struct weight *weight)
 {
     return weight->own - weight->usual;
@@ -122,8 +128,7 @@ static uint64_t gather(const struct gw_inquiry *q, const struct gw_suspect *s, b
     found->sleeping = gw_share(found->sleeping, all);
     found->awaiting = gw_share(found->awaiting, own_time);
     found->middle = gw_share(found->middle, own_time);
-    gw_map_free(&objects.index);
-    free(objects.all.at);
+    forget(&objects);
     /* One long sample of a thread that stayed blocked is as good as many. */
     return own_time > FEWEST_SAMPLES * 20 * GW_NS_PER_MS ? GW_MAX(count, FEWEST_SAMPLES) : count;
 }
@@ -148,8 +153,7 @@ static void add_up(const struct gw_trace *trace, const struct weights *stacks,
         if (frame->own > frames.all.at[gw_map_get(&frames.index, function->context)].own)
             function->context = frame->context;
     }
-    gw_map_free(&frames.index);
-    free(frames.all.at);
+    forget(&frames);
 }
 
 static size_t depth_of(const struct gw_trace *trace, uint32_t context)
@@ -220,8 +224,33 @@ struct gw_culprit gw_find_culprit(const struct gw_inquiry *q, const struct gw_su
         if (s->cause == GW_CAUSE_WORK && s->ranks.count)
             compare_ranks(q, s, trace->contexts.at[inner->context].region, &found);
     }
-    gw_map_free(&stacks.index);
-    gw_map_free(&functions.index);
-    GW_FREE_ALL(stacks.all.at, functions.all.at);
+    forget(&stacks);
+    forget(&functions);
     return found;
+}
+
+/* The deepest function with `share` of a suspect's samples, or GW_NONE; and their time in it. */
+static uint32_t holder_of(const struct gw_inquiry *q, const struct gw_suspect *s, double share,
+                          double *ns)
+{
+    struct gw_culprit found = {0};
+    struct weights stacks = {0}, functions = {0};
+    if (gather(q, s, false, &stacks, &found) >= FEWEST_SAMPLES)
+        add_up(q->trace, &stacks, &functions);
+    const struct weight *holder = deepest(q->trace, &functions, share * found.share);
+    uint32_t region = holder ? q->trace->contexts.at[holder->context].region : GW_NONE;
+    *ns = holder ? holder->own : 0;
+    forget(&stacks);
+    forget(&functions);
+    return region;
+}
+
+double gw_work_beside_files(const struct gw_inquiry *q, const struct gw_suspect *s)
+{
+    double in_files;
+    uint32_t region = holder_of(q, s, 0.9, &in_files);
+    struct gw_culprit work = {0};
+    if (region != GW_NONE && q->trace->regions.at[region].cls == GW_CLASS_LIBRARY_FUNCTION)
+        compare_ranks(q, s, region, &work);
+    return gw_share(work.own, in_files);
 }

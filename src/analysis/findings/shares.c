@@ -10,7 +10,7 @@ enum { LONG_QUEUE = 400 };
 struct stay {
     double spent, path, visits;
     double seen[GW_ROLE_COUNT][GW_CAUSE_COUNT];
-    double awaits_child;
+    double awaits_child, feeds_pipe;
 };
 
 typedef double cause_times[GW_CAUSE_COUNT];
@@ -65,11 +65,14 @@ static void follow_helpers(const struct gw_inquiry *q, uint32_t rank, const stru
             (cause != GW_CAUSE_CHILDREN || (!only_launches && busy < 1.5)))
             move(own, GW_CAUSE_AWAITING, cause, awaiting * share);
     }
-    /* Workers that go on while the leading thread works supply it. */
+    /* Workers that go on while the leading thread works supply it, unless it feeds them. */
     if (!setting->uses_gpu && 10 * own[GW_CAUSE_WORK] > stay->spent &&
         2 * stay->seen[GW_BESIDE][GW_CAUSE_WORK] > leading[GW_CAUSE_WORK] &&
         2 * helpers[GW_CAUSE_WORK] > leading[GW_CAUSE_AWAITING])
-        move(own, GW_CAUSE_AWAITING, GW_CAUSE_SUPPLY, stay->spent * spare);
+        move(own, GW_CAUSE_AWAITING,
+             2 * stay->feeds_pipe > leading[GW_CAUSE_AWAITING] ? GW_CAUSE_CHILDREN
+                                                               : GW_CAUSE_SUPPLY,
+             stay->spent * spare);
     move(own, GW_CAUSE_AWAITING, GW_CAUSE_WORK, INFINITY);
 }
 
@@ -184,6 +187,10 @@ static void split(const struct gw_inquiry *q, uint32_t rank, struct gw_place *pl
         double stalled = spent ? gw_share(stay->seen[GW_LEADING][GW_CAUSE_NO_CORE],
                                           sum_of(stay->seen[GW_LEADING]))
                                : gw_share(2 * no_core, place->path);
+        /* A rank that waits for one that is not in the trace would do so on a core too. */
+        const int64_t *states = q->draft->times[rank].states;
+        if (!spent && states[GW_STATE_UNTOLD] > states[GW_STATE_TRANSFER])
+            stalled = 0;
         /* A fault's time goes away with whatever stretched it, unless that is most of it. */
         if (cause == GW_CAUSE_NONE || stalled > (spent ? 0.5 : 1))
             move(own, cause, GW_CAUSE_NO_CORE, own[cause] * stalled);
@@ -191,6 +198,35 @@ static void split(const struct gw_inquiry *q, uint32_t rank, struct gw_place *pl
     if (setting->cores)
         move(own, GW_CAUSE_NO_CORE, setting->no_core, own[GW_CAUSE_NO_CORE] * setting->curable);
     move(own, GW_CAUSE_NO_CORE, GW_CAUSE_NONE, INFINITY);
+}
+
+/* A wait for a core is presumed to lie where the thread was last seen running. But MPI yields its
+ * core within microseconds, so what the host's code has no room for was spent in MPI. */
+static void return_waits_to_mpi(const struct gw_inquiry *q, struct stay *stays)
+{
+    double misplaced = 0, in_mpi = 0;
+    for (size_t i = 0; i < q->places.count; i++) {
+        const double *seen = stays[i].seen[GW_LEADING];
+        if (q->places.at[i].nature == GW_HOST_CODE)
+            misplaced += fmin(sum_of(seen) - stays[i].spent, seen[GW_CAUSE_NO_CORE]);
+        else if (q->places.at[i].nature == GW_TRANSFER)
+            in_mpi += stays[i].spent;
+    }
+    for (size_t i = 0; misplaced > 0 && i < q->places.count; i++)
+        if (q->places.at[i].nature == GW_TRANSFER)
+            stays[i].seen[GW_LEADING][GW_CAUSE_NO_CORE] +=
+                stays[i].spent * fmin(gw_share(misplaced, in_mpi), 1);
+}
+
+/* A message lies while both its partners are stopped, which is no fault of theirs. */
+static void excuse_stopped_messages(const struct gw_inquiry *q, struct stay *stays)
+{
+    double stopped = 0;
+    for (size_t i = 0; i < q->places.count; i++)
+        stopped += stays[i].seen[GW_LEADING][GW_CAUSE_SUSPENSION];
+    for (size_t i = 0; i < q->places.count; i++)
+        if (q->places.at[i].nature == GW_WASTED_TRANSFER && 2 * stays[i].path > stopped)
+            stays[i].seen[GW_LEADING][GW_CAUSE_SUSPENSION] = stopped;
 }
 
 static void gather(const struct gw_inquiry *q, uint32_t rank, struct stay *stays)
@@ -215,7 +251,11 @@ static void gather(const struct gw_inquiry *q, uint32_t rank, struct stay *stays
         if (seen->role == GW_LEADING && seen->state == GW_THREAD_CHILD &&
             seen->cause == GW_CAUSE_AWAITING)
             stay->awaits_child += seen->ns;
+        if (seen->role == GW_LEADING && seen->feeds_pipe)
+            stay->feeds_pipe += seen->ns;
     }
+    return_waits_to_mpi(q, stays);
+    excuse_stopped_messages(q, stays);
 }
 
 static void list_shares(struct gw_inquiry *q)

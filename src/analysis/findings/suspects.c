@@ -37,7 +37,12 @@ bool gw_stands_out(const struct gw_inquiry *q, const struct gw_suspect *s, doubl
         gain -= s->by_place[i] ? no_core_on_path(&q->places.at[i]) / 10 : 0;
     double whole = q->programs[s->program].whole;
     if (s->at_start && s->cause != GW_CAUSE_SUSPENSION)
-        return gain >= fmax(share * whole, s->is_personal ? GW_NS_PER_S : GW_ORDINARY_START_NS);
+        return gain >= fmax(share * whole, !s->is_personal ? GW_ORDINARY_START_NS
+                                           : q->places.at[s->place].usual > gain ? GW_NS_PER_S
+                                                                                 : GW_NS_PER_S / 2);
+    /* Code with no calls has one visit, but its samples show what comes again and again. */
+    if (!is_work && (double)s->culprit.span.to - (double)s->culprit.span.from > 2 * s->excess)
+        whole = steady_time(q, s);
     return gain - s->once >= fmax(share * steady_time(q, s), 20 * GW_NS_PER_MS) ||
            gain >= fmax(share * (steady_time(q, s) + whole) / 2, 300 * GW_NS_PER_MS);
 }
@@ -292,14 +297,37 @@ static bool are_one(const struct gw_inquiry *q, const struct gw_suspect *a,
     return x->region == y->region && x->line == y->line;
 }
 
+/* A library's formatting and checksums go away with its I/O. Where only some ranks have them, or a
+ * GPU idles meanwhile, they are a suspect already. */
+static void add_encoding(const struct gw_inquiry *q, struct gw_suspect *s)
+{
+    double more = s->is_personal || q->settings[s->rank].uses_gpu ? 0 : gw_work_beside_files(q, s);
+    for (size_t i = 0; more <= 2 && i < q->places.count; i++)
+        s->by_place[i] += fmin(more * s->by_place[i], q->places.at[i].on_path[GW_CAUSE_WORK]);
+    sum_up(q, s);
+}
+
+/* The time for which a job hung is no excess, in its own code or in the calls that never returned.
+ */
+static void forget_standstill(struct gw_inquiry *q, uint32_t program)
+{
+    GW_EACH (place, q->places) {
+        if (place->program != program || place->is_rest)
+            continue;
+        const struct gw_entry *entry = gw_place_entry(q, place),
+                              *stuck = gw_entry_of(q->draft, place->rank,
+                                                   q->study->tallies[place->rank].stuck.entry);
+        if (entry->kind == GW_ENTRY_END ||
+            (place->nature == GW_TRANSFER && gw_entry_key(entry) == gw_entry_key(stuck)))
+            memset(place->on_path, 0, sizeof place->on_path);
+    }
+}
+
 void gw_find_suspects(struct gw_inquiry *q, uint32_t program, bool hung)
 {
     size_t first = q->suspects.count;
-    /* The time for which a job hung is no excess. */
-    GW_EACH (place, q->places)
-        if (hung && place->program == program && !place->is_rest &&
-            gw_place_entry(q, place)->kind == GW_ENTRY_END)
-            memset(place->on_path, 0, sizeof place->on_path);
+    if (hung)
+        forget_standstill(q, program);
     for (int at_start = 0; at_start < 2; at_start++) {
         add_uneven_work(q, program, at_start);
         for (int cause = 0; cause < GW_OVERHEAD_COUNT; cause++)
@@ -320,6 +348,9 @@ void gw_find_suspects(struct gw_inquiry *q, uint32_t program, bool hung)
             sum_up(q, &suspects[a]);
             suspects[b].excess = suspects[b].ranks.count = 0;
         }
+    for (size_t i = first; i < q->suspects.count; i++)
+        if (suspects[i].cause == GW_CAUSE_FILES && suspects[i].excess)
+            add_encoding(q, &suspects[i]);
 }
 
 void gw_suspect_free(struct gw_suspect *s)

@@ -6,6 +6,7 @@ enum {
     LONGEST_POLL_GAP_NS = 10000000, /* or, once it has gone on for long, after losing its core */
     STORM_GAP_NS = 10000,           /* more than this between calls is work of the program's own */
     LONGEST_WARM_UP_NS = 2000000000,
+    SHORTEST_SUSPENSION_NS = 50000000,
 };
 
 /* All within a parallel region counts as that region's time. */
@@ -51,6 +52,8 @@ struct gw_step *gw_scan_advance(struct gw_scanner *s, enum gw_step_kind kind, ui
     step->activity = gw_scan_sees_host(s) ? spend(s, activity) : GW_NONE;
     if (s->unplaced.count)
         gw_scan_place_samples(s, step->activity);
+    if (s->now - s->lead_since > SHORTEST_SUSPENSION_NS)
+        s->led_long = step->activity;
     s->lead_since = s->now;
     return step;
 }

@@ -83,7 +83,8 @@ static enum gw_cause cause_of(struct gw_scanner *s, const struct gw_thread_sampl
 static uint64_t key_of(const struct gw_placed_samples *seen)
 {
     return gw_hash_word(gw_hash_word(0, gw_pair(seen->activity, seen->context)),
-                        gw_pair(seen->object, seen->cause << 16 | seen->state << 8 | seen->role));
+                        gw_pair(seen->object, seen->feeds_pipe << 24 | seen->cause << 16 |
+                                                  seen->state << 8 | seen->role));
 }
 
 /* In a full table, a new stack counts for the nearest caller that is there. */
@@ -211,6 +212,9 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
     struct gw_recent_sample within =
         gw_sample_recall(&s->recent, &sample, call_at(s, t, gw_sample_moment(&sample)));
     sample.context = within.context;
+    /* The sampler may have been stopped too, and then tells of it when the thread has gone on. */
+    if (sample.state == GW_THREAD_STOPPED)
+        within.mark = s->now - sample.duration / 2 < s->lead_since ? s->led_long : UNPLACED;
     const struct gw_entry *call = within.call == GW_NONE ? NULL : &s->tally.entries.at[within.call];
     bool awaits_team = call && trace->regions.at[call->region].kind == GW_REGION_THREAD_WAIT;
     uint32_t frame = gw_calling_frame(trace, sample.context, call ? call->site : GW_NONE);
@@ -227,6 +231,8 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
                                              call ? call->region : GW_NONE, sample.state,
                                              !t->leads && may_be_idle, .ns = ns});
 
+    bool feeds_pipe = sample.state == GW_THREAD_PIPE && sample.system_call != GW_NONE &&
+                      strstr(trace->strings.at[sample.system_call], "write");
     struct gw_placed_samples seen = {0,
                                      frame,
                                      sample.object,
@@ -234,6 +240,7 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
                                      cause_of(s, &sample, frame, awaits_team, t->leads),
                                      sample.state,
                                      GW_LEADING,
+                                     feeds_pipe,
                                      ns,
                                      {s->now - sample.duration, s->now}};
     if (seen.cause == GW_CAUSE_LOCKS)

@@ -118,6 +118,7 @@ struct gw_scanner {
     enum gw_state host; /* what the leading thread does */
     int64_t lead_since;
     uint32_t led;             /* the entry of the leading thread's last step */
+    uint32_t led_long;        /* the activity of its last step that could hold a suspension */
     struct gw_unfinished cut; /* the call that it has just been taken out of, if any */
     bool began, started_mpi, finished_mpi;
     int64_t useful_at_finish;
