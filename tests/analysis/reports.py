@@ -42,5 +42,6 @@ def first_finding(found, kind, rank, seconds, share=0.1):
     first = found["findings"][0]
     print(f"{first['kind']} on ranks {first['ranks']}: {first['seconds']:.3f} s for {seconds:.3f} s planted")
     ranks = rank if isinstance(rank, list) else [rank]
-    assert (first["kind"], first["ranks"]) == (kind, ranks) and close(first["seconds"], seconds, share), found["findings"]
+    assert (first["kind"], first["ranks"]) == (kind, ranks), found["findings"]
+    assert close(first["seconds"], seconds, share), found["findings"]
     return first["text"]

@@ -183,9 +183,21 @@ TEST(polls_amid_work_are_only_as_long_as_their_calls_and_are_spread_over_the_run
     AT(100, ENTER, test, 0), AT(110, MISS, test, 0), AT(110, FOLD, test, 2, 21, 4000100);
     convert();
     EXPECT_MASTER(
-        "100 ENTER test\n116 LEAVE test FOLDED_SPAN=2000000 FOLDED_CALLS=2 FOLDED_TIME=16\n"
-        "2000100 ENTER test\n"
-        "2000115 LEAVE test FOLDED_SPAN=2000000 FOLDED_CALLS=1 FOLDED_TIME=15\n");
+        "100 ENTER test\n121 LEAVE test FOLDED_SPAN=2000005 FOLDED_CALLS=2 FOLDED_TIME=21\n"
+        "2000105 ENTER test\n"
+        "2000115 LEAVE test FOLDED_SPAN=1999995 FOLDED_CALLS=1 FOLDED_TIME=10\n");
+}
+
+TEST(a_slow_first_poll_stays_whole_where_its_run_is_spread)
+{
+    add_world();
+    uint32_t test = SITE("test", MPI, MPI_TEST);
+    AT(100, ENTER, test, 0), AT(7000100, MISS, test, 0), AT(7000100, FOLD, test, 1, 20, 9000100);
+    convert();
+    EXPECT_MASTER("100 ENTER test\n7000110 LEAVE test FOLDED_SPAN=8000000 FOLDED_CALLS=1 "
+                  "FOLDED_TIME=7000010\n"
+                  "8000100 ENTER test\n"
+                  "8000110 LEAVE test FOLDED_SPAN=1000000 FOLDED_CALLS=1 FOLDED_TIME=10\n");
 }
 
 TEST(threads_have_lives_and_gaps)
@@ -500,6 +512,7 @@ RUN_TESTS(STAGE(definitions_enter_the_part_only_when_they_are_used),
           STAGE(calls_and_markers_that_cross_are_made_to_nest),
           STAGE(calls_fold_polls_and_tell_whom_an_open_one_awaits),
           STAGE(polls_amid_work_are_only_as_long_as_their_calls_and_are_spread_over_the_run),
+          STAGE(a_slow_first_poll_stays_whole_where_its_run_is_spread),
           STAGE(threads_have_lives_and_gaps), STAGE(transfers_are_counted_and_their_ends_listed),
           STAGE(ranges_that_cross_get_lanes_whichever_thread_stops_them),
           STAGE(readings_and_memory_get_their_locations),

@@ -201,15 +201,15 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
 
     int64_t start = GW_LAST(c->position->open).start, span = GW_MAX(end - start, 0);
     struct gw_folded whole[GW_LENGTH(run->sites)], piece[GW_LENGTH(run->sites)];
-    double inside = 0, calls = 0;
+    /* The first poll was recorded as it was, and stays whole in the first piece. */
+    int64_t first = GW_MIN(GW_MAX(missed - start, 0), span);
+    double inside = first, calls = 0;
     uint64_t pieces = span / POLL_PIECE_NS + 1;
     for (size_t i = 0; i < count; i++) {
         const struct gw_rec_fold *fold = &run->sites[i].fold;
         int64_t own =
             gw_local_time(clock, fold->end) - gw_local_time(clock, fold->end - fold->inside);
-        whole[i] =
-            (struct gw_folded){.calls = fold->calls + !i,
-                               .inside = GW_MAX(own, 0) + (i ? 0 : GW_MAX(missed - start, 0))};
+        whole[i] = (struct gw_folded){.calls = fold->calls + !i, .inside = GW_MAX(own, 0)};
         inside += whole[i].inside;
         calls += whole[i].calls;
         pieces = GW_MIN(pieces, whole[i].calls);
@@ -220,10 +220,11 @@ static __attribute__((noinline)) void leave_polls(struct gw_calls *c)
     for (uint64_t n = 0; n < pieces; n++) {
         for (size_t i = 0; i < count; i++)
             piece[i] = (struct gw_folded){.calls = share_of(whole[i].calls, n, pieces),
-                                          .inside = share_of(whole[i].inside, n, pieces)};
+                                          .inside = share_of(whole[i].inside, n, pieces) +
+                                                    (n || i ? 0 : first)};
         if (n)
             enter_call(c, frame_of(c, run->sites->id, false), start, 0);
-        start += share_of(span, n, pieces);
+        start += share_of(span - first, n, pieces) + (n ? 0 : first);
         write_polls(c, piece, count, start, with_work);
     }
 }
