@@ -186,6 +186,12 @@ void gw_ledger_prolong(struct gw_ledger *l, int64_t time)
     l->prolonged = before + ns;
 }
 
+void gw_ledger_presume_blocked(struct gw_ledger *l, int64_t time)
+{
+    l->accounts[GW_OFF].latest.is_seen = false;
+    gw_ledger_prolong(l, time);
+}
+
 void gw_ledger_backdate(struct gw_ledger *l, int64_t ns)
 {
     ns = GW_MIN(ns, GW_MIN(l->prolonged, l->held.end - l->held.begin - LEAST_NS));

@@ -52,6 +52,9 @@ void gw_ledger_presume(struct gw_ledger *ledger, struct gw_doing in_kernel);
 /* The thread is still blocked as it was last sighted. This needs no counts. */
 void gw_ledger_prolong(struct gw_ledger *ledger, int64_t time);
 
+/* The same for a thread that has ended since, and so was not seen at `time`. */
+void gw_ledger_presume_blocked(struct gw_ledger *ledger, int64_t time);
+
 /* It had woken `ns` before the last of those, and waited for a core. */
 void gw_ledger_backdate(struct gw_ledger *ledger, int64_t ns);
 

@@ -149,7 +149,7 @@ static void end(struct gw_family *f, struct gw_kin_thread *thread, int64_t time)
     /* The kernel no longer tells how that was shared. */
     int64_t system = before ? (double)totals->system_ns / before * ran : 0;
     if (thread->is_blocked && !thread->sightings.count)
-        gw_ledger_prolong(&thread->ledger, totals->end_ns += window - ran);
+        gw_ledger_presume_blocked(&thread->ledger, totals->end_ns += window - ran);
     enter_sightings(
         f, thread, count(thread, time, before + ran, totals->system_ns + system, totals->ready_ns));
     gw_ledger_catch_up(&thread->ledger, totals->end_ns, true);
