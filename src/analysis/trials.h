@@ -50,7 +50,7 @@ enum gw_nature {
     GW_WASTED_TRANSFER,
     GW_FILE_CALL,
     GW_ALLOCATION,
-    GW_MPI_SETUP,
+    GW_SETUP, /* of MPI or of a GPU */
     GW_OTHER_NATURE,
     GW_NATURE_COUNT
 };

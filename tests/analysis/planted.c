@@ -244,6 +244,24 @@ static void cycle(void)
     MPI_Ssend(NULL, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
 }
 
+static void *meet_unless_stuck(void *unused)
+{
+    if (rank == 2)
+        stuck();
+    meet();
+    return unused;
+}
+
+/* Each worker is in its call before the main thread waits for it. */
+static void absent_worker(void)
+{
+    pthread_t thread;
+    end_after_hang();
+    OK(pthread_create(&thread, NULL, meet_unless_stuck, NULL));
+    usleep(20000);
+    OK(pthread_join(thread, NULL));
+}
+
 static void mismatch(void)
 {
     end_after_hang();
@@ -301,6 +319,7 @@ int main(int argc, char **argv)
                                  {"child", child},
                                  {"absent", absent},
                                  {"cycle", cycle},
+                                 {"absent_worker", absent_worker},
                                  {"mismatch", mismatch},
                                  {"exchange", exchange},
                                  {"server", server},

@@ -145,6 +145,8 @@ EOF
 @test "a hang amid polls names the function, a cycle its ranks, and an idle server is no hang" {
     play 3 absent fault || true
     finds hang 2 <<<'assert first["function"] == "stuck" and "ranks 0-1 in MPI_Test" in text, text'
+    play 3 absent_worker fault timeout 20 || true
+    finds hang 2 <<<'assert first["function"] == "stuck" and "ranks 0-1 in MPI_Allreduce" in text, text'
     play 3 cycle fault || true
     finds hang '[0, 1, 2]' <<<'assert "wait for each other" in text and first["function"] == "cycle", text'
     play 3 server fault || true

@@ -170,14 +170,21 @@ static void release(struct gw_inquiry *q)
                 trials->beat.intervals.bins.at);
 }
 
-/* Work that the others do as well can only be shared among them, so that gain has to stand out. A
- * chain is what remains if no overhead makes the ranks take turns. */
+/* Some overheads make ranks take turns, and a lack of cores makes threads uneven. */
+static bool follows_from(const struct gw_suspect *s, enum gw_cause cause)
+{
+    return s->shape == GW_CHAIN
+               ? cause == GW_CAUSE_NO_PROGRESS || cause == GW_CAUSE_LOCKS
+               : s->cause == GW_CAUSE_UNEVEN_THREADS &&
+                     (cause == GW_CAUSE_CROWDED_CORES || cause == GW_CAUSE_SHARED_CORE);
+}
+
+/* Work that the others do as well can only be shared among them, so that gain has to stand out. */
 static bool is_finding(const struct gw_inquiry *q, const struct gw_suspect *s)
 {
     GW_EACH (other, q->suspects)
-        if (s->shape == GW_CHAIN && other->program == s->program &&
-            3 * other->excess > 2 * s->gain &&
-            (other->cause == GW_CAUSE_NO_PROGRESS || other->cause == GW_CAUSE_LOCKS))
+        if (other->program == s->program && 3 * other->excess > 2 * s->gain &&
+            follows_from(s, other->cause))
             return false;
     bool is_common = s->cause == GW_CAUSE_WORK && s->is_personal &&
                      q->places.at[s->place].usual > s->by_place[s->place] &&

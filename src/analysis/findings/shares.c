@@ -369,11 +369,11 @@ void gw_find_shares(struct gw_inquiry *q)
     GW_EACH (place, q->places) {
         struct gw_program_time *time = &q->programs[place->program];
         time->whole += place->path;
-        time->start += place->at_start || place->nature == GW_MPI_SETUP
+        time->start += place->at_start || place->nature == GW_SETUP
                            ? place->path
                            : place->on_path[GW_CAUSE_IMPORTS];
         time->taken +=
-            place->at_start || place->nature == GW_MPI_SETUP
+            place->at_start || place->nature == GW_SETUP
                 ? 0
                 : place->on_path[GW_CAUSE_BUSY_NODE] + place->on_path[GW_CAUSE_SUSPENSION];
     }

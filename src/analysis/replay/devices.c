@@ -220,7 +220,9 @@ static void end(struct gw_replay *r, uint32_t rank, const struct gw_step *step)
     uint32_t activity = step->entry << GW_ACTIVITY_BITS;
     if (step->batch)
         close_batch(r, rank, step, stream);
-    gw_route_extend(&r->routes, &stream->route, stream->start, rank, activity | GW_BEFORE);
+    /* The first operation waits for the runtime to load its code. */
+    gw_route_extend(&r->routes, &stream->route, stream->start, rank,
+                    activity | GW_BEFORE | (actor->done.entry ? 0 : GW_WASTED));
     if (step->exposed) {
         int64_t from = gw_clip(&r->study->window, stream->start);
         gw_route_extend(&r->routes, &stream->route, from + step->exposed, rank,

@@ -7,13 +7,15 @@ enum gw_nature gw_nature_of(const struct gw_trace *trace, const struct gw_entry 
     bool wasted = activity & GW_WASTED;
     if (entry->kind == GW_ENTRY_END)
         return GW_HOST_CODE;
+    if (activity & GW_BEFORE && entry->kind != GW_ENTRY_CALL)
+        return wasted ? GW_SETUP : GW_DELAY;
     if (activity & GW_BEFORE)
-        return entry->kind != GW_ENTRY_CALL ? GW_DELAY : wasted ? GW_WASTED_TRANSFER : GW_HOST_CODE;
+        return wasted ? GW_WASTED_TRANSFER : GW_HOST_CODE;
     if (entry->kind == GW_ENTRY_COPY)
         return wasted ? GW_EXPOSED_COPY : GW_OTHER_NATURE;
     const struct gw_trace_region *region = &trace->regions.at[entry->region];
     if (region->kind == GW_REGION_STARTUP || region->kind == GW_REGION_IO)
-        return region->kind == GW_REGION_IO ? GW_FILE_CALL : GW_MPI_SETUP;
+        return region->kind == GW_REGION_IO ? GW_FILE_CALL : GW_SETUP;
     if (wasted || gw_class_has(region->cls, GW_COMMUNICATES))
         return wasted ? GW_WASTED_TRANSFER : GW_TRANSFER;
     return entry->kind == GW_ENTRY_KERNEL             ? GW_KERNEL

@@ -205,6 +205,15 @@ static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
         stuck->peer = gw_trace_rank_index(s->trace, s->trace->locations.at[location].rank);
 }
 
+/* Another thread's call gets the lead only if the master is blocked by then, and it may be quicker.
+ */
+static bool holds_master_up(const struct gw_scanner *s, const struct gw_scan_call *call)
+{
+    return s->master && !s->master->call.depth && !s->tally.stuck.entry &&
+           llabs(s->master_waited.from - call->start) < GW_HAND_OVER_NS &&
+           s->master_waited.to - call->start > s->now - s->master_waited.to;
+}
+
 /* A run of polls with the program's own work in between is, for the most part, that work. Release
  * 0.1.0 wrote a region around all of it. */
 static void unfold(struct gw_scanner *s, struct gw_scan_track *t, int64_t inside)
@@ -308,7 +317,7 @@ static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct
         warm_up(s, call);
     if (t->leads && gw_scan_sees_host(s))
         s->host = GW_STATE_HOST;
-    if (t->leads && !returns)
+    if (!returns && (t->leads || (communicates && holds_master_up(s, call))))
         note_stuck(s, t, event);
     if (t->leads && (!returns || call->unpaired) && is->flags & GW_COMMUNICATES &&
         is->kind != GW_REGION_STARTUP) {

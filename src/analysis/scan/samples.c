@@ -144,16 +144,24 @@ static struct gw_scan_helper *helper_of(struct gw_scanner *s, uint32_t thread)
 }
 
 /* A process is brief if it lives for a small part of the run, as does a command that is run again
- * and again. */
+ * and again. A shell or the like that has started the program is no helper of it. */
 void gw_scan_list_helpers(struct gw_scanner *s)
 {
     enum { BRIEF_SHARE = 5 };
     size_t count;
-    const struct gw_trace_thread *thread = gw_threads_of(s->trace, s->rank, &count);
-    for (; count--; thread++)
-        if (thread->pid == thread->tid &&
-            BRIEF_SHARE * (thread->end_ns - thread->begin_ns) < s->trace->length)
+    const struct gw_trace_thread *threads = gw_threads_of(s->trace, s->rank, &count);
+    uint32_t descendant = s->master ? s->master->thread : 0;
+    while (count--) {
+        const struct gw_trace_thread *thread = &threads[count];
+        if (thread->pid != thread->tid)
+            continue;
+        if (BRIEF_SHARE * (thread->end_ns - thread->begin_ns) < s->trace->length)
             helper_of(s, thread->tid)->is_brief = true;
+        if (thread->tid == descendant) {
+            descendant = thread->parent;
+            helper_of(s, descendant)->is_ancestor = true;
+        }
+    }
 }
 
 /* Returns false for a thread that has little part in the work, such as a pool's that stays idle. */
@@ -168,7 +176,7 @@ static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sa
     helper->seen += seen->ns;
     helper->worked += waits ? 0 : seen->ns;
     if (seen->cause == GW_CAUSE_SUSPENSION || LEAST_SHARE * helper->worked < helper->seen ||
-        seen->cause == GW_CAUSE_AWAITING ||
+        seen->cause == GW_CAUSE_AWAITING || helper->is_ancestor ||
         (is_runtimes && !is_child && seen->cause != GW_CAUSE_NO_CORE))
         return false;
     seen->role = s->leader == s->master && gw_scan_master_awaits(s) ? GW_AWAITED : GW_BESIDE;
@@ -196,6 +204,12 @@ static struct gw_recent_sample call_at(const struct gw_scanner *s, const struct 
     return found;
 }
 
+static void note_master_waits(struct gw_scanner *s, int64_t since)
+{
+    bool goes_on = s->master_waited.to && since - s->master_waited.to < GW_HAND_OVER_NS;
+    s->master_waited = (struct gw_span){goes_on ? s->master_waited.from : since, s->now};
+}
+
 void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struct gw_event *event)
 {
     const struct gw_trace *trace = s->trace;
@@ -204,6 +218,8 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
     struct gw_scan_track *t = index == GW_NONE ? own : &s->tracks.at[index];
     if (t->polls.run && !t->call.depth && !sample.is_presumed)
         t->polls.naps += sample.state == GW_THREAD_SLEEP ? sample.duration : -sample.duration;
+    if (t == s->master && gw_awaits_others(sample.state))
+        note_master_waits(s, s->now - sample.duration);
     int64_t ns = gw_clipped(&s->window, s->now - sample.duration, s->now);
     if (s->all->study->trials || s->host == GW_STATE_UNRECORDED ||
         !(sample.duration ? ns > 0 : gw_touches(&s->window, s->now, s->now)))

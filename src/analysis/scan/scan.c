@@ -254,6 +254,8 @@ static void end_program(struct gw_scanner *s, const struct gw_scan_track *t, int
 static void leave_region(struct gw_scanner *s, struct gw_scan_track *t,
                          const struct gw_event *event)
 {
+    if (!t->visits.count && gw_event_attribute(s->trace, event, GW_ATTRIBUTE_UNFINISHED))
+        return; /* take_lead_back() has ended it */
     s->tally.mended += !t->visits.count || GW_LAST(t->visits).region != event->subject;
     for (size_t count = gw_visits_ended_by(&t->visits, event->subject); count--;)
         gw_scan_leave(s, t, event);
@@ -320,11 +322,17 @@ static void end_track(struct gw_scanner *s, struct gw_scan_track *t)
     s->tally.life.to = s->now;
 }
 
-/* If the program ends here, it ends in whatever call the leading thread is in. */
+/* If the program ends here, it ends in whatever call the leading thread is in. That call's Leave
+ * comes only afterwards, and says whom it awaited. */
 static void take_lead_back(struct gw_scanner *s, const struct gw_event *event)
 {
-    while (event->kind == GW_EVENT_PROGRAM_END && s->leader->visits.count)
-        gw_scan_leave(s, s->leader, NULL);
+    const struct gw_event *next = s->reader.cursors[s->leader - s->tracks.at].next;
+    while (event->kind == GW_EVENT_PROGRAM_END && s->leader->visits.count) {
+        bool is_its_end = next && next->kind == GW_EVENT_LEAVE &&
+                          next->subject == GW_LAST(s->leader->visits).region &&
+                          gw_event_attribute(s->trace, next, GW_ATTRIBUTE_UNFINISHED);
+        gw_scan_leave(s, s->leader, is_its_end ? next : NULL);
+    }
     gw_scan_pass_lead(s, s->master);
 }
 

@@ -22,6 +22,9 @@ struct gw_scanners {
     struct gw_map stack_of;
 };
 
+/* How long a thread may take to block once it has handed its work to another. */
+enum { GW_HAND_OVER_NS = 100000000 };
+
 /* The outermost call that a thread is in. */
 struct gw_scan_call {
     size_t depth; /* 0 if there is none */
@@ -83,7 +86,7 @@ struct gw_scan_slot {
 /* A sampled thread that does not lead. */
 struct gw_scan_helper {
     int64_t seen, worked;
-    bool is_brief;
+    bool is_brief, is_ancestor;
 };
 
 struct gw_scanner {
@@ -105,6 +108,7 @@ struct gw_scanner {
     uint32_t samples_location; /* or GW_NONE */
     struct gw_events *foresight;
     struct gw_thread_sample foreseen;
+    struct gw_span master_waited;    /* for other threads, when it was last seen to */
     struct gw_recent_samples recent; /* a mark is an activity, once that is known */
     gw_sample_table unplaced;        /* since the leading thread's last step */
     GW_VEC(struct gw_scan_helper) helpers;
