@@ -210,7 +210,7 @@ static void note_stuck(struct gw_scanner *s, const struct gw_scan_track *t,
 static bool holds_master_up(const struct gw_scanner *s, const struct gw_scan_call *call)
 {
     return s->master && !s->master->call.depth && !s->tally.stuck.entry &&
-           llabs(s->master_waited.from - call->start) < GW_HAND_OVER_NS &&
+           s->master_waited.from - call->start < GW_HAND_OVER_NS &&
            s->master_waited.to - call->start > s->now - s->master_waited.to;
 }
 

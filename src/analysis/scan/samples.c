@@ -150,16 +150,16 @@ void gw_scan_list_helpers(struct gw_scanner *s)
     enum { BRIEF_SHARE = 5 };
     size_t count;
     const struct gw_trace_thread *threads = gw_threads_of(s->trace, s->rank, &count);
-    uint32_t descendant = s->master ? s->master->thread : 0;
+    int64_t ancestor = -1;
     while (count--) {
         const struct gw_trace_thread *thread = &threads[count];
         if (thread->pid != thread->tid)
             continue;
         if (BRIEF_SHARE * (thread->end_ns - thread->begin_ns) < s->trace->length)
             helper_of(s, thread->tid)->is_brief = true;
-        if (thread->tid == descendant) {
-            descendant = thread->parent;
-            helper_of(s, descendant)->is_ancestor = true;
+        if (thread->tid == ancestor || (s->master && thread->location == s->master->location)) {
+            ancestor = thread->parent;
+            helper_of(s, ancestor)->is_ancestor = true;
         }
     }
 }
