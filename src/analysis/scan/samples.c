@@ -179,7 +179,12 @@ static bool judge_helper(struct gw_scanner *s, const struct gw_thread_sample *sa
         seen->cause == GW_CAUSE_AWAITING || helper->is_ancestor ||
         (is_runtimes && !is_child && seen->cause != GW_CAUSE_NO_CORE))
         return false;
-    seen->role = s->leader == s->master && gw_scan_master_awaits(s) ? GW_AWAITED : GW_BESIDE;
+    /* A long sample may end just after the master's wait for it. */
+    int64_t middle = s->now - sample->duration / 2;
+    bool was_awaited = sample->duration > 2 * GW_HAND_OVER_NS && s->master_waited.from < middle &&
+                       s->now - s->master_waited.to < GW_HAND_OVER_NS;
+    seen->role = s->leader == s->master && (was_awaited || gw_scan_master_awaits(s)) ? GW_AWAITED
+                                                                                     : GW_BESIDE;
     if (is_child && helper->is_brief && seen->cause != GW_CAUSE_NO_CORE)
         seen->cause = GW_CAUSE_CHILDREN;
     return true;
