@@ -17,14 +17,14 @@ enum gw_blame {
 #define GW_OVERHEADS(X)                                                                            \
     X(IMPORTS, "slow_start", 10, OWNERS, "is slow to load its code", "loading code",               \
       "Import less, or put the environment on a local disk or in a container image.")              \
-    X(SHARED_CORE, "shared_core", 10, SOURCES, "shares its core while others idle",                \
+    X(SHARED_CORE, "shared_core", 10, SOURCES, "shares a core while other cores idle",             \
       "waiting for a core",                                                                        \
       "Bind each rank to cores of its own, one for each thread, as with srun --cpus-per-task=N "   \
       "--cpu-bind=cores or mpirun --map-by slot:PE=N.")                                            \
     X(CROWDED_CORES, "oversubscribed", 15, NOBODY, "has more busy threads than cores",             \
       "waiting for a core, or for a thread that has none",                                         \
-      "Set OMP_NUM_THREADS, and OPENBLAS_NUM_THREADS or MKL_NUM_THREADS, so that a node's ranks "  \
-      "times their threads do not exceed its cores; or run fewer ranks on a node.")                \
+      "A node's ranks times their threads must not exceed its cores. Run fewer ranks on it, "      \
+      "or lower OMP_NUM_THREADS, and OPENBLAS_NUM_THREADS or MKL_NUM_THREADS.")                    \
     X(BUSY_NODE, "busy_node", 40, NOBODY, "loses its cores to other processes",                    \
       "waiting for a core",                                                                        \
       "The program is not at fault. Look for other processes or a CPU limit on that node, or ask " \
@@ -80,7 +80,7 @@ enum gw_blame {
       "DataLoader's num_workers.")                                                                 \
     X(THROTTLING, "throttled_gpu", 10, OWNERS, "has a throttled GPU", "more",                      \
       "Check that GPU's temperature and power limit, or leave its node out.")                      \
-    X(SHARED_GPU, "shared_gpu", 10, SOURCES, "shares its GPU while others idle",                   \
+    X(SHARED_GPU, "shared_gpu", 10, SOURCES, "shares a GPU while other GPUs idle",                 \
       "behind other ranks' kernels",                                                               \
       "Give each rank its own GPU, as with srun --gpus-per-task=1, or choose it by local rank.")
 

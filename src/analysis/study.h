@@ -166,8 +166,10 @@ struct gw_tally {
     GW_VEC(struct gw_team) teams;
     int64_t on_cores, spinning; /* of all threads, by their samples; the second only waited */
     int64_t progressed;         /* when a transfer or a GPU operation last ended */
-    int64_t last_unlocked;      /* when any thread was last seen other than blocked on a futex */
-    struct gw_placed_samples last_locked; /* the last of a thread that waited for a lock */
+    int64_t
+        last_active; /* when a thread last did more than wait for a futex, pipe, file or child */
+    struct gw_placed_samples last_blocked; /* the leading thread's last such wait */
+    struct gw_placed_samples last_locked;  /* the last of a thread that waited for a lock */
     uint64_t kernels, launches;
     struct gw_loss storms;      /* counts the messages sent */
     struct gw_loss launch_gaps; /* after kernels that were too short to cover the next launch */

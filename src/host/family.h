@@ -17,7 +17,10 @@ struct gw_kin_process {
     size_t threads;
     int64_t listed; /* threads that it had at the last search for them; 0 asks for one */
     uint64_t image, memory_bytes, stack;
-    bool is_refused; /* reading it */
+    int64_t ran;        /* CPU time of the threads that were seen, */
+    int64_t missed;     /* and of those that were too brief for that */
+    uint32_t missed_id; /* of their row in the journal, or 0 */
+    bool is_refused;    /* reading it */
     gw_space space;
     bool space_is_doubtful, python_is_sought;
     int64_t space_read, space_cost;
@@ -90,7 +93,7 @@ struct gw_family {
     struct gw_tally {
         uint64_t samples, lost;                     /* of perf */
         int64_t without_perf, unreadable, shut_out; /* time that has no stack, by the reason */
-        bool too_many;
+        bool too_many, too_brief;
     } tally;
 
     struct gw_stack_tree tree;

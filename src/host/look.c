@@ -95,6 +95,7 @@ static int64_t count(struct gw_kin_thread *thread, int64_t time, int64_t run, in
     more[GW_USER] = ran - more[GW_SYSTEM];
     more[GW_OFF] = window - ran - more[GW_READY];
     totals->user_ns += more[GW_USER];
+    thread->process->ran += ran;
     gw_ledger_backdate(&thread->ledger, more[GW_READY] - window);
     int64_t slices = raise_to(&totals->switches, thread->times.slices);
     /* One that yields has short slices too, but does not sleep. */

@@ -82,6 +82,7 @@ static void add_notes(struct gw_sampler *s, bool is_last)
     note_once(s, tally->too_many, (struct gw_note){.code = GW_NOTE_TOO_MANY_THREADS});
     note_once(s, gw_python_unread(),
               (struct gw_note){GW_NOTE_PYTHON_UNREAD, .subject = gw_python_unread()});
+    note_once(s, tally->too_brief, (struct gw_note){.code = GW_NOTE_BRIEF_THREADS});
     note_once(s, is_last && s->dropped,
               (struct gw_note){GW_NOTE_SAMPLES_UNWRITTEN, .count = s->dropped});
     note_once(s, is_last && s->period && tally->lost > tally->samples / 10,
@@ -116,9 +117,42 @@ static void collect(struct gw_sampler *s, struct gw_kin_thread *thread)
     ledger->done.count = 0;
 }
 
+/* A process's clock also has the threads that came and went between two rounds. They get one row.
+ */
+static void collect_missed(struct gw_sampler *s, struct gw_kin_process *process)
+{
+    struct gw_family *f = s->family;
+    clockid_t clock;
+    struct timespec all;
+    if (clock_getcpuclockid(process->pid, &clock) || clock_gettime(clock, &all))
+        return;
+    int64_t missed = all.tv_sec * GW_NS_PER_S + all.tv_nsec - process->ran;
+    if (missed < NOTEWORTHY_NS + process->ran / 10)
+        return;
+    /* Each thread may have run since it was last looked at. */
+    int64_t now = gw_clock_ns(CLOCK_BOOTTIME);
+    GW_EACH (thread, f->threads)
+        if ((*thread)->process == process && !(*thread)->has_ended)
+            missed -= now - (*thread)->totals.end_ns;
+    if (missed < GW_MAX(NOTEWORTHY_NS + process->ran / 10, process->missed + process->missed / 100))
+        return;
+    process->missed = missed;
+    process->missed_id = process->missed_id ? process->missed_id : ++s->threads;
+    struct gw_thread_totals totals = {gw_stack_tree_name(&f->tree, "(brief threads)"),
+                                      .pid = process->pid,
+                                      process->parent,
+                                      .begin_ns = f->now,
+                                      f->now,
+                                      missed};
+    gw_blocks_add(&s->blocks, GW_BLOCK_THREAD, process->missed_id, &totals, sizeof totals);
+    f->tally.too_brief = true;
+}
+
 /* While the disk stalls, only what later blocks will name is kept. */
 static void hand_over(struct gw_sampler *s, bool is_last)
 {
+    GW_EACH (process, s->family->processes)
+        collect_missed(s, *process);
     add_notes(s, is_last);
     pthread_mutex_lock(&s->lock);
     size_t before = s->outbox.held.count;

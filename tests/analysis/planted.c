@@ -262,12 +262,16 @@ static void absent_worker(void)
     OK(pthread_join(thread, NULL));
 }
 
-static void mismatch(void)
+static __attribute__((noinline)) void mismatch(void)
 {
-    end_after_hang();
-    if (rank == 1)
-        MPI_Barrier(MPI_COMM_WORLD);
-    meet();
+    /* The compiler must keep one call for all rounds. */
+    for (volatile int round = 0; round <= ROUNDS; round++) {
+        if (round == ROUNDS)
+            end_after_hang();
+        if (round == ROUNDS && rank == 1)
+            MPI_Barrier(MPI_COMM_WORLD);
+        meet();
+    }
 }
 
 /* The ranks swap large messages until the test, which suspends them meanwhile, makes a file. */

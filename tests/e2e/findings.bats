@@ -156,6 +156,19 @@ EOF
 @test "ranks that hang in calls that do not match are not said to lack cores" {
     play 5 mismatch fault || true
     finds hang 1 <<<'assert "does not match" in text and all(2 * f["seconds"] < size for f in found["findings"][1:]), found["findings"]'
+    play 2 mismatch fault || true
+    finds hang 1 <<<'assert first["function"] == "mismatch", text'
+}
+
+@test "a program with no calls that is ended amid a long wait for a pipe has hung, and one that sleeps has not" {
+    mkfifo pipe
+    run gpuwrap -d waits /usr/bin/python3 -c 'import signal; signal.alarm(2); open("pipe")'
+    run gpuwrap -d sleeps /usr/bin/python3 -c 'import signal, time; signal.alarm(2); time.sleep(9)'
+    py <<'EOF'
+from reports import *
+assert "/pipe" in first_finding(report("waits"), "hang", 0, 2, 0.25)
+assert "hang" not in by(report("sleeps")["findings"], "kind")
+EOF
 }
 
 descendants() {

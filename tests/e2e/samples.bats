@@ -177,6 +177,24 @@ assert seconds(s for s in main if s.state == "waiting for a core") > measured()[
 END
 }
 
+@test "the CPU time of threads that are too brief to be sampled is counted" {
+    gpuwrap -d out /usr/bin/python3 - >used <<'END'
+import hashlib, threading, time
+while time.process_time() < 2:
+    thread = threading.Thread(target=hashlib.md5, args=(bytes(300000),))
+    thread.start()
+    thread.join()
+print(time.process_time())
+END
+    sampled <<'END'
+assert_tiled()
+rows = table("out", "threads")
+assert [row["tid"] for row in rows if row["name"] == "(brief threads)"] == [0]
+assert 0.8 < sum(row["user_ns"] + row["system_ns"] for row in rows) / 1e9 / float(open("used").read()) < 1.1, rows
+assert "too brief" in summary("out")
+END
+}
+
 @test "a job is found suspended, whether or not its recorder is stopped too" {
     gpuwrap -d out sh -c 'echo $$ >pid; exec "$0" threads 2 3' "$SCENES-O2" >measured &
     await test -s pid

@@ -193,7 +193,9 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
             (!opened || other->uses[GW_FILE_OPEN].time > opened->uses[GW_FILE_OPEN].time))
             opened = other;
     }
-    if (!file)
+    if (!file || 50 * (times[GW_FILE_READ] + times[GW_FILE_WRITE] + times[GW_FILE_SYNC] +
+                       times[GW_FILE_OPEN] + times[GW_FILE_METADATA]) <
+                     s->excess)
         return seen ? gw_say(d, "Most of that is for %s.", seen) : "";
     bool writes = file->uses[GW_FILE_WRITE].time + file->uses[GW_FILE_SYNC].time >=
                   file->uses[GW_FILE_READ].time;
@@ -212,15 +214,18 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
                       (opened ? opened : file)->path);
     }
     if (use->calls >= MANY && use->bytes / use->calls < SMALL_BYTES)
-        f->advice = file->by_mpi ? "Gather the data into large pieces, and move it with a "
-                                   "collective such as MPI_File_write_at_all."
+        f->advice = file->by_mpi ? "Do that less often, or gather the data into large pieces and "
+                                   "move it with a collective such as MPI_File_write_at_all."
                     : !writes
                         ? "Read it in large pieces, or once into memory, and in a binary format."
                         : "Gather the data into large pieces, in a binary format, and do "
                           "not flush or use O_SYNC for each.";
-    return gw_say(d, "It makes %s %s of %s on average %s %s.", GW_COUNT(use->calls),
-                  writes ? "writes" : "reads", GW_SIZE(use->bytes / use->calls),
-                  writes ? "to" : "from", file->path);
+    double all = calls[writes ? GW_FILE_WRITE : GW_FILE_READ];
+    return gw_say(
+        d, "It makes %s %s of %s on average %s %s%s.", GW_COUNT(use->calls),
+        writes ? "writes" : "reads", GW_SIZE(use->bytes / use->calls), writes ? "to" : "from",
+        file->path,
+        2 * time_in(file) > moving ? "" : gw_say(d, ", and %s over all its files", GW_COUNT(all)));
 }
 
 static const char *explain_children(const struct gw_inquiry *q, const struct gw_suspect *s)
@@ -448,13 +453,14 @@ struct gw_finding gw_explain(const struct gw_inquiry *q, const struct gw_suspect
     (s->cause == GW_CAUSE_WORK ? explain_work : explain_overhead)(q, s, where, &f);
     const char *without = gw_say(d, "%s", TIME(d->wall - s->gain)),
                *shared = gw_say(d, "%s", TIME(d->wall - s->shared));
+    const char *job = q->trace->ends_early ? "the recorded part" : "the job";
     const char *outlook =
-        s->cause != GW_CAUSE_WORK ? gw_say(d, "Without that the job takes %s.", without)
+        s->cause != GW_CAUSE_WORK ? gw_say(d, "Without that %s takes %s.", job, without)
         : s->shape == GW_CHAIN
-            ? gw_say(d, "If all worked at once, the job would take %s at best.", without)
+            ? gw_say(d, "If all worked at once, %s would take %s at best.", job, without)
         : s->shape == GW_FIXED && !s->is_personal
-            ? gw_say(d, "With that work shared evenly, the job takes %s.", shared)
-            : gw_say(d, "Without that excess the job takes %s; with it shared among all ranks, %s.",
+            ? gw_say(d, "With that work shared evenly, %s takes %s.", job, shared)
+            : gw_say(d, "Without that excess %s takes %s; with it shared among all ranks, %s.", job,
                      without, shared);
     f.headline =
         gw_say(d, "%s%s: %s of %s.", f.headline, say_when(q, s), TIME(s->gain), GW_TIME(d->wall));
@@ -485,10 +491,14 @@ static const char *say_heaviest(const struct gw_inquiry *q)
     const struct gw_place *heaviest = &q->places.at[all.place];
     all.program = heaviest->program;
     all.rank = heaviest->rank;
-    all.by_place[all.place] = heaviest->path;
+    /* A function may run ahead of several calls. */
+    GW_EACH (place, q->places)
+        if (place == heaviest || (place->program == all.program && place->nature == GW_HOST_CODE &&
+                                  heaviest->nature == GW_HOST_CODE))
+            all.excess += all.by_place[place - q->places.at] = place->path;
     all.culprit = gw_find_culprit(q, &all, false);
     const char *where = locate(q, &all, &(struct gw_finding){0});
-    double ns = heaviest->path * (all.culprit.frame == GW_NONE ? 1 : all.culprit.share);
+    double ns = all.culprit.frame == GW_NONE ? heaviest->path : all.excess * all.culprit.share;
     gw_suspect_free(&all);
     bool says_nothing = heaviest->is_rest || (all.culprit.frame == GW_NONE && !q->draft->has_calls);
     return ns < 1 || says_nothing
@@ -501,12 +511,18 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
 {
     struct gw_draft *d = q->draft;
     double talking = 0, waiting = 0, running = 0;
+    const struct gw_setting *crowded = NULL;
     GW_EACH_CHOSEN(rank, d)
     {
         const int64_t *states = d->times[rank].states;
         waiting += states[GW_STATE_WAITING] + states[GW_STATE_UNTOLD];
         talking += states[GW_STATE_TRANSFER];
         running += d->times[rank].useful;
+        /* Threads that spin in the program's own code can't be told from those that work. */
+        const struct gw_setting *setting = &q->settings[rank];
+        if (setting->no_core == GW_CAUSE_CROWDED_CORES && setting->cores &&
+            2 * setting->ready > d->wall && d->wall > GW_NS_PER_S && !d->has_calls)
+            crowded = setting;
     }
     bool mostly_waits = waiting + talking > running &&
                         waiting + talking > 20.0 * GW_NS_PER_MS * q->study->chosen_count;
@@ -518,6 +534,13 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
                                              TIME((waiting + talking) / q->study->chosen_count),
                                              say_communication(q))
                                     : say_heaviest(q);
+    if (crowded) {
+        headline = "the job has more busy threads than cores";
+        text = gw_say(d,
+                      "It has %.0f on %.0f cores. That is very slow if they spin while they wait "
+                      "for each other, so try fewer. %s",
+                      crowded->busy_threads, crowded->cores, text);
+    }
     bool found = json_array_size(json_object_get(report, "findings"));
     json_object_set_new(
         report, "overview",

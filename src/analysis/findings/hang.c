@@ -149,33 +149,47 @@ static bool is_long(const struct gw_inquiry *q, int64_t length)
 }
 
 /* For a job in which no rank is stuck in a call: one that was ended with all its threads blocked.
- */
-static bool find_deadlocked_threads(const struct gw_inquiry *q, uint32_t index)
+ * A wait for anything but a lock may have been about to end, so it has to be longer. */
+static bool find_blocked_threads(const struct gw_inquiry *q, uint32_t index)
 {
     struct gw_draft *d = q->draft;
     for (uint32_t rank = q->trace->programs.at[index].first;
          rank < q->trace->programs.at[index].end; rank++) {
         const struct gw_tally *tally = &q->study->tallies[rank];
-        struct gw_span span = {GW_MAX(tally->last_unlocked, tally->progressed), tally->life.to};
+        struct gw_span span = {GW_MAX(tally->last_active, tally->progressed), tally->life.to};
         int64_t length = gw_clipped(&q->study->window, span.from, span.to);
-        if (!is_long(q, length) || tally->last_locked.span.to < span.to - length / 2)
+        bool on_lock = tally->last_locked.span.to >= span.to - length / 2;
+        const struct gw_placed_samples *wait = on_lock ? &tally->last_locked : &tally->last_blocked;
+        if (wait->span.to < span.to - length / 2 || !is_long(q, on_lock ? length : length / 5) ||
+            (!on_lock && (!q->trace->failed || !q->trace->ends_early || tally->ends_unrecorded)))
             continue;
         struct gw_suspect s = {
             GW_CAUSE_WORK, .program = index, .is_hang = true, .ranks = {&rank, 1, 1},
             rank,          .gain = length,   .span = span,    .worst = span};
-        uint32_t frame = tally->last_locked.context == GW_NONE
-                             ? GW_NONE
-                             : gw_trace_telling_frame(q->trace, tally->last_locked.context);
+        uint32_t frame =
+            wait->context == GW_NONE ? GW_NONE : gw_trace_telling_frame(q->trace, wait->context);
         const char *place =
-            frame == GW_NONE ? "a lock" : gw_say(d, "a lock in %s", gw_say_frame(d, frame));
+            gw_say(d, "%s%s%s",
+                   on_lock                         ? "waiting for a lock"
+                   : wait->state == GW_THREAD_LOCK ? "waiting for another thread"
+                                                   : gw_thread_state_label(wait->state),
+                   wait->state == GW_THREAD_LOCK || wait->object == GW_NONE
+                       ? ""
+                       : gw_say(d, " (%s)", q->trace->strings.at[wait->object]),
+                   frame == GW_NONE ? "" : gw_say(d, " in %s", gw_say_frame(d, frame)));
         gw_add_finding(
-            q, (struct gw_finding){
-                   &s, "hang",
-                   gw_say(d, "%s has all its threads blocked, and the job hung: %s of %s.",
-                          gw_say_rank(d, rank), GW_TIME(length), GW_TIME(d->wall)),
-                   place, gw_say(d, "The trace ends with a thread waiting for %s.", place),
-                   "Take locks in the same order in every thread, and release each on every path.",
-                   .frame = frame});
+            q,
+            (struct gw_finding){
+                &s, "hang",
+                gw_say(d, "%s has all its threads blocked, and the job hung: %s of %s.",
+                       gw_say_rank(d, rank), GW_TIME(length), GW_TIME(d->wall)),
+                place, gw_say(d, "The trace ends with a thread %s.", place),
+                on_lock ? "Take locks in the same order in every thread, and release each on every "
+                          "path."
+                : wait->state == GW_THREAD_FILE
+                    ? "Check that file system, or that a named pipe has a program at its other end."
+                    : "Look for a worker that has died, or for input that never comes.",
+                .frame = frame});
         return true;
     }
     return false;
@@ -198,6 +212,11 @@ static int64_t standstill(const struct gw_inquiry *q, const struct gw_trace_prog
     return is_long(q, length) && length >= STEPS * step ? length : 0;
 }
 
+static uint64_t times_made(const struct gw_draft *d, uint32_t rank)
+{
+    return gw_entry_of(d, rank, stuck_of(d, rank)->entry)->totals.calls;
+}
+
 /* Lists the ranks that wait for each other through `rank`, if none of them is in a collective. */
 static void find_cycle(const struct gw_inquiry *q, uint32_t rank, struct gw_suspect *s)
 {
@@ -217,12 +236,19 @@ bool gw_find_hang(const struct gw_inquiry *q, uint32_t index)
     const struct gw_trace_program *program = &q->trace->programs.at[index];
     uint32_t witness = choose_witness(q, program);
     if (witness == GW_NONE)
-        return (q->trace->failed || q->trace->ends_early) && find_deadlocked_threads(q, index);
+        return (q->trace->failed || q->trace->ends_early) && find_blocked_threads(q, index);
     int64_t length = standstill(q, program, witness);
     bool circle = false;
     uint32_t missing = length ? find_missing(q, witness, &circle) : GW_NONE;
     if (!length || (missing == witness && !circle))
         return true;
+    /* Of two ranks in unlike calls, the one in the rarer has left the common way. */
+    if (circle && program->end - program->first == 2 &&
+        times_made(d, witness) < times_made(d, missing)) {
+        uint32_t usual = missing;
+        missing = witness;
+        witness = usual;
+    }
     const struct gw_tally *tallies = q->study->tallies;
     struct gw_span span = {tallies[witness].life.to - length, tallies[witness].life.to};
     struct gw_suspect s = {GW_CAUSE_WORK,   .program = index,

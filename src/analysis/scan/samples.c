@@ -72,10 +72,16 @@ static enum gw_cause cause_of(struct gw_scanner *s, const struct gw_thread_sampl
     if (sample->state == GW_THREAD_LOCK &&
         (purpose == LOCKS || (is_own && !leads && purpose != IDLES)))
         return GW_CAUSE_LOCKS;
+    /* The same system calls serve pipes and sockets, but only a blocked one shows its descriptor.
+     */
+    if ((sample->state == GW_THREAD_PIPE || sample->state == GW_THREAD_SOCKET) &&
+        sample->context != GW_NONE)
+        gw_map_set(&s->uses_streams, sample->context, 0);
     if (by_state[sample->state] || gw_awaits_others(sample->state))
         return by_state[sample->state] ? by_state[sample->state] : GW_CAUSE_AWAITING;
     bool in_kernel = sample->state == GW_THREAD_SYSTEM;
-    if (purpose == FOR_FILES || (in_kernel && sample->object != GW_NONE))
+    if ((purpose == FOR_FILES && gw_map_get(&s->uses_streams, sample->context) == GW_NONE) ||
+        (in_kernel && sample->object != GW_NONE))
         return GW_CAUSE_FILES;
     return in_kernel && (purpose == FOR_MEMORY || !names_call) ? GW_CAUSE_MEMORY : GW_CAUSE_WORK;
 }
@@ -264,10 +270,17 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
                                      feeds_pipe,
                                      ns,
                                      {s->now - sample.duration, s->now}};
+    bool may_be_stuck = sample.state == GW_THREAD_LOCK || sample.state == GW_THREAD_PIPE ||
+                        sample.state == GW_THREAD_CHILD || sample.state == GW_THREAD_FILE;
     if (seen.cause == GW_CAUSE_LOCKS)
         s->tally.last_locked = seen;
-    if (!is_runtimes && sample.state != GW_THREAD_LOCK)
-        s->tally.last_unlocked = s->now;
+    if (t->leads && may_be_stuck)
+        s->tally.last_blocked = seen;
+    /* A signal that ends the job wakes its threads for a moment. */
+    bool is_ending = sample.is_presumed && s->now > trace->length - GW_HAND_OVER_NS &&
+                     3 * sample.duration < GW_HAND_OVER_NS;
+    if (!is_runtimes && !may_be_stuck && !is_ending && !helper_of(s, sample.thread)->is_ancestor)
+        s->tally.last_active = s->now;
     if (gw_thread_state_has_core(sample.state)) {
         s->tally.on_cores += ns;
         if (seen.cause == GW_CAUSE_SPINNING ||

@@ -126,9 +126,9 @@ static void destroy(struct gw_scanner *s)
     gw_requests_free(&s->requests);
     if (s->foresight)
         gw_events_close(s->foresight);
-    struct gw_map *maps[] = {&s->peers,     &s->series,     &s->track_of,
-                             &s->batch_of,  &s->samples_of, &s->unplaced_of,
-                             &s->helper_of, &s->purpose_of, &s->team_of};
+    struct gw_map *maps[] = {&s->peers,      &s->series,      &s->track_of,  &s->batch_of,
+                             &s->samples_of, &s->unplaced_of, &s->helper_of, &s->purpose_of,
+                             &s->team_of,    &s->uses_streams};
     for (size_t i = 0; i < GW_LENGTH(maps); i++)
         gw_map_free(maps[i]);
     GW_FREE_ALL(s->unplaced.at, s->helpers.at);

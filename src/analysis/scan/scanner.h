@@ -113,6 +113,7 @@ struct gw_scanner {
     gw_sample_table unplaced;        /* since the leading thread's last step */
     GW_VEC(struct gw_scan_helper) helpers;
     struct gw_map samples_of, unplaced_of, helper_of, purpose_of, team_of;
+    struct gw_map uses_streams; /* the stacks that have waited for a pipe or a socket */
 
     /* The steps not yet handed over. The first has the number `first_step`. */
     gw_step_list steps;

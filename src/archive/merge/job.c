@@ -41,6 +41,7 @@ static void take_notes(struct gw_job *job, const struct gw_input *input)
 
 static void note_sampled_functions(struct gw_job *job, struct gw_error *error)
 {
+    enum { LONGEST_NAME = 48 };
     gw_sampled_profile rows =
         gw_total_samples(&job->inputs, &job->ranks, job->regions, NULL, error);
     uint64_t samples = 0, ns = 1;
@@ -52,8 +53,13 @@ static void note_sampled_functions(struct gw_job *job, struct gw_error *error)
     for (size_t i = 0; samples >= LEAST_SAMPLES && i < GW_MIN(rows.count, NAMED_FUNCTIONS); i++) {
         const char *name = gw_job_text(job, gw_region_at(job->regions, rows.at[i].region)->name);
         double percent = 100.0 * rows.at[i].self.cpu_ns / ns;
+        /* A long name loses its parameters first. */
+        size_t length = strlen(name) <= LONGEST_NAME
+                            ? strlen(name)
+                            : GW_MIN(strcspn(name + 1, "(") + 2, LONGEST_NAME);
         if (!i || percent >= 1)
-            gw_text_append(&text, GW_PATH("%s %.1f%% %.40s", i ? "," : "", percent, name));
+            gw_text_append(&text, GW_PATH("%s %.1f%% %.*s%s", i ? "," : "", percent, (int)length,
+                                          name, name[length] ? "..." : ""));
     }
     if (text)
         GW_NOTES_ADD(&job->notes, -1, SAMPLED_FUNCTIONS, .subject = text);
