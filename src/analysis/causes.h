@@ -25,7 +25,7 @@ enum gw_blame {
       "waiting for a core, or for a thread that has none",                                         \
       "A node's ranks times their threads must not exceed its cores. Run fewer ranks on it, "      \
       "or lower OMP_NUM_THREADS, and OPENBLAS_NUM_THREADS or MKL_NUM_THREADS.")                    \
-    X(BUSY_NODE, "busy_node", 40, NOBODY, "loses its cores to other processes",                    \
+    X(BUSY_NODE, "busy_node", 25, NOBODY, "loses its cores to other processes",                    \
       "waiting for a core",                                                                        \
       "The program is not at fault. Look for other processes or a CPU limit on that node, or ask " \
       "for whole nodes, as with srun --exclusive.")                                                \

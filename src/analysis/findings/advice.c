@@ -356,6 +356,11 @@ static const char *say_more(const struct gw_inquiry *q, const struct gw_suspect 
     case GW_CAUSE_CHILDREN:
         return explain_children(q, s);
     case GW_CAUSE_LOCKS:
+        if (s->culprit.object != GW_NONE && *q->trace->strings.at[s->culprit.object] == '/') {
+            f->headline = gw_say(d, "%s waits for others to unlock a file", say_who(d, s));
+            f->advice = "Hold that lock for less of the work, or give each rank a file of its own.";
+        }
+        /* fall through */
     case GW_CAUSE_NETWORK:
         return s->culprit.object == GW_NONE
                    ? ""
@@ -470,17 +475,20 @@ struct gw_finding gw_explain(const struct gw_inquiry *q, const struct gw_suspect
 
 /* ---- A job with no finding ---- */
 
-/* The heaviest call that communicates, over all ranks. */
-static const char *say_communication(const struct gw_inquiry *q)
+/* `ns` is summed over the ranks. */
+static const char *say_communication(const struct gw_inquiry *q, double ns)
 {
     const struct gw_place *heaviest = NULL;
     GW_EACH (place, q->places)
         if (place->nature == GW_TRANSFER && !place->is_rest &&
             (!heaviest || place->spent > heaviest->spent))
             heaviest = place;
-    return heaviest ? gw_say(q->draft, ", most of it in %s",
-                             gw_say_entry(q->draft, gw_place_entry(q, heaviest)))
-                    : "";
+    return gw_say(q->draft, "The ranks spend %s waiting and transferring%s%s.",
+                  TIME(ns / q->study->chosen_count),
+                  !heaviest                  ? ""
+                  : 2 * heaviest->spent > ns ? ", most of it in "
+                                             : ", above all in ",
+                  heaviest ? gw_say_entry(q->draft, gw_place_entry(q, heaviest)) : "");
 }
 
 static const char *say_heaviest(const struct gw_inquiry *q)
@@ -521,7 +529,8 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
         /* Threads that spin in the program's own code can't be told from those that work. */
         const struct gw_setting *setting = &q->settings[rank];
         if (setting->no_core == GW_CAUSE_CROWDED_CORES && setting->cores &&
-            2 * setting->ready > d->wall && d->wall > GW_NS_PER_S && !d->has_calls)
+            3 * setting->ready > d->wall && d->wall > GW_NS_PER_S &&
+            (setting->team || !d->has_calls))
             crowded = setting;
     }
     bool mostly_waits = waiting + talking > running &&
@@ -530,10 +539,10 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
                            : d->has_calls || (q->study->stacks.count && d->wall > GW_NS_PER_S / 2)
                                ? "nothing stands out"
                                : "no call was recorded, so there is nothing to judge";
-    const char *text = mostly_waits ? gw_say(d, "The ranks spend %s waiting and transferring%s.",
-                                             TIME((waiting + talking) / q->study->chosen_count),
-                                             say_communication(q))
-                                    : say_heaviest(q);
+    const char *text = mostly_waits ? say_communication(q, waiting + talking) : say_heaviest(q);
+    if (!mostly_waits && 3 * (waiting + talking) > running &&
+        waiting + talking > 20.0 * GW_NS_PER_MS * q->study->chosen_count)
+        text = gw_say(d, "%s%s%s", text, *text ? " " : "", say_communication(q, waiting + talking));
     if (crowded) {
         headline = "the job has more busy threads than cores";
         text = gw_say(d,
