@@ -59,13 +59,20 @@ static void copies(void)
     }
 }
 
+/* Without the pauses, the launches or the kernels would still take their time. */
 static void launches(void)
 {
+    double start = now(), launching = 0, kernels = 0;
     for (int i = 0; i < (faulty ? 1500 : ROUNDS); i++) {
-        launch_flux(faulty ? MS / 50 : 25 * MS, stream);
+        unsigned long ns = faulty ? MS / 50 : 25 * MS;
+        double before = now();
+        launch_flux(ns, stream);
+        launching += now() - before;
+        kernels += ns / 1e9;
         usleep(300);
     }
     OK(hipStreamSynchronize(stream));
+    tell_size(now() - start - (launching > kernels ? launching : kernels));
 }
 
 /* The simulator gives each process a GPU of its own, so a lock makes them take turns on it. */

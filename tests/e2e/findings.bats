@@ -24,7 +24,7 @@ on_gpus() {
 # so is right. That is known apart from gpuwrap, and only then is the scene void.
 unless_disturbed() {
     awk '{ exit !($1 > 0.2) }' rivals || return
-    skip "other processes took $(<rivals) cores during the scene"
+    skip "other processes took $(cut -d ' ' -f 1 rivals) cores during the scene"
 }
 
 # finds KIND RANKS <<EOF: further checks see `found`, its `first` finding and that one's `text`, and the `size`
@@ -44,6 +44,8 @@ busy = [sum(row["end"] - row["start"] for row in log if row["kind"] == "kernel")
 globals().update((name, float(seconds)) for name, seconds in re.findall(r"^(size|waited|stalled) (\S+)", open("stdout").read(), re.M))
 exec("".join(re.findall("^size = .*", checks, re.M)))
 found = report("fault")
+# Whatever other processes took may have come out of the fault.
+stalled += float(open("rivals").read().split()[1])
 text = first_finding(found, sys.argv[1], json.loads(sys.argv[2]), size, 0.1 + stalled / size)
 first = found["findings"][0]
 exec(checks)
@@ -237,7 +239,6 @@ EOF
     on_gpus
     play 1 launches fault
     finds launch_bound 0 <<'EOF'
-size = sum(b["start"] - a["end"] for a, b in zip(logs[0][-1500:], logs[0][-1499:])) / 1e9
 assert "sim_sleep_flux" in text and found["waits"][0]["name"] == "gpu_waits_for_launch"
 EOF
     twin 1 launches

@@ -55,8 +55,11 @@ static void prepare_trial(struct gw_inquiry *q, size_t trial)
                               : gw_share(place->own[s->cause], place->spent));
         /* Outside the program's code, only the time on the path has been given a cause. */
         if (place->nature == worst->nature && worst->nature > GW_KERNEL &&
-            place->at_start == s->at_start && !place->path)
-            cut = gw_share(s->by_place[s->place], worst->path);
+            place->at_start == s->at_start && (!place->path || s->cause == GW_CAUSE_SMALL_MESSAGES))
+            cut = fmax(cut, gw_share(s->by_place[s->place], worst->path));
+        /* Once a stream is kept busy, its launches reach it ahead of time. */
+        if (s->cause == GW_CAUSE_IDLE_GPU && !s->at_start && place->nature == GW_DELAY)
+            cut = 1;
         if (place->program != s->program || !(only_own ? s->by_place[i] : cut))
             continue;
         q->trials.of_place[i] |= 1 << trial;

@@ -184,9 +184,11 @@ static void split(const struct gw_inquiry *q, uint32_t rank, struct gw_place *pl
                 : 0;
         own[cause] = fmax(spent, stay->path);
         move(own, cause, GW_CAUSE_SUSPENSION, stay->seen[GW_LEADING][GW_CAUSE_SUSPENSION]);
+        /* The path may hold little of one partner's side of a storm. */
+        double in_storms = cause == GW_CAUSE_SMALL_MESSAGES ? q->study->tallies[rank].storms.ns : 0;
         double stalled = spent ? gw_share(stay->seen[GW_LEADING][GW_CAUSE_NO_CORE],
                                           sum_of(stay->seen[GW_LEADING]))
-                               : gw_share(2 * no_core, place->path);
+                               : gw_share(2 * no_core, fmax(place->path, in_storms));
         /* A rank that waits for one that is not in the trace would do so on a core too. */
         const int64_t *states = q->draft->times[rank].states;
         if (!spent && states[GW_STATE_UNTOLD] > states[GW_STATE_TRANSFER])

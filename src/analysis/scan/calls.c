@@ -258,7 +258,7 @@ static void miss(const struct gw_scanner *s, struct gw_scan_track *t, int64_t wo
     t->polls.entry = call->entry;
     t->polls.since = call->since + work;
     t->polls.busy = call->busy;
-    t->polls.until = end + GW_MIN(POLL_GAP_NS + (end - call->since) / 8, LONGEST_POLL_GAP_NS);
+    t->polls.until = end + GW_MIN(POLL_GAP_NS + (end - call->since) / 2, LONGEST_POLL_GAP_NS);
 }
 
 static void end_call(struct gw_scanner *s, struct gw_scan_track *t, const struct gw_event *event,
