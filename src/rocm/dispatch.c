@@ -260,14 +260,30 @@ void gw_dispatch_packets(const void *packets, uint64_t count, uint64_t index, vo
         pthread_mutex_unlock(&numbering);
 }
 
+/* The program may end as soon as it has seen its kernels do so, and must not overtake a thread that
+ * is recording them. Any other holder of the lock may keep it for long. */
+static void await_collection(const struct gw_queue *queue)
+{
+    enum { LONGEST_NS = 50000000 };
+    int64_t start = gw_clock_ns(CLOCK_MONOTONIC);
+    while (queue->is_collected && gw_clock_ns(CLOCK_MONOTONIC) - start < LONGEST_NS)
+        sched_yield();
+}
+
 bool gw_dispatch_collect(struct gw_queue *queue, enum gw_collect how)
 {
+    if (how == GW_COLLECT_OLDEST && queue->is_collected)
+        await_collection(queue);
     if (!queue->oldest)
         return false;
     if (how == GW_COLLECT_OLDEST ? pthread_mutex_trylock(&queue->lock)
                                  : pthread_mutex_lock(&queue->lock))
         return true;
+    if (how != GW_COLLECT_OLDEST)
+        queue->is_collected = true;
     collect(queue, how);
+    if (how != GW_COLLECT_OLDEST)
+        queue->is_collected = false;
     pthread_mutex_unlock(&queue->lock);
     return queue->oldest;
 }

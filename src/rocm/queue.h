@@ -53,6 +53,7 @@ struct gw_queue {
     uint64_t hidden_at;          /* the index of a packet that has been made invalid, or 0 */
     uint16_t hidden_header;
     uint64_t retired_at_last_look;
+    _Atomic bool is_collected; /* a thread holds `lock` only to collect all that has ended */
 
     /* The handler's own; the runtime runs it on one thread at a time. */
     union gw_aql_packet *out;
