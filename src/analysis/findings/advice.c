@@ -175,7 +175,7 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
     const char *seen =
         s->culprit.object == GW_NONE ? NULL : q->trace->strings.at[s->culprit.object];
     const struct gw_trace_file *file = NULL, *opened = NULL;
-    double most = 0, calls[GW_FILE_USE_COUNT] = {0}, times[GW_FILE_USE_COUNT] = {0};
+    double most = 0, counted = 0, calls[GW_FILE_USE_COUNT] = {0}, times[GW_FILE_USE_COUNT] = {0};
     GW_EACH (other, q->trace->files) {
         if (other->rank != gw_rank_number(d, s->rank) || other->last < s->span.from ||
             other->first > s->span.to)
@@ -184,6 +184,7 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
             calls[use] += (double)other->uses[use].calls;
             times[use] += (double)other->uses[use].time;
         }
+        counted += time_in(other);
         double weight = time_in(other) * (*other->path != '/'                  ? 1e-6
                                           : seen && !strcmp(seen, other->path) ? 4
                                                                                : 1);
@@ -193,9 +194,8 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
             (!opened || other->uses[GW_FILE_OPEN].time > opened->uses[GW_FILE_OPEN].time))
             opened = other;
     }
-    if (!file || 50 * (times[GW_FILE_READ] + times[GW_FILE_WRITE] + times[GW_FILE_SYNC] +
-                       times[GW_FILE_OPEN] + times[GW_FILE_METADATA]) <
-                     s->excess)
+    /* Totals that hold next to none of the sampled time say nothing about it. */
+    if (!file || 50 * counted < s->excess)
         return seen ? gw_say(d, "Most of that is for %s.", seen) : "";
     bool writes = file->uses[GW_FILE_WRITE].time + file->uses[GW_FILE_SYNC].time >=
                   file->uses[GW_FILE_READ].time;
@@ -518,13 +518,13 @@ static const char *say_heaviest(const struct gw_inquiry *q)
 void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *report)
 {
     struct gw_draft *d = q->draft;
-    double talking = 0, waiting = 0, running = 0;
+    double communicating = 0, running = 0;
     const struct gw_setting *crowded = NULL;
     GW_EACH_CHOSEN(rank, d)
     {
         const int64_t *states = d->times[rank].states;
-        waiting += states[GW_STATE_WAITING] + states[GW_STATE_UNTOLD];
-        talking += states[GW_STATE_TRANSFER];
+        communicating +=
+            states[GW_STATE_WAITING] + states[GW_STATE_UNTOLD] + states[GW_STATE_TRANSFER];
         running += d->times[rank].useful;
         /* Threads that spin in the program's own code can't be told from those that work. */
         const struct gw_setting *setting = &q->settings[rank];
@@ -533,16 +533,15 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
             (setting->team || !d->has_calls))
             crowded = setting;
     }
-    bool mostly_waits = waiting + talking > running &&
-                        waiting + talking > 20.0 * GW_NS_PER_MS * q->study->chosen_count;
+    bool is_noticeable = communicating > 20.0 * GW_NS_PER_MS * q->study->chosen_count;
+    bool mostly_waits = is_noticeable && communicating > running;
     const char *headline = mostly_waits ? "no rank is to blame, but most time goes to communication"
                            : d->has_calls || (q->study->stacks.count && d->wall > GW_NS_PER_S / 2)
                                ? "nothing stands out"
                                : "no call was recorded, so there is nothing to judge";
-    const char *text = mostly_waits ? say_communication(q, waiting + talking) : say_heaviest(q);
-    if (!mostly_waits && 3 * (waiting + talking) > running &&
-        waiting + talking > 20.0 * GW_NS_PER_MS * q->study->chosen_count)
-        text = gw_say(d, "%s%s%s", text, *text ? " " : "", say_communication(q, waiting + talking));
+    const char *text = mostly_waits ? say_communication(q, communicating) : say_heaviest(q);
+    if (!mostly_waits && is_noticeable && 3 * communicating > running)
+        text = gw_say(d, "%s%s%s", text, *text ? " " : "", say_communication(q, communicating));
     if (crowded) {
         headline = "the job has more busy threads than cores";
         text = gw_say(d,

@@ -221,6 +221,22 @@ static void note_master_waits(struct gw_scanner *s, int64_t since)
     s->master_waited = (struct gw_span){goes_on ? s->master_waited.from : since, s->now};
 }
 
+static void note_signs_of_hang(struct gw_scanner *s, const struct gw_thread_sample *sample,
+                               const struct gw_placed_samples *seen, bool leads, bool is_runtimes)
+{
+    bool may_be_stuck = sample->state == GW_THREAD_LOCK || sample->state == GW_THREAD_PIPE ||
+                        sample->state == GW_THREAD_CHILD || sample->state == GW_THREAD_FILE;
+    if (seen->cause == GW_CAUSE_LOCKS)
+        s->tally.last_locked = *seen;
+    if (leads && may_be_stuck)
+        s->tally.last_blocked = *seen;
+    /* A signal that ends the job wakes its threads for a moment. */
+    bool is_ending = sample->is_presumed && s->now > s->trace->length - GW_HAND_OVER_NS &&
+                     3 * sample->duration < GW_HAND_OVER_NS;
+    if (!is_runtimes && !may_be_stuck && !is_ending && !helper_of(s, sample->thread)->is_ancestor)
+        s->tally.last_active = s->now;
+}
+
 void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struct gw_event *event)
 {
     const struct gw_trace *trace = s->trace;
@@ -270,17 +286,7 @@ void gw_scan_sample(struct gw_scanner *s, struct gw_scan_track *own, const struc
                                      feeds_pipe,
                                      ns,
                                      {s->now - sample.duration, s->now}};
-    bool may_be_stuck = sample.state == GW_THREAD_LOCK || sample.state == GW_THREAD_PIPE ||
-                        sample.state == GW_THREAD_CHILD || sample.state == GW_THREAD_FILE;
-    if (seen.cause == GW_CAUSE_LOCKS)
-        s->tally.last_locked = seen;
-    if (t->leads && may_be_stuck)
-        s->tally.last_blocked = seen;
-    /* A signal that ends the job wakes its threads for a moment. */
-    bool is_ending = sample.is_presumed && s->now > trace->length - GW_HAND_OVER_NS &&
-                     3 * sample.duration < GW_HAND_OVER_NS;
-    if (!is_runtimes && !may_be_stuck && !is_ending && !helper_of(s, sample.thread)->is_ancestor)
-        s->tally.last_active = s->now;
+    note_signs_of_hang(s, &sample, &seen, t->leads, is_runtimes);
     if (gw_thread_state_has_core(sample.state)) {
         s->tally.on_cores += ns;
         if (seen.cause == GW_CAUSE_SPINNING ||
