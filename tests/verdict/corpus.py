@@ -6,7 +6,9 @@ import re
 import shlex
 
 HERE = pathlib.Path(__file__).resolve().parent
-OWN_PROGRAMS = ("scenes", "model", "gpu")
+OWN_PROGRAMS = ("scenes", "model", "gpu", "jobs", "ocean")
+OWN_SCRIPTS = ("scenes.py", "jobs.py")
+ASIDE_MARKER = "--- kept aside ---"
 
 
 @dataclasses.dataclass
@@ -38,7 +40,7 @@ class Case:
 
     @property
     def real(self):
-        return self.program not in OWN_PROGRAMS and "scenes.py" not in self.template
+        return self.program not in OWN_PROGRAMS and not any(script in self.template for script in OWN_SCRIPTS)
 
     def blames_rightly(self, ranks):
         named = {"all": list(range(self.size)), "none": []}
@@ -48,10 +50,13 @@ class Case:
         )
 
 
-def read():
-    lines = [line for line in (HERE / "cases.txt").read_text().splitlines() if line and line[0] != "#"]
-    cases = []
-    for index, (answer, job) in enumerate(zip(lines[::2], lines[1::2], strict=True)):
+def parse(text, aside):
+    lines = [line for line in text.splitlines() if line and line[0] != "#"]
+    for answer, job in zip(lines[::2], lines[1::2], strict=True):
         size, template = job.split(None, 1)
-        cases.append(Case(index % 3 == 2, *answer.split(), int(size), template))
-    return cases
+        yield Case(aside, *answer.split(), int(size), template)
+
+
+def read():
+    tuning, aside = (HERE / "cases.txt").read_text().split(f"\n{ASIDE_MARKER}\n")
+    return [*parse(tuning, False), *parse(aside, True)]

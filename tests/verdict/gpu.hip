@@ -160,6 +160,90 @@ static void one_device()
     }
 }
 
+// Rank 0 owns most of the refined patches, each of which is a kernel.
+static void patches()
+{
+    REPEAT(step, 50)
+    {
+        REPEAT(patch, !faulty ? 10 : rank == 0 ? 16 : 4)
+        launch(5.5);
+        finish();
+        MPI_Sendrecv_replace(host, 4096, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, WORLD,
+                             MPI_STATUS_IGNORE);
+    }
+}
+
+// The fault moves the whole field to the host and back, to exchange its edge.
+NAMED void stage_halo()
+{
+    size_t edge = 2048, bytes = faulty ? BYTES : edge;
+    OK(hipMemcpyAsync(host, device, bytes, hipMemcpyDeviceToHost, stream));
+    finish();
+    MPI_Sendrecv_replace(host, edge, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+    OK(hipMemcpyAsync(device, host, bytes, hipMemcpyHostToDevice, stream));
+}
+
+static void staged_halo()
+{
+    REPEAT(step, 50)
+    {
+        REPEAT(stage, 3)
+        launch(18);
+        stage_halo();
+    }
+    finish();
+}
+
+NAMED void spectrum_on_host()
+{
+    compute(190);
+}
+
+// The twin queues the next steps before it analyses the last ones.
+static void analysis()
+{
+    REPEAT(output, 10)
+    {
+        if (faulty)
+            spectrum_on_host();
+        REPEAT(step, 25)
+        launch(11);
+        if (!faulty)
+            spectrum_on_host();
+        finish();
+    }
+}
+
+NAMED void bonded_forces()
+{
+    compute(14);
+}
+
+NAMED void await_forces(hipEvent_t done)
+{
+    OK(hipEventSynchronize(done));
+}
+
+// Host and GPU each have a part of the forces. The fault waits for the GPU's before it starts its
+// own.
+static void split_forces()
+{
+    hipEvent_t done;
+    OK(hipEventCreate(&done));
+    REPEAT(step, 120)
+    {
+        launch(16);
+        launch(6);
+        OK(hipEventRecord(done, stream));
+        if (faulty)
+            await_forces(done);
+        bonded_forces();
+        await_forces(done);
+        meet();
+    }
+    OK(hipEventDestroy(done));
+}
+
 #define SCENE(name)                                                                                \
     {                                                                                              \
 #name, name                                                                                \
@@ -167,9 +251,19 @@ static void one_device()
 
 int main(int argc, char **argv)
 {
-    static const scene scenes[] = {SCENE(slow_kernel),  SCENE(copies),     SCENE(round_trips),
-                                   SCENE(allocations),  SCENE(starved),    SCENE(eager_wait),
-                                   SCENE(tiny_kernels), SCENE(one_device), {}};
+    static const scene scenes[] = {SCENE(slow_kernel),
+                                   SCENE(copies),
+                                   SCENE(round_trips),
+                                   SCENE(allocations),
+                                   SCENE(starved),
+                                   SCENE(eager_wait),
+                                   SCENE(tiny_kernels),
+                                   SCENE(one_device),
+                                   SCENE(patches),
+                                   SCENE(staged_halo),
+                                   SCENE(analysis),
+                                   SCENE(split_forces),
+                                   {}};
     REQUIRE(argc == 3);
     faulty = !strcmp(argv[2], "fault");
     const char *own = getenv("OMPI_COMM_WORLD_RANK");

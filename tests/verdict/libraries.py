@@ -1,4 +1,4 @@
-"""libraries.py JOB SETTING: short jobs in h5py, NumPy and PyTorch, which one setting or the environment slows."""
+"""libraries.py JOB SETTING: short jobs in Python's libraries, which one setting or the environment slows."""
 
 import sys
 import time
@@ -93,9 +93,53 @@ def checkpoints(every):
     return train(0, 1, every)
 
 
-# Each job yields once, when it is set up.
-job = globals()[sys.argv[1]](int(sys.argv[2]))
-next(job)
-start = time.monotonic()
-next(job, None)
-print("Loop time of", time.monotonic() - start)
+def epochs(workers):
+    import torch
+
+    images = torch.utils.data.TensorDataset(torch.ones(16, 256, 512))
+    context = "spawn" if workers else None
+    batches = torch.utils.data.DataLoader(images, num_workers=workers, multiprocessing_context=context)
+    model = torch.nn.Sequential(*(torch.nn.Linear(512, 512) for _ in range(6)))
+    yield
+    for _ in range(2):
+        for (batch,) in batches:
+            model(batch).sum().backward()
+
+
+def activations(_):
+    import torch
+
+    batch = torch.ones(160000, 64)
+    model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.GELU(), torch.nn.LayerNorm(64))
+    yield
+    with torch.no_grad():
+        for _ in range(44):
+            model(batch)
+
+
+def plot_field(figure, dots):
+    figure.savefig("field.png", dpi=dots)
+
+
+def plots(dots):
+    from matplotlib.figure import Figure
+    from mpi4py import MPI
+
+    field = numpy.random.default_rng(1).random((200, 300))
+    figure = Figure()
+    figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[]).imshow(field)
+    yield
+    for step in range(60):
+        smooth(field, 300)
+        if MPI.COMM_WORLD.rank == 0 and step % 10 == 5:
+            plot_field(figure, dots)
+        MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, field[0], MPI.MAX)
+
+
+if __name__ == "__main__":
+    # Each job yields once, when it is set up.
+    job = globals()[sys.argv[1]](int(sys.argv[2]))
+    next(job)
+    start = time.monotonic()
+    next(job, None)
+    print("Loop time of", time.monotonic() - start)

@@ -64,6 +64,7 @@ def own_time(output, size):
 def run(case, variant, folder, made, traced):
     variables, words = case.command(variant, made)
     cores, rivals, pause, killed = (variables.pop(name, "") for name in ("CORES", "RIVALS", "PAUSE", "KILLED"))
+    limit = variables.pop("LIMIT", "")
     two_cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
     variables = {"OMP_NUM_THREADS": "1", "PETSC_OPTIONS": PETSC_OPTIONS} | variables
     if case.program == "gpu":
@@ -82,7 +83,7 @@ def run(case, variant, folder, made, traced):
     try:
         with open(folder / "output", "w") as output:
             job = subprocess.Popen(command, cwd=folder / "work", stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-        if rivals or pause:
+        if rivals or pause or limit:
             await_loop(job)
             loops += busy_loops(int(rivals or 0), ",".join(two_cores))
         if pause:
@@ -90,6 +91,9 @@ def run(case, variant, folder, made, traced):
             each(stopped, psutil.Process.suspend)
             time.sleep(float(pause))
             each(stopped, psutil.Process.resume)
+        if limit:
+            time.sleep(float(limit))
+            job.terminate()
         # Open MPI 4's mpirun now and then deadlocks in tearing a killed job down.
         with contextlib.suppress(subprocess.TimeoutExpired):
             job.wait(20 if killed else LIMIT_SECONDS)
