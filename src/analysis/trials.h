@@ -76,7 +76,7 @@ struct gw_trials {
     struct gw_change (*changes)[GW_MOST_TRIALS]; /* by place */
     uint8_t *of_place, *of_rank;                 /* a bit for each trial that changes it */
     struct gw_visit_series series[GW_MOST_TRIALS];
-    struct gw_beat beat;
+    struct gw_beat beat, spare_beat;  /* the second serves if the first has no rhythm */
     int64_t (*gains)[GW_MOST_TRIALS]; /* by program */
 };
 

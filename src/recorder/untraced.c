@@ -31,6 +31,13 @@ static bool may_have_run(int fd)
     return fstat(fd, &file) || (S_ISREG(file.st_mode) && file.st_mode & 0111);
 }
 
+/* Python's ctypes runs ldconfig with an environment of its own, and Ubuntu's is a script. */
+static bool traces_nothing(const struct gw_untraced_program *program)
+{
+    return !strcmp(basename(program->path), "ldconfig") ||
+           gw_executable_is_self_contained(GW_PATH("/proc/self/fd/%d", program->fd));
+}
+
 static void note(struct gw_block_writer *journal, enum gw_note_code code, const char *subject)
 {
     gw_note_write(journal, &(struct gw_note){code, .subject = subject});
@@ -41,8 +48,7 @@ void gw_untraced_note(const struct gw_untraced *untraced, const char *unreached,
 {
     for (size_t i = 0; i < untraced->count; i++) {
         const struct gw_untraced_program *program = &untraced->programs[i];
-        if (may_have_run(program->fd) &&
-            !gw_executable_is_self_contained(GW_PATH("/proc/self/fd/%d", program->fd)))
+        if (may_have_run(program->fd) && !traces_nothing(program))
             note(journal, GW_NOTE_STARTED_WITHOUT_PROBE, basename(program->path));
     }
     if (untraced->too_many)

@@ -2,6 +2,7 @@
 # On a real NVIDIA GPU: `make check-gpu`. With KEEP=DIR, the traces of the two-rank jobs are kept there.
 load ../e2e/common
 load profiler
+export BATS_TEST_TIMEOUT=400
 
 SCENES=$BUILD/tests/cuda/scenes
 export PYTHONPATH=$PYTHONPATH:$TESTS/rocm:$TESTS/cuda
@@ -199,7 +200,7 @@ assert collections.Counter(k["rank"] for k in sound_kernels()) == {0: 3000, 1: 3
 assert len(table("out", "copies")) == 2 * (4 * 3000 + 2)
 findings = json.load(open("report.json"))["findings"]
 print("#", [(f["kind"], f["rank"], f["seconds"]) for f in findings], file=open(3, "w"))
-assert [f["rank"] for f in findings if f["kind"] == "straggler"] == [1]
+assert (findings[0]["kind"], findings[0]["rank"]) == ("straggler", 1)
 EOF
 }
 
@@ -307,5 +308,29 @@ assert len(completed) == sum("nccl" in k["name"] for k in kernels), collections.
 findings = json.load(open("report.json"))["findings"]
 print("#", len(kernels), "kernels", len(completed), "collectives", [(f["kind"], f["rank"], f["seconds"]) for f in findings], file=open(3, "w"))
 assert [f["rank"] for f in findings if f["kind"] == "straggler"] == [1]
+EOF
+}
+
+@test "GPT-2: each fault is the first finding, with its Python function, and the healthy run is not blamed" {
+    need torchrun
+    python3 -c 'import importlib.util as u; assert u.find_spec("transformers")' || skip "transformers is not installed"
+    for fault in healthy loader item checkpoints sleep; do
+        launcher=()
+        [[ $fault != sleep ]] || launcher=(torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --no-python)
+        "${launcher[@]}" gpuwrap -d $fault python3 "$TESTS/cuda/gpt2.py" $fault >$fault.seconds
+        gpuwrap report --json $fault >$fault.json
+        [[ -z ${KEEP:-} ]] || cp -r $fault "$KEEP"
+    done
+    py <<'EOF'
+import json
+expected = {"healthy": None, "loader": ("idle_gpu", 0, "tokenize"), "item": ("gpu_sync", 0, "count_right"),
+            "checkpoints": ("file_io", 0, "save_checkpoint"), "sleep": ("straggler", 1, "await_shard")}
+found = {}
+for fault in expected:
+    report = json.load(open(fault + ".json"))
+    first = next(iter(report["findings"]), None)
+    found[fault] = first and (first["kind"], first["rank"], first["function"].split(".")[0])
+    print("#", fault, open(fault + ".seconds").read().split(), report["steps"], first and first["text"], file=open(3, "w"))
+assert found == expected, found
 EOF
 }

@@ -52,6 +52,13 @@ EOF
     incomplete "interrupted, and perhaps more, is not recorded" "unshare -n interrupted ranges 100 0 || unshare -rn interrupted ranges 100 0"
 }
 
+@test "ldconfig, which Python's ctypes runs with an environment of its own, is no loss" {
+    printf '#!/bin/sh\n' >ldconfig
+    chmod +x ldconfig
+    run -0 gpuwrap -d out python3 -c 'import subprocess; subprocess.run(["./ldconfig"], env={})'
+    has "$output" "nothing lost"
+}
+
 @test "a child that does nothing traceable may have its own environment, which stays as it was given" {
     cat >starter.c <<'EOF'
 #include <stdio.h>

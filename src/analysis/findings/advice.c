@@ -208,7 +208,9 @@ static const char *explain_files(const struct gw_inquiry *q, const struct gw_sus
         return gw_say(d, "It forces data to the disk %s times, as for %s.",
                       GW_COUNT(calls[GW_FILE_SYNC]), file->path);
     }
-    if (many_files || times[GW_FILE_OPEN] + times[GW_FILE_METADATA] > moving || !use->calls) {
+    bool opens_long =
+        calls[GW_FILE_OPEN] >= MANY && times[GW_FILE_OPEN] + times[GW_FILE_METADATA] > moving;
+    if (many_files || opens_long || !use->calls) {
         f->advice = "Keep files open, and put the data in fewer and larger ones.";
         return gw_say(d, "It opens files %s times, among them %s.", GW_COUNT(calls[GW_FILE_OPEN]),
                       (opened ? opened : file)->path);
@@ -481,7 +483,7 @@ static const char *say_communication(const struct gw_inquiry *q, double ns)
     const struct gw_place *heaviest = NULL;
     GW_EACH (place, q->places)
         if (place->nature == GW_TRANSFER && !place->is_rest &&
-            (!heaviest || place->spent > heaviest->spent))
+            (!heaviest || fmax(place->spent, place->path) > fmax(heaviest->spent, heaviest->path)))
             heaviest = place;
     return gw_say(q->draft, "The ranks spend %s waiting and transferring%s%s.",
                   TIME(ns / q->study->chosen_count),
@@ -491,18 +493,47 @@ static const char *say_communication(const struct gw_inquiry *q, double ns)
                   heaviest ? gw_say_entry(q->draft, gw_place_entry(q, heaviest)) : "");
 }
 
+static bool starts_loop(const struct gw_inquiry *q, const struct gw_place *place)
+{
+    return place->at_start && q->settings[place->rank].loop;
+}
+
+/* A long start that no finding names. */
+static const char *say_start(const struct gw_inquiry *q)
+{
+    double start = 0, loading = 0;
+    GW_EACH (place, q->places) {
+        start += starts_loop(q, place) ? place->path : 0;
+        loading += starts_loop(q, place) ? place->on_path[GW_CAUSE_IMPORTS] : 0;
+    }
+    GW_EACH (s, q->suspects)
+        if (s->at_start && gw_stands_out(q, s, s->gain))
+            return "";
+    return start < GW_NS_PER_S || 4 * start < q->draft->wall || q->trace->programs.count > 1
+               ? ""
+               : gw_say(q->draft, "The start takes %s%s.", TIME(start),
+                        2 * loading > start ? ", mostly to load code" : "");
+}
+
+static const char *join(struct gw_draft *d, const char *first, const char *second)
+{
+    return gw_say(d, "%s%s%s", first, *first && *second ? " " : "", second);
+}
+
 static const char *say_heaviest(const struct gw_inquiry *q)
 {
     struct gw_suspect all = {GW_CAUSE_NONE, .by_place = gw_zalloc(q->places.count, sizeof(double))};
     for (uint32_t i = 0; i < q->places.count; i++)
-        all.place = q->places.at[i].path > q->places.at[all.place].path ? i : all.place;
+        if (q->places.at[i].path > q->places.at[all.place].path &&
+            !starts_loop(q, &q->places.at[i]))
+            all.place = i;
     const struct gw_place *heaviest = &q->places.at[all.place];
     all.program = heaviest->program;
     all.rank = heaviest->rank;
     /* A function may run ahead of several calls. */
     GW_EACH (place, q->places)
         if (place == heaviest || (place->program == all.program && place->nature == GW_HOST_CODE &&
-                                  heaviest->nature == GW_HOST_CODE))
+                                  heaviest->nature == GW_HOST_CODE && !starts_loop(q, place)))
             all.excess += all.by_place[place - q->places.at] = place->path;
     all.culprit = gw_find_culprit(q, &all, false);
     const char *where = locate(q, &all, &(struct gw_finding){0});
@@ -511,8 +542,13 @@ static const char *say_heaviest(const struct gw_inquiry *q)
     bool says_nothing = heaviest->is_rest || (all.culprit.frame == GW_NONE && !q->draft->has_calls);
     return ns < 1 || says_nothing
                ? ""
-               : gw_say(q->draft, "The largest part of the time, %.0f%%, goes to %s.",
-                        100 * fmin(gw_share(ns, q->draft->wall), 1), where);
+               : gw_say(q->draft, "The largest part of the time%s, %.0f%%, goes to %s.",
+                        *say_start(q) ? " after the start" : "",
+                        100 * fmin(gw_share(ns, q->draft->wall -
+                                                    (*say_start(q) ? q->programs[all.program].start
+                                                                   : 0)),
+                                   1),
+                        where);
 }
 
 void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *report)
@@ -541,7 +577,7 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
                                : "no call was recorded, so there is nothing to judge";
     const char *text = mostly_waits ? say_communication(q, communicating) : say_heaviest(q);
     if (!mostly_waits && is_noticeable && 3 * communicating > running)
-        text = gw_say(d, "%s%s%s", text, *text ? " " : "", say_communication(q, communicating));
+        text = join(d, text, say_communication(q, communicating));
     if (crowded) {
         headline = "the job has more busy threads than cores";
         text = gw_say(d,
@@ -550,7 +586,7 @@ void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *re
                       crowded->busy_threads, crowded->cores, text);
     }
     bool found = json_array_size(json_object_get(report, "findings"));
-    json_object_set_new(
-        report, "overview",
-        json_pack("{ss ss}", "headline", found ? "" : headline, "text", found ? aside : text));
+    json_object_set_new(report, "overview",
+                        json_pack("{ss ss}", "headline", found ? "" : headline, "text",
+                                  join(d, found ? aside : text, say_start(q))));
 }

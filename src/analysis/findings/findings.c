@@ -170,7 +170,7 @@ static void release(struct gw_inquiry *q)
     gw_map_free(&q->index.by_key);
     GW_FREE_ALL(q->settings, q->programs, q->places.at, q->shares.at, q->suspects.at,
                 trials->changes, trials->of_place, trials->of_rank, trials->gains,
-                trials->beat.intervals.bins.at);
+                trials->beat.intervals.bins.at, trials->spare_beat.intervals.bins.at);
 }
 
 /* Some overheads make ranks take turns, and a lack of cores makes threads uneven. */

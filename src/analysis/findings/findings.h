@@ -23,7 +23,8 @@ struct gw_setting {
     uint32_t device;                /* its busiest GPU, or GW_NONE */
     uint32_t node_gpus, used_gpus;  /* both 0 unless it shares that GPU while another is unused */
     uint32_t loop;                  /* its heaviest entry that recurs, or 0 */
-    bool uses_gpu, is_peer;         /* a server or a task farm's master is no peer */
+    bool shares_gpu;        /* with another rank, whose kernels may run while its own wait */
+    bool uses_gpu, is_peer; /* a server or a task farm's master is no peer */
 };
 
 /* A call, a kernel, a copy or the code before a call, in all ranks of a program. */
@@ -99,7 +100,7 @@ struct gw_inquiry {
 };
 
 /* A start that takes longer than this is a fault like any other. */
-#define GW_ORDINARY_START_NS (10 * GW_NS_PER_S)
+#define GW_ORDINARY_START_NS (60 * GW_NS_PER_S)
 
 static inline const struct gw_entry *gw_place_entry(const struct gw_inquiry *q,
                                                     const struct gw_place *place)

@@ -37,7 +37,9 @@ static double relevance(const struct gw_inquiry *q, const struct gw_suspect *s, 
     case GW_CAUSE_CHILDREN:
     case GW_CAUSE_SUPPLY:
         return leads && seen->cause == GW_CAUSE_AWAITING;
-    case GW_CAUSE_IDLE_GPU:
+    case GW_CAUSE_IDLE_GPU: /* kernels may cover most of the place */
+        return (leads && (works || seen->cause == GW_CAUSE_AWAITING)) *
+               fmin(gw_share(q->places.at[place].path, q->places.at[place].spent), 1);
     case GW_CAUSE_SERIAL_CODE:
     case GW_CAUSE_ALLOCATIONS:
         return leads && (works || seen->cause == GW_CAUSE_AWAITING);

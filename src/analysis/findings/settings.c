@@ -199,7 +199,8 @@ static void find_gpus(struct gw_inquiry *q, struct node *nodes)
         uint32_t node = own->device == GW_NONE ? GW_NONE : trace->places.at[own->device].parent;
         uint32_t all =
             node == GW_NONE ? 0 : GW_MAX(nodes[node].gpus, number_of(trace, node, "GPUs"));
-        if (all && users[own->device] > 1 && all > nodes[node].used_gpus) {
+        own->shares_gpu = own->device != GW_NONE && users[own->device] > 1;
+        if (own->shares_gpu && all > nodes[node].used_gpus) {
             own->node_gpus = all;
             own->used_gpus = nodes[node].used_gpus;
         }

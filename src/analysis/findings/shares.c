@@ -143,9 +143,9 @@ static enum gw_cause cause_by_nature(const struct gw_inquiry *q, uint32_t rank,
                : nature == GW_TRANSFER                               ? GW_CAUSE_NONE
                                                                      : GW_CAUSE_SMALL_MESSAGES;
     case GW_DELAY:
-        return setting->node_gpus  ? GW_CAUSE_SHARED_GPU
-               : setting->uses_gpu ? GW_CAUSE_IDLE_GPU
-                                   : GW_CAUSE_NONE;
+        return setting->node_gpus                          ? GW_CAUSE_SHARED_GPU
+               : setting->uses_gpu && !setting->shares_gpu ? GW_CAUSE_IDLE_GPU
+                                                           : GW_CAUSE_NONE;
     case GW_EXPOSED_COPY:
         return GW_CAUSE_COPIES;
     case GW_FILE_CALL:

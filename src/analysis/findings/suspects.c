@@ -211,7 +211,8 @@ static double overhead_in(const struct gw_inquiry *q, const struct gw_place *pla
 {
     bool counts_as_start =
         place->at_start || cause == GW_CAUSE_IMPORTS ||
-        (place->once && (cause == GW_CAUSE_IDLE_GPU || cause == GW_CAUSE_ALLOCATIONS));
+        (place->once && (cause == GW_CAUSE_IDLE_GPU || cause == GW_CAUSE_ALLOCATIONS ||
+                         (cause == GW_CAUSE_MEMORY && q->settings[place->rank].uses_gpu)));
     double common =
         place->nature == GW_HOST_CODE ? fmin(place->on_path[GW_CAUSE_WORK], place->usual) : 0;
     double idle = q->settings[place->rank].uses_gpu
@@ -243,8 +244,10 @@ static void look_for_gpu_wait(const struct gw_inquiry *q, struct gw_suspect *s)
 {
     uint32_t call = longest_gpu_wait(q, s->rank, false);
     const struct gw_entry *entry = gw_entry_of(q->draft, s->rank, call);
+    const struct gw_place *worst = &q->places.at[s->place];
+    bool reads_back = !worst->is_rest && gw_place_entry(q, worst)->kind == GW_ENTRY_COPY;
     if (!call || 5 * entry->spent[0] < 4 * s->excess || 2 * s->culprit.awaiting > 1 ||
-        q->places.at[s->place].nature != GW_HOST_CODE)
+        (worst->nature != GW_HOST_CODE && !reads_back))
         return;
     s->call = call;
     s->meanwhile = s->culprit;

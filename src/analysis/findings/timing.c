@@ -3,7 +3,28 @@
 
 #include "analysis/findings/findings.h"
 
-enum { FEWEST_STEPS = 3, SHORTEST_STEP_NS = 50000 };
+enum { FEWEST_STEPS = 3, SHORTEST_STEP_NS = 50000, WARM_UP_SHARE = 30 };
+
+/* In a step of hundreds of calls, most are made equally often each time. So this looks for the
+ * most frequent call whose count divides the counts of most others. Returns 0 if there is none. */
+static uint32_t once_in_each_step(const struct gw_tally *tally)
+{
+    enum { FEWEST_CALLS = 10, MOST_COMPARED = 500 };
+    const struct gw_entry *entries = tally->entries.at, *best = entries;
+    size_t count = GW_MIN(tally->entries.count, MOST_COMPARED);
+    for (const struct gw_entry *call = entries; call < entries + count; call++) {
+        if (call->kind != GW_ENTRY_CALL || call->visits[0] < FEWEST_CALLS ||
+            call->totals.calls <= best->totals.calls)
+            continue;
+        size_t recurring = 0, multiples = 0;
+        for (const struct gw_entry *other = entries; other < entries + count; other++) {
+            recurring += other->totals.calls >= FEWEST_CALLS;
+            multiples += other->totals.calls && other->totals.calls % call->totals.calls == 0;
+        }
+        best = 3 * multiples > 2 * recurring && multiples >= FEWEST_CALLS ? call : best;
+    }
+    return best - entries;
+}
 
 /* Of the calls that take a good part of the busiest peer's time, with the code before them, the
  * most frequent: a checkpoint may be heavier than the step. */
@@ -34,6 +55,7 @@ void gw_choose_beat(struct gw_inquiry *q)
         }
     }
     beat->rank = beat->entry ? beat->rank : GW_NONE;
+    q->trials.spare_beat = (struct gw_beat){beat->rank, .entry = once_in_each_step(tally)};
 }
 
 /* A step is the shortest run of intervals that the next run resembles. */
@@ -49,6 +71,11 @@ static uint64_t period_of(const struct gw_beat *beat)
 void gw_write_steps(struct gw_inquiry *q, json_t *report)
 {
     const struct gw_visit_series *beats = &q->trials.beat.intervals;
+    if (!period_of(&q->trials.beat) && q->was_tried) {
+        struct gw_beat first = q->trials.beat;
+        q->trials.beat = q->trials.spare_beat;
+        q->trials.spare_beat = first;
+    }
     q->period = period_of(&q->trials.beat);
     gw_ranking lengths = {0};
     size_t bins = q->period ? GW_MAX(q->period / beats->per_bin, 1) : 0;
@@ -83,6 +110,23 @@ uint64_t gw_step_at(const struct gw_inquiry *q, int64_t time)
     return GW_MIN(before / q->period, q->steps - 1);
 }
 
+/* A loop's first visits may compile or load code. What all ranks lose there belongs to the start.
+ */
+static void leave_out_warm_up(struct gw_suspect *s, const struct gw_visit_series *series)
+{
+    size_t first = series->bins.count / WARM_UP_SHARE;
+    double early = 0, late = 0;
+    for (size_t i = 0; i < series->bins.count; i++)
+        *(i < first ? &early : &late) += series->bins.at[i].ns;
+    double warm_up = early - late * first / (series->bins.count - first);
+    if (!s->is_personal && !s->at_start && !gw_comes_from_outside(s->cause) && warm_up > late / 4 &&
+        warm_up < GW_ORDINARY_START_NS) {
+        warm_up = fmin(warm_up, s->by_place[s->place]);
+        s->gain = fmax(s->gain - warm_up, 0);
+        s->excess -= warm_up;
+    }
+}
+
 /* It is the run of visits with the largest sum above half of their mean excess. */
 void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
                      const struct gw_visit_series *series)
@@ -97,6 +141,7 @@ void gw_find_stretch(const struct gw_inquiry *q, struct gw_suspect *s,
     if (!series->count || !series->bins.at ||
         (series->count == 1 && was_seen && s->cause != GW_CAUSE_WORK))
         return;
+    leave_out_warm_up(s, series);
     double total = 0, best = 0, sum = 0, visits = 0;
     GW_EACH (bin, series->bins)
         total += bin->ns;

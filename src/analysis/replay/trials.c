@@ -89,9 +89,13 @@ bool gw_trials_visit(struct gw_trials *trials, uint32_t rank, uint32_t activity,
 {
     const struct gw_tally *tally = &trials->places->study->tallies[rank];
     uint32_t entry = activity >> GW_ACTIVITY_BITS;
-    if (rank == trials->beat.rank && !(activity & GW_BEFORE) && entry < tally->entries.count &&
-        (entry == trials->beat.entry || tally->entries.at[entry].first_of == trials->beat.entry))
-        add_beat(&trials->beat, span.to);
+    if (rank == trials->beat.rank && !(activity & GW_BEFORE) && entry < tally->entries.count) {
+        entry = tally->entries.at[entry].first_of ? tally->entries.at[entry].first_of : entry;
+        if (entry == trials->beat.entry)
+            add_beat(&trials->beat, span.to);
+        else if (entry && entry == trials->spare_beat.entry)
+            add_beat(&trials->spare_beat, span.to);
+    }
     if (!trials->count || span.to == span.from)
         return false;
     uint32_t place = gw_place_of(trials->places, rank, activity);
