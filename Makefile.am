@@ -52,6 +52,10 @@ include src/trace/Makefile.inc
 include src/archive/Makefile.inc
 include src/analysis/Makefile.inc
 include src/export/Makefile.inc
+include src/totals/Makefile.inc
+include src/live/Makefile.inc
+include src/summary/Makefile.inc
+include src/window/Makefile.inc
 include src/recorder/Makefile.inc
 include src/cli/Makefile.inc
 include share/manual/Makefile.inc

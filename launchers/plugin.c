@@ -22,3 +22,17 @@ char *gw_plugin_wrapper(void)
     }
     return found;
 }
+
+char *gw_plugin_site_options(const char *folder, const char *const *more, int count)
+{
+    char *options = NULL;
+    size_t size;
+    FILE *out = *folder == '/' && !strchr(folder, '\'') ? open_memstream(&options, &size) : NULL;
+    if (!out)
+        return NULL;
+    fprintf(out, GW_PLUGIN_SITE "'%s'", folder);
+    for (int i = 0; i < count; i++)
+        fprintf(out, " %s", more[i]);
+    fclose(out);
+    return options;
+}

@@ -9,6 +9,14 @@
 #define GW_PLUGIN_PROGRAM "GPUWRAP_PLUGIN_PROGRAM"
 #define GW_PLUGIN_OPTIONS "GPUWRAP_PLUGIN_OPTIONS"
 
+/* Options that start so are a site's default, which a user's variable turns off. */
+#define GW_PLUGIN_SITE "--site="
+#define GW_PLUGIN_OFF "GPUWRAP_OFF"
+
+/* The options for a site's folder, which must be absolute; or NULL. `more` are further ones, each a
+ * word or several. The caller owns the result. */
+char *gw_plugin_site_options(const char *folder, const char *const *more, int count);
+
 /* The gpuwrap of the installation that this plugin is in, or NULL. The caller owns the result. */
 char *gw_plugin_wrapper(void);
 

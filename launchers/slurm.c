@@ -1,4 +1,4 @@
-/* slurm.c - the SPANK plugin behind `srun --gpuwrap[=OPTIONS]` */
+/* slurm.c - the SPANK plugin behind `srun --gpuwrap[=OPTIONS]`, and a site's default */
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdbool.h>
@@ -25,8 +25,9 @@ static int on_option(int value, const char *argument, int remote)
 int slurm_spank_init(spank_t spank, int count, char **arguments)
 {
     (void)count, (void)arguments;
-    static struct spank_option option = {"gpuwrap", "OPTIONS", "Trace each task with gpuwrap",
-                                         2,         0,         on_option};
+    static struct spank_option option = {
+        "gpuwrap", "OPTIONS", "Trace each task with gpuwrap; --gpuwrap=off for not at all",
+        2,         0,         on_option};
     return spank_option_register(spank, &option) == ESPANK_SUCCESS ? 0 : -1;
 }
 
@@ -50,13 +51,13 @@ static bool name_broadcast_copy(spank_t spank, uint32_t step, char **program)
     return true;
 }
 
-static bool wrap(spank_t spank, uint32_t step, char *wrapper)
+static bool wrap(spank_t spank, uint32_t step, char *wrapper, const char *chosen)
 {
     int count;
     char **words;
     if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || !count ||
         !name_broadcast_copy(spank, step, words) ||
-        spank_setenv(spank, GW_PLUGIN_OPTIONS, options, 1) != ESPANK_SUCCESS)
+        spank_setenv(spank, GW_PLUGIN_OPTIONS, chosen, 1) != ESPANK_SUCCESS)
         return false;
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(23, 11, 0)
     return spank_setenv(spank, GW_PLUGIN_PROGRAM, "", 1) == ESPANK_SUCCESS &&
@@ -70,16 +71,32 @@ static bool wrap(spank_t spank, uint32_t step, char *wrapper)
 #endif
 }
 
+/* From the plugin's line in plugstack.conf: `site=FOLDER OPTION...`. NULL if it has no arguments.
+ */
+static char *site_options(int count, char **arguments)
+{
+    static const char key[] = "site=";
+    char *made = count && !strncmp(*arguments, key, strlen(key))
+                     ? gw_plugin_site_options(*arguments + strlen(key),
+                                              (const char *const *)arguments + 1, count - 1)
+                     : NULL;
+    if (count && !made)
+        slurm_error(
+            "gpuwrap: running untraced: its first argument in plugstack.conf must be site=/FOLDER");
+    return made;
+}
+
 int slurm_spank_task_init(spank_t spank, int count, char **arguments)
 {
-    (void)count, (void)arguments;
     uint32_t step;
-    /* Under `sbatch --gpuwrap`, the script is no rank; its steps inherit the option. */
-    if (!options || spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS ||
+    /* A batch script is no rank; its steps inherit the option. */
+    if ((options && !strcmp(options, "off")) ||
+        spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS ||
         step > SLURM_MAX_NORMAL_STEP_ID)
         return 0;
-    char *wrapper = gw_plugin_wrapper();
-    if (!wrapper || !wrap(spank, step, wrapper))
+    const char *chosen = options ? options : site_options(count, arguments);
+    char *wrapper = chosen ? gw_plugin_wrapper() : NULL;
+    if ((!wrapper || !wrap(spank, step, wrapper, chosen)) && options)
         slurm_error("gpuwrap: running untraced: %s",
                     wrapper ? "can't change the task's command" : "bin/gpuwrap is missing");
     return 0;

@@ -12,6 +12,7 @@ PKG_CHECK_MODULES([HDF5], [hdf5], [],
     [AC_MSG_ERROR([a serial HDF5 is needed: add it to PKG_CONFIG_PATH, or set HDF5_CFLAGS and HDF5_LIBS])])
 
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [AC_MSG_ERROR([zlib, which HDF5 uses too, is needed])])
+PKG_CHECK_MODULES([ZSTD], [libzstd], [], [AC_MSG_ERROR([libzstd is needed, for packed journals and summaries])])
 AC_CHECK_LIB([resolv], [__b64_ntop], [AC_SUBST([BASE64_LIBS], [-lresolv])],
     [AC_MSG_ERROR([the C library's libresolv is needed for base64])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([jansson is needed, for JSON])])

@@ -88,8 +88,9 @@ bool gw_part_load(struct gw_part *part, const char *folder)
     struct gw_block_reader file;
     bool whole = false;
     *part = (struct gw_part){0};
-    bool opened =
-        gw_blocks_open(&file, GW_PATH(TABLES_FILE, folder), MAGIC, VERSION, &(struct gw_error){0});
+    bool opened = gw_blocks_open(&file, GW_PATH(TABLES_FILE, folder), MAGIC, VERSION,
+                                 &(struct gw_error){0}) &&
+                  file.version == VERSION;
     while (opened && gw_blocks_next(&file)) {
         switch (file.head.kind) {
         case BLOCK_strings:

@@ -2,6 +2,7 @@
 #include "cli/results.h"
 
 #include "analysis/report.h"
+#include "cli/totals.h"
 #include "export/export.h"
 #include "journal/folder.h"
 #include "launchers/launchers.h"
@@ -59,6 +60,18 @@ void gw_results_make(const struct gw_merge *merge, const struct gw_options *opti
 {
     struct gw_merge request = *merge;
     request.conclude = find;
+    enum gw_output_mode mode = gw_folder_mode(*merge->sources);
+    if (mode == GW_SUMMARY_MODE && (merge->sources[1] || merge->directory || merge->name))
+        gw_usage_error("totals are folded where they are, from one directory; leave out -d and -o");
+    /* Outside the job, packed journals are to become an archive too, which has the fuller verdict.
+     */
+    request.quiet |= mode == GW_JOURNAL_MODE && !merge->in_job;
+    if (mode != GW_TRACE_MODE && !merge->task && (mode == GW_SUMMARY_MODE || !merge->directory))
+        gw_totals_publish(&request, options);
+    if (mode == GW_SUMMARY_MODE || (mode == GW_JOURNAL_MODE && merge->in_job))
+        return;
+    request.quiet = merge->quiet;
+    request.keep_journals |= mode == GW_JOURNAL_MODE;
     struct gw_merged merged = merge_or_die(&request);
     const char *anchor = *merged.anchor.text ? merged.anchor.text : NULL;
     /* A directory that was merged already has its archive. */

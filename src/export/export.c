@@ -15,8 +15,7 @@ static const struct format {
                {"json", gw_write_json},
                {"folded", gw_write_folded}};
 
-/* As "_ranks-0-3_from-1.5s"; empty for the whole trace. The caller owns it. */
-static char *part_name(const struct gw_options *options)
+char *gw_export_part_name(const struct gw_options *options)
 {
     enum { LONGEST_LIST = 40 };
     char *name = gw_format("%s", "");
@@ -37,16 +36,16 @@ static char *part_name(const struct gw_options *options)
     return name;
 }
 
-static void open_as_asked(struct gw_outputs *outputs, const struct gw_trace *trace,
-                          const struct gw_options *options, struct gw_error *error)
+void gw_export_open(struct gw_outputs *outputs, const char *usual, const struct gw_options *options,
+                    struct gw_error *error)
 {
-    const char *own = basename(trace->stem), *name = options->name ? options->name : own;
+    const char *own = basename(usual), *name = options->name ? options->name : own;
     const char *directory = options->directory;
     if (directory && !gw_make_folders(directory))
         gw_fail(error, "can't make %s: %m", directory);
     /* A part must not pass for the whole, or replace it. With -o, the name is the user's affair. */
-    char *part = options->name ? gw_format("%s", "") : part_name(options);
-    const char *home = GW_PATH("%.*s", (int)(own - trace->stem), trace->stem);
+    char *part = options->name ? gw_format("%s", "") : gw_export_part_name(options);
+    const char *home = GW_PATH("%.*s", (int)(own - usual), usual);
     bool beside = !directory || gw_same_file(directory, *home ? home : ".");
     char *stem = gw_format("%s%s%s%s", directory ? directory : home, directory ? "/" : "", name,
                            beside ? part : "");
@@ -99,14 +98,14 @@ bool gw_export_results(const struct gw_options *options, const char *anchor, FIL
     return !gw_failed(error);
 }
 
-bool gw_export(const struct gw_trace *trace, struct gw_window window,
+bool gw_export(const struct gw_trace *trace, struct gw_window window, const char *stem,
                const struct gw_options *options, bool page, FILE *standard_output,
                struct gw_error *error)
 {
     struct gw_source source;
     struct gw_outputs outputs;
     gw_source_open(&source, trace, window, error);
-    open_as_asked(&outputs, trace, options, error);
+    gw_export_open(&outputs, stem, options, error);
     if (page)
         gw_write_page(&source, &outputs, options->detail);
     else

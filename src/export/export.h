@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "export/output.h"
 #include "options/options.h"
 #include "trace/trace.h"
 
@@ -15,8 +16,15 @@ bool gw_export_is_wanted(const struct gw_options *options);
 bool gw_export_results(const struct gw_options *options, const char *anchor, FILE *standard_output,
                        struct gw_error *error);
 
+/* As "_ranks-0-3_from-1.5s"; empty for the whole trace. The caller owns it. */
+char *gw_export_part_name(const struct gw_options *options);
+
+/* Where the options ask for; `stem` is FOLDER/NAME of the job's own results. */
+void gw_export_open(struct gw_outputs *outputs, const char *stem, const struct gw_options *options,
+                    struct gw_error *error);
+
 /* For `gpuwrap export`, or with `page` for `gpuwrap view`. It lists the files that it wrote. */
-bool gw_export(const struct gw_trace *trace, struct gw_window window,
+bool gw_export(const struct gw_trace *trace, struct gw_window window, const char *stem,
                const struct gw_options *options, bool page, FILE *standard_output,
                struct gw_error *error);
 

@@ -13,6 +13,7 @@
 
 enum {
     ROUNDS_IN_MEAN = 32,
+    THRIFT = 16,
     YOUNG_ROUNDS = 4000, /* the interval is the age over this until it is 80 ms */
     OLD_ROUNDS = 36000,  /* and then over this */
     MOST_DOUBLINGS = 7,  /* but for the disk */
@@ -35,8 +36,10 @@ int64_t gw_pace_next(struct gw_pace *pace, int64_t length, int64_t cost, size_t 
     pace->age += length;
     pace->overspent = fmax(pace->overspent + cost - share * length, 0);
     pace->round_cost += (cost - pace->round_cost) / ROUNDS_IN_MEAN;
-    double by_cost =
-        pace->round_cost / fmax(share + (IN_HAND_NS - pace->overspent) / SPENT_OVER_NS, share / 2);
+    double in_hand = pace->is_thrifty ? 1.0 / THRIFT : 1;
+    double by_cost = pace->round_cost / fmax(share + (in_hand * IN_HAND_NS - pace->overspent) /
+                                                         (in_hand * SPENT_OVER_NS),
+                                             share / 2);
     double by_age =
         fmax(fmin(pace->age / (double)YOUNG_ROUNDS, 8e7), pace->age / (double)OLD_ROUNDS);
     double doublings =

@@ -6,6 +6,7 @@
 #ifndef GW_HOST_PACE_H
 #define GW_HOST_PACE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,9 +14,10 @@
 
 #define GW_FIRST_INTERVAL_NS (10 * GW_NS_PER_MS)
 
-/* Starts zeroed but for the first. */
+/* Starts zeroed but for the first two. */
 struct gw_pace {
     uint64_t most_bytes;
+    bool is_thrifty; /* it has little in hand */
     int64_t age;
     double overspent, round_cost;
 };

@@ -337,9 +337,10 @@ static void *try_perf(void *argument)
     return NULL;
 }
 
-void gw_sampler_start(struct gw_sampler *s, uint64_t most_bytes)
+void gw_sampler_start(struct gw_sampler *s, uint64_t most_bytes, bool is_thrifty)
 {
     s->pace.most_bytes = GW_MAX(most_bytes, 1);
+    s->pace.is_thrifty = is_thrifty;
     s->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (s->bell < 0 || !gw_try_thread(run, s)) {
         gw_note_write(&s->outbox, &(struct gw_note){.code = GW_NOTE_NO_SAMPLER});

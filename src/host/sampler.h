@@ -15,9 +15,9 @@ struct gw_sampler;
  * result lasts until the process ends. */
 struct gw_sampler *gw_sampler_create(int64_t period);
 
-/* `most_bytes` is about as much as it should add to the journal. Without a thread, it does nothing.
- */
-void gw_sampler_start(struct gw_sampler *sampler, uint64_t most_bytes);
+/* `most_bytes` is about as much as it should add to the journal. One that `is_thrifty` slows down
+ * sooner. Without a thread, it does nothing. */
+void gw_sampler_start(struct gw_sampler *sampler, uint64_t most_bytes, bool is_thrifty);
 
 /* Samples a process, with all threads and processes that it starts. Never waits for long. */
 void gw_sampler_follow(struct gw_sampler *sampler, pid_t pid);

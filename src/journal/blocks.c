@@ -51,7 +51,7 @@ void gw_blocks_add(struct gw_block_writer *writer, uint32_t kind, uint32_t id, c
                    size_t size)
 {
     struct gw_block_head head = {kind, id, size, 0};
-    head.checksum = checksum(&head, data);
+    head.checksum = writer->fd == GW_UNCHECKED ? 0 : checksum(&head, data);
     append(writer, &head, sizeof head);
     append(writer, data, size);
 }
@@ -107,7 +107,8 @@ bool gw_blocks_open(struct gw_block_reader *reader, const char *path, const char
         return gw_fail(error, "it ends before its header does");
     if (strncmp(head.magic, magic, sizeof head.magic))
         return gw_fail(error, "its header is damaged, or it is another kind of file");
-    return head.version == version ||
+    reader->version = head.version;
+    return (head.version && head.version <= version) ||
            gw_fail(error, "it has a format that only a later gpuwrap can read");
 }
 

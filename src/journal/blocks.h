@@ -23,6 +23,9 @@ struct gw_block_head {
 
 /* ---- Writing blocks. The first failure sticks, and nothing is written after it. ---- */
 
+/* In place of a descriptor: like -1, for blocks that need no checksums since no file gets them. */
+enum { GW_UNCHECKED = -2 };
+
 struct gw_block_writer {
     int fd;    /* with -1, all blocks stay in `held` */
     int error; /* an errno */
@@ -51,6 +54,7 @@ bool gw_blocks_close(struct gw_block_writer *writer);
 
 struct gw_block_reader {
     int fd;
+    uint32_t version;
     uint64_t size;   /* of the file when it was opened */
     uint64_t offset; /* of the next block; may be set */
     struct gw_block_head head;
@@ -59,7 +63,8 @@ struct gw_block_reader {
     GW_VEC(uint64_t) buffer;
 };
 
-/* The cause of a failure does not name the file. Either way the reader must be released. */
+/* Takes any version up to that one. The cause of a failure does not name the file. Either way the
+ * reader must be released. */
 bool gw_blocks_open(struct gw_block_reader *reader, const char *path, const char *magic,
                     uint32_t version, struct gw_error *error);
 

@@ -19,6 +19,7 @@
 #define LEFT_FILE "%s/" GW_JOURNAL_FOLDER "/left"
 #define MERGED_FILE "%s/" GW_JOURNAL_FOLDER "/merged"
 #define WHOLE_FILE "%s/" GW_JOURNAL_FOLDER "/whole"
+#define MODE_FILE "%s/" GW_JOURNAL_FOLDER "/mode-%s"
 #define SPENT_FILE "%s/" GW_JOURNAL_FOLDER "/.gpuwrap-spent"
 
 const char gw_unfinished_summary[] =
@@ -34,14 +35,15 @@ const char *gw_folder_rank_path(struct gw_path *path, const char *directory, int
 /* Whether anything stands where this launch's results would go. */
 static bool in_the_way(const char *directory, const char *name)
 {
-    static const char *const suffixes[] = {".otf2", ".def", ".h5", ""};
+    static const char *const suffixes[] = {".otf2", ".def", ".h5", "", GW_JOB_FILE_SUFFIX};
     for (size_t i = 0; i < GW_LENGTH(suffixes); i++)
         if (gw_exists(GW_PATH("%s/%s%s", directory, name, suffixes[i])))
             return true;
     glob_t counted = gw_glob(directory, GW_ROCPROFV3_RANKS "/rank-*");
     bool any = counted.gl_pathc;
     globfree(&counted);
-    return any || gw_exists(GW_PATH("%s/" GW_SUMMARY_FILE, directory)) ||
+    return any || gw_folder_job_file(&(struct gw_path){{0}}, directory) ||
+           gw_exists(GW_PATH("%s/" GW_SUMMARY_FILE, directory)) ||
            gw_exists(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory));
 }
 
@@ -52,7 +54,7 @@ static void write_unfinished_summary(const char *directory)
         gw_result_record(&GW_SUMMARY_IN(directory), 1, path);
 }
 
-enum gw_claim gw_folder_claim(const char *directory, uint64_t launch_key)
+static enum gw_claim claim_for(const char *directory, uint64_t launch_key, enum gw_output_mode mode)
 {
     const char *path = GW_PATH(GW_LAUNCH_FILE, directory);
     char own[18], found[sizeof own];
@@ -63,11 +65,16 @@ enum gw_claim gw_folder_claim(const char *directory, uint64_t launch_key)
     if (gw_exists(path) && gw_own_size(path) < 0)
         return GW_CLAIM_LOST;
     enum gw_claim claim = gw_claim_file(path, 0666, found, sizeof own - 1);
-    if (claim == GW_CLAIM_WON)
+    if (claim == GW_CLAIM_WON && mode != GW_SUMMARY_MODE)
         write_unfinished_summary(directory);
     if (claim == GW_CLAIM_FAILED)
         return errno == ENODATA ? GW_CLAIM_LOST : claim;
     return strcmp(own, found) ? GW_CLAIM_LOST : GW_CLAIM_WON;
+}
+
+enum gw_claim gw_folder_claim(const char *directory, uint64_t launch_key)
+{
+    return claim_for(directory, launch_key, GW_TRACE_MODE);
 }
 
 static bool is_presence(const char *path)
@@ -98,25 +105,67 @@ enum gw_claim gw_roll_join(const char *folder, int32_t rank)
     return errno == EEXIST ? GW_CLAIM_LOST : GW_CLAIM_FAILED;
 }
 
-enum gw_claim gw_folder_register(const char *directory, const struct gw_identity *identity,
-                                 struct gw_block_writer *journal)
+enum gw_claim gw_folder_enter(const char *directory, const struct gw_identity *identity,
+                              enum gw_output_mode mode)
 {
     /* Our own launch's files come after its claim, so look for the claim last. */
     if (in_the_way(directory, identity->name) && !gw_folder_is_claimed(directory))
         return GW_CLAIM_LOST;
-    enum gw_claim claim = gw_folder_claim(directory, identity->launch_key);
+    enum gw_claim claim = claim_for(directory, identity->launch_key, mode);
     if (claim != GW_CLAIM_WON)
         return claim;
     /* Journals go only after the archive has come, so look in that order. */
-    const char *path = GW_RANK_PATH(directory, identity->rank, GW_JOURNAL_SUFFIX);
     if (!gw_admits(directory, identity->rank) ||
         (!gw_folder_has_journals(directory) &&
          (gw_exists(GW_PATH("%s/%s.otf2", directory, identity->name)) ||
-          gw_folder_has_results(directory))))
+          gw_folder_has_results(directory) ||
+          gw_folder_job_file(&(struct gw_path){{0}}, directory))))
         return GW_CLAIM_LOST;
-    claim = gw_roll_join(GW_PATH(GW_ACTIVE_FOLDER, directory), identity->rank);
+    const char *mark = GW_PATH(MODE_FILE, directory, gw_mode_name(mode));
+    bool is_marked = mode == GW_TRACE_MODE || gw_exists(mark) ||
+                     (gw_make_folders(GW_PATH("%s/" GW_JOURNAL_FOLDER, directory)) &&
+                      (gw_write_file(mark, "", 0) || errno == EEXIST));
+    return is_marked ? claim : GW_CLAIM_FAILED;
+}
+
+bool gw_is_job_file(const char *path)
+{
+    return gw_own_starts_with(path, GW_JOB_FILE_MAGIC);
+}
+
+const char *gw_folder_job_file(struct gw_path *path, const char *directory)
+{
+    glob_t found = gw_glob(directory, "*" GW_JOB_FILE_SUFFIX);
+    size_t index = 0;
+    while (index < found.gl_pathc && !gw_is_job_file(found.gl_pathv[index]))
+        index++;
+    const char *result =
+        index < found.gl_pathc ? gw_path_format(path, "%s", found.gl_pathv[index]) : NULL;
+    globfree(&found);
+    return result;
+}
+
+enum gw_output_mode gw_folder_mode(const char *directory)
+{
+    if (!gw_folder_has_journals(directory))
+        return gw_folder_job_file(&(struct gw_path){{0}}, directory) ? GW_SUMMARY_MODE
+                                                                     : GW_TRACE_MODE;
+    enum gw_output_mode mode = GW_SUMMARY_MODE;
+    while (mode && !gw_exists(GW_PATH(MODE_FILE, directory, gw_mode_name(mode))))
+        mode--;
+    return mode;
+}
+
+enum gw_claim gw_folder_register(const char *directory, const struct gw_identity *identity,
+                                 enum gw_output_mode mode, struct gw_block_writer *journal)
+{
+    enum gw_claim claim = gw_folder_enter(directory, identity, mode);
+    if (claim == GW_CLAIM_WON)
+        claim = gw_roll_join(GW_PATH(GW_ACTIVE_FOLDER, directory), identity->rank);
     if (claim != GW_CLAIM_WON ||
-        gw_blocks_create(journal, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION))
+        gw_blocks_create(journal, GW_RANK_PATH(directory, identity->rank, GW_JOURNAL_SUFFIX),
+                         GW_JOURNAL_MAGIC,
+                         mode == GW_TRACE_MODE ? GW_JOURNAL_VERSION : GW_PACKED_JOURNAL_VERSION))
         return claim;
     int cause = errno;
     gw_folder_leave(directory, identity->rank);
@@ -224,7 +273,7 @@ gw_rank_list gw_folder_ranks(const char *directory)
     return ranks;
 }
 
-static bool is_journal(const char *path)
+bool gw_is_journal(const char *path)
 {
     return gw_own_starts_with(path, GW_JOURNAL_MAGIC);
 }
@@ -234,7 +283,7 @@ bool gw_folder_has_records(const char *directory)
     gw_rank_list ranks = gw_folder_ranks(directory);
     bool found = false;
     GW_EACH (rank, ranks)
-        found = found || is_journal(GW_RANK_PATH(directory, *rank, GW_JOURNAL_SUFFIX));
+        found = found || gw_is_journal(GW_RANK_PATH(directory, *rank, GW_JOURNAL_SUFFIX));
     free(ranks.at);
     return found;
 }
@@ -317,21 +366,51 @@ static bool is_link_to_rank(const char *path)
 void gw_folder_drop_journal(const char *directory, int32_t rank)
 {
     const char *path = GW_RANK_PATH(directory, rank, GW_JOURNAL_SUFFIX);
-    gw_own_unlink(path, gw_own_is_empty(path) ? gw_own_is_empty : is_journal);
+    gw_own_unlink(path, gw_own_is_empty(path) ? gw_own_is_empty : gw_is_journal);
     gw_folder_leave(directory, rank);
+}
+
+static bool is_node_file(const char *path)
+{
+    return gw_own_is_empty(path) || gw_own_starts_with(path, GW_NODE_MAGIC);
+}
+
+static const struct gw_layout nodes_layout[] = {
+    {GW_NUMBER_PATTERN ".@(status|totals)", .proof = is_node_file},
+    {"@(watch|notice-" GW_NUMBER_PATTERN ")", .proof = gw_own_is_empty},
+    {0},
+};
+
+void gw_folder_remove_nodes(const char *directory)
+{
+    gw_own_remove(GW_PATH(GW_NODES_FOLDER, directory), nodes_layout);
+    gw_own_remove(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", directory), gw_tree_layout);
+    gw_admission_close(directory);
+}
+
+static bool is_launch_file(const char *path)
+{
+    return gw_own_size(path) == 2 * sizeof(uint64_t) + 1;
+}
+
+void gw_folder_release(const char *directory)
+{
+    gw_folder_remove_journals(directory, &(struct gw_layout){.pattern = ""});
+    gw_own_unlink(GW_PATH(GW_LAUNCH_FILE, directory), is_launch_file);
 }
 
 void gw_folder_remove_journals(const char *directory, const struct gw_layout *part)
 {
     static const struct gw_layout lots[] = {{GW_NUMBER_PATTERN, .proof = gw_own_is_empty}, {0}};
     const struct gw_layout journals_layout[] = {
-        {GW_NUMBER_PATTERN GW_JOURNAL_SUFFIX, .proof = is_journal},
+        {GW_NUMBER_PATTERN GW_JOURNAL_SUFFIX, .proof = gw_is_journal},
         *part,
         {GW_NUMBER_PATTERN GW_UNREACHED_SUFFIX, .proof = is_link},
         {"active", .inside = gw_roll_layout},
         {"lots", .inside = lots},
         {"clock", .inside = gw_tree_layout},
-        {"@(closed|closing|whole)", .proof = gw_own_is_empty},
+        {"nodes", .inside = nodes_layout},
+        {"@(closed|closing|whole|mode-journal|mode-summary)", .proof = gw_own_is_empty},
         {"@(left|merged)", .proof = is_number},
         {"gpu-" GW_HEX_PATTERN, .proof = is_link_to_rank},
         {0},

@@ -13,6 +13,8 @@
  *     journals/gpu-*           a link that names the rank whose rocprofv3 has that GPU
  *     journals/.gpuwrap-spent  the journals are gone, or going
  *     journals/lots/N          a rank has taken that lot of the job's room: see recorder/room.h
+ *     journals/nodes/          each node's digests, and the watch for a hang: see live/nodes.h
+ *     journals/mode-*          the mode, unless that is `trace`
  *     journals/clock/          where clock domains find each other
  *
  * Each step is one atomic call that NFS and Lustre serve from the server, and no rank's work grows
@@ -21,12 +23,20 @@
 #define GW_FOLDER_H
 
 #include "journal/journal.h"
+#include "record/mode.h"
 #include "util/ledger.h"
 #include "util/own.h"
 
 #define GW_PART_SUFFIX ".part"
 #define GW_LAUNCH_FILE "%s/.launch"
 #define GW_ACTIVE_FOLDER "%s/" GW_JOURNAL_FOLDER "/active"
+
+#define GW_NODES_FOLDER "%s/" GW_JOURNAL_FOLDER "/nodes"
+#define GW_NODE_MAGIC "gpuwrap node 1\n"
+
+/* The job file, which the summary and journal modes leave. */
+#define GW_JOB_FILE_SUFFIX ".summary"
+#define GW_JOB_FILE_MAGIC "gpuwrap summary"
 
 #define GW_SUMMARY_IN(directory) ((struct gw_result){directory, "summary", ".txt", NULL})
 
@@ -36,10 +46,22 @@ extern const char gw_unfinished_summary[];
 /* Makes the directory this launch's, unless it is another's. */
 enum gw_claim gw_folder_claim(const char *directory, uint64_t launch_key);
 
-/* Claims the directory and creates the rank's journal in it. LOST if it belongs to another launch,
- * has files with the results' names, or if this rank has been there already. */
+/* Claims the directory for a rank. LOST if it belongs to another launch, has files with the
+ * results' names, or if this rank has had a journal there already. */
+enum gw_claim gw_folder_enter(const char *directory, const struct gw_identity *identity,
+                              enum gw_output_mode mode);
+
+/* The same, and lists the rank as active and creates its journal. */
 enum gw_claim gw_folder_register(const char *directory, const struct gw_identity *identity,
-                                 struct gw_block_writer *journal);
+                                 enum gw_output_mode mode, struct gw_block_writer *journal);
+
+/* Trace mode for anything that is no directory of another. */
+enum gw_output_mode gw_folder_mode(const char *directory);
+
+/* The path of the directory's job file, or NULL. */
+const char *gw_folder_job_file(struct gw_path *path, const char *directory);
+bool gw_is_job_file(const char *path);
+bool gw_is_journal(const char *path);
 
 /* Undoes that, if the journal's start can't be written. */
 void gw_folder_drop_journal(const char *directory, int32_t rank);
@@ -89,5 +111,11 @@ int gw_folder_lock(const char *directory);
 
 /* `part` describes a converted journal. Files of the user's among them stay. */
 void gw_folder_remove_journals(const char *directory, const struct gw_layout *part);
+
+/* Once the job file has all that the nodes' files have. */
+void gw_folder_remove_nodes(const char *directory);
+
+/* Leaves a directory of summary mode with no journals, and free for another launch. */
+void gw_folder_release(const char *directory);
 
 #endif

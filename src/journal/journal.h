@@ -17,6 +17,7 @@
 
 #define GW_JOURNAL_MAGIC "gpuwrap journal"
 #define GW_JOURNAL_VERSION 1
+#define GW_PACKED_JOURNAL_VERSION 2 /* see packer.h */
 
 /* In the output directory. */
 #define GW_JOURNAL_FOLDER "journals"
@@ -133,6 +134,23 @@ struct gw_note_figures { /* see record/notes.h */
     uint64_t number, count;
 };
 
+struct gw_key_frame {  /* a pack follows */
+    uint64_t offset;   /* its own */
+    uint64_t standing; /* that of the last standing pack before it, or 0 */
+    int64_t raw;       /* its moment */
+    uint64_t opens;    /* 1 if the journal lacks the packs before it */
+};
+#define GW_KEY_FRAME_ID 0x9e3779b1u /* with the kind, a mark to search for */
+
+/* How many ends of messages, or collectives, a process has had on one communicator or window. */
+enum gw_count_role { GW_COUNT_SENDS, GW_COUNT_RECEIVES, GW_COUNT_COLLECTIVES, GW_COUNT_FENCES };
+struct gw_end_count {
+    uint32_t comm, peer;
+    uint32_t role;
+    uint32_t tags; /* the sum of their hashes */
+    uint64_t count;
+};
+
 enum gw_block_kind {
     GW_BLOCK_IDENTITY = 1, /* struct gw_identity; always first */
     GW_BLOCK_ENVIRONMENT,  /* NAME=value, each ending in a NUL */
@@ -168,8 +186,14 @@ enum gw_block_kind {
     GW_BLOCK_TEXT,       /* id: text, from 1 */
     GW_BLOCK_THREAD, /* id: sampled thread, from 1; struct gw_thread_totals, which replace earlier
                       */
-    GW_BLOCK_STRETCHES, /* struct gw_stretch..., in order for each thread */
-    GW_BLOCK_FILE,      /* id: row; struct gw_file_totals. It replaces the row's earlier one. */
+    GW_BLOCK_STRETCHES,  /* struct gw_stretch..., in order for each thread */
+    GW_BLOCK_FILE,       /* id: row; struct gw_file_totals. It replaces the row's earlier one. */
+    GW_BLOCK_WINDOW_END, /* the journal is cut from a longer one, which goes on */
+    /* Only in version 2. */
+    GW_BLOCK_PACK,
+    GW_BLOCK_STANDING_PACK, /* uint64_t: the offset of the one before, or 0; then a pack */
+    GW_BLOCK_KEY_FRAME,     /* id: GW_KEY_FRAME_ID; struct gw_key_frame */
+    GW_BLOCK_END_COUNTS,    /* id: process; struct gw_end_count...; only within a key frame */
 };
 
 #endif

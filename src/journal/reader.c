@@ -1,11 +1,14 @@
 /* reader.c - reading a journal: its index, and the records of each ring */
 #include "journal/reader.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "clock/fit.h"
 #include "journal/counters.h"
+#include "journal/stream.h"
 #include "util/command.h"
+#include "util/file.h"
 
 /* Enough moments to follow a slewed BOOTTIME, and few enough to hold for a long run. */
 #define MOMENT_SPACING_NS (50 * GW_NS_PER_MS)
@@ -14,13 +17,12 @@
 #define NO_START "it is cut off or damaged at its very start"
 
 enum record_class { EVENT, START, DEFINE };
-static const struct {
-    uint8_t words, class;
-} types[] = {
-#define X(type, payload, class, ...) {GW_SIZE_##type / 8, class},
-    GW_RECORDS(X)
+#define X(type, payload, class, ...) class,
+static const uint8_t classes[] = {GW_RECORDS(X)};
 #undef X
-};
+#define X(type, ...) GW_SIZE_##type / 8,
+const uint8_t gw_record_words[] = {GW_RECORDS(X)};
+#undef X
 
 static const size_t fixed_sizes[] = {
     [GW_BLOCK_IDENTITY] = sizeof(struct gw_identity),
@@ -38,17 +40,17 @@ static const size_t fixed_sizes[] = {
     [GW_BLOCK_RING_COUNT] = sizeof(struct gw_ring_count),
     [GW_BLOCK_THREAD] = sizeof(struct gw_thread_totals),
     [GW_BLOCK_STRETCHES] = 0,
-    [GW_BLOCK_FILE] = 0,
+    [GW_BLOCK_WINDOW_END] = 0,
 };
 
 size_t gw_record_size(enum gw_record_type type)
 {
-    return types[type].words * 8;
+    return (size_t)gw_record_words[type] * 8;
 }
 
 bool gw_record_marks_start(enum gw_record_type type)
 {
-    return types[type].class == START;
+    return classes[type] == START;
 }
 
 static void keep_bytes(struct gw_bytes *bytes, const struct gw_block_reader *file)
@@ -297,8 +299,11 @@ static bool take_block(struct gw_journal *journal, uint64_t offset)
         return true;
     case GW_BLOCK_STRETCHES:
         return true;
+    case GW_BLOCK_WINDOW_END:
+        return journal->is_window = true;
+    default:
+        return false;
     }
-    return false;
 }
 
 static bool take_next_block(struct gw_journal *journal)
@@ -309,21 +314,56 @@ static bool take_next_block(struct gw_journal *journal)
     return read && !journal->damaged;
 }
 
+/* Rings are read one after another, so packs are unpacked once, into a file with no name. Returns
+ * whether that ended at damage. */
+static bool unpack(struct gw_journal *journal, const char *path, struct gw_error *error)
+{
+    struct gw_block_writer copy = {gw_nameless_file(path), .bytes = sizeof(struct gw_file_head)};
+    copy.error = copy.fd < 0 || lseek(copy.fd, copy.bytes, SEEK_SET) < 0 ? errno : 0;
+    struct gw_stream stream;
+    gw_stream_open(&stream, path, error);
+    for (struct gw_block block;
+         !gw_failed(error) && !copy.error && gw_stream_next(&stream, &block);)
+        gw_blocks_add(&copy, block.kind, block.id, block.data, block.size);
+    gw_blocks_flush(&copy);
+    if (copy.error)
+        gw_fail(error, "there is no room to unpack it: %s", strerror(copy.error));
+    close(journal->file.fd);
+    journal->file.fd = copy.fd;
+    journal->file.size = copy.bytes;
+    journal->stored = stream.file.size;
+    journal->stored_readable = stream.file.offset;
+    bool damaged = stream.damaged;
+    gw_stream_close(&stream);
+    free(copy.held.at);
+    return damaged;
+}
+
 bool gw_journal_open(struct gw_journal *journal, const char *path, struct gw_error *error)
 {
     *journal = (struct gw_journal){0};
-    if (!gw_blocks_open(&journal->file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION, error))
+    if (!gw_blocks_open(&journal->file, path, GW_JOURNAL_MAGIC, GW_PACKED_JOURNAL_VERSION, error))
+        return false;
+    bool is_packed = journal->file.version == GW_PACKED_JOURNAL_VERSION;
+    bool damaged = is_packed && unpack(journal, path, error);
+    if (gw_failed(error))
         return false;
     while (take_next_block(journal))
         continue;
+    journal->damaged |= damaged;
+    if (!is_packed) {
+        journal->stored = journal->file.size;
+        journal->stored_readable = journal->readable;
+    }
     return journal->moments.count || gw_fail(error, NO_START);
 }
 
 bool gw_journal_identity(const char *path, struct gw_identity *identity, struct gw_error *error)
 {
     struct gw_journal journal = {0};
-    bool read = gw_blocks_open(&journal.file, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION, error) &&
-                (take_next_block(&journal) || gw_fail(error, NO_START));
+    bool read =
+        gw_blocks_open(&journal.file, path, GW_JOURNAL_MAGIC, GW_PACKED_JOURNAL_VERSION, error) &&
+        (take_next_block(&journal) || gw_fail(error, NO_START));
     *identity = journal.identity;
     gw_journal_close(&journal);
     return read;
@@ -390,19 +430,16 @@ bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record)
     while (cursor->at < cursor->end || load_block(cursor)) {
         if (cursor->at == cursor->end)
             continue;
-        uint64_t head = *cursor->at++;
+        uint64_t head = *cursor->at;
         uint8_t type = head;
-        size_t left = cursor->end - cursor->at;
-        size_t words = type < GW_REC_COUNT ? types[type].words : SIZE_MAX;
-        if (type == GW_REC_BLOB && words <= left)
-            words += (((const struct gw_rec_blob *)cursor->at)->size + (size_t)7) / 8;
-        if (words > left) {
+        size_t length = gw_record_length(cursor->at, cursor->end);
+        if (!length) {
             cursor->garbled = true;
             return false;
         }
-        const uint64_t *payload = cursor->at;
-        cursor->at += words;
-        cursor->bytes += 8 * (1 + words);
+        const uint64_t *payload = cursor->at + 1;
+        cursor->at += length;
+        cursor->bytes += 8 * length;
         if (type == GW_REC_EPOCH)
             cursor->epoch = *payload << 32;
         if (type == GW_REC_EPOCH || type == GW_REC_PAD)
@@ -410,9 +447,9 @@ bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record)
         *record =
             (struct gw_record){type, head >> 8 & GW_ID_MAX, cursor->epoch | head >> 32, payload};
         /* Rings are drained one after another. Cutting all at one moment keeps them consistent. */
-        if (types[type].class == DEFINE || record->ticks <= GW_LAST(cursor->journal->moments).ticks)
+        if (classes[type] == DEFINE || record->ticks <= GW_LAST(cursor->journal->moments).ticks)
             return true;
-        cursor->bytes -= 8 * (1 + words);
+        cursor->bytes -= 8 * length;
         break;
     }
     return false;

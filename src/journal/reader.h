@@ -57,7 +57,9 @@ struct gw_journal {
     char *stopped;     /* why recording stopped early, or NULL */
     bool ended;        /* its recorder closed it */
     bool damaged;      /* reading stopped at a bad block, and not at the file's end or a cut */
-    uint64_t readable; /* bytes */
+    bool is_window;    /* it stops early only since it is cut from a longer one */
+    uint64_t readable; /* bytes of `file`, which for a packed journal is an unpacked copy */
+    uint64_t stored, stored_readable; /* the same two sizes of the journal itself */
 };
 
 typedef void gw_block_sink(void *context, uint32_t id, const void *data, size_t size);
@@ -95,6 +97,18 @@ struct gw_cursor {
 /* Returns false after the last record up to the journal's last moment. PAD and EPOCH are not
  * returned. */
 bool gw_cursor_next(struct gw_cursor *cursor, struct gw_record *record);
+
+extern const uint8_t gw_record_words[GW_REC_COUNT]; /* of each type's payload */
+
+/* In words, with its head and a blob's text; 0 if no whole record is there. */
+static inline size_t gw_record_length(const uint64_t *at, const uint64_t *end)
+{
+    uint8_t type = *at;
+    size_t left = end - at, length = type < GW_REC_COUNT ? 1u + gw_record_words[type] : SIZE_MAX;
+    if (type == GW_REC_BLOB && length <= left)
+        length += (((const struct gw_rec_blob *)(at + 1))->size + (size_t)7) / 8;
+    return length <= left ? length : 0;
+}
 
 size_t gw_record_size(enum gw_record_type type);
 bool gw_record_marks_start(enum gw_record_type type);

@@ -8,7 +8,9 @@
     X(REPORT, report, "TRACE", "say why the job is slow, and who is at fault")                     \
     X(DIFF, diff, "TRACE TRACE", "say what changed between two runs")                              \
     X(VIEW, view, "TRACE", "write a timeline as one HTML file")                                    \
-    X(EXPORTING, export, "TRACE", "write Perfetto, CSV or JSON files")                             \
+    X(EXPORTING, export, "TRACE", "write Perfetto, CSV, JSON or OTF2 files")                       \
+    X(TOP, top, "DIR", "show where the ranks of a running job are")                                \
+    X(JOBS, jobs, "DIR...", "list finished jobs by the node-hours that they waste")                \
     X(MERGE, merge, "DIR...", "make the results from journals")
 #define GW_COMMANDS(X)                                                                             \
     GW_LIBRARY_COMMANDS(X)                                                                         \

@@ -12,6 +12,8 @@
 #include "record/ring.h"
 #include "util/command.h"
 
+enum { MOST_HANG_S = 30 * 24 * 3600 };
+
 struct parser {
     enum gw_command command;
     struct gw_options options;
@@ -118,6 +120,35 @@ static void expand_keys(enum gw_command command, const char *source, const char 
     *pattern = expanded;
 }
 
+/* What a mode can't give is refused. */
+static void check_mode(struct gw_options *options)
+{
+    if (options->site && options->directory)
+        gw_usage_error("--site chooses the directory; leave out -d");
+    options->mode = options->site && !options->mode ? gw_mode_name(GW_SUMMARY_MODE) : options->mode;
+    enum gw_output_mode mode = gw_mode_named(options->mode);
+    if (options->site && !strcmp(options->log_level, "warning"))
+        options->log_level = "fatal";
+    if (options->site && mode == GW_TRACE_MODE)
+        gw_usage_error("--site takes --mode summary or journal");
+    if (mode != GW_TRACE_MODE &&
+        (options->output_formats.count || options->stats || options->summary ||
+         options->summary_per_domain || options->summary_groups.count || options->summary_file ||
+         options->summary_units))
+        gw_usage_error("--mode %s converts nothing when the job ends; run 'gpuwrap export' on its "
+                       "directory for other formats and tables",
+                       options->mode);
+    if (mode == GW_SUMMARY_MODE &&
+        (options->pmc.count || options->att || options->papi.count || options->pc_sampling_beta))
+        gw_usage_error(
+            "--mode summary keeps no hardware counters or PC samples; use --mode journal");
+    if (mode != GW_TRACE_MODE && options->directory &&
+        gw_pattern_differs_by_rank(options->directory))
+        gw_usage_error("--mode %s needs one directory for all ranks", options->mode);
+    if (options->hang_after > MOST_HANG_S)
+        gw_usage_error("--hang-after takes at most 30 days; 0 is for never");
+}
+
 static void finish(struct parser *p)
 {
     struct gw_options *options = &p->options;
@@ -128,6 +159,7 @@ static void finish(struct parser *p)
     if (p->asked & GW_DOMAIN_HIP_RUNTIME)
         options->domains |= GW_DOMAIN_HIP_QUERY;
 
+    check_mode(options);
     gw_log_set_level(options->log_level);
     gw_keep_commands = options->keep_commands;
     if (options->periods.count > GW_MAX_PERIODS)
@@ -156,7 +188,10 @@ struct gw_options gw_options_parse(enum gw_command command, char **arguments)
     static struct parser p; /* owns the lists */
     p = (struct parser){command, gw_option_defaults, 0, 0};
     p.options.clock = gw_clock_cycles_steady() ? GW_CLOCK_CYCLES : GW_CLOCK_RAW;
-    apply_variables(&p, false);
+    /* A user's variables are for their own gpuwrap, and must not change or break a site's. */
+    bool heeds_variables = !*arguments || strncmp(*arguments, "--site", strlen("--site")) != 0;
+    if (heeds_variables)
+        apply_variables(&p, false);
     /* A program's own options follow it; a subcommand's may follow its operands. */
     char **next = arguments, **operand = arguments;
     while (*next && strcmp(*next, "--")) {
@@ -172,7 +207,8 @@ struct gw_options gw_options_parse(enum gw_command command, char **arguments)
     if (command != GW_RECORD)
         while ((*operand++ = *next++))
             ;
-    apply_variables(&p, true);
+    if (heeds_variables)
+        apply_variables(&p, true);
     finish(&p);
     return p.options;
 }

@@ -8,6 +8,7 @@
 
 #include "options/commands.h"
 #include "record/domains.h"
+#include "record/mode.h"
 #include "util/ticks.h"
 #include "util/vec.h"
 

@@ -288,7 +288,7 @@ static void join_recorder(void)
     gw_process_detach();
     int cause = errno;
     leave_word();
-    if (gw_hub) /* from its parent */
+    if (gw_hub || gw_probe.modes & GW_MODE_SITE) /* the first is from its parent */
         return;
     errno = cause;
     /* With no recorder to carry a note, this is the one thing that the probe prints. */

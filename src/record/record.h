@@ -306,6 +306,11 @@ static inline uint32_t gw_gpu_copies(const struct gw_rec_gpu *gpu)
     return !gpu->direction ? 0 : gpu->flags & GW_GPU_KERNEL || !gpu->batched ? 1 : gpu->batched;
 }
 
+static inline uint64_t gw_copied_bytes(const struct gw_rec_gpu *gpu)
+{
+    return gpu->direction && gpu->bytes != UINT64_MAX ? gpu->bytes : 0;
+}
+
 /* Equal for operations that wait in one line: a hardware queue, or a stream if that is unknown. */
 static inline uint64_t gw_gpu_queue_key(const struct gw_rec_gpu *gpu)
 {

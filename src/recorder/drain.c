@@ -414,7 +414,8 @@ static void run_round(struct drain *d, bool flushes, bool counts)
 
 static void begin_round(struct drain *d, bool flushes)
 {
-    d->round = GW_NEW(struct gw_round, .blocks.fd = -1, .flushes = flushes);
+    d->round =
+        GW_NEW(struct gw_round, .blocks.fd = d->is.checks ? -1 : GW_UNCHECKED, .flushes = flushes);
 }
 
 /* Ticks fall on multiples of their step in REALTIME, so that all ranks have them together. */

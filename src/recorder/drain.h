@@ -16,6 +16,7 @@ struct gw_drain_setup {
     struct gw_schedule schedule;
     struct gw_shared *shared;   /* may be NULL */
     struct gw_sampler *sampler; /* likewise */
+    bool checks;                /* the blocks go to a file as they are, and need checksums */
 };
 
 /* Starts its thread, which gives the last round once the program has ended. */

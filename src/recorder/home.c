@@ -18,6 +18,10 @@ static char *candidate(const struct gw_home *home, int tries)
 {
     const char *usual = GW_PATH(GW_DEFAULT_PREFIX "%.100s-%s", basename(*home->options->operands),
                                 home->launch->id);
+    /* A site's folder has many jobs of one program, and is listed by their ids. */
+    if (home->site)
+        return tries ? gw_format("%s/%s-%d", home->site, home->launch->id, tries + 1)
+                     : gw_format("%s/%s", home->site, home->launch->id);
     if (!home->options->directory)
         return tries ? gw_format("%s-%d", usual, tries + 1) : gw_format("%s", usual);
 
@@ -44,7 +48,7 @@ static void hold(struct gw_home *home)
 static bool enter_from(struct gw_home *home, int tries, struct gw_block_writer *journal)
 {
     /* A directory of this rank's program comes first: a link may be that of a later command. */
-    bool may_differ = !home->options->directory && home->identity->expected != 1;
+    bool may_differ = !home->options->directory && !home->site && home->identity->expected != 1;
     enum gw_claim claim = GW_CLAIM_LOST;
     for (int links = 0; claim == GW_CLAIM_LOST && tries + links < MAX_SIBLINGS;) {
         char *own = candidate(home, tries);
@@ -54,7 +58,9 @@ static bool enter_from(struct gw_home *home, int tries, struct gw_block_writer *
                          : gw_format("%s", own);
         tries += !strcmp(home->path, own);
         free(own);
-        claim = gw_folder_register(home->path, home->identity, journal);
+        claim = home->mode == GW_SUMMARY_MODE
+                    ? gw_nodes_register(home->path, home->identity, &home->status)
+                    : gw_folder_register(home->path, home->identity, home->mode, journal);
         if (claim == GW_CLAIM_LOST)
             gw_debug("%s is taken", home->path);
     }
@@ -66,6 +72,21 @@ static bool enter_from(struct gw_home *home, int tries, struct gw_block_writer *
 bool gw_home_enter(struct gw_home *home, struct gw_block_writer *journal)
 {
     return enter_from(home, 0, journal);
+}
+
+bool gw_home_leave(const struct gw_home *home)
+{
+    return home->mode == GW_SUMMARY_MODE ? gw_nodes_leave(home->held.text, home->identity)
+                                         : gw_folder_leave(home->held.text, home->launch->rank);
+}
+
+size_t gw_home_count(const struct gw_home *home)
+{
+    if (home->mode == GW_SUMMARY_MODE)
+        return gw_nodes_read(home->held.text, GW_STATUS_FILE, NULL, NULL).all;
+    gw_rank_list ranks = gw_folder_ranks(home->held.text);
+    free(ranks.at);
+    return ranks.count;
 }
 
 bool gw_home_is_own(const struct gw_home *home)
@@ -103,8 +124,11 @@ static bool has_parent(const char *path)
 
 bool gw_home_secure(struct gw_home *home, struct gw_block_writer *journal)
 {
-    gw_blocks_flush(journal);
-    if (gw_home_follow(home) && has_journal(home, journal->fd))
+    bool is_summary = home->mode == GW_SUMMARY_MODE;
+    if (!is_summary)
+        gw_blocks_flush(journal);
+    if (gw_home_follow(home) && (is_summary ? gw_exists(GW_PATH(GW_NODES_FOLDER, home->path))
+                                            : has_journal(home, journal->fd)))
         return true;
     gw_folder_leave(home->held.text, home->launch->rank);
     home->deleted = gw_format("%s", home->path);
@@ -112,6 +136,8 @@ bool gw_home_secure(struct gw_home *home, struct gw_block_writer *journal)
     struct gw_block_writer copy;
     if (!has_parent(home->path) || !enter_from(home, home->options->directory != NULL, &copy))
         return false;
+    if (is_summary)
+        return true;
     free(copy.held.at);
     ssize_t done;
     for (off_t from = 0; (done = sendfile(copy.fd, journal->fd, &from, 1 << 24)) > 0;)

@@ -7,6 +7,7 @@
 
 #include "journal/journal.h"
 #include "launchers/launchers.h"
+#include "live/nodes.h"
 #include "options/options.h"
 #include "util/file.h"
 
@@ -14,14 +15,23 @@ struct gw_home {
     const struct gw_options *options;
     const struct gw_launch *launch;
     const struct gw_identity *identity;
-    char *path;          /* as the user knows it */
-    struct gw_path held; /* leads there wherever it is moved, but only for this process */
-    char *deleted;       /* the one that the journal was rescued from, or NULL */
+    enum gw_output_mode mode;
+    const char *site;           /* the user's own folder at the site, or NULL */
+    struct gw_node_slot status; /* open only in summary mode, where it stands for the journal */
+    char *path;                 /* as the user knows it */
+    struct gw_path held;        /* leads there wherever it is moved, but only for this process */
+    char *deleted;              /* the one that the journal was rescued from, or NULL */
 };
 
-/* Registers in the first directory that takes this rank, and creates the journal. Sets errno if it
+/* Registers in the first directory that takes this rank, and creates any journal. Sets errno if it
  * returns false; `path` is then the one that failed. */
 bool gw_home_enter(struct gw_home *home, struct gw_block_writer *journal);
+
+/* Returns true to the one rank that leaves when no other is active. */
+bool gw_home_leave(const struct gw_home *home);
+
+/* How many ranks have registered. */
+size_t gw_home_count(const struct gw_home *home);
 
 /* Whether each rank has a directory of its own. */
 bool gw_home_is_own(const struct gw_home *home);

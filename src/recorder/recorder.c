@@ -20,6 +20,7 @@
 #include "recorder/executable.h"
 #include "recorder/home.h"
 #include "recorder/scribe.h"
+#include "recorder/site.h"
 #include "util/figure.h"
 #include "util/hash.h"
 #include "util/ranks.h"
@@ -41,7 +42,8 @@ struct recorder {
     struct gw_intervals intervals;
     gw_inventory gpus;
     struct gw_service service;
-    struct gw_block_writer journal;
+    struct gw_block_writer journal, last_notes;
+    struct gw_store store;
     struct gw_room room;
     struct gw_exchanger *exchanger; /* NULL for a lone rank */
     struct gw_shared *shared;
@@ -85,8 +87,9 @@ static void identify(struct recorder *r)
     free(name);
 }
 
-static void write_preamble(struct recorder *r)
+static struct gw_block_writer first_blocks(const struct recorder *r)
 {
+    struct gw_block_writer blocks = {.fd = -1};
     GW_VEC(char) text = {0};
     for (size_t i = 0; i < GW_LENGTH(kept_variables); i++) {
         const char *value = getenv(kept_variables[i]);
@@ -96,24 +99,38 @@ static void write_preamble(struct recorder *r)
         GW_APPEND(text, entry, strlen(entry) + 1);
     }
     struct gw_moment moment = gw_clock_moment(r->options.clock);
-    gw_blocks_add(&r->journal, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
-    gw_blocks_add(&r->journal, GW_BLOCK_ENVIRONMENT, 0, text.at, text.count);
-    gw_blocks_add(&r->journal, GW_BLOCK_INTERVALS, 0, &r->intervals, sizeof r->intervals);
+    gw_blocks_add(&blocks, GW_BLOCK_IDENTITY, 0, &r->identity, sizeof r->identity);
+    gw_blocks_add(&blocks, GW_BLOCK_ENVIRONMENT, 0, text.at, text.count);
+    gw_blocks_add(&blocks, GW_BLOCK_INTERVALS, 0, &r->intervals, sizeof r->intervals);
     if (r->gpus.count)
-        gw_blocks_add(&r->journal, GW_BLOCK_NODE_GPUS, 0, r->gpus.at,
+        gw_blocks_add(&blocks, GW_BLOCK_NODE_GPUS, 0, r->gpus.at,
                       r->gpus.count * sizeof *r->gpus.at);
-    gw_blocks_add(&r->journal, GW_BLOCK_MOMENT, 0, &moment, sizeof moment);
-    gw_blocks_flush(&r->journal);
+    gw_blocks_add(&blocks, GW_BLOCK_MOMENT, 0, &moment, sizeof moment);
     free(text.at);
+    return blocks;
 }
 
 /* On failure, returns false with errno set. */
 static bool enrol(struct recorder *r)
 {
-    r->home = (struct gw_home){&r->options, &r->launch, .identity = &r->identity};
+    r->journal.fd = -1;
+    r->home = (struct gw_home){&r->options, &r->launch, &r->identity,
+                               gw_mode_named(r->options.mode), .status.fd = -1};
+    if (r->options.site && !(r->home.site = gw_site_enter(r->options.site))) {
+        r->home.path = gw_format("%s", r->options.site);
+        return false;
+    }
     if (!gw_home_enter(&r->home, &r->journal))
         return false;
-    write_preamble(r);
+    struct gw_block_writer start = first_blocks(r);
+    bool has_journal = r->home.mode != GW_SUMMARY_MODE;
+    gw_store_open(
+        &r->store, &r->home, &r->journal, start,
+        has_journal ? 0 : gw_room_for_tail(r->home.status.fd, r->options.max_size, &r->identity));
+    if (has_journal) {
+        gw_blocks_add_all(&r->journal, &start);
+        gw_blocks_flush(&r->journal);
+    }
     int error = r->journal.error;
     if (error)
         gw_folder_drop_journal(r->home.path, r->launch.rank);
@@ -125,6 +142,7 @@ static bool find_room(struct recorder *r)
 {
     r->room = gw_room_start(&r->journal, r->options.max_size, &r->identity,
                             gw_home_is_own(&r->home) ? NULL : r->home.held.text);
+    r->room.is_packed = r->home.mode == GW_JOURNAL_MODE;
     r->service.ring_bytes = gw_room_fit_ring(&r->room, r->service.ring_bytes);
     gw_info("rank %d: clock %s, domain %016" PRIx64
             ", %u ns a reading; %zu GPUs; rings of %s; %s free on the disk",
@@ -156,7 +174,7 @@ static bool prepare(struct recorder *r)
     if (!enrolled && r->speaks)
         gw_warn("running %s untraced: can't write to %s (%m); choose another directory with -d",
                 program, r->home.path);
-    return enrolled && find_room(r);
+    return enrolled && (r->home.mode == GW_SUMMARY_MODE || find_room(r));
 }
 
 static struct gw_bytes command_line(char **words)
@@ -169,7 +187,7 @@ static struct gw_bytes command_line(char **words)
 
 static void note(struct recorder *r, enum gw_note_code code)
 {
-    gw_note_write(&r->journal, &(struct gw_note){.code = code});
+    gw_note_write(&r->last_notes, &(struct gw_note){.code = code});
 }
 
 /* A program that gpuwrap can't see into must not pass for one that does nothing. */
@@ -196,11 +214,11 @@ static void explain_end(struct recorder *r, int status)
     if (hub->shut_out)
         note(r, GW_NOTE_FORKS_SHUT_OUT);
     if (hub->refused)
-        gw_note_write(&r->journal,
+        gw_note_write(&r->last_notes,
                       &(struct gw_note){GW_NOTE_RECORDS_REFUSED, .count = hub->refused});
     gw_untraced_note(&r->service.untraced,
                      GW_RANK_PATH(r->home.held.text, r->launch.rank, GW_UNREACHED_SUFFIX),
-                     &r->journal);
+                     &r->last_notes);
 }
 
 static bool is_hurried(const struct recorder *r)
@@ -213,11 +231,13 @@ static void start_threads(struct recorder *r)
     const char *held = r->home.held.text;
     const struct gw_identity *id = &r->identity;
     gw_rounds_init(&r->backlog,
-                   id->expected ? GW_MIN((uint32_t)id->expected, id->node_cpus) : id->node_cpus);
+                   id->expected ? GW_MIN((uint32_t)id->expected, id->node_cpus) : id->node_cpus,
+                   r->home.mode != GW_SUMMARY_MODE);
     struct gw_drain_setup setup = {
         .service = &r->service,
         .backlog = &r->backlog,
         .sampler = r->sampler,
+        .checks = r->home.mode == GW_TRACE_MODE,
         .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
     };
     if (r->intervals.counters)
@@ -231,24 +251,31 @@ static void start_threads(struct recorder *r)
             gw_exchanger_start(GW_PATH("%s/" GW_JOURNAL_FOLDER "/clock", held), r->options.clock,
                                id->clock_domain, r->options.clock_interface);
     if (r->sampler)
-        gw_sampler_start(r->sampler, gw_room_for_samples(&r->room));
+        gw_sampler_start(r->sampler,
+                         r->home.mode == GW_SUMMARY_MODE ? UINT64_MAX
+                                                         : gw_room_for_samples(&r->room),
+                         r->home.mode == GW_SUMMARY_MODE);
     gw_drain_start(&setup);
 }
 
-static void close_journal(struct recorder *r)
+static void close_journal(struct recorder *r, int status)
 {
     uint64_t spent = r->service.hub->spent;
+    gw_store_add(&r->store, &r->last_notes);
     if (spent)
-        gw_blocks_add(&r->journal, GW_BLOCK_SPENT, 0, &spent, sizeof spent);
-    gw_blocks_add(&r->journal, GW_BLOCK_END, 0, NULL, 0);
+        gw_store_block(&r->store, GW_BLOCK_SPENT, 0, &spent, sizeof spent);
+    gw_store_end(&r->store);
     gw_info("rank %d: the journal has %s, of %u processes", r->launch.rank,
             GW_SIZE(r->journal.bytes), r->service.processes);
     if (!gw_home_secure(&r->home, &r->journal))
         gw_die("rank %d's records are lost: they were deleted from %s while the job ran, and no "
                "directory can be made beside it (%m)",
                r->launch.rank, r->home.deleted);
-    if (!gw_blocks_close(&r->journal))
+    if (r->journal.fd >= 0 && !gw_blocks_close(&r->journal))
         gw_warn("rank %d's journal is cut short (%m); choose another directory with -d",
+                r->launch.rank);
+    if (!gw_store_close(&r->store, &r->home, status || r->service.hub->in_mpi))
+        gw_warn("rank %d's last totals are lost (%m); choose another directory with -d",
                 r->launch.rank);
     r->service.has_written = true;
     gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->home.path);
@@ -259,31 +286,26 @@ static int record(struct recorder *r)
 {
     start_threads(r);
     gw_channel_send(GW_CHANNEL_FD, GW_MESSAGE_READY, 0, r->home.path);
-    struct gw_scribe_setup setup = {&r->backlog, &r->journal, &r->room,
+    struct gw_scribe_setup setup = {&r->backlog, &r->store,
+                                    r->home.mode == GW_SUMMARY_MODE ? NULL : &r->room,
                                     command_line(r->options.operands), r->sampler};
     int status = gw_scribe_run(&setup);
     free(setup.command.data);
+    r->last_notes.fd = -1;
     explain_silence(r);
     explain_end(r, status);
-    close_journal(r);
+    close_journal(r, status);
     return status;
-}
-
-static size_t count_journals(const struct recorder *r)
-{
-    gw_rank_list ranks = gw_folder_ranks(r->home.held.text);
-    free(ranks.at);
-    return ranks.count;
 }
 
 /* For the rank that left last: whether it is truly the last, or others have yet to start. */
 static bool nobody_follows(const struct recorder *r, bool may_wait)
 {
     const char *held = r->home.held.text;
-    size_t count = count_journals(r);
+    size_t count = gw_home_count(&r->home);
     for (int waited = 0; may_wait && count < (size_t)r->identity.expected && waited < LATECOMER_MS;
          waited += LATECOMER_LOOK_MS) {
-        if (gw_folder_has_active(held) || count_journals(r) != count)
+        if (gw_folder_has_active(held) || gw_home_count(&r->home) != count)
             return false;
         gw_sleep_ms(LATECOMER_LOOK_MS);
     }
@@ -342,8 +364,8 @@ static void merge(struct recorder *r, int status, gw_results_maker *make_results
         gw_warn("%s was deleted or emptied while the job ran; its records were saved in %s",
                 r->home.deleted, r->home.path);
     /* The launcher must hear of a failure, so this can't wait to see whether the others come. */
-    bool early =
-        status && !r->service.hub->saw_mpi && count_journals(r) < (size_t)r->identity.expected;
+    bool early = status && !r->service.hub->saw_mpi &&
+                 gw_home_count(&r->home) < (size_t)r->identity.expected;
     char *remedy = disk_remedy(r);
     make_results(&(struct gw_merge){.sources = (char *[]){r->home.path, NULL},
                                     .keep_journals = r->options.keep_journals,
@@ -364,12 +386,12 @@ static void finish(struct recorder *r, int status, gw_results_maker *make_result
         limit_admission(r, status);
     gw_rocprofv3_tidy(r->home.path, rank);
     /* With little room, the merge converts the journal, when all programs have ended. */
-    if (!gw_room_is_tight(&r->room))
+    if (r->home.mode == GW_TRACE_MODE && !gw_room_is_tight(&r->room))
         convert(r);
     follow_home(r);
     if (is_hurried(r))
         gw_folder_note_leaving(r->home.held.text);
-    bool last = gw_folder_leave(r->home.held.text, rank);
+    bool last = gw_home_leave(&r->home);
     gw_info("rank %d %s", rank, last ? "is the last to leave" : "leaves while others are active");
     if (!gw_home_is_own(&r->home)) {
         if (last && nobody_follows(r, more_may_come))

@@ -69,6 +69,13 @@ struct gw_room gw_room_start(const struct gw_block_writer *journal, uint64_t max
     return room;
 }
 
+uint64_t gw_room_for_tail(int fd, uint64_t max_size, const struct gw_identity *identity)
+{
+    uint64_t share = gw_disk_free(fd) / SHARE_DIVISOR /
+                     (identity->expected ? identity->expected : ASSUMED_RANKS);
+    return GW_MIN(max_size == GW_NO_MAX_SIZE ? share : max_size, file_limit());
+}
+
 bool gw_room_is_too_small(const struct gw_room *room)
 {
     return is_shared_out(room) && fixed_footprint(room->ranks) + room->ranks * LEAST_SHARE >
@@ -112,7 +119,9 @@ static bool win_lot(struct gw_room *room)
 /* What will be made of a journal of that size. */
 static uint64_t made_of(const struct gw_room *room, uint64_t size)
 {
-    return room->events.footprint + GW_OTHER_GROWTH * (size - GW_MIN(size, room->events.bytes));
+    return room->is_packed ? 0
+                           : room->events.footprint +
+                                 GW_OTHER_GROWTH * (size - GW_MIN(size, room->events.bytes));
 }
 
 /* All journals together are no more than the disk has lost, and are taken to be no more than if

@@ -27,11 +27,15 @@ struct gw_room {
     uint64_t free;      /* at the last look */
     uint64_t next_look; /* the journal's size at which to ask the file system again */
     int64_t next_look_ns;
+    bool is_packed; /* nothing will be made of the journal */
 };
 
 /* `directory` is NULL if the ranks have one each. */
 struct gw_room gw_room_start(const struct gw_block_writer *journal, uint64_t max_size,
                              const struct gw_identity *identity, const char *directory);
+
+/* For summary mode, which has no journal: how much of its last seconds a rank may keep. */
+uint64_t gw_room_for_tail(int fd, uint64_t max_size, const struct gw_identity *identity);
 
 /* Whether even a trace of nothing would take far more than the share. */
 bool gw_room_is_too_small(const struct gw_room *room);

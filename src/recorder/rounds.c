@@ -8,6 +8,7 @@
 
 enum {
     MOST_BYTES = 256 << 20,
+    BYTES_WITHOUT_DISK = 4 << 20,
     SHARE_DIVISOR = 16, /* of the memory, for all of a node's backlogs together */
 };
 
@@ -43,10 +44,11 @@ static uint64_t choose_limit(uint32_t sharers)
     return GW_MIN(share / SHARE_DIVISOR, MOST_BYTES);
 }
 
-void gw_rounds_init(struct gw_rounds *backlog, uint32_t sharers)
+void gw_rounds_init(struct gw_rounds *backlog, uint32_t sharers, bool awaits_disk)
 {
-    *backlog = (struct gw_rounds){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                  .end = &backlog->first, .limit = choose_limit(sharers)};
+    *backlog = (struct gw_rounds){
+        PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .end = &backlog->first,
+        .limit = awaits_disk ? choose_limit(sharers) : BYTES_WITHOUT_DISK};
     gw_info("up to %s of records may wait for the disk", GW_SIZE(backlog->limit));
 }
 

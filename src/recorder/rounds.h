@@ -26,8 +26,8 @@ struct gw_rounds {
     atomic_bool refuses; /* the scribe takes no more records */
 };
 
-/* `sharers` is how many recorders may be on this node. */
-void gw_rounds_init(struct gw_rounds *backlog, uint32_t sharers);
+/* `sharers` is how many recorders may be on this node. If no disk is waited for, little is held. */
+void gw_rounds_init(struct gw_rounds *backlog, uint32_t sharers, bool awaits_disk);
 
 /* Takes the round, and then waits while the backlog is full. */
 void gw_rounds_give(struct gw_rounds *backlog, struct gw_round *round);

@@ -1,4 +1,4 @@
-/* scribe.c - writing the backlog to the journal, as far as there is room */
+/* scribe.c - handing the backlog to the store, as far as there is room */
 #include "recorder/scribe.h"
 
 #include "util/command.h"
@@ -26,7 +26,7 @@ static void add_command(struct scribe *s, const struct gw_news *news)
     GW_VEC(char) block = {0};
     GW_APPEND(block, &id, sizeof id);
     GW_APPEND(block, words.data, words.size);
-    gw_blocks_add(s->is.journal, GW_BLOCK_ARGUMENTS, news->process, block.at, block.count);
+    gw_store_block(s->is.store, GW_BLOCK_ARGUMENTS, news->process, block.at, block.count);
     GW_FREE_ALL(block.at, words.data);
 }
 
@@ -39,21 +39,21 @@ static void add_processes_only(struct scribe *s, const struct gw_block_writer *b
         if (head.kind == GW_BLOCK_PROCESS || head.kind == GW_BLOCK_ATTEMPT ||
             head.kind == GW_BLOCK_AFFINITY || head.kind == GW_BLOCK_RING ||
             head.kind == GW_BLOCK_PROCESS_END || head.kind == GW_BLOCK_EXCHANGE)
-            gw_blocks_add(s->is.journal, head.kind, head.id, blocks->held.at + at + sizeof head,
-                          head.size);
+            gw_store_block(s->is.store, head.kind, head.id, blocks->held.at + at + sizeof head,
+                           head.size);
     }
 }
 
 static void add_stop(struct scribe *s, const char *reason)
 {
     gw_info("recording stops: %s", reason);
-    gw_blocks_add(s->is.journal, GW_BLOCK_STOP, 0, reason, strlen(reason));
-    gw_blocks_flush(s->is.journal);
+    gw_store_block(s->is.store, GW_BLOCK_STOP, 0, reason, strlen(reason));
+    gw_store_end_round(s->is.store, true);
 }
 
 static void mark_round(struct scribe *s)
 {
-    uint64_t last = s->marks.count ? GW_LAST(s->marks) : 0, bytes = s->is.journal->bytes;
+    uint64_t last = s->marks.count ? GW_LAST(s->marks) : 0, bytes = s->is.store->journal->bytes;
     if (s->command_ids.count && bytes >= GW_MAX(last + last / 4, FIRST_MARK_BYTES))
         GW_PUSH(s->marks, bytes);
 }
@@ -62,12 +62,12 @@ static void mark_round(struct scribe *s)
 static void give_way(struct scribe *s)
 {
     uint64_t size = gw_room_bearable_size(s->is.room);
-    if (size >= s->is.journal->bytes || !s->marks.count)
+    if (size >= s->is.store->journal->bytes || !s->marks.count)
         return;
     while (s->marks.count > 1 && GW_LAST(s->marks) > size)
         s->marks.count--;
-    if (GW_LAST(s->marks) + FIRST_MARK_BYTES > s->is.journal->bytes ||
-        !gw_blocks_rewind(s->is.journal, GW_LAST(s->marks)))
+    if (GW_LAST(s->marks) + FIRST_MARK_BYTES > s->is.store->journal->bytes ||
+        !gw_store_rewind(s->is.store, GW_LAST(s->marks)))
         return;
     s->rewound = true;
     add_stop(s, "the disk was nearly full, so the rest of the trace gave way to the program; "
@@ -81,24 +81,32 @@ static struct gw_block_writer take_samples(const struct scribe *s, bool are_last
     return s->is.sampler ? gw_sampler_take(s->is.sampler) : (struct gw_block_writer){0};
 }
 
+/* A packed journal is its own result, and takes under half as much as its records. */
+static const char *take_room(const struct scribe *s, struct gw_load events, uint64_t other)
+{
+    const struct gw_store *store = s->is.store;
+    if (!s->is.room || store->journal->error)
+        return s->is.room ? strerror(store->journal->error) : NULL;
+    return store->mode == GW_TRACE_MODE
+               ? gw_room_take(s->is.room, events, other)
+               : gw_room_take(s->is.room, (struct gw_load){events.bytes / 2, 0}, other / 2);
+}
+
 static void write_round(struct scribe *s, const struct gw_round *round)
 {
-    struct gw_block_writer *journal = s->is.journal;
     bool stopped = s->is.backlog->refuses;
     struct gw_block_writer samples = take_samples(s, !stopped && round->is_last);
     uint64_t other = round->definition_bytes + samples.held.count;
-    const char *reason = stopped          ? NULL
-                         : journal->error ? strerror(journal->error)
-                                          : gw_room_take(s->is.room, round->events, other);
+    const char *reason = stopped ? NULL : take_room(s, round->events, other);
     bool whole = !stopped && !reason;
     s->is.backlog->refuses = !whole;
     if (whole)
-        gw_blocks_add_all(journal, &samples);
+        gw_store_add(s->is.store, &samples);
     free(samples.held.at);
     if (reason)
         free(take_samples(s, true).held.at);
     if (whole)
-        gw_blocks_add_all(journal, &round->blocks);
+        gw_store_add(s->is.store, &round->blocks);
     else
         add_processes_only(s, &round->blocks);
     GW_EACH (news, round->started)
@@ -107,8 +115,7 @@ static void write_round(struct scribe *s, const struct gw_round *round)
         mark_round(s);
     if (reason)
         add_stop(s, reason);
-    if (round->flushes)
-        gw_blocks_flush(journal);
+    gw_store_end_round(s->is.store, round->flushes);
 }
 
 int gw_scribe_run(const struct gw_scribe_setup *setup)
@@ -123,10 +130,12 @@ int gw_scribe_run(const struct gw_scribe_setup *setup)
             give_way(&s);
         if (!s.rewound)
             write_round(&s, round);
+        else
+            gw_store_end_round(setup->store, round->flushes);
         gw_rounds_release(setup->backlog, round);
     }
     if (s.rewound)
-        gw_blocks_add(setup->journal, GW_BLOCK_PROCESS_END, 1, &end, sizeof end);
+        gw_store_block(setup->store, GW_BLOCK_PROCESS_END, 1, &end, sizeof end);
     free(s.marks.at);
     gw_map_free(&s.command_ids);
     return end.status;

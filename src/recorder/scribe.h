@@ -1,4 +1,4 @@
-/* scribe.h - writing the backlog to the journal, as far as there is room
+/* scribe.h - handing the backlog to the store, as far as there is room
  *
  * While the program runs, all that may wait for a file system is done here. */
 #ifndef GW_SCRIBE_H
@@ -6,11 +6,12 @@
 
 #include "host/sampler.h"
 #include "recorder/rounds.h"
+#include "recorder/store.h"
 
 struct gw_scribe_setup {
     struct gw_rounds *backlog;
-    struct gw_block_writer *journal;
-    struct gw_room *room;
+    struct gw_store *store;
+    struct gw_room *room;       /* NULL if there is no journal */
     struct gw_bytes command;    /* the program's */
     struct gw_sampler *sampler; /* may be NULL */
 };

@@ -169,6 +169,12 @@ struct gw_trace {
 struct gw_trace *gw_trace_open(const char *operand, struct gw_error *error);
 void gw_trace_close(struct gw_trace *trace); /* accepts NULL */
 
+/* For a trace that no archive backs: its maker adds regions, with names from gw_trace_text(), and
+ * then has them given their `first` and `label`. */
+struct gw_trace *gw_trace_create(void);
+const char *gw_trace_text(struct gw_trace *trace, const char *text);
+void gw_trace_finish_regions(struct gw_trace *trace);
+
 /* NULL if there is none of that name. */
 const char *gw_trace_property(const gw_trace_properties *properties, const char *name);
 

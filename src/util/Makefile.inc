@@ -7,4 +7,5 @@ libtools_a_SOURCES += \
 	src/util/figure.h src/util/hash.h src/util/heap.h src/util/ledger.c src/util/ledger.h \
 	src/util/map.c src/util/map.h src/util/own.c src/util/own.h src/util/parallel.c \
 	src/util/parallel.h src/util/progress.c src/util/progress.h src/util/sorter.c \
-	src/util/sorter.h src/util/stack.h src/util/thread.h src/util/ticks.h src/util/vec.h
+	src/util/sorter.h src/util/squeeze.c src/util/squeeze.h src/util/id_table.h \
+	src/util/stack.h src/util/thread.h src/util/ticks.h src/util/vec.h

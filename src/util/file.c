@@ -184,3 +184,23 @@ void gw_sleep_ms(int milliseconds)
 {
     poll(NULL, 0, milliseconds);
 }
+
+int gw_nameless_file(const char *beside)
+{
+    struct gw_path path;
+    gw_path_format(&path, "%s.XXXXXX", beside);
+    int fd = mkostemp(path.text, O_CLOEXEC);
+    if (fd < 0) {
+        gw_path_format(&path, "%s/gpuwrap-XXXXXX", gw_temporary_folder());
+        fd = mkostemp(path.text, O_CLOEXEC);
+    }
+    if (fd >= 0)
+        unlink(path.text);
+    return fd;
+}
+
+const char *gw_temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : P_tmpdir;
+}

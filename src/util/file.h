@@ -24,6 +24,11 @@ bool gw_write_all(int fd, const void *data, size_t size);
 /* The file must be new. */
 bool gw_write_file(const char *path, const void *data, size_t size);
 
+const char *gw_temporary_folder(void);
+
+/* A scratch file, in the folder of `beside` or else the temporary one; -1 on failure. */
+int gw_nameless_file(const char *beside);
+
 /* Reads at most `size` bytes; -1 on failure. The text variant ends them with a NUL. */
 ssize_t gw_read_file(const char *path, void *data, size_t size);
 ssize_t gw_read_text(const char *path, char *text, size_t size);

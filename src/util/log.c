@@ -67,10 +67,24 @@ void gw_die(const char *format, ...)
     _exit(GW_EXIT_FAILURE);
 }
 
+static void (*usage_rescue)(void);
+
+void gw_on_usage_error(void (*rescue)(void))
+{
+    usage_rescue = rescue;
+}
+
+void gw_end_for_usage(void)
+{
+    if (usage_rescue)
+        usage_rescue();
+    _exit(GW_EXIT_USAGE);
+}
+
 void gw_usage_error(const char *format, ...)
 {
     PRINT_LINE("", NULL);
-    _exit(GW_EXIT_USAGE);
+    gw_end_for_usage();
 }
 
 void gw_on_death(const char *remedy)

@@ -27,6 +27,11 @@ void gw_log(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_die(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_usage_error(const char *format, ...) GW_PRINTF(1);
 
+/* Ends the process after a usage error that has been told. Before that it calls `rescue`, if set.
+ */
+_Noreturn void gw_end_for_usage(void);
+void gw_on_usage_error(void (*rescue)(void));
+
 /* What gw_die() appends to its message, or NULL. The string must outlive its use. */
 void gw_on_death(const char *remedy);
 

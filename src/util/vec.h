@@ -26,9 +26,9 @@ static inline uint64_t gw_bits_of(double real)
 }
 
 /* Zeroed means empty. The owner frees `at`; growing moves it. */
-#define GW_VEC(type)                                                                               \
+#define GW_VEC(...)                                                                                \
     struct {                                                                                       \
-        type *at;                                                                                  \
+        __VA_ARGS__ *at;                                                                           \
         size_t count, capacity;                                                                    \
     }
 
@@ -88,6 +88,8 @@ static inline void gw_free_all(void *const *all, size_t count)
         free(all[--count]);
 }
 #define GW_FREE_ALL(...) gw_free_all((void *[]){__VA_ARGS__}, GW_LENGTH(((void *[]){__VA_ARGS__})))
+
+typedef GW_VEC(char) gw_byte_list;
 
 #define GW_LAST(vec) ((vec).at[(vec).count - 1])
 

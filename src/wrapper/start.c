@@ -174,7 +174,7 @@ static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
     int status = 0;
     waitpid(w->recorder, &status, answered ? 0 : WNOHANG);
     if (WIFEXITED(status) && WEXITSTATUS(status) == GW_EXIT_USAGE)
-        _exit(GW_EXIT_USAGE); /* it has named an option that can't be met */
+        gw_end_for_usage(); /* it has named an option that can't be met */
     if (message.kind == GW_MESSAGE_REFUSED)
         return "";
     return answered ? "the recorder did not start; see 'gpuwrap doctor' and ulimit -v"
@@ -196,6 +196,13 @@ static void check_options(const struct gw_wrapper *w, bool has_sockets)
         gw_usage_error("--ranks %s names none of this job's %d", options->ranks, w->launch.size);
 }
 
+static bool is_inside_users_gpuwrap(void)
+{
+    const char *settings = getenv(GW_PROBE_VARIABLE),
+               *modes = settings ? strrchr(settings, ',') : NULL;
+    return settings && !(modes && strtoul(modes + 1, NULL, 10) & GW_MODE_SITE);
+}
+
 static void advise(const struct gw_wrapper *w)
 {
     const char *command = basename(*w->options.operands);
@@ -210,7 +217,7 @@ static void advise(const struct gw_wrapper *w)
         gw_warn("this way round, only ranks on this node can be recorded; the launcher comes "
                 "first: %s%s [ITS OPTIONS] gpuwrap PROGRAM",
                 command, strcmp(command, "flux") ? "" : " run");
-    else if (getenv(GW_PROBE_VARIABLE))
+    else if (is_inside_users_gpuwrap())
         gw_warn("running inside another gpuwrap, which will not see %s; one is enough", command);
 }
 

@@ -34,7 +34,7 @@ static char **with_input(const struct gw_options *options, int *argc, char **arg
         gw_helper_ask((char *[]){GW_RECORDER_FILE, "input", (char *)options->input, pass, NULL});
     free(pass);
     if (answer.status == GW_EXIT_USAGE)
-        _exit(GW_EXIT_USAGE);
+        gw_end_for_usage();
     if (answer.status)
         gw_usage_error("--input: the recorder, which reads it, does not run; see 'gpuwrap doctor'");
     GW_VEC(char *) line = {0};

@@ -274,7 +274,7 @@ int main(int argc, char **argv)
                                        "generated",
                                        .name = "trace"};
         snprintf(identity.host, sizeof identity.host, "node%05d", r.node);
-        if (gw_folder_register(argv[1], &identity, &r.journal) != GW_CLAIM_WON)
+        if (gw_folder_register(argv[1], &identity, GW_TRACE_MODE, &r.journal) != GW_CLAIM_WON)
             gw_die("can't make a journal in %s", argv[1]);
         gw_blocks_add(&r.journal, GW_BLOCK_IDENTITY, 0, &identity, sizeof identity);
         write_journal(&r, strtol(argv[3], NULL, 10), rank % per_node == 0);

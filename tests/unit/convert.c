@@ -6,10 +6,10 @@
 
 #include "archive/convert/csv.h"
 #include "archive/convert/grid.h"
-#include "archive/convert/id_table.h"
 #include "archive/convert/writer.h"
 #include "archive/footprint.h"
 #include "tests/unit/convert_listing.h"
+#include "util/id_table.h"
 
 TEST(the_local_clock_scales_ticks_and_ignores_a_set_wall_clock)
 {

@@ -87,7 +87,7 @@ TEST(every_record_reaches_the_journal_whole_and_in_order)
     struct gw_room room =
         gw_room_start(&writer, INT64_MAX, &(struct gw_identity){.expected = 1}, NULL);
     static struct gw_rounds backlog;
-    gw_rounds_init(&backlog, 1);
+    gw_rounds_init(&backlog, 1, true);
     backlog.limit = 2 * GW_RING_MIN_BYTES; /* so that the drain has to wait too */
     gw_drain_start(&(struct gw_drain_setup){&service, .backlog = &backlog});
     gw_scribe_run(&(struct gw_scribe_setup){&backlog, &writer, &room, .command = {"ring", 5}});

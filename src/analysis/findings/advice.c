@@ -5,22 +5,6 @@
 
 #define TIME(ns) GW_TIME(llround(fmin(fmax(ns, 0), 0x1p62)))
 
-const char *gw_say_frame(struct gw_draft *d, uint32_t frame)
-{
-    const struct gw_trace *trace = d->trace;
-    const struct gw_trace_context *at = &trace->contexts.at[frame];
-    uint32_t caller = gw_meaningful_frame(trace, at->parent);
-    while (caller != GW_NONE && trace->contexts.at[caller].region == at->region)
-        caller = gw_meaningful_frame(trace, trace->contexts.at[caller].parent);
-    const char *line = at->line ? gw_say(d, "%s:%u", basename(at->file), at->line) : "";
-    const char *from = caller == GW_NONE
-                           ? ""
-                           : gw_say(d, "%sfrom %s", *line ? ", " : "",
-                                    trace->regions.at[trace->contexts.at[caller].region].label);
-    const char *name = at->region == GW_NONE ? "?" : trace->regions.at[at->region].label;
-    return *line || *from ? gw_say(d, "%s (%s%s)", name, line, from) : name;
-}
-
 static const char *say_culprit(struct gw_draft *d, const struct gw_culprit *culprit)
 {
     const char *own = gw_say_frame(d, culprit->frame);

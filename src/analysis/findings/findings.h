@@ -179,9 +179,6 @@ struct gw_finding {
 };
 struct gw_finding gw_explain(const struct gw_inquiry *q, const struct gw_suspect *s);
 
-/* "chemistry (react.f90:212, from advance)" */
-const char *gw_say_frame(struct gw_draft *d, uint32_t frame);
-
 /* Where most time goes, for a job with no finding; else `aside`. */
 void gw_write_overview(const struct gw_inquiry *q, const char *aside, json_t *report);
 

@@ -89,6 +89,9 @@ const char *gw_say_entry(struct gw_draft *d, const struct gw_entry *entry);
 
 const char *gw_say_call(struct gw_draft *d, uint32_t region, uint32_t context);
 
+/* "chemistry (react.f90:212, from advance)" */
+const char *gw_say_frame(struct gw_draft *d, uint32_t frame);
+
 /* "the code before MPI_Send at cg.c:212" */
 const char *gw_say_activity(struct gw_draft *d, const struct gw_entry *entry, bool before);
 
@@ -104,11 +107,19 @@ uint32_t gw_device_of(const struct gw_draft *d, uint32_t rank);
 /* ---- The sections. Each adds its keys to the report. ---- */
 
 void gw_write_profile(struct gw_draft *d);
+void gw_write_sizes(const struct gw_traffic_total sizes[GW_SIZE_CLASSES], json_t *report);
 void gw_write_functions(struct gw_draft *d);
 void gw_write_counters(struct gw_draft *d, json_t *report);
 void gw_write_files(struct gw_draft *d);
 void gw_write_traffic(struct gw_draft *d, json_t *report);
 void gw_write_waits(struct gw_draft *d, json_t *report);
+
+/* The same as gw_write_profile(), from entries that come one rank after another and need not last.
+ * With `has_extremes`, an entry's `spent` are its longest call and all the time before its calls.
+ */
+struct gw_profile_sums *gw_profile_sums_create(struct gw_draft *d, bool has_extremes);
+void gw_profile_sums_add(struct gw_profile_sums *sums, uint32_t rank, const struct gw_entry *entry);
+void gw_profile_sums_write(struct gw_profile_sums *sums); /* and frees them */
 
 /* Returns false on failure, or if it can't be done by `deadline`. */
 bool gw_write_findings(struct gw_draft *d, json_t *report, int64_t deadline);

@@ -9,14 +9,26 @@ enum table { REGIONS, KERNELS, COPIES, SITES };
 
 /* The entries of all ranks that make one row. */
 struct sum {
-    const struct gw_entry *example;
+    uint8_t kind; /* these four are those of its first entry */
+    uint32_t region, site, path;
     uint64_t calls, size;
-    double total, self;
+    double total, self, before;
+    int64_t longest;
     int64_t least, most, current; /* of a rank's `total` */
     double of_program,
         beside_most; /* the totals of the current rank's program, and of most_rank's */
     uint32_t ranks, most_rank, current_rank;
-    bool by_site;
+    bool by_site, has_extremes;
+};
+
+struct gw_profile_sums {
+    struct gw_draft *draft;
+    bool has_extremes;
+    struct table_sums {
+        struct gw_map index;
+        uint32_t (*row_of)[2]; /* by region, and whether it is a kernel; from 1 */
+        GW_VEC(struct sum) sums;
+    } tables[SITES + 1];
 };
 
 static bool are_peers(const struct gw_draft *d, uint32_t rank, uint32_t other)
@@ -51,13 +63,16 @@ static void add(const struct gw_draft *d, struct sum *sum, uint32_t rank,
     sum->size += entry->size;
     sum->total += entry->totals.total;
     sum->self += entry->totals.self;
+    sum->longest = GW_MAX(sum->longest, entry->spent[0]);
+    sum->before += entry->spent[1];
 }
 
 static json_t *make_row(const struct gw_long_table *table, size_t item)
 {
     struct gw_draft *d = table->context;
     const struct sum *sum = (const struct sum *)table->items + item;
-    const struct gw_entry *entry = sum->example;
+    const struct gw_entry *entry =
+        &(struct gw_entry){sum->kind, .region = sum->region, sum->site, sum->path};
     const struct gw_trace_region *region =
         entry->kind == GW_ENTRY_COPY ? NULL : &d->trace->regions.at[entry->region];
     size_t ranks = d->study->chosen_count;
@@ -80,6 +95,10 @@ static json_t *make_row(const struct gw_long_table *table, size_t item)
         row, "label",
         json_string(sum->by_site ? gw_say_call(d, entry->region, entry->site) : region->label));
     json_object_set_new(row, "kind", json_string(kind_labels[kind]));
+    if (sum->has_extremes)
+        json_object_set_new(row, "longest", json_real(gw_seconds(sum->longest)));
+    if (sum->has_extremes && sum->by_site)
+        json_object_set_new(row, "seconds_before", json_real(gw_seconds(sum->before)));
     if (sum->by_site) {
         const struct gw_trace_context *site =
             &d->trace->contexts.at[gw_trace_telling_frame(d->trace, entry->site)];
@@ -96,36 +115,6 @@ static bool is_in(enum table table, const struct gw_entry *entry)
             : table == KERNELS ? entry->kind == GW_ENTRY_KERNEL
             : table == COPIES  ? entry->kind == GW_ENTRY_COPY
                                : entry->kind == GW_ENTRY_CALL && entry->site != GW_NONE);
-}
-
-static void write_table(struct gw_draft *d, const char *key, enum table table)
-{
-    struct gw_map index = {0};
-    uint32_t(*row_of)[2] = gw_zalloc(d->trace->regions.count, sizeof *row_of); /* from 1 */
-    GW_VEC(struct sum) sums = {0};
-    GW_EACH_CHOSEN(rank, d)
-    GW_EACH (entry, d->study->tallies[rank].entries) {
-        if (!is_in(table, entry))
-            continue;
-        bool by_key = table == COPIES || table == SITES;
-        uint32_t *known = by_key ? NULL : &row_of[entry->region][entry->kind == GW_ENTRY_KERNEL];
-        uint32_t row = known ? *known - 1 : gw_map_get(&index, gw_entry_key(entry));
-        if (row >= sums.count)
-            row = GW_PUSH(sums, {entry, .most_rank = rank, rank, table == SITES});
-        if (known)
-            *known = row + 1;
-        else
-            gw_map_set(&index, gw_entry_key(entry), row);
-        add(d, &sums.at[row], rank, entry);
-    }
-    gw_map_free(&index);
-    free(row_of);
-    gw_ranking rows = {0};
-    GW_EACH (sum, sums) {
-        close_rank(d, sum);
-        GW_PUSH(rows, {table == REGIONS ? sum->self : sum->total, sum - sums.at});
-    }
-    gw_document_add(&d->document, (struct gw_long_table){key, rows, make_row, sums.at, d});
 }
 
 /* Long calls whose paths have the same line of the frame that a user would want named. */
@@ -179,11 +168,60 @@ static void write_paths(struct gw_draft *d)
                     (struct gw_long_table){"call_paths", rows, make_path_row, sums.at, d});
 }
 
+struct gw_profile_sums *gw_profile_sums_create(struct gw_draft *d, bool has_extremes)
+{
+    struct gw_profile_sums *p = GW_NEW(struct gw_profile_sums, d, .has_extremes = has_extremes);
+    for (enum table table = REGIONS; table <= KERNELS; table++)
+        p->tables[table].row_of = gw_zalloc(d->trace->regions.count, sizeof *p->tables->row_of);
+    return p;
+}
+
+void gw_profile_sums_add(struct gw_profile_sums *p, uint32_t rank, const struct gw_entry *entry)
+{
+    for (enum table table = REGIONS; table <= SITES; table++) {
+        struct table_sums *t = &p->tables[table];
+        if (!is_in(table, entry))
+            continue;
+        uint32_t *known =
+            t->row_of ? &t->row_of[entry->region][entry->kind == GW_ENTRY_KERNEL] : NULL;
+        uint32_t row = known ? *known - 1 : gw_map_get(&t->index, gw_entry_key(entry));
+        if (row >= t->sums.count) {
+            row = GW_PUSH(t->sums, {entry->kind, entry->region, entry->site, entry->path,
+                                    .most_rank = rank, rank, table == SITES, p->has_extremes});
+            if (known)
+                *known = row + 1;
+            else
+                gw_map_set(&t->index, gw_entry_key(entry), row);
+        }
+        add(p->draft, &t->sums.at[row], rank, entry);
+    }
+}
+
+void gw_profile_sums_write(struct gw_profile_sums *p)
+{
+    static const char *const keys[] = {"regions", "kernels", "copies", "call_sites"};
+    struct gw_draft *d = p->draft;
+    for (enum table table = REGIONS; table <= SITES; table++) {
+        struct table_sums *t = &p->tables[table];
+        gw_map_free(&t->index);
+        free(t->row_of);
+        gw_ranking rows = {0};
+        GW_EACH (sum, t->sums) {
+            close_rank(d, sum);
+            GW_PUSH(rows, {table == REGIONS ? sum->self : sum->total, sum - t->sums.at});
+        }
+        gw_document_add(&d->document,
+                        (struct gw_long_table){keys[table], rows, make_row, t->sums.at, d});
+    }
+    write_paths(d);
+    free(p);
+}
+
 void gw_write_profile(struct gw_draft *d)
 {
-    write_table(d, "regions", REGIONS);
-    write_table(d, "kernels", KERNELS);
-    write_table(d, "copies", COPIES);
-    write_table(d, "call_sites", SITES);
-    write_paths(d);
+    struct gw_profile_sums *sums = gw_profile_sums_create(d, false);
+    GW_EACH_CHOSEN(rank, d)
+    GW_EACH (entry, d->study->tallies[rank].entries)
+        gw_profile_sums_add(sums, rank, entry);
+    gw_profile_sums_write(sums);
 }

@@ -236,14 +236,15 @@ static struct gw_draft *begin_report(const struct gw_trace *trace, const struct 
     bool failed = survey(d);
     char *path = gw_text_valid(trace->anchor, false);
     bool whole = !window->ranks && !window->from && window->to >= trace->length;
-    json_t *report = d->document.json = json_pack(
-        "{si ss ss ss sb sb sb sb sb sI sf sf sf sf so}", "schema_version", SCHEMA_VERSION, "trace",
-        path, "creator", trace->creator, "summary", trace->ours ? trace->description : "",
-        "complete", trace->complete, "failed", failed, "ends_early", trace->ends_early, "has_calls",
-        d->has_calls, "narrowed", !whole, "ranks", (json_int_t)study->chosen_count, "seconds",
-        gw_seconds(window->to - window->from), "recorded_seconds", gw_seconds(d->wall), "from",
-        gw_seconds(window->from), "to", gw_seconds(window->to), "clock_error",
-        trace->clock_error < 0 ? json_null() : json_real(gw_seconds(trace->clock_error)));
+    json_t *report = d->document.json =
+        json_pack("{si ss ss ss ss sb sb sb sb sb sI sf sf sf sf so}", "schema_version",
+                  SCHEMA_VERSION, "mode", "trace", "trace", path, "creator", trace->creator,
+                  "summary", trace->ours ? trace->description : "", "complete", trace->complete,
+                  "failed", failed, "ends_early", trace->ends_early, "has_calls", d->has_calls,
+                  "narrowed", !whole, "ranks", (json_int_t)study->chosen_count, "seconds",
+                  gw_seconds(window->to - window->from), "recorded_seconds", gw_seconds(d->wall),
+                  "from", gw_seconds(window->from), "to", gw_seconds(window->to), "clock_error",
+                  trace->clock_error < 0 ? json_null() : json_real(gw_seconds(trace->clock_error)));
     free(path);
     if (!gw_write_findings(d, report, deadline)) {
         gw_document_free(&d->document);

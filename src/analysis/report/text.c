@@ -153,7 +153,7 @@ void gw_report_print(FILE *out, const struct gw_document *document, size_t rows,
     size_t i;
     json_t *note;
     json_array_foreach(json_object_get(report, "notes"), i, note)
-        gw_sheet_paragraph(&sheet, 2, json_string_value(note));
+        gw_sheet_paragraph(&sheet, 2, json_is_string(note) ? json_string_value(note) : "");
     print_ratios(&sheet, report, gw_document_count(document, "kernels"));
     for (i = 0; i < GW_LENGTH(tables); i++)
         gw_sheet_table(&sheet, document, &tables[i]);

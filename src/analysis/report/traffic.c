@@ -3,14 +3,8 @@
 
 enum { LISTED_PAIRS = 100 };
 
-static void write_sizes(struct gw_draft *d, json_t *report)
+void gw_write_sizes(const struct gw_traffic_total sizes[GW_SIZE_CLASSES], json_t *report)
 {
-    struct gw_traffic_total sizes[GW_SIZE_CLASSES] = {0};
-    GW_EACH_CHOSEN(rank, d)
-    GW_EACH (own, d->study->tallies[rank].sizes) {
-        sizes[own - d->study->tallies[rank].sizes.at].count += own->count;
-        sizes[own - d->study->tallies[rank].sizes.at].bytes += own->bytes;
-    }
     json_t *rows = json_array();
     for (int bits = 0; bits < GW_SIZE_CLASSES; bits++) {
         uint64_t least = bits ? UINT64_C(1) << (bits - 1) : 0;
@@ -20,6 +14,17 @@ static void write_sizes(struct gw_draft *d, json_t *report)
                        (json_int_t)sizes[bits].count, "bytes", (json_int_t)sizes[bits].bytes);
     }
     json_object_set_new(report, "message_sizes", rows);
+}
+
+static void write_sizes(struct gw_draft *d, json_t *report)
+{
+    struct gw_traffic_total sizes[GW_SIZE_CLASSES] = {0};
+    GW_EACH_CHOSEN(rank, d)
+    GW_EACH (own, d->study->tallies[rank].sizes) {
+        sizes[own - d->study->tallies[rank].sizes.at].count += own->count;
+        sizes[own - d->study->tallies[rank].sizes.at].bytes += own->bytes;
+    }
+    gw_write_sizes(sizes, report);
 }
 
 static void write_pairs(struct gw_draft *d, json_t *report)

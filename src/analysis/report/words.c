@@ -48,6 +48,22 @@ const char *gw_say_call(struct gw_draft *d, uint32_t region, uint32_t context)
     return text;
 }
 
+const char *gw_say_frame(struct gw_draft *d, uint32_t frame)
+{
+    const struct gw_trace *trace = d->trace;
+    const struct gw_trace_context *at = &trace->contexts.at[frame];
+    uint32_t caller = gw_meaningful_frame(trace, at->parent);
+    while (caller != GW_NONE && trace->contexts.at[caller].region == at->region)
+        caller = gw_meaningful_frame(trace, trace->contexts.at[caller].parent);
+    const char *line = at->line ? gw_say(d, "%s:%u", basename(at->file), at->line) : "";
+    const char *from = caller == GW_NONE
+                           ? ""
+                           : gw_say(d, "%sfrom %s", *line ? ", " : "",
+                                    trace->regions.at[trace->contexts.at[caller].region].label);
+    const char *name = at->region == GW_NONE ? "?" : trace->regions.at[at->region].label;
+    return *line || *from ? gw_say(d, "%s (%s%s)", name, line, from) : name;
+}
+
 const char *gw_say_activity(struct gw_draft *d, const struct gw_entry *entry, bool before)
 {
     bool on_gpu = entry->kind == GW_ENTRY_KERNEL || entry->kind == GW_ENTRY_COPY;

@@ -4,7 +4,7 @@ libtools_a_SOURCES += \
 	src/archive/convert/csv.h src/archive/convert/definitions.c src/archive/convert/definitions.h \
 	src/archive/convert/encoder.c src/archive/convert/encoder.h src/archive/convert/gpu.c \
 	src/archive/convert/gpu.h src/archive/convert/grid.c src/archive/convert/grid.h \
-	src/archive/convert/id_table.h src/archive/convert/join.c src/archive/convert/join.h \
+	src/archive/convert/join.c src/archive/convert/join.h \
 	src/archive/convert/leftovers.c src/archive/convert/leftovers.h \
 	src/archive/convert/local_clock.c src/archive/convert/local_clock.h \
 	src/archive/convert/processes.c src/archive/convert/processes.h src/archive/convert/ranges.c \

@@ -73,18 +73,30 @@ static void describe_journal(struct gw_builder *builder, const struct gw_journal
         .end = clock->end,
         .counter_step = gw_counter_step(journal->intervals.counters, clock->end - clock->begin),
         .stack_interval = journal->intervals.stacks,
-        .journal_bytes = journal->file.size,
+        .journal_bytes = journal->stored,
         .stalled_ns = gw_local_time(clock, clock->scale.ticks + journal->spent) - clock->begin,
         .has_links = with_links,
         .environment =
             gw_intern(&part->strings, journal->environment.data, journal->environment.size),
-        .sound = journal->ended && journal->readable == journal->file.size};
+        .sound =
+            journal->ended && !journal->damaged && journal->stored_readable == journal->stored};
     GW_APPEND(part->real, clock->to_real.at, clock->to_real.count);
     GW_APPEND(part->exchanges, journal->exchanges.at, journal->exchanges.count);
     GW_EACH (note, journal->notes)
         gw_builder_note(builder, GW_NO_TIME, *note);
     if (journal->damaged)
-        GW_PART_NOTE(builder, JOURNAL_DAMAGED, .number = journal->readable);
+        GW_PART_NOTE(builder, JOURNAL_DAMAGED, .number = journal->stored_readable);
+}
+
+/* A program goes on after a window, and so do its markers. */
+static void excuse_open_ends(struct gw_part *part)
+{
+    size_t kept = 0;
+    GW_EACH (note, part->notes)
+        if (note->code != GW_NOTE_RANGES_UNCLOSED)
+            part->notes.at[kept++] = *note;
+    part->notes.count = kept;
+    part->head.status = GW_MAX(part->head.status, 0);
 }
 
 static void convert(struct gw_builder *builder, struct gw_journal *journal, const char *rocprofv3,
@@ -111,7 +123,7 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
             builder, part,     &clock,    gw_definitions_create(builder, p->index, &correlation),
             grid,    p->index, p->leader, p->end};
         gw_builder_notes_are_of(builder, p->index);
-        if (!p->has_end)
+        if (!p->has_end && !journal->is_window)
             note_early_end(&in, journal);
         convert_process(&in, journal, source, files, rocprofv3);
         /* Only the program's own status is known. */
@@ -126,6 +138,8 @@ static void convert(struct gw_builder *builder, struct gw_journal *journal, cons
     gw_sampled_counters(&sampled, grid);
     gw_sampled_stacks(&sampled, grid);
 
+    if (journal->is_window)
+        excuse_open_ends(part);
     gw_grid_destroy(grid);
     free(list.at);
     free(clock.from_boot.at);

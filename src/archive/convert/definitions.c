@@ -1,8 +1,8 @@
 /* definitions.c - one process's definitions */
 #include "archive/convert/definitions.h"
 
-#include "archive/convert/id_table.h"
 #include "trace/classify.h"
+#include "util/id_table.h"
 
 /* OTF2 holds a string in one chunk of at most 16 MiB, and escaping may quadruple it. */
 enum { MAX_BLOB_BYTES = 2 << 20 };

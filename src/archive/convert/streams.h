@@ -9,11 +9,6 @@
 /* The `track` for an operation's row, whose device is the part's. */
 uint64_t gw_streams_track(const struct gw_rec_gpu *gpu);
 
-static inline uint64_t gw_copied_bytes(const struct gw_rec_gpu *gpu)
-{
-    return gpu->direction && gpu->bytes != UINT64_MAX ? gpu->bytes : 0;
-}
-
 /* Writes the rows of `operations`, adds them to the part's, and destroys that spool. */
 void gw_streams_write(const struct gw_stage_setup *in, struct gw_spool *operations,
                       const struct gw_thread_numbers *threads);

@@ -293,11 +293,12 @@ static uint64_t convert_thread(struct gw_thread_stage *t, const struct gw_journa
     }
     uint64_t records = ring ? convert_ring(t, ring) : 0;
     /* Where recording stopped early, the open calls say nothing of how the program ended. */
-    end_life(t, process->end, !t->journal->stopped);
+    bool goes_on = t->journal->stopped || t->journal->is_window;
+    end_life(t, process->end, !goes_on);
     t->taken.time = process->end;
     while (is_master && gw_leftovers_next(t->leftovers, &t->taken.record))
         takers[t->taken.record.type](t);
-    if (t->journal->stopped && process->end == t->in.clock->end)
+    if (goes_on && process->end == t->in.clock->end)
         GW_WRITE(w, MEASUREMENT, process->end, .operation = OTF2_MEASUREMENT_OFF);
     if (is_master)
         GW_WRITE(w, PROGRAM_END, process->end,

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "archive/convert/encoder.h"
-#include "archive/convert/id_table.h"
+#include "util/id_table.h"
 
 enum { MAX_ARGUMENTS = 4096 };
 

@@ -165,14 +165,23 @@ static bool read_with_library(struct gw_loader *loader)
     return !gw_failed(loader->error);
 }
 
+struct gw_trace *gw_trace_create(void)
+{
+    return GW_NEW(struct gw_trace, .internals = gw_zalloc(1, sizeof(struct gw_trace_internals)));
+}
+
+const char *gw_trace_text(struct gw_trace *trace, const char *text)
+{
+    return gw_interned(&trace->internals->texts, gw_intern_text(&trace->internals->texts, text));
+}
+
 struct gw_trace *gw_trace_open(const char *operand, struct gw_error *error)
 {
     char *anchor = find_anchor(operand, error);
     if (!anchor)
         return NULL;
-    struct gw_trace *trace = gw_zalloc(1, sizeof *trace);
+    struct gw_trace *trace = gw_trace_create();
     struct gw_loader loader = {trace, .error = error};
-    trace->internals = gw_zalloc(1, sizeof *trace->internals);
     trace->anchor = anchor;
     trace->stem = gw_format("%.*s", (int)(strlen(anchor) - strlen(SUFFIX)), anchor);
     bool sound = read_with_library(&loader);
@@ -192,7 +201,7 @@ struct gw_trace *gw_trace_open(const char *operand, struct gw_error *error)
         gw_trace_close(trace);
         return NULL;
     }
-    gw_loader_label(trace);
+    gw_trace_finish_regions(trace);
     gw_map_free(&trace->internals->texts.by_hash); /* no more are added */
     for (int i = 0; i < GW_ATTRIBUTE_COUNT; i++)
         trace->attribute_of[i] = attribute_named(trace, gw_attribute_name(i));

@@ -22,7 +22,7 @@ void gw_loader_classify(struct gw_loader *loader)
             if (region != GW_NONE)
                 loader->regions.at[region].group = group->name;
         }
-    struct gw_map firsts = {0};
+
     size_t guessed = 0;
     GW_EACH (region, trace->regions) {
         uint32_t index = region - trace->regions.at;
@@ -36,11 +36,7 @@ void gw_loader_classify(struct gw_loader *loader)
         region->api = meaning.api;
         region->cls = meaning.cls;
         region->kind = gw_class_kind(meaning.cls);
-        uint64_t key = (uint64_t)(uintptr_t)region->name * GW_REGION_KIND_COUNT + region->kind;
-        if ((region->first = gw_map_get(&firsts, key)) == GW_NONE)
-            gw_map_set(&firsts, key, region->first = index);
     }
-    gw_map_free(&firsts);
     GW_EACH (location, trace->locations) {
         if (location->kind == GW_TRACE_STREAM)
             location->device = device_in(location->name);
@@ -49,4 +45,16 @@ void gw_loader_classify(struct gw_loader *loader)
             location->made_up |=
                 !fnmatch("@(Ranges [0-9]|Samples of )*", location->name, FNM_EXTMATCH);
     }
+}
+
+void gw_trace_finish_regions(struct gw_trace *trace)
+{
+    struct gw_map firsts = {0};
+    GW_EACH (region, trace->regions) {
+        uint64_t key = (uint64_t)(uintptr_t)region->name * GW_REGION_KIND_COUNT + region->kind;
+        if ((region->first = gw_map_get(&firsts, key)) == GW_NONE)
+            gw_map_set(&firsts, key, region->first = region - trace->regions.at);
+    }
+    gw_map_free(&firsts);
+    gw_loader_label(trace);
 }
