@@ -1,6 +1,6 @@
 EXTRA_DIST += tests/run tests/bench tests/e2e tests/linking tests/tools tests/fixtures
 TIDY_SKIP += tests/python/layout.c
-EXTRA_DIST += tests/paths tests/python tests/files tests/openmp
+EXTRA_DIST += tests/journal tests/paths tests/python tests/files tests/openmp
 
 # The verdicts need a quiet machine, so they come last.
 END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/tests/e2e/*.bats))) \
@@ -69,6 +69,11 @@ tests_fuzz_mangle_SOURCES = tests/fuzz/mangle.c tests/fuzz/journal.c tests/fuzz/
 tests_fuzz_mangle_CFLAGS = $(SANITIZED)
 tests_fuzz_mangle_LDADD = $(SANITIZED_LINK)
 EXTRA_tests_fuzz_mangle_DEPENDENCIES = tests/sanitized/libtools.a
+check_PROGRAMS += tests/fuzz/stored
+tests_fuzz_stored_SOURCES = tests/fuzz/stored.c tests/fuzz/journal.c tests/fuzz/journal.h
+tests_fuzz_stored_CFLAGS = $(SANITIZED)
+tests_fuzz_stored_LDADD = $(SANITIZED_LINK)
+EXTRA_tests_fuzz_stored_DEPENDENCIES = tests/sanitized/libtools.a
 
 include tests/unit/Makefile.inc
 
@@ -113,3 +118,19 @@ bench-python: all
 BENCHMARKS += bench-host-calls
 bench-host-calls: all
 	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/host-calls
+
+check_PROGRAMS += tests/bench/make-totals
+tests_bench_make_totals_SOURCES = tests/bench/make-totals.c
+tests_bench_make_totals_LDADD = libtools.a $(TOOLS_LINK)
+EXTRA_PROGRAMS += tests/bench/count-records
+tests_bench_count_records_SOURCES = tests/bench/count-records.c
+tests_bench_count_records_LDADD = libtools.a $(TOOLS_LINK)
+
+# ROWS goes to tests/bench/always-on: the names of rows, and options.
+.PHONY: bench-always-on
+if HAVE_OPENMPI
+BENCHMARKS += bench-always-on
+endif
+bench-always-on: all tests/bench/make-totals tests/bench/count-records
+	$(MAKE) all $(filter share/examples/stencil tests/simgpu/libsimgpu.so,$(check_PROGRAMS) $(check_DATA))
+	$(IN_TEST_ENVIRONMENT) $(abs_srcdir)/tests/bench/always-on $(OPENMPI_WRAPPER) $(ROWS)
