@@ -9,8 +9,7 @@
 
 #include "launchers/plugin.h"
 
-/* From the plugin's conf, {site = FOLDER, options = TEXT}; NULL if it has none. The caller owns it.
- */
+/* From the plugin's conf, {site = FOLDER, options = TEXT}; or NULL. The caller owns it. */
 static char *site_options(flux_plugin_t *plugin)
 {
     const char *folder = NULL, *more = "";
@@ -38,13 +37,6 @@ static char *choose_options(flux_plugin_t *plugin, flux_shell_t *shell)
     return off ? NULL : strdup(options);
 }
 
-/* The brokers of a nested instance, as for a batch job, are no ranks. */
-static bool starts_instance(flux_cmd_t *command)
-{
-    const char *program = flux_cmd_arg(command, 0), *slash = strrchr(program, '/');
-    return !strcmp(slash ? slash + 1 : program, "flux");
-}
-
 static int on_task(flux_plugin_t *plugin, const char *topic, flux_plugin_arg_t *arguments,
                    void *data)
 {
@@ -53,7 +45,7 @@ static int on_task(flux_plugin_t *plugin, const char *topic, flux_plugin_arg_t *
     flux_cmd_t *command = flux_shell_task_cmd(flux_shell_current_task(shell));
     char *options = choose_options(plugin, shell);
     bool is_sites = options && !strncmp(options, GW_PLUGIN_SITE, strlen(GW_PLUGIN_SITE));
-    char *wrapper = options && !(is_sites && starts_instance(command)) ? gw_plugin_wrapper() : NULL;
+    char *wrapper = options ? gw_plugin_wrapper() : NULL;
     bool wraps = wrapper && flux_cmd_setenvf(command, 1, GW_PLUGIN_OPTIONS, "%s", options) >= 0 &&
                  flux_cmd_setenvf(command, 1, GW_PLUGIN_PROGRAM, "%s", "") >= 0 &&
                  flux_cmd_argv_insert(command, 0, wrapper) >= 0;

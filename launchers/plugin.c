@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 char *gw_plugin_wrapper(void)
 {
@@ -17,8 +18,12 @@ char *gw_plugin_wrapper(void)
         return NULL;
     *strrchr(own, '/') = 0;
     for (size_t i = 0; i < sizeof places / sizeof *places && !found; i++) {
-        snprintf(path, sizeof path, "%s/%s/gpuwrap", own, places[i]);
-        found = realpath(path, NULL);
+        char folder[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", own, places[i]);
+        if (!realpath(path, folder))
+            continue;
+        snprintf(path, sizeof path, "%s" GW_PLUGIN_PATH_END, folder);
+        found = access(path, X_OK) ? NULL : strdup(path);
     }
     return found;
 }

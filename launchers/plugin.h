@@ -9,6 +9,10 @@
 #define GW_PLUGIN_PROGRAM "GPUWRAP_PLUGIN_PROGRAM"
 #define GW_PLUGIN_OPTIONS "GPUWRAP_PLUGIN_OPTIONS"
 
+/* How the path ends by which a plugin starts gpuwrap. Where the launcher has not heeded the plugin,
+ * a user's own gpuwrap finds those variables too. */
+#define GW_PLUGIN_PATH_END "/./gpuwrap"
+
 /* Options that start so are a site's default, which a user's variable turns off. */
 #define GW_PLUGIN_SITE "--site="
 #define GW_PLUGIN_OFF "GPUWRAP_OFF"

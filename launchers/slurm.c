@@ -1,10 +1,12 @@
 /* slurm.c - the SPANK plugin behind `srun --gpuwrap[=OPTIONS]`, and a site's default */
+#include <limits.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "launchers/plugin.h"
@@ -71,8 +73,32 @@ static bool wrap(spank_t spank, uint32_t step, char *wrapper, const char *chosen
 #endif
 }
 
-/* From the plugin's line in plugstack.conf: `site=FOLDER OPTION...`. NULL if it has no arguments.
- */
+static bool is_program(const char *path)
+{
+    struct stat file;
+    return !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK);
+}
+
+/* If not, Slurm has its own words and exit status for that. */
+static bool can_run(spank_t spank)
+{
+    int count;
+    char **words, path[PATH_MAX];
+    static char folders[1 << 17]; /* the kernel's limit for a variable */
+    if (spank_get_item(spank, S_JOB_ARGV, &count, &words) != ESPANK_SUCCESS || !count || !**words)
+        return false;
+    if (is_program(*words) || (*words)[strlen(*words) - 1] == '/') /* see name_broadcast_copy() */
+        return true;
+    if (strchr(*words, '/') ||
+        spank_getenv(spank, "PATH", folders, sizeof folders) != ESPANK_SUCCESS)
+        return false;
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
+        if (snprintf(path, sizeof path, "%s/%s", folder, *words) < PATH_MAX && is_program(path))
+            return true;
+    return false;
+}
+
+/* From the plugin's line in plugstack.conf, `site=FOLDER OPTION...`; or NULL. */
 static char *site_options(int count, char **arguments)
 {
     static const char key[] = "site=";
@@ -94,7 +120,7 @@ int slurm_spank_task_init(spank_t spank, int count, char **arguments)
         spank_get_item(spank, S_JOB_STEPID, &step) != ESPANK_SUCCESS ||
         step > SLURM_MAX_NORMAL_STEP_ID)
         return 0;
-    const char *chosen = options ? options : site_options(count, arguments);
+    const char *chosen = options ? options : can_run(spank) ? site_options(count, arguments) : NULL;
     char *wrapper = chosen ? gw_plugin_wrapper() : NULL;
     if ((!wrapper || !wrap(spank, step, wrapper, chosen)) && options)
         slurm_error("gpuwrap: running untraced: %s",

@@ -14,7 +14,8 @@ static const struct gw_table_layout layout = {
     "jobs", "Jobs, by the node-hours that their findings waste",
     {{"wasted_node_hours", "wasted", GW_AMOUNT}, {"node_hours", "of", GW_AMOUNT}, {"nodes", "nodes", GW_NUMBER},
      {"seconds", "time", GW_SECONDS}, {"user", "user", GW_WORDS}, {"state", "state", GW_WORDS},
-     {"kind", "finding", GW_WORDS}, {"function", "in", GW_WORDS}, {"directory", "directory", GW_WORDS}}, .whole = true};
+     {"kind", "finding", GW_WORDS}, {"function", "in", GW_WORDS}, {"directory", "directory", GW_WORDS},
+     {"command", "command", GW_WORDS}}, .whole = true};
 /* clang-format on */
 
 static void count_running(void *running, const struct gw_digest *status, const char *path)

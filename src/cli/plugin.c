@@ -7,6 +7,7 @@
 #include <wordexp.h>
 
 #include "launchers/plugin.h"
+#include "util/file.h"
 #include "util/vec.h"
 #include "wrapper/wrapper.h"
 
@@ -21,7 +22,17 @@ static void run_untraced(void)
 {
     sigaction(SIGCHLD, &task.on_child, NULL);
     sigprocmask(SIG_SETMASK, &task.mask, NULL);
-    execvp(*task.command, task.command);
+    struct gw_path program;
+    execvp(gw_find_program(*task.command, &program) ? *task.command : program.text, task.command);
+}
+
+/* A user's own gpuwrap has its way. The daemons of other launchers are no ranks, and one may have
+ * only a part of its job below it. */
+static bool is_left_alone(const char *command)
+{
+    const char *off = getenv(GW_PLUGIN_OFF);
+    return (off && *off && strcmp(off, "0") != 0) ||
+           strstr(" gpuwrap flux orted prted ", GW_PATH(" %s ", basename(command)));
 }
 
 /* A mistake in a site's settings must not keep its jobs from running. */
@@ -39,14 +50,18 @@ void gw_run_for_plugin(char **argv)
     char *options = gw_format("%s", getenv(GW_PLUGIN_OPTIONS) ? getenv(GW_PLUGIN_OPTIONS) : "");
     unsetenv(GW_PLUGIN_PROGRAM);
     unsetenv(GW_PLUGIN_OPTIONS);
+    const char *end = strstr(*argv, GW_PLUGIN_PATH_END);
+    if (!end || strcmp(end, GW_PLUGIN_PATH_END) != 0) {
+        GW_FREE_ALL(program, options);
+        return;
+    }
     if (*program)
         *argv = program;
     task.command = *program ? argv : argv + 1;
     if (*task.command && !strncmp(options, GW_PLUGIN_SITE, strlen(GW_PLUGIN_SITE))) {
-        const char *off = getenv(GW_PLUGIN_OFF);
         sigprocmask(SIG_SETMASK, NULL, &task.mask);
         sigaction(SIGCHLD, NULL, &task.on_child);
-        if ((off && *off && strcmp(off, "0") != 0) || !strcmp(basename(*task.command), "gpuwrap"))
+        if (is_left_alone(*task.command))
             run_untraced();
         gw_on_usage_error(excuse_site);
     }

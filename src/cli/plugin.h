@@ -2,6 +2,7 @@
 #ifndef GW_CLI_PLUGIN_H
 #define GW_CLI_PLUGIN_H
 
-_Noreturn void gw_run_for_plugin(char **argv);
+/* Returns only if no plugin has started this process. */
+void gw_run_for_plugin(char **argv);
 
 #endif

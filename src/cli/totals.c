@@ -82,9 +82,13 @@ static void publish(const struct gw_merge *request, const struct gw_options *opt
     bool is_final = gw_fold_is_final(fold), keeps = request->keep_journals;
     if (identity->expected != 1 && (is_final || fold->ranks.at->world_size))
         gw_alias_remove(directory, identity->launch_key);
-    if (options->site && !fold->has_work && is_final && mode == GW_SUMMARY_MODE) {
-        gw_folder_release(directory);
-        rmdir(directory);
+    if (options->site && !fold->has_work) {
+        if (is_final) {
+            gw_result_withdraw(&GW_SUMMARY_IN(directory));
+            gw_ledger_remove(directory);
+            gw_folder_release(directory);
+            rmdir(directory);
+        }
         return;
     }
     const char *file = GW_PATH("%s/%s" GW_JOB_FILE_SUFFIX, directory, identity->name);
@@ -97,7 +101,7 @@ static void publish(const struct gw_merge *request, const struct gw_options *opt
         keep_summary(directory, text, error);
     bool has_findings = json_array_size(json_object_get(fold->draft.document.json, "findings"));
     if (!request->quiet &&
-        (options->site ? has_findings && fold->has_work : gw_log_level >= GW_LOG_WARNING))
+        (options->site ? has_findings : gw_log_level >= GW_LOG_WARNING))
         gw_write_all(STDERR_FILENO, text, strlen(text));
     free(text);
     if (!has_journals)

@@ -184,6 +184,12 @@ void gw_result_withdraw(const struct gw_result *result)
     withdraw_from(result, 1);
 }
 
+void gw_ledger_remove(const char *directory)
+{
+    if (gw_own_starts_with(LEDGER_PATH(directory, 1), HEADING))
+        unlink(LEDGER_PATH(directory, 1));
+}
+
 int gw_result_publish(const struct gw_result *result, const char *from, struct gw_error *error)
 {
     struct entry content;

@@ -39,6 +39,9 @@ void gw_result_remove(const struct gw_result *result, int number); /* if it is o
 int gw_result_last_number(const struct gw_result *result);
 int gw_result_next_number(const struct gw_result *result);
 
+/* For a directory whose results have all been withdrawn. */
+void gw_ledger_remove(const char *directory);
+
 /* Whether the file is any result of the directory's. */
 bool gw_ledger_lists(const char *directory, const char *path);
 

@@ -11,6 +11,7 @@
 static const char *death_remedy;
 
 enum gw_log_level gw_log_level = GW_LOG_WARNING;
+bool gw_dies_in_silence;
 
 void gw_log_set_level(const char *name)
 {
@@ -62,7 +63,9 @@ void gw_log(const char *format, ...)
 
 void gw_die(const char *format, ...)
 {
-    PRINT_LINE("", death_remedy);
+    if (!gw_dies_in_silence) {
+        PRINT_LINE("", death_remedy);
+    }
     /* OTF2 and HDF5 are not safe to shut down after a failed write. */
     _exit(GW_EXIT_FAILURE);
 }

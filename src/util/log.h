@@ -4,6 +4,8 @@
 #ifndef GW_LOG_H
 #define GW_LOG_H
 
+#include <stdbool.h>
+
 #define GW_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
 enum { GW_EXIT_FAILURE = 1, GW_EXIT_USAGE = 2, GW_EXIT_CANNOT_RUN = 126, GW_EXIT_NOT_FOUND = 127 };
@@ -23,6 +25,9 @@ void gw_warn(const char *format, ...) GW_PRINTF(1);
 
 /* Starts the line with the time of day, the host and the process. */
 void gw_log(const char *format, ...) GW_PRINTF(1);
+
+/* For a process that the user has not asked for: gw_die() then prints nothing. */
+extern bool gw_dies_in_silence;
 
 _Noreturn void gw_die(const char *format, ...) GW_PRINTF(1);
 _Noreturn void gw_usage_error(const char *format, ...) GW_PRINTF(1);

@@ -13,6 +13,7 @@
 enum {
     NOTICE_S = 5,       /* without progress, until the user is told */
     STALL_S = 120,      /* without progress, until the job is let go */
+    SITE_STALL_S = 10,  /* the same, for a job that has not asked for gpuwrap */
     SILENT_S = 2,       /* a recorder that runs at all speaks four times a second */
     LONGEST_STEP_S = 1, /* a longer one means that the job was suspended */
     LINGER_MARGIN_S = 5,
@@ -79,7 +80,7 @@ static const char *hindrance(const struct wait *wait)
 /* Returns false if the recorder is still there. */
 static bool await_recorder(struct gw_wrapper *w, struct wait *wait, int status)
 {
-    double patience = GW_MAX(w->options.finish_timeout, STALL_S);
+    double patience = GW_MAX(w->options.finish_timeout, w->options.site ? SITE_STALL_S : STALL_S);
     /* Even with no time for results, the rings' last records are worth a moment. */
     for (double last = seconds_now();
          wait->spent <= GW_MAX(wait->budget, 0.5) && wait->idle <= patience;) {

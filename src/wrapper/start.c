@@ -26,15 +26,18 @@
 
 enum {
     READY_TIMEOUT_MS = 30000,
+    SITE_READY_TIMEOUT_MS = 10000,
     LEAST_TASKS = 64, /* of ulimit -u, for our processes and threads to be a small share */
 };
 
-static _Noreturn void cannot_run(const char *program, int cause)
+static _Noreturn void cannot_run(const char *program, int cause, bool is_sites)
 {
     bool unknown = cause == ENOENT && !strchr(program, '/');
     /* A whole command in quotes, or a variable's setting, may hold a secret. */
     size_t shown =
         gw_keep_commands || gw_exists(program) ? strlen(program) : strcspn(program, " \t\n=:");
+    if (is_sites) /* the user has not asked for silence */
+        gw_log_level = GW_LOG_WARNING;
     gw_warn("%.*s%s: %s", (int)shown + !!program[shown], program, program[shown] ? GW_HIDDEN : "",
             unknown ? "command not found" : strerror(cause));
     _exit(cause == ENOENT ? GW_EXIT_NOT_FOUND : GW_EXIT_CANNOT_RUN);
@@ -65,7 +68,7 @@ static _Noreturn void become_program(const struct gw_wrapper *w, const char *pro
     if (w->output && !w->program)
         gw_hardware_launch(w, program);
     execvp(program, w->options.operands);
-    cannot_run(program, errno);
+    cannot_run(program, errno, w->options.site);
 }
 
 /* When this connection closes before MPI_Finalize, hydra kills the rank at once. The program's exit
@@ -163,7 +166,7 @@ static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
         close(errors[1]);
 
     struct gw_message message = {.kind = GW_MESSAGE_WORKING};
-    bool answered = gw_channel_await(w->channel, READY_TIMEOUT_MS);
+    bool answered = gw_channel_await(w->channel, w->options.site ? SITE_READY_TIMEOUT_MS : READY_TIMEOUT_MS);
     gw_relay(&w->errors);
     if (answered && gw_channel_receive(w->channel, &message) && message.kind == GW_MESSAGE_READY) {
         w->directory = gw_text_quoted(message.text);
@@ -252,7 +255,7 @@ void gw_wrapper_start(struct gw_wrapper *w, int argc, char **argv)
     const char *name = *w->options.operands;
     int cause = gw_find_program(name, &program);
     if (cause)
-        cannot_run(name, cause);
+        cannot_run(name, cause, w->options.site);
 
     if (!gw_ranks_have(w->options.ranks, w->launch.rank))
         become_program(w, program.text);
