@@ -29,7 +29,7 @@ static void print_group(FILE *out, const char *prefix, const json_t *group)
     if (json_is_integer(peer))
         fprintf(out, " with rank %d", (int)json_integer_value(peer));
     if (*place)
-        print_text(out, " in ", place);
+        print_text(out, *call ? ", called from " : " in ", place);
     if (gw_json_number(group, "seconds") > 0)
         fprintf(out, " for %s", GW_TIME(gw_json_number(group, "seconds") * GW_NS_PER_S));
     fputc('\n', out);

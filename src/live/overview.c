@@ -114,14 +114,19 @@ static json_t *describe_stack(const struct gw_overview *o, const struct gw_seen_
     const struct gw_trace *trace = o->namer->trace;
     json_t *frames = json_array();
     uint32_t stack = gw_namer_context(o->namer, rank->stack != GW_NONE ? rank->stack : rank->site);
-    bool is_inside = true;
+    bool is_inside = rank->call == GW_NONE;
+    if (!is_inside && rank->is < GW_HAS_ENDED)
+        json_array_append_new(
+            frames, json_pack("{ss ss sn sn}", "label", trace->regions.at[rank->call].label,
+                              "function", trace->regions.at[rank->call].name, "file", "line"));
     for (uint32_t at = rank->is >= GW_HAS_ENDED ? GW_NONE : stack;
          at != GW_NONE && json_array_size(frames) < SHOWN_FRAMES;
          at = trace->contexts.at[at].parent) {
-        /* Of a runtime's frames, only the one that the program has called says much. */
+        /* Of a runtime's frames, only the one that the program has called says much. An open call
+         * stands for those. */
         bool has_meaning = gw_frame_has_meaning(trace, at);
         uint32_t caller = trace->contexts.at[at].parent;
-        if (has_meaning || at == stack ||
+        if (has_meaning || (is_inside && at == stack) ||
             (is_inside && caller != GW_NONE && gw_frame_has_meaning(trace, caller))) {
             json_t *frame =
                 json_pack("{ss}", "label", trace->regions.at[trace->contexts.at[at].region].label);

@@ -41,13 +41,16 @@ static uint32_t index_of(const struct gw_overview *o, int32_t number)
     return rank ? (uint32_t)(rank - o->ranks.at) : GW_NONE;
 }
 
-/* A rank in a collective waits for the member that has begun the fewest. */
+/* A rank in a collective waits for the member that has begun the fewest. Of several, one that
+ * awaits nobody may hold up the others too. */
 static void link_ranks(const struct gw_overview *o, struct node *nodes)
 {
     struct gw_map last = {0};
     GW_EACH (turn, o->turns) {
         uint32_t known = gw_map_get(&last, turn->comm);
-        if (known == GW_NONE || turn->count < o->turns.at[known].count)
+        if (known == GW_NONE || turn->count < o->turns.at[known].count ||
+            (turn->count == o->turns.at[known].count &&
+             !is_awaiting(&o->ranks.at[index_of(o, turn->rank)])))
             gw_map_set(&last, turn->comm, turn - o->turns.at);
     }
     GW_EACH (rank, o->ranks)

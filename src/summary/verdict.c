@@ -81,17 +81,16 @@ static void add_hang(struct gw_fold *f, json_t *rows, const json_t *whereabouts)
     if (index != GW_NONE)
         f->ranks.at[index].is_blamed = true;
     const char *call = gw_json_text(group, "call"), *place = gw_json_text(group, "place");
-    const char *where = gw_say(d, "%s%s%s", call, *call && *place ? " in " : "", place);
+    const char *where = gw_say(d, "%s%s%s", call, *call && *place ? ", called from " : "", place);
     json_t *row = add_finding(
         f, rows,
         (struct finding){
             "hang",
             index == GW_NONE ? "The job hung"
-                             : gw_say(d, "The job hung, and rank %d %s", worst->number,
-                                      gw_json_text(whereabouts, "reason")),
-            *where
-                ? gw_say(d, "%s in %s.", index == GW_NONE ? "Every rank is" : "That rank is", where)
-                : "It made no further call.",
+                             : gw_say(d, "The job hung, waiting for rank %d", worst->number),
+            index == GW_NONE ? gw_say(d, "Most ranks are in %s.", *where ? where : "their own code")
+                             : gw_say(d, "That rank %s.%s", gw_json_text(whereabouts, "reason"),
+                                      *where ? gw_say(d, " It is in %s.", where) : ""),
             "Look at how it came there: 'gpuwrap view' shows the last seconds, if they were kept.",
             worst,
             fmin(waited, d->wall),

@@ -78,19 +78,23 @@ TEST(every_record_reaches_the_journal_whole_and_in_order)
     pthread_t threads[WRITERS];
     assert_true(gw_service_prepare(&service, GW_CLOCK_RAW, GW_RING_MIN_BYTES));
     assert_true(gw_blocks_create(&writer, path, GW_JOURNAL_MAGIC, GW_JOURNAL_VERSION));
-    gw_blocks_add(&writer, GW_BLOCK_IDENTITY, 0, &(struct gw_identity){.name = "trace"},
-                  sizeof(struct gw_identity));
+    struct gw_identity identity = {.name = "trace", .expected = 1};
+    gw_blocks_add(&writer, GW_BLOCK_IDENTITY, 0, &identity, sizeof identity);
+    /* Its directory does not exist, so it leaves no status. */
+    struct gw_home home = {&(struct gw_options){0}, .identity = &identity, .status = {.fd = -1},
+                           .path = "nowhere", .held = {"nowhere"}};
+    static struct gw_store store;
+    gw_store_open(&store, &home, &writer, (struct gw_block_writer){.fd = -1}, 0);
     gw_hub = service.hub;
     announce((struct gw_news){.kind = GW_NEWS_PROCESS, .process = 1, .pid = getpid()});
     for (int i = 0; i < WRITERS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, write_records, NULL), 0);
-    struct gw_room room =
-        gw_room_start(&writer, INT64_MAX, &(struct gw_identity){.expected = 1}, NULL);
+    struct gw_room room = gw_room_start(&writer, INT64_MAX, &identity, NULL);
     static struct gw_rounds backlog;
     gw_rounds_init(&backlog, 1, true);
     backlog.limit = 2 * GW_RING_MIN_BYTES; /* so that the drain has to wait too */
     gw_drain_start(&(struct gw_drain_setup){&service, .backlog = &backlog});
-    gw_scribe_run(&(struct gw_scribe_setup){&backlog, &writer, &room, .command = {"ring", 5}});
+    gw_scribe_run(&(struct gw_scribe_setup){&backlog, &store, &room, .command = {"ring", 5}});
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);
     assert_true(gw_blocks_close(&writer));
