@@ -9,6 +9,9 @@
 #include "util/thread.h"
 
 #define FLUSH_INTERVAL_NS (100 * GW_NS_PER_MS)
+/* Waking up is most of what a quiet round costs. */
+#define IDLE_INTERVAL_NS (500 * GW_NS_PER_MS)
+#define YOUTH_NS (4 * GW_NS_PER_S)
 #define LEAST_MEAN_NS (8 * GW_NS_PER_MS)
 
 enum { SPARE_BYTES = 1024 }; /* for what a round usually has besides its records */
@@ -461,6 +464,7 @@ static void *run(void *argument)
     struct drain *d = argument;
     struct gw_hub *hub = d->is.service->hub;
     int64_t now = gw_clock_ns(CLOCK_REALTIME);
+    int64_t grown_up = gw_clock_ns(CLOCK_MONOTONIC) + YOUTH_NS;
     struct ticker flush = {1, 0}, count = {1, 0};
     pass_tick(&flush, now, FLUSH_INTERVAL_NS);
     pass_tick(&count, now, d->is.schedule.interval);
@@ -471,7 +475,8 @@ static void *run(void *argument)
             gw_futex_wait(&hub->doorbell, 0, wait);
         atomic_store(&hub->doorbell, 0);
         now = gw_clock_ns(CLOCK_REALTIME);
-        bool flushes = pass_tick(&flush, now, FLUSH_INTERVAL_NS);
+        bool idles = d->is.may_idle && gw_clock_ns(CLOCK_MONOTONIC) > grown_up;
+        bool flushes = pass_tick(&flush, now, idles ? IDLE_INTERVAL_NS : FLUSH_INTERVAL_NS);
         begin_round(d, flushes);
         run_round(d, flushes, pass_tick(&count, now, gw_schedule_step(&d->is.schedule)));
         d->round->flushes |= d->ended;

@@ -17,6 +17,7 @@ struct gw_drain_setup {
     struct gw_shared *shared;   /* may be NULL */
     struct gw_sampler *sampler; /* likewise */
     bool checks;                /* the blocks go to a file as they are, and need checksums */
+    bool may_idle;              /* once the job is not young, nobody misses a round for a while */
 };
 
 /* Starts its thread, which gives the last round once the program has ended. */

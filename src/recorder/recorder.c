@@ -238,6 +238,7 @@ static void start_threads(struct recorder *r)
         .backlog = &r->backlog,
         .sampler = r->sampler,
         .checks = r->home.mode == GW_TRACE_MODE,
+        .may_idle = gw_store_may_idle(&r->store),
         .schedule = {r->intervals.counters, gw_clock_ns(CLOCK_MONOTONIC)},
     };
     if (r->intervals.counters)
@@ -407,7 +408,10 @@ static void finish(struct recorder *r, int status, gw_results_maker *make_result
 
 static struct gw_intervals choose_intervals(const struct gw_options *options)
 {
-    double counters = rint(options->counter_interval * GW_NS_PER_S);
+    /* The totals have no counters: they serve only the last seconds. */
+    double usual = gw_mode_named(options->mode) == GW_SUMMARY_MODE ? 1 : 0.1;
+    double counters =
+        rint((options->counter_interval < 0 ? usual : options->counter_interval) * GW_NS_PER_S);
     if (options->counter_interval &&
         (counters < GW_LEAST_INTERVAL_NS || counters > GW_MOST_INTERVAL_NS))
         gw_usage_error("--counter-interval must be from 1ms to 1h, or 0 for no counters");

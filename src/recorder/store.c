@@ -55,6 +55,11 @@ void gw_store_open(struct gw_store *s, const struct gw_home *home, struct gw_blo
     s->key_frame_due = s->began + GW_NS_PER_S;
 }
 
+bool gw_store_may_idle(const struct gw_store *s)
+{
+    return s->mode == GW_SUMMARY_MODE && s->digest.head.interval >= LEAST_INTERVAL_NS;
+}
+
 void gw_store_add(struct gw_store *s, const struct gw_block_writer *blocks)
 {
     if (s->mode == GW_TRACE_MODE)
@@ -112,7 +117,7 @@ static void tell_if_due(struct gw_store *s, int64_t now)
     int64_t interval = GW_MIN(head->interval, now - s->began);
     struct gw_bulletin news = {saved(s, gw_follower_status),
                                .waited = gw_follower_longest_wait(s->follower)};
-    s->status_due = now + interval;
+    s->status_due = now + interval - interval / 16; /* or it would just miss a round */
     s->has_told = true;
     if (s->mode != GW_TRACE_MODE && now >= s->totals_due) {
         int64_t before = gw_clock_ns(CLOCK_THREAD_CPUTIME_ID);

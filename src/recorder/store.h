@@ -32,6 +32,9 @@ void gw_store_open(struct gw_store *store, const struct gw_home *home,
                    struct gw_block_writer *journal, struct gw_block_writer start,
                    uint64_t tail_bytes);
 
+/* Whether rounds may be half a second apart: no journal awaits them, and statuses are rarer. */
+bool gw_store_may_idle(const struct gw_store *store);
+
 /* In trace mode the blocks need their checksums. */
 void gw_store_add(struct gw_store *store, const struct gw_block_writer *blocks);
 void gw_store_block(struct gw_store *store, enum gw_block_kind kind, uint32_t id, const void *data,
