@@ -157,7 +157,7 @@ static void read_tables(struct stored *s, struct gw_block_reader *file)
 {
     json_t *report = s->document.json, *end, *value;
     const char *key;
-    while (json_is_true(end = next_block(s, file)))
+    while ((end = next_block(s, file)) == json_true())
         continue;
     if (!end) {
         json_object_set_new(report, "complete", json_false());
