@@ -46,7 +46,8 @@ static void count_call(struct gw_fold *f, struct gw_rank_figures *rank,
     *(entry->kind == GW_ENTRY_KERNEL      ? &f->kernels
       : gw_class_has(row->cls, GW_MARKER) ? &f->markers
                                           : &f->calls) += row->calls;
-    f->has_work |= family != GW_FAMILY_PROGRAM;
+    /* Libraries ask whether MPI has started, also in programs that never start it. */
+    f->has_work |= family != GW_FAMILY_PROGRAM && row->cls != GW_CLASS_MPI_CALL;
     f->draft.has_calls = true;
     rank->kernels += entry->kind == GW_ENTRY_KERNEL ? row->calls : 0;
     if (!gw_class_has(row->cls, GW_COMMUNICATES) || gw_class_has(row->cls, GW_POLLS) ||
