@@ -1,5 +1,5 @@
 # The man pages and the shells' completions, from the tables of commands and options.
-MANUAL_COMMANDS = report diff view export merge doctor
+MANUAL_COMMANDS = report diff view export top jobs merge doctor
 nodist_man1_MANS = share/manual/gpuwrap.1 $(MANUAL_COMMANDS:%=share/manual/gpuwrap-%.1)
 bashcompletiondir = $(datadir)/bash-completion/completions
 bashcompletion_DATA = share/manual/bash/gpuwrap

@@ -79,7 +79,7 @@ completions() {
 @test "--help fits a screen, and the man pages and completions have every option" {
     run -0 gpuwrap --help
     ((${#lines[@]} <= 22 && $(wc -L <<<"$output") <= 80))
-    for command in '' report diff view export merge doctor; do
+    for command in '' report diff view export top jobs merge doctor; do
         # shellcheck disable=SC2086 # the empty command is no word
         options=$(gpuwrap $command --help-all | sed -nE 's/^  (-., )*(--[a-z0-9-]+).*/\2/p')
         page=$(sed 's/\\-/-/g' "$PREFIX/share/man/man1/gpuwrap${command:+-$command}.1")
