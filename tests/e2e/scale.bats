@@ -107,3 +107,22 @@ EOF
     in_flux flux run -N2 -n4 sh -c 'gpuwrap merge team && test -e team/trace.h5'
     same one team
 }
+
+@test "3,000 ranks in summary mode: top and the merge name the straggler, and the totals are exact" {
+    "$BUILD/tests/bench/make-totals" --running live 3000
+    gpuwrap top live --once --json >top.json
+    "$BUILD/tests/bench/make-totals" out 3000
+    run -0 gpuwrap merge out
+    has "$output" "3000 of 3000 ranks on 375 nodes, 1000 s, nothing lost"
+    has "$output" "453,000,000 calls, 60,000,000 markers, 3,000,000 messages (183 GiB), 300,000,000 kernels"
+    [[ $(find out -type f -size +0) == out/trace.summary ]]
+    (($(stat -c %s out/trace.summary) <= 16 << 20))
+    gpuwrap report --json out >report.json
+    py <<'EOF'
+import json
+top = json.load(open("top.json"))
+assert top["suspect"] == 1000 and [len(group["ranks"]) for group in top["groups"]][-1] == 1
+(finding,) = json.load(open("report.json"))["findings"]
+assert (finding["kind"], finding["ranks"]) == ("straggler", [1000]) and abs(finding["seconds"] - 400) < 12
+EOF
+}
