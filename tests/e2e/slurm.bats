@@ -22,6 +22,7 @@ setup() {
     need_open_mpi
     # shellcheck disable=SC1091
     . "$CLUSTER/env"
+    : >"$CLUSTER/plugstack.conf"
     cd "$BATS_TEST_TMPDIR" || return
     ulimit -c 0
 }
@@ -231,4 +232,93 @@ END
     sbatch --gpuwrap -n2 --wrap "srun '$SUBJECT' named 'a b'"
     await no_job_left
     [[ $(echo gpuwrap-*) == gpuwrap-subject-*.0 && $(count_of gpuwrap-* "a b") == 2 ]]
+}
+
+# by_default [OPTION...]: the plugin is on for all jobs, with the folder "site".
+by_default() {
+    need_plugin
+    mkdir -p site
+    echo "optional $BUILD/lib/gpuwrap/gpuwrap-slurm.so site=$PWD/site --clock-interface lo $*" >"$CLUSTER/plugstack.conf"
+}
+
+nothing_at_site() {
+    [[ -z $(find site -mindepth 2) ]]
+}
+
+is_listed() {
+    [[ $(gpuwrap jobs --json site | tee list) != "[]" ]]
+}
+
+@test "by default: a hung job reports itself once, top shows it, and jobs lists it afterwards" {
+    by_default --hang-after 1
+    with_mpi talker
+    start srun -J hanging -N2 -n3 ./talker 10 hang
+    await grep -q "To watch it" err
+    folder=$PWD/site/root/$(squeue -h --name=hanging -o %A).0
+    has "$(<err)" "gpuwrap top $folder"
+    has "$(<err)" "The suspect is rank 2 (n2)"
+    # Its next views come after each recorder has had further chances to speak.
+    gpuwrap top --json "$folder" | head -n 3 >views
+    gpuwrap top --once --json "$folder" >view
+    run ! is_listed
+    scancel --name=hanging
+    finish
+    [[ $(grep -c "seems to hang" err) == 1 ]]
+    await is_listed
+    py "$folder" <<'EOF'
+import json
+view, first = json.load(open("view")), json.loads(open("views").readline())
+assert (view["ranks"], view["nodes"], view["hung"], view["suspect"]) == (3, 2, True, 2), view
+assert [(g["ranks"], g["call"]) for g in view["groups"]] == [([0, 1], "MPI_Allreduce"), ([2], "MPI_Recv")], view
+assert view["seconds"] > first["seconds"]
+[job] = json.load(open("list"))
+assert sys.argv[1].endswith(job["directory"]) and (job["kind"], job["nodes"], job["user"]) == ("hang", 2, "root"), job
+assert job["wasted_node_hours"] >= 2 * 2 / 3600, job
+EOF
+}
+
+@test "by default: a healthy job is silent and leaves one file, and other steps leave nothing" {
+    by_default
+    with_mpi talker
+    run -5 --separate-stderr srun -Q -N2 -n2 sh -c 'cat; exit 5' <<<input
+    [[ $output == $'input\ninput' && $stderr != *gpuwrap* ]]
+    nothing_at_site
+    run -0 --separate-stderr srun -Q -N2 -n3 ./talker 5
+    [[ $output == "highest rank 2" && -z $stderr ]]
+    [[ $(find site -type f) == site/root/*.0/trace.summary ]]
+    has "$(gpuwrap report site/root/*)" "3 of 3 ranks on 2 nodes"
+}
+
+@test "by default: a user can opt out, and a missing program gets Slurm's own answer" {
+    by_default
+    local says=(-Q sh -c 'echo "${GPUWRAP_PROBE:+on}${GPUWRAP_PLUGIN_OPTIONS:+left over}"')
+    [[ $(srun "${says[@]}") == on ]]
+    [[ -z $(srun --gpuwrap=off "${says[@]}") && -z $(GPUWRAP_OFF=1 srun "${says[@]}") ]]
+    sbatch --gpuwrap=off -o batch --wrap 'srun sh -c "echo \${GPUWRAP_PROBE:-off}"'
+    await test -s batch
+    [[ $(<batch) == off ]]
+    run -2 srun absent
+    has "$output" "execve(): absent: No such file"
+}
+
+@test "by default: a user's own gpuwrap or --gpuwrap does what they ask" {
+    by_default
+    srun -n2 gpuwrap -d command "$SUBJECT" regions 1
+    srun -n2 --gpuwrap="-d option" "$SUBJECT" regions 2
+    echo "0-1 gpuwrap -d several $SUBJECT regions 3" >programs
+    chmod +x programs
+    srun -n2 --multi-prog programs
+    [[ $(count_of command work) == 2 && $(count_of option work) == 4 && $(count_of several work) == 6 ]]
+    nothing_at_site
+}
+
+@test "by default: a mistake in plugstack.conf is told, and the job runs" {
+    by_default --no-such-option
+    run -0 --separate-stderr srun echo ran
+    [[ $output == ran ]]
+    has "$stderr" "which its administrator can mend"
+    sed -i 's/site=/place=/' "$CLUSTER/plugstack.conf"
+    run -0 --separate-stderr srun echo ran
+    [[ $output == ran ]]
+    has "$stderr" "must be site=/FOLDER"
 }
