@@ -89,3 +89,14 @@ void gw_follower_each_count(const struct gw_follower *f,
                 take(context, (*p)->id, count);
         }
 }
+
+void gw_follower_each_receive(const struct gw_follower *f,
+                              void (*take)(void *, uint32_t, uint32_t,
+                                           const struct gw_rec_posting *),
+                              void *context)
+{
+    GW_EACH (p, f->processes)
+        GW_EACH (half, (*p)->receives)
+            if (half->comm)
+                take(context, (*p)->id, half->comm, &half->is);
+}

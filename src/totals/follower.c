@@ -74,6 +74,8 @@ static void free_process(struct gw_follower *f, struct gw_followed_process *p)
                              &p->range_of,    &p->file_operations, &p->joins[0], &p->joins[1]};
     for (size_t i = 0; i < GW_LENGTH(maps); i++)
         gw_map_free(maps[i]);
+    gw_map_free(&p->receive_of);
+    free(p->receives.at);
     GW_FREE_ALL(p->rings.at, p->modules.at, p->blob.at, p->comms.at, p->files.at, p->ranges.at,
                 p->memory.at, p->join_times[0].at, p->join_times[1].at, p->unjoined.at,
                 p->in_flight.at, p);

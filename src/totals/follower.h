@@ -60,6 +60,12 @@ void gw_follower_each_count(const struct gw_follower *follower,
                             void (*take)(void *, uint32_t process, const struct gw_end_count *),
                             void *context);
 
+/* Calls `take` for each receive that has been posted and has not ended. Counts lack those. */
+void gw_follower_each_receive(const struct gw_follower *follower,
+                              void (*take)(void *, uint32_t process, uint32_t comm,
+                                           const struct gw_rec_posting *),
+                              void *context);
+
 static inline uint32_t gw_tag_hash(uint32_t tag)
 {
     return gw_hash_word(1, tag) >> 32;

@@ -21,6 +21,11 @@ static void add_process_state(struct gw_record_writer *w, const struct gw_follow
     GW_EACH (range, p->ranges)
         gw_record_put(w, range->site ? GW_REC_RANGE_START : GW_REC_RANGE_STOP, range->site,
                       range->time, &range->id);
+    GW_EACH (half, p->receives)
+        if (half->comm)
+            gw_record_put(w, GW_REC_IRECV_POSTED, half->comm, time, &half->is);
+        else
+            gw_record_put(w, GW_REC_REQUEST_CANCELLED, 0, time, &half->is.request);
 }
 
 static void add_open_regions(struct gw_record_writer *w, const struct gw_followed_ring *ring,

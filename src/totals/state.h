@@ -83,6 +83,12 @@ struct gw_half_range {
     uint32_t site; /* 0 for a stop */
 };
 
+/* A receive that has been posted and has not ended; with no `comm`, the other way round. */
+struct gw_half_receive {
+    uint32_t comm;
+    struct gw_rec_posting is;
+};
+
 struct gw_followed_process {
     uint32_t id, rank; /* the second is an index */
     struct gw_process_start start;
@@ -104,6 +110,8 @@ struct gw_followed_process {
     GW_VEC(struct gw_followed_comm) comms;
     GW_VEC(struct gw_followed_file) files;
     GW_VEC(struct gw_half_range) ranges;
+    GW_VEC(struct gw_half_receive) receives; /* only with GW_COUNTS_ENDS */
+    struct gw_map receive_of;
     GW_VEC(struct gw_rec_memory) memory; /* what is allocated, by device and kind */
 
     struct gw_map joins[2]; /* by team: an index into `join_times`, of this round and the last */

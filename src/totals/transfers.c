@@ -2,7 +2,7 @@
 
 #include "totals/state.h"
 
-enum { MOST_OPEN = 1 << 16 }; /* ranges, or operations on files */
+enum { MOST_OPEN = 1 << 16 }; /* ranges, receives, or operations on files */
 
 /* ---- Messages and collectives ---- */
 
@@ -25,6 +25,31 @@ static void count_message(const struct gw_follower *f, const struct gw_followed_
         count->count++;
         count->tags += gw_tag_hash(message->tag);
     }
+}
+
+/* A request may end in another ring, and that may come first. */
+static void take_receive(const struct gw_follower *f, struct gw_followed_process *p,
+                         struct gw_half_receive half)
+{
+    if (!(f->how & GW_COUNTS_ENDS))
+        return;
+    uint32_t index = gw_map_get(&p->receive_of, half.is.request);
+    if (index == GW_NONE) {
+        if (p->receives.count < MOST_OPEN)
+            gw_map_set(&p->receive_of, half.is.request, GW_PUSH(p->receives, half));
+        return;
+    }
+    p->receives.at[index] = p->receives.at[--p->receives.count];
+    gw_map_set(&p->receive_of, p->receives.at[index].is.request, index);
+    gw_map_remove(&p->receive_of, half.is.request);
+}
+
+/* Nothing says which count is one too high, so none may agree with its receiver's again. */
+static void spoil_sends(const struct gw_followed_process *p, uint32_t id)
+{
+    struct gw_followed_comm *comm = gw_followed_comm(p, id, false);
+    for (size_t i = 0; comm && i < comm->counts.count; i++)
+        comm->counts.at[i].tags += comm->counts.at[i].role == GW_COUNT_SENDS;
 }
 
 static void send(struct gw_followed_rank *rank, const struct gw_rec_message *message)
@@ -257,10 +282,26 @@ void gw_follow_transfer(struct gw_follower *f, struct gw_followed_ring *ring,
             send(rank, record->payload);
         rank->has_progressed |= record->type == GW_REC_SEND;
         return;
-    case GW_REC_RECV:
     case GW_REC_IRECV:
+        take_receive(f, p,
+                     (struct gw_half_receive){
+                         .is.request = ((const gw_payload_IRECV *)record->payload)->request});
+        __attribute__((fallthrough));
+    case GW_REC_RECV:
         count_message(f, p, record, GW_COUNT_RECEIVES);
         break;
+    case GW_REC_IRECV_POSTED:
+        take_receive(f, p,
+                     (struct gw_half_receive){record->argument,
+                                              *(const gw_payload_IRECV_POSTED *)record->payload});
+        return;
+    case GW_REC_REQUEST_CANCELLED:
+        take_receive(f, p,
+                     (struct gw_half_receive){.is.request = *(const uint64_t *)record->payload});
+        return;
+    case GW_REC_SEND_CANCELLED:
+        spoil_sends(p, record->argument);
+        return;
     case GW_REC_ICOLLECTIVE_POSTED:
         count_collective(ring, record);
         return;

@@ -12,6 +12,7 @@ struct posting {
     struct operation is;
     uint32_t process;
     struct gw_end_count of;
+    uint64_t pattern; /* of a receive that has not ended; or 0 */
 };
 
 /* A request of which one end has been seen. The other may be in a ring that comes later. */
@@ -38,7 +39,9 @@ struct gw_ends {
     GW_VEC(struct posting) postings;
     GW_POOL(struct half) halves;
     struct gw_map half_of, member_of;
+    struct gw_map patterns; /* of the receives so far that outlast the window */
     const struct gw_follower *follower;
+    int32_t journal;
 
     GW_VEC(struct channel) channels;
     struct gw_map channel_of, present, dropped;
@@ -80,13 +83,18 @@ static enum part part_of(enum gw_record_type type)
     }
 }
 
+static uint64_t request_id(int32_t journal, uint32_t process, uint64_t request)
+{
+    return gw_hash_word(gw_hash_word(1, gw_pair(journal, process)), request);
+}
+
 /* A request's id is the last word of each of its records. */
 static uint64_t id_of(struct gw_end_place *at, const struct gw_record *record, enum part part)
 {
     if (part <= BEGIN)
         return gw_hash_word(gw_hash_word(0, gw_pair(at->journal, at->ring)), at->blocking++);
-    return gw_hash_word(gw_hash_word(1, gw_pair(at->journal, at->process)),
-                        ((const uint64_t *)record->payload)[gw_record_words[record->type] - 1]);
+    return request_id(at->journal, at->process,
+                      ((const uint64_t *)record->payload)[gw_record_words[record->type] - 1]);
 }
 
 struct gw_ends *gw_ends_create(void)
@@ -110,6 +118,12 @@ void gw_ends_destroy(struct gw_ends *e)
 
 /* ---- The first pass ---- */
 
+/* `tag` is a hash. */
+static uint64_t pattern_of(uint32_t process, uint32_t comm, uint32_t peer, uint32_t tag)
+{
+    return gw_hash_word(gw_hash_word(0, gw_pair(process, comm)), gw_pair(peer, tag)) | 1;
+}
+
 static struct posting read_record(const struct gw_end_place *at, const struct gw_record *record)
 {
     const struct gw_rec_peer *message = record->payload;
@@ -126,6 +140,9 @@ static struct posting read_record(const struct gw_end_place *at, const struct gw
     } else {
         p.of.comm = 0;
     }
+    if (record->type == GW_REC_IRECV_POSTED)
+        p.pattern =
+            pattern_of(at->process, record->argument, message->peer, gw_tag_hash(message->tag));
     return p;
 }
 
@@ -136,6 +153,7 @@ static void complete(struct posting *posting, const struct posting *by)
         posting->is.tag = by->is.tag;
     }
     posting->is.is_complete = true;
+    posting->pattern = 0;
 }
 
 static void note_request(struct gw_ends *e, struct posting p, enum part part)
@@ -215,9 +233,31 @@ static void add_count(void *ends, uint32_t process, const struct gw_end_count *c
     }
 }
 
-void gw_ends_finish_journal(struct gw_ends *e, const struct gw_follower *follower)
+static void add_early_receive(void *ends, uint32_t process, uint32_t comm,
+                              const struct gw_rec_posting *is)
+{
+    struct gw_ends *e = ends;
+    if (gw_map_get(&e->half_of, request_id(e->journal, process, is->request)) == GW_NONE)
+        gw_map_set(&e->patterns, pattern_of(process, comm, is->peer, gw_tag_hash(is->tag)), true);
+}
+
+/* A receive that outlasts the window, and could have had this one's message, has had another. Which
+ * is not known, and so neither is this one's number. */
+static bool is_overtaking(const struct gw_ends *e, const struct posting *p)
+{
+    for (int any = 0; e->patterns.count && p->of.role == GW_COUNT_RECEIVES && any < 4; any++)
+        if (gw_map_get(&e->patterns,
+                       pattern_of(p->process, p->of.comm, any & 1 ? GW_ANY : p->of.peer,
+                                  any & 2 ? gw_tag_hash(GW_ANY) : p->is.tag)) != GW_NONE)
+            return true;
+    return false;
+}
+
+void gw_ends_finish_journal(struct gw_ends *e, int32_t journal, const struct gw_follower *follower)
 {
     e->follower = follower;
+    e->journal = journal;
+    gw_follower_each_receive(follower, add_early_receive, e);
     gw_follower_addresses(follower, &e->present);
     gw_follower_each_count(follower, add_count, e);
     /* What ends in the window and was posted before it. */
@@ -232,6 +272,9 @@ void gw_ends_finish_journal(struct gw_ends *e, const struct gw_follower *followe
             add_count(e, early->process, &early->of);
     }
     GW_EACH (posting, e->postings) {
+        if (posting->pattern)
+            gw_map_set(&e->patterns, posting->pattern, true);
+        posting->is.is_complete &= !is_overtaking(e, posting);
         struct side *side = posting->of.comm ? side_of(e, posting->process, &posting->of) : NULL;
         if (side)
             GW_PUSH(side->operations, posting->is);
@@ -241,6 +284,7 @@ void gw_ends_finish_journal(struct gw_ends *e, const struct gw_follower *followe
     e->postings.count = e->halves.count = e->halves.spare.count = 0;
     gw_map_free(&e->half_of);
     gw_map_free(&e->member_of);
+    gw_map_free(&e->patterns);
 }
 
 /* ---- The decision. Counts are from the job's start. ---- */

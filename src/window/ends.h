@@ -24,7 +24,8 @@ struct gw_end_place {
 /* The first pass: each record in the window, one journal after another. `follower` has had all that
  * came before the window, and the window's definitions. */
 void gw_ends_note(struct gw_ends *ends, struct gw_end_place *at, const struct gw_record *record);
-void gw_ends_finish_journal(struct gw_ends *ends, const struct gw_follower *follower);
+void gw_ends_finish_journal(struct gw_ends *ends, int32_t journal,
+                            const struct gw_follower *follower);
 
 /* `goes_on` says that the job outlasts the window. */
 void gw_ends_decide(struct gw_ends *ends, bool goes_on);

@@ -32,7 +32,7 @@ struct pass {
 
     const struct gw_ends *ends; /* these are for the second pass */
     struct gw_block_writer *to;
-    struct gw_map teams, begun; /* the second has locks, and operations on files */
+    struct gw_map teams, begun; /* the second has locks, and operations on files and windows */
     struct gw_map state_of;     /* by ring: an offset into the state, in words */
 };
 
@@ -144,7 +144,7 @@ void gw_survey_window(struct gw_cut_journal *journal, struct gw_ends *ends)
                   &(struct gw_block){GW_BLOCK_MOMENT, 0, sizeof p.edges->from, &p.edges->from});
         gw_follower_key_frame(follower, &journal->state);
     }
-    gw_ends_finish_journal(ends, follower);
+    gw_ends_finish_journal(ends, journal->rank, follower);
     gw_follower_destroy(follower);
     close_pass(&p);
 }
@@ -196,6 +196,21 @@ static bool has_begun(struct pass *p, const struct ring *ring, const struct gw_r
     return has;
 }
 
+/* The same for a window's. An operation may end twice: at its origin, and at its target. */
+static bool has_begun_remotely(struct pass *p, const struct ring *ring,
+                               const struct gw_record *record)
+{
+    enum gw_record_type type = record->type;
+    bool is_lock = type == GW_REC_RMA_LOCK || type == GW_REC_RMA_UNLOCK;
+    uint64_t id = is_lock ? ((const struct gw_rec_rma_lock *)record->payload)->target
+                          : ((const uint64_t *)record->payload)[gw_record_words[type] - 1];
+    uint64_t key =
+        gw_hash_word(gw_hash_word(2 + is_lock, gw_pair(ring->at.process, record->argument)), id);
+    if (gw_record_marks_start(type))
+        gw_map_set(&p->begun, key, true);
+    return gw_map_get(&p->begun, key) != GW_NONE;
+}
+
 static void put_record(struct pass *p, struct ring *ring, struct gw_record record)
 {
     union {
@@ -237,6 +252,17 @@ static void put_record(struct pass *p, struct ring *ring, struct gw_record recor
         if (!has_begun(p, ring, &record))
             return;
         break;
+    case GW_REC_RMA_PUT:
+    case GW_REC_RMA_GET:
+    case GW_REC_RMA_ATOMIC:
+    case GW_REC_RMA_TEST:
+    case GW_REC_RMA_COMPLETE:
+    case GW_REC_RMA_COMPLETE_REMOTE:
+    case GW_REC_RMA_LOCK:
+    case GW_REC_RMA_UNLOCK:
+        if (!has_begun_remotely(p, ring, &record))
+            return;
+        break;
     default:
         break;
     }
@@ -271,9 +297,9 @@ static void put_state(struct pass *p, struct ring *ring)
     if (offset == GW_NONE || !gw_blocks_walk(&walk, &block))
         return;
     for (size_t folds = 0; next_record(&reading, &block, &record);)
-        if (record.type != GW_REC_FOLD)
+        if (record.type != GW_REC_FOLD && !gw_record_is_end(record.type))
             put_record(p, ring, record);
-        else if (folds < GW_LENGTH(ring->early_polls))
+        else if (record.type == GW_REC_FOLD && folds < GW_LENGTH(ring->early_polls))
             ring->early_polls[folds++] = (__typeof__(*ring->early_polls)){
                 record.argument, *(const gw_payload_FOLD *)record.payload};
     flush_records(p, ring);
