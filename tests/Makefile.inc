@@ -91,7 +91,7 @@ bench-clock: all tests/bench/clock-scale tests/programs/libskew.so tests/program
 
 KILLS = 1000
 kills: check-programs
-	$(IN_TEST_ENVIRONMENT) kill-campaign $(KILLS)
+	for mode in trace summary journal; do $(IN_TEST_ENVIRONMENT) kill-campaign $(KILLS) 1 $$mode || exit; done
 
 # Needs Clang. Findings are left in tests/fuzz/.
 FUZZ_SECONDS = 1800

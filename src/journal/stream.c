@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { SEARCH_BYTES = 16 << 10 };
+enum { SEARCH_BYTES = 4 << 10 };
 
 bool gw_stream_open(struct gw_stream *s, const char *path, struct gw_error *error)
 {
@@ -32,7 +32,9 @@ static bool find_key_frame(struct gw_block_reader *file, uint64_t from, uint64_t
 {
     static const uint32_t mark[] = {GW_BLOCK_KEY_FRAME, GW_KEY_FRAME_ID};
     char bytes[SEARCH_BYTES + sizeof mark - 1];
-    for (ssize_t size; from < to && (size = pread(file->fd, bytes, sizeof bytes, from)) > 0;
+    for (ssize_t size;
+         from < to && (size = pread(file->fd, bytes,
+                                    GW_MIN(to - from + sizeof mark - 1, sizeof bytes), from)) > 0;
          from += SEARCH_BYTES)
         for (char *at = bytes; (at = memmem(at, bytes + size - at, mark, sizeof mark)); at++) {
             uint64_t offset = from + (at - bytes);

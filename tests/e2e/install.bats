@@ -102,7 +102,7 @@ completions() {
 }
 
 @test "what earlier releases stored still opens whole" {
-    for release in "$TESTS"/fixtures/*/; do
+    for release in "$TESTS"/fixtures/[0-9]*/; do
         rm -rf stored again && cp -r "$release" stored
         gpuwrap merge -d again stored/job
         valid again

@@ -10,6 +10,9 @@ sanitized_tests += frames python
 # The sampler.
 sanitized_tests += ledger
 
+# Packed journals.
+sanitized_tests += packing
+
 # The conversion.
 sanitized_tests += events convert convert_stages
 
@@ -31,8 +34,8 @@ check_PROGRAMS += tests/unit/ring
 UNIT_TESTS += tests/unit/ring
 tests_unit_ring_SOURCES = tests/unit/ring.c src/probe/ring.c src/recorder/drain.c \
 	src/recorder/rounds.c src/recorder/scribe.c \
-	src/journal/blocks.c
+	src/recorder/store.c src/recorder/herald.c src/journal/blocks.c
 tests_unit_ring_CFLAGS = $(AM_CFLAGS) -fsanitize=thread
-tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) $(LIBDW_LIBS) $(DEMANGLE_LIBS) -lm
+tests_unit_ring_LDADD = libtools.a $(CMOCKA_LIBS) $(TOOLS_LINK)
 EXTRA_tests_unit_ring_DEPENDENCIES = libtools.a
 endif
