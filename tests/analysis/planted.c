@@ -244,6 +244,17 @@ static void cycle(void)
     MPI_Ssend(NULL, 0, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
 }
 
+/* Rank 0 is as far behind as rank 2, for which it waits without knowing. */
+static void wildcard(void)
+{
+    end_after_hang();
+    if (rank == 2)
+        stuck();
+    if (rank == 0)
+        MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    meet();
+}
+
 static void *meet_unless_stuck(void *unused)
 {
     if (rank == 2)
@@ -323,6 +334,7 @@ int main(int argc, char **argv)
                                  {"child", child},
                                  {"absent", absent},
                                  {"cycle", cycle},
+                                 {"wildcard", wildcard},
                                  {"absent_worker", absent_worker},
                                  {"mismatch", mismatch},
                                  {"exchange", exchange},

@@ -98,14 +98,14 @@ static inline void meet(void)
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 }
 
-/* If there is a fault, an alarm will end all ranks. */
+/* If there is a fault, an alarm will end all ranks, unless the test wants to do that. */
 static inline void end_after_hang(void)
 {
     enum { HANG_MS = 800 };
     if (rank == 0)
         tell_size(HANG_MS / 1e3);
     meet();
-    if (faulty)
+    if (faulty && !getenv("ENDED_BY_TEST"))
         OK(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = HANG_MS * 1000}, NULL));
 }
 

@@ -105,7 +105,11 @@ END
 @test "a short campaign of kills at random moments keeps the promise" {
     need_open_mpi
     run -0 "$TESTS/tools/kill-campaign" 15
-    has "$output" "15 of 15 archives"
+    has "$output" "15 of 15 results"
+    for mode in summary journal; do
+        run -0 "$TESTS/tools/kill-campaign" 4 1 "$mode"
+        has "$output" "4 of 4 results"
+    done
 }
 
 @test "a damaged journal is read up to the damage, which is reported" {

@@ -93,7 +93,7 @@ TEST(every_record_reaches_the_journal_whole_and_in_order)
     static struct gw_rounds backlog;
     gw_rounds_init(&backlog, 1, true);
     backlog.limit = 2 * GW_RING_MIN_BYTES; /* so that the drain has to wait too */
-    gw_drain_start(&(struct gw_drain_setup){&service, .backlog = &backlog});
+    gw_drain_start(&(struct gw_drain_setup){&service, .backlog = &backlog, .checks = true});
     gw_scribe_run(&(struct gw_scribe_setup){&backlog, &store, &room, .command = {"ring", 5}});
     for (int i = 0; i < WRITERS; i++)
         pthread_join(threads[i], NULL);

@@ -78,3 +78,24 @@ def score(cases, folder):
         and all(sum(results) <= 0.05 * len(results) for results in (blamed, blamed_busy))
         and median <= 0.05
     )
+
+
+def score_totals(cases, folder):
+    """Summary mode must name the stragglers and blame no twin. Of other faults it may say nothing."""
+    stragglers, others, blamed = [], [], []
+    for case in cases:
+        fault, *twins = (load(folder / case.name / variant) for variant in ("fault", "twin", "busy"))
+        if not fault:
+            continue
+        first = fault[0][0] if fault[0] else {}
+        kind, ranks = first.get("kind", "-"), first.get("ranks", [])
+        right = kind in case.kinds.split("/") and case.blames_rightly(ranks)
+        (stragglers if case.kinds.startswith("straggler") else others).append(right)
+        kinds = [blame(twin[0]) for twin in twins if twin]
+        blamed += map(bool, kinds)
+        answer = f"{kind} {','.join(map(str, ranks))} {first.get('function') or ''}"
+        print(f"{case.name:24} {case.kinds[:24]:24} {'yes' if right else 'NO':4}{answer[:48]:48}", *filter(None, kinds))
+    share("Stragglers named (target: all)", stragglers)
+    share("Other faults named", others)
+    share("Twins blamed (target: none)", blamed)
+    return all(stragglers) and not any(blamed)
