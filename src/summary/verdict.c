@@ -142,7 +142,8 @@ static gw_ranking rank_by(const struct gw_fold *f, measure *of)
     return order;
 }
 
-/* A server works little, and has no part in the others' loop. */
+/* A server works little, and has no part in the others' loop: neither their commonest call, nor
+ * more than a few collectives. */
 static void find_peers(struct gw_fold *f)
 {
     GW_EACH (rank, f->ranks) {
@@ -152,10 +153,11 @@ static void find_peers(struct gw_fold *f)
     gw_ranking order = rank_by(f, by_work);
     const struct gw_rank_figures *median = &f->ranks.at[order.at[(order.count - 1) / 2].item];
     GW_EACH (rank, f->ranks)
-        rank->is_peer = 5 * rank->work >= median->work || median->loop_calls < 3 ||
-                        (rank->loop == median->loop &&
-                         gw_about_as_many(rank->loop_calls, median->loop_calls)) ||
-                        2 * rank->collectives > median->loop_calls + 4;
+        rank->is_peer =
+            5 * rank->work >= median->work || median->loop_calls < 3 ||
+            (rank->loop == median->loop &&
+             gw_about_as_many(rank->loop_calls, median->loop_calls)) ||
+            rank->collectives > 2 + GW_MIN(median->loop_calls / 2, 16 + median->loop_calls / 16);
     free(order.at);
 }
 
