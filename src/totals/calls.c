@@ -4,23 +4,38 @@
 
 enum { DEEPEST = 1 << 14, MOST_PATHS = 1 << 16, MOST_UNJOINED = 1 << 16 };
 
-static inline void push(struct gw_follower *f, struct gw_followed_ring *ring,
-                        struct gw_open_region region)
+/* Returns the place of a new innermost region, for the caller to fill. Copying one that was just
+ * put together would stall the processor for longer than all else takes. */
+static inline struct gw_open_region *
+make_place(struct gw_follower *f, struct gw_followed_ring *ring, uint32_t number, uint64_t start)
 {
-    struct gw_call_row *row = &f->calls.at[region.row];
+    struct gw_call_row *row = &f->calls.at[number];
     if (ring->open.count == ring->open.capacity) {
         /* Markers that are never popped end here. */
         if (ring->open.count >= DEEPEST)
-            gw_follow_abandon(f, ring, region.start);
+            gw_follow_abandon(f, ring, start);
         GW_RESERVE(ring->open, ring->open.count + 1);
     }
-    ring->open.at[ring->open.count++] = region;
+    struct gw_open_region *place = &ring->open.at[ring->open.count++];
     if (!row->is_call || ring->call_depth)
-        return;
+        return place;
     ring->call_depth = ring->open.count;
     ring->await.comm = 0;
     if (ring->left)
-        gw_add_time(&row->is.before, gw_ticks_between(ring->left, region.start));
+        gw_add_time(&row->is.before, gw_ticks_between(ring->left, start));
+    return place;
+}
+
+static void push(struct gw_follower *f, struct gw_followed_ring *ring, struct gw_open_region region)
+{
+    *make_place(f, ring, region.row, region.start) = region;
+}
+
+static inline void enter(struct gw_follower *f, struct gw_followed_ring *ring, uint32_t site)
+{
+    uint32_t row = gw_row_of_site(f, ring->process, site);
+    uint64_t start = ring->now;
+    *make_place(f, ring, row, start) = (struct gw_open_region){start, .row = row, site};
 }
 
 static __attribute__((noinline)) void note_setup(struct gw_follower *f,
@@ -405,8 +420,6 @@ void gw_follow_records(struct gw_follower *f, struct gw_followed_ring *ring, con
         else if (record.type != GW_REC_ENTER)
             take_rare(f, ring, &record);
         else if (!p->moved_calls.count || !has_moved(ring, record.argument, record.ticks))
-            push(f, ring,
-                 (struct gw_open_region){ring->now, .row = gw_row_of_site(f, p, record.argument),
-                                         record.argument});
+            enter(f, ring, record.argument);
     }
 }
