@@ -23,12 +23,17 @@ void gw_tail_add(struct gw_tail *t, const struct gw_block *block)
 void gw_tail_end_round(struct gw_tail *t, const struct gw_follower *follower)
 {
     const struct gw_moment *now = gw_follower_moment(follower);
-    const struct gw_tail_segment *last = latest(t);
+    struct gw_tail_segment *last = latest(t);
     size_t bytes = last->blocks.held.count;
     if (t->is_given_up ||
         (bytes < t->most_bytes / SEGMENTS && (now->raw - last->moment.raw < GW_NS_PER_S ||
                                               bytes < STATES_PER_SEGMENT * last->state.held.count)))
         return;
+    /* Its memory may have held a larger segment, and only what is in use is counted. */
+    if (bytes) {
+        last->blocks.held.at = gw_realloc(last->blocks.held.at, bytes, 1);
+        last->blocks.held.capacity = bytes;
+    }
     size_t all = 0;
     GW_EACH (segment, t->segments)
         all += segment->blocks.held.count + segment->state.held.count;
