@@ -43,6 +43,8 @@ static int on_task(flux_plugin_t *plugin, const char *topic, flux_plugin_arg_t *
     (void)topic, (void)arguments, (void)data;
     flux_shell_t *shell = flux_plugin_get_shell(plugin);
     flux_cmd_t *command = flux_shell_task_cmd(flux_shell_current_task(shell));
+    if (strstr(flux_cmd_arg(command, 0), GW_PLUGIN_PATH_END)) /* it is loaded twice */
+        return 0;
     char *options = choose_options(plugin, shell);
     bool is_sites = options && !strncmp(options, GW_PLUGIN_SITE, strlen(GW_PLUGIN_SITE));
     char *wrapper = options ? gw_plugin_wrapper() : NULL;
@@ -59,7 +61,10 @@ static int on_task(flux_plugin_t *plugin, const char *topic, flux_plugin_arg_t *
 
 int flux_plugin_init(flux_plugin_t *plugin)
 {
-    if (flux_plugin_set_name(plugin, FLUX_SHELL_PLUGIN_NAME) < 0)
+    /* A plugin replaces one of its name, and a user's module file loads this one too. */
+    const char *folder;
+    bool is_sites = flux_plugin_conf_unpack(plugin, "{s:s}", "site", &folder) == 0;
+    if (flux_plugin_set_name(plugin, is_sites ? "gpuwrap-site" : FLUX_SHELL_PLUGIN_NAME) < 0)
         return -1;
     return flux_plugin_add_handler(plugin, "task.init", on_task, NULL);
 }

@@ -123,6 +123,34 @@ END
     [[ $(echo gpuwrap-*) != *subject* ]]
 }
 
+@test "Flux's plugin as a site's default: on for all jobs, unless the user opts out or has a way of their own" {
+    need flux
+    need_open_mpi
+    [[ -f $BUILD/lib/gpuwrap/gpuwrap-flux.so ]] || skip "the plugin needs Flux's headers"
+    mkdir site rc
+    echo "plugin.load { file = '$BUILD/lib/gpuwrap/gpuwrap-flux.so',
+        conf = { site = '$PWD/site', options = '--clock-interface lo --hang-after 1' } }" >rc/site.lua
+    # The second folder is what a user's module file adds.
+    export FLUX_SHELL_RC_PATH=$PWD/rc:$BUILD/lib/gpuwrap/flux
+    export -f await
+    in_flux bash -ec 'flux run -N2 -n2 "$0" 5 >healthy 2>&1
+        flux run -n2 -o gpuwrap=off "$0" 5
+        GPUWRAP_OFF=1 flux run -n2 "$0" 5
+        flux run -n2 -o gpuwrap="-d chosen" "$1" regions 5
+        flux alloc -N1 flux run "$1" regions 1
+        hung=$(flux submit -N2 -n3 --output=notice "$0" 5 hang)
+        await grep -qs "To watch it" notice
+        gpuwrap top --once "$(sed -n "s/.*gpuwrap top //p" notice)" >view
+        flux cancel "$hung"
+        flux job wait-event "$hung" clean' "$TALKER" "$SUBJECT"
+    [[ $(<healthy) == "highest rank 1" && $(grep -c "seems to hang" notice) == 1 ]]
+    has "$(<view)" "The suspect is rank 2"
+    launched_by chosen Flux 2 work 5
+    [[ $(find site -mindepth 2 -maxdepth 2 | wc -l) == 2 ]]
+    gpuwrap jobs --json site >list
+    py <<<'import json; assert [(j["ranks"], j["kind"]) for j in json.load(open("list"))] == [(3, "hang"), (2, None)]'
+}
+
 @test "a rank whose finishing is slow does not trip Flux's exit timeout" {
     need flux
     cat >task <<'END'
