@@ -48,7 +48,8 @@ static void catch_signals(sigset_t *caught)
     for (size_t i = 0; i < GW_LENGTH(numbers); i++) {
         struct sigaction old;
         if (!sigaction(numbers[i], NULL, &old) && old.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
         sigaddset(caught, numbers[i]);
     }
 }

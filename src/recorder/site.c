@@ -5,7 +5,6 @@
 #include <pwd.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -166,7 +166,8 @@ static const char *start_recorder(struct gw_wrapper *w, int argc, char **argv)
         close(errors[1]);
 
     struct gw_message message = {.kind = GW_MESSAGE_WORKING};
-    bool answered = gw_channel_await(w->channel, w->options.site ? SITE_READY_TIMEOUT_MS : READY_TIMEOUT_MS);
+    bool answered =
+        gw_channel_await(w->channel, w->options.site ? SITE_READY_TIMEOUT_MS : READY_TIMEOUT_MS);
     gw_relay(&w->errors);
     if (answered && gw_channel_receive(w->channel, &message) && message.kind == GW_MESSAGE_READY) {
         w->directory = gw_text_quoted(message.text);

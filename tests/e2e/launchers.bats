@@ -131,9 +131,9 @@ END
     echo "plugin.load { file = '$BUILD/lib/gpuwrap/gpuwrap-flux.so',
         conf = { site = '$PWD/site', options = '--clock-interface lo --hang-after 1' } }" >rc/site.lua
     # The second folder is what a user's module file adds.
-    export FLUX_SHELL_RC_PATH=$PWD/rc:$BUILD/lib/gpuwrap/flux
+    local folders=$PWD/rc:$BUILD/lib/gpuwrap/flux
     export -f await
-    in_flux bash -ec 'flux run -N2 -n2 "$0" 5 >healthy 2>&1
+    FLUX_SHELL_RC_PATH=$folders in_flux bash -ec 'flux run -N2 -n2 "$0" 5 >healthy 2>&1
         flux run -n2 -o gpuwrap=off "$0" 5
         GPUWRAP_OFF=1 flux run -n2 "$0" 5
         flux run -n2 -o gpuwrap="-d chosen" "$1" regions 5

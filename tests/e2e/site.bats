@@ -26,7 +26,7 @@ as_user() {
 }
 
 need_users() {
-    setpriv --reuid nobody true && id daemon || skip "acting as other users needs root"
+    { setpriv --reuid nobody true && id daemon; } || skip "acting as other users needs root"
     SHARED=$(mktemp -d /tmp/gpuwrap-site.XXXXXX)
     chmod 1777 "$SHARED"
     cd "$SHARED" || return

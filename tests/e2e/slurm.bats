@@ -52,6 +52,10 @@ need_plugin() {
     echo "optional $BUILD/lib/gpuwrap/gpuwrap-slurm.so" >"$CLUSTER/plugstack.conf"
 }
 
+need_pmix() {
+    [[ $SLURM_MPI_TYPE == pmix ]] || skip "this Slurm has no PMIx plugin, and here MPICH overruns a line of its PMI"
+}
+
 # placed DIR NODE...: the ranks ran on these nodes, in order.
 placed() {
     py "$@" <<'END'
@@ -211,7 +215,7 @@ END
     need_example
     need_plugin
     with_mpi stencil
-    [[ $SLURM_MPI_TYPE == pmix ]] || skip "this Slurm has no PMIx plugin, and here MPICH overruns a line of its PMI"
+    need_pmix
     srun -N2 -n4 --ntasks-per-node=2 "--export=ALL,LD_PRELOAD=$SIMULATOR,SIMGPU_LOG=truth.%p.tsv" --gpuwrap="-d 'my results' -o run" ./stencil 10
     check-archive "my results/run.otf2"
     py <<<'assert sum("diffuse" in row["name"] for row in table("my results", "kernels", "run")) == 40'
@@ -252,6 +256,7 @@ is_listed() {
 @test "by default: a hung job reports itself once, top shows it, and jobs lists it afterwards" {
     by_default --hang-after 1
     with_mpi talker
+    need_pmix
     start srun -J hanging -N2 -n3 ./talker 10 hang
     await grep -q "To watch it" err
     folder=$PWD/site/root/$(squeue -h --name=hanging -o %A).0
@@ -280,6 +285,7 @@ EOF
 @test "by default: a healthy job is silent and leaves one file, and other steps leave nothing" {
     by_default
     with_mpi talker
+    need_pmix
     run -5 --separate-stderr srun -Q -N2 -n2 sh -c 'cat; exit 5' <<<input
     [[ $output == $'input\ninput' && $stderr != *gpuwrap* ]]
     nothing_at_site
@@ -294,11 +300,12 @@ EOF
     local says=(-Q sh -c 'echo "${GPUWRAP_PROBE:+on}${GPUWRAP_PLUGIN_OPTIONS:+left over}"')
     [[ $(srun "${says[@]}") == on ]]
     [[ -z $(srun --gpuwrap=off "${says[@]}") && -z $(GPUWRAP_OFF=1 srun "${says[@]}") ]]
-    sbatch --gpuwrap=off -o batch --wrap 'srun sh -c "echo \${GPUWRAP_PROBE:-off}"'
-    await test -s batch
-    [[ $(<batch) == off ]]
-    run -2 srun absent
-    has "$output" "execve(): absent: No such file"
+    sbatch --gpuwrap=off -o said --wrap 'srun sh -c "echo \${GPUWRAP_PROBE:-off}"'
+    await test -s said
+    [[ $(<said) == off ]]
+    run ! srun --gpuwrap=off absent
+    run "-$status" srun absent
+    has "$output" "absent: No such file"
 }
 
 @test "by default: a user's own gpuwrap or --gpuwrap does what they ask" {
