@@ -100,8 +100,7 @@ static void publish(const struct gw_merge *request, const struct gw_options *opt
     if (mode == GW_JOURNAL_MODE)
         keep_summary(directory, text, error);
     bool has_findings = json_array_size(json_object_get(fold->draft.document.json, "findings"));
-    if (!request->quiet &&
-        (options->site ? has_findings : gw_log_level >= GW_LOG_WARNING))
+    if (!request->quiet && (options->site ? has_findings : gw_log_level >= GW_LOG_WARNING))
         gw_write_all(STDERR_FILENO, text, strlen(text));
     free(text);
     if (!has_journals)
