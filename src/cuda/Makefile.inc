@@ -9,7 +9,7 @@ private_PROGRAMS += lib/gpuwrap/gpuwrap-cuda.so lib/gpuwrap/gpuwrap-cuda-counter
 lib_gpuwrap_gpuwrap_cuda_so_SOURCES = $(gpu_plugin_sources) $(cupti_sources) src/counters/node_lock.c \
 	src/cuda/activity.c src/cuda/calls.c src/cuda/counters.c src/cuda/counters.h src/cuda/load.c \
 	src/cuda/guest.c src/cuda/guest.h src/cuda/guest_buffers.c src/cuda/guest_clock.c \
-	src/cuda/guest_kinds.c src/cuda/rivals.c src/cuda/subscriber.c \
+	src/cuda/guest_kinds.c src/cuda/rivals.c src/cuda/subscriber.c src/cuda/turns.c \
 	src/cuda/memory.c src/cuda/nvtx.c src/cuda/objects.c src/cuda/operations.c \
 	src/cuda/origins.c src/cuda/over_time.c src/cuda/pc_samples.c src/cuda/per_kernel.c \
 	src/cuda/plugin.h src/cuda/records.h

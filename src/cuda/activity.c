@@ -227,7 +227,8 @@ bool gw_activity_collect(enum gw_collect how)
     pthread_mutex_lock(&flushing);
     bool in_flight = collect(how);
     pthread_mutex_unlock(&flushing);
-    if (how == GW_COLLECT_ALL && gw_domains() & GW_DOMAIN_KERNEL && gw_origins_lack_kernel())
+    if (how == GW_COLLECT_ALL && gw_domains() & GW_DOMAIN_KERNEL && !gw_turns_have_begun &&
+        gw_origins_lack_kernel())
         GW_NOTE(CUPTI_GAVE_NO_RECORD);
     return in_flight;
 }

@@ -4,6 +4,7 @@
 
 #include "cuda/counters.h"
 #include "cuda/plugin.h"
+#include "record/settings.h"
 
 enum { ISSUES = GW_FUNCTION_ISSUES };
 
@@ -123,12 +124,18 @@ static void enter(struct open_call *open, const struct gw_function *function,
     open->origin = NULL;
     if (open->call.issuer != &open->call)
         return;
-    gw_activity_expect(function->region.cls == GW_CLASS_GPU_LAUNCH);
+    bool launches = function->region.cls == GW_CLASS_GPU_LAUNCH;
+    enum gw_timing timing =
+        launches ? atomic_load_explicit(&gw_kernel_timing, memory_order_relaxed) : GW_TIMING_ALWAYS;
+    if (launches && gw_probe.modes & GW_MODE_TURNS && !open->call.origin.muted)
+        atomic_fetch_add_explicit(&gw_launches[timing], 1, memory_order_relaxed);
+    if (timing != GW_TIMING_OFF)
+        gw_activity_expect(launches);
     /* The kernel may be seen to end before the call returns, so its waiter is held from now. */
     if (!gw_gpu.calls_count || !launches_one_kernel(function))
         open->call.origin.waiter = NULL;
     gw_waiter_hold(open->call.origin.waiter);
-    open->origin = gw_origin_keep(data->correlationId, &open->call.origin);
+    open->origin = gw_origin_keep(data->correlationId, &open->call.origin, timing);
 }
 
 static void leave(struct open_call *open, const CUpti_CallbackData *data)
@@ -144,6 +151,11 @@ static void leave(struct open_call *open, const CUpti_CallbackData *data)
         call->unsure = true;
     } else if (open->origin && call->origin.waiter) {
         call->issued++;
+    }
+    if (open->origin && open->origin->timing == GW_TIMING_OFF) { /* no kernel will be seen to end */
+        if (call->origin.waiter)
+            gw_waiter_release(atomic_exchange(&open->origin->waiter, NULL), false);
+        atomic_store_explicit(&open->origin->used, true, memory_order_relaxed);
     }
     if (open->origin && !open->origin->used && GW_UNLIKELY(gw_cuda_exiting))
         GW_NOTE_ONCE(ISSUED_DURING_EXIT);
@@ -181,7 +193,7 @@ void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti
     leave(open, data);
     if (described->shows_ends && *(const int *)data->functionReturnValue != GW_NOT_READY)
         gw_activity_catch_up();
-    else if (open->origin)
+    else if (open->origin && open->origin->timing != GW_TIMING_OFF)
         gw_activity_issued();
 }
 

@@ -81,6 +81,7 @@ static CUptiResult set(CUpti_ActivityKind kind, CUcontext context, bool on)
     if (!gw_cuda_running || (unsigned)kind >= KINDS)
         return tell_cupti(kind, context, on);
     if (on && !gw_guest_has_asked) {
+        gw_turns_end();
         gw_guest_clock_now();
         gw_guest_has_asked = true;
     }

@@ -51,6 +51,7 @@ bool gw_plugin_collect(enum gw_collect how)
 {
     bool before = gw_cuda_inside;
     gw_cuda_inside = true;
+    gw_turns_tick();
     bool in_flight = gw_activity_collect(how);
     gw_counters_collect(how == GW_COLLECT_ALL);
     if (how == GW_COLLECT_ALL) /* the program may have chosen one since */
@@ -124,6 +125,7 @@ void gw_cuda_detach(const char *cause)
     if (gw_cuda_running) {
         GW_NOTE(CUPTI_GIVEN_UP, .cause = cause);
         gw_gpu.calls_count = false;
+        gw_turns_end();
         gw_activity_stop();
         on_exit_begins();
         gw_subscriber_stop();

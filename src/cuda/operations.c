@@ -78,7 +78,7 @@ static void describe_copy(struct gw_rec_gpu *record, const copy_record *copy)
 static void describe(struct gw_rec_gpu *record, const CUpti_Activity *activity,
                      const struct common *c)
 {
-    record->flags = GW_GPU_IN_TICKS | (c->graph ? GW_GPU_IN_GRAPH : 0);
+    record->flags |= GW_GPU_IN_TICKS | (c->graph ? GW_GPU_IN_GRAPH : 0);
     record->device = gw_cuda_device(c->device);
     record->stream = gw_cuda_stream(c->stream);
     const peer_record *peer = (const peer_record *)activity;
@@ -102,6 +102,8 @@ static bool read_origin(const struct gw_cuda_origin *kept, uint32_t id, struct g
 {
     *origin = (struct gw_origin){kept->launch, kept->correlation, .thread = kept->thread,
                                  .label = kept->label, .muted = kept->muted};
+    origin->is_untimed = kept->timing == GW_TIMING_OFF;
+    origin->flags = kept->timing == GW_TIMING_TURN ? GW_GPU_IN_TURN : 0;
     *dispatch = kept->dispatch;
     atomic_thread_fence(memory_order_acquire);
     return kept->id == id;
@@ -139,12 +141,14 @@ static bool is_kernel(const CUpti_Activity *activity)
     return gw_kind_of(activity) == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 }
 
-/* CUPTI adds a kernel of its own to each that it counts. */
+/* CUPTI adds a kernel of its own to each that it counts. One that it times just outside a turn is
+ * in the estimate already. */
 static bool is_wanted(const CUpti_Activity *activity, const struct gw_origin *origin,
                       uint32_t dispatch)
 {
     const char *name = is_kernel(activity) ? ((const kernel_record *)activity)->name : NULL;
-    return !origin->muted && !(dispatch && name && !strcmp(name, "WaitNs"));
+    return !origin->muted && !(origin->is_untimed && is_kernel(activity)) &&
+           !(dispatch && name && !strcmp(name, "WaitNs"));
 }
 
 bool gw_operation_post(const CUpti_Activity *activity, struct gw_board_slot **posted)

@@ -52,7 +52,8 @@ static struct gw_cuda_origin *claim(uint32_t id)
     }
 }
 
-struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origin)
+struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origin,
+                                      enum gw_timing timing)
 {
     /* The reader's processor had the next slot last. A loop's ids tend to rise by one stride. */
     static __thread uint32_t last;
@@ -66,6 +67,7 @@ struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origi
     atomic_store_explicit(&slot->returned, false, memory_order_relaxed);
     slot->is_kernel = false;
     slot->muted = origin->muted;
+    slot->timing = timing;
     slot->dispatch = 0;
     slot->thread = origin->thread;
     slot->label = origin->label;

@@ -49,6 +49,16 @@ void gw_calls_take(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                    const CUpti_CallbackData *data);
 void gw_calls_captured(void); /* the open call adds to a graph, and runs nothing */
 
+/* ---- turns.c: which kernels are timed ---- */
+
+enum gw_timing { GW_TIMING_ALWAYS, GW_TIMING_TURN, GW_TIMING_OFF, GW_TIMINGS };
+extern _Atomic uint8_t gw_kernel_timing;
+extern _Atomic uint64_t gw_launches[GW_TIMINGS]; /* counted only where there may be turns */
+extern _Atomic bool gw_turns_have_begun;
+
+void gw_turns_tick(void); /* by the collector */
+void gw_turns_end(void);  /* all kernels are timed from now on */
+
 /* ---- origins.c: calls, kept by CUPTI's correlation id until their operations are known ---- */
 
 struct gw_cuda_origin {
@@ -56,6 +66,7 @@ struct gw_cuda_origin {
     _Atomic uint8_t used;  /* its operations have been seen, so it is the first to be replaced */
     _Atomic bool returned; /* the call has, so its records are whole but for their times */
     bool muted, is_kernel;
+    uint8_t timing; /* enum gw_timing, at the call */
     uint32_t thread, label;
     uint32_t dispatch; /* 0 unless the kernel has counters */
     uint64_t launch, correlation;
@@ -63,7 +74,8 @@ struct gw_cuda_origin {
 };
 
 bool gw_origins_start(void);
-struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origin);
+struct gw_cuda_origin *gw_origin_keep(uint32_t id, const struct gw_origin *origin,
+                                      enum gw_timing timing);
 struct gw_cuda_origin *gw_origin_find(uint32_t id); /* NULL if it is unknown */
 
 /* Whether there is a launch of one kernel whose record has not come. */

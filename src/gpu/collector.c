@@ -10,7 +10,6 @@
 #include "probe/gpu.h"
 #include "record/threads.h"
 
-#define PERIOD_NS (100 * GW_NS_PER_MS)
 #define AWAIT_NS GW_NS_PER_S /* how long work in flight is awaited at exit */
 enum { FINISH_S = 5 };
 
@@ -27,7 +26,8 @@ static void *run(void *unused)
     for (uint32_t now; (now = order) != FINISH;) {
         if (!gw_plugin_collect(GW_COLLECT_ENDED) && now == AWAIT)
             atomic_compare_exchange_strong(&order, &now, TICK);
-        gw_futex_wait(&order, now, now == AWAIT ? GW_NS_PER_MS / 4 : PERIOD_NS);
+        int64_t to_tick = GW_COLLECT_PERIOD_NS - gw_clock_ns(CLOCK_REALTIME) % GW_COLLECT_PERIOD_NS;
+        gw_futex_wait(&order, now, now == AWAIT ? GW_NS_PER_MS / 4 : to_tick);
     }
     gw_plugin_collect(GW_COLLECT_ALL);
     return unused;

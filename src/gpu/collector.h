@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* The thread wakes at the multiples of this on CLOCK_REALTIME, so in all ranks at once. */
+#define GW_COLLECT_PERIOD_NS (100 * GW_NS_PER_MS)
+
 enum gw_collect {
     GW_COLLECT_OLDEST, /* up to the first that has not ended; gives way to other threads */
     GW_COLLECT_ENDED,  /* all that have ended */

@@ -57,7 +57,8 @@ struct gw_origin {
     uint32_t thread, label;
     int32_t stream;
     uint8_t flags;
-    bool muted; /* issued during a pause */
+    bool muted;      /* issued during a pause */
+    bool is_untimed; /* or between the turns in which kernels are timed */
 };
 
 struct gw_gpu_call {

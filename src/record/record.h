@@ -273,6 +273,7 @@ enum gw_gpu_flags {
     GW_GPU_UNTIMED = 16,   /* written when it is issued; rocprofv3 has its times */
     GW_GPU_IN_TICKS = 32,  /* start and end are probe ticks */
     GW_GPU_IN_LINE = 64,   /* is seen to end only after its whole device's earlier operations */
+    GW_GPU_IN_TURN = 128,  /* it stands for untimed kernels too: see struct gw_rec_launches */
 };
 
 /* A kernel, copy or fill. Any thread may write it, in any order, once it has ended. */
@@ -347,6 +348,9 @@ struct gw_rec_kernel_value { /* any thread may write it, before or after the ker
     uint64_t dispatch;
 };
 
+struct gw_rec_launches { /* since the last, of a process that times its kernels only in turns */
+    uint64_t timed, untimed;
+};
 struct gw_rec_tally { /* visits to one site that have no records of their own: see probe/tally.h */
     uint64_t calls, total, self; /* ticks */
 };
@@ -511,7 +515,9 @@ enum gw_argument {
     X(TEAM_WAIT, none, EVENT, SITE, teams, wait, OTHER)                                            \
     X(TEAM_JOIN, team, EVENT, NONE, teams, join, OTHER)                                            \
     X(LOCK_ACQUIRE, lock, EVENT, NONE, thread, write, ACQUIRE_LOCK, GW_FROM_LOCK)                  \
-    X(LOCK_RELEASE, lock, EVENT, NONE, thread, write, RELEASE_LOCK, GW_FROM_LOCK)
+    X(LOCK_RELEASE, lock, EVENT, NONE, thread, write, RELEASE_LOCK, GW_FROM_LOCK)                  \
+    /* Only summary mode has this. */                                                              \
+    X(LAUNCHES, launches, EVENT, NONE, gpu, launches, OTHER)
 /* clang-format on */
 
 #define GW_FROM_MESSAGE .peer = is->peer, .tag = is->tag, .bytes = is->bytes

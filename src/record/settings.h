@@ -13,6 +13,7 @@ enum gw_mode {
     GW_MODE_LOG = 8,          /* the probe names the libraries and plugins that it finds */
     GW_MODE_ROOT = 16,        /* the recorder runs as root */
     GW_MODE_SITE = 32,        /* the user has not asked for gpuwrap, and is told nothing of it */
+    GW_MODE_TURNS = 64,       /* a busy process may time CUDA's kernels only in turns */
 };
 
 /* Where a process that can't reach the recorder makes a symbolic link to its own name. */

@@ -101,9 +101,22 @@ static void add_rank(struct snapshot *s, uint32_t index)
         GW_PUSH(s->d->turns, {s->ranks[index], turn->is_open, turn->comm, turn->count});
 }
 
+/* How many untimed kernels each one that was timed in a turn stands for. */
+static double weight_of(const struct snapshot *s, const struct gw_call_row *row)
+{
+    const struct gw_rec_launches *launches = &s->f->ranks.at[row->is.rank].launches;
+    return launches->timed ? (double)launches->untimed / launches->timed : 0;
+}
+
+/* What a kernel has beyond its ticks. */
+static double more_ns(const struct snapshot *s, const struct gw_call_row *row)
+{
+    return row->device_ns + weight_of(s, row) * ns_of(s, row->turn_ticks);
+}
+
 static int64_t total_of(const struct snapshot *s, const struct gw_call_row *row)
 {
-    return bounded((double)ns_of(s, row->is.total) + row->device_ns);
+    return bounded(ns_of(s, row->is.total) + more_ns(s, row));
 }
 
 static struct snapshot begin(struct gw_follower *f, struct gw_digest *d)
@@ -196,8 +209,9 @@ static void add_calls(struct snapshot *s)
     GW_EACH (row, s->f->calls) {
         const struct gw_digest_call *is = &row->is;
         GW_PUSH(s->d->calls, {rank_of(s, is->rank), text_of(s, is->name), is->api, is->cls,
-                              context_of(s, is->site), 0, is->calls, total_of(s, row),
-                              bounded((double)ns_of(s, is->self) + row->device_ns),
+                              context_of(s, is->site), 0,
+                              is->calls + bounded(weight_of(s, row) * row->turn_calls + 0.5),
+                              total_of(s, row), bounded(ns_of(s, is->self) + more_ns(s, row)),
                               GW_MAX(ns_of(s, is->longest), bounded(row->longest_device_ns)),
                               ns_of(s, is->before)});
     }

@@ -14,6 +14,8 @@ enum gw_spending { GW_AS_WORK, GW_AS_MPI, GW_AS_SETUP, GW_AS_FILES, GW_AS_GPU_WA
 struct gw_call_row {
     struct gw_digest_call is;
     int64_t device_ns, longest_device_ns; /* of kernels that their device has timed */
+    uint64_t turn_calls; /* those of its kernels that stand for untimed ones too, */
+    int64_t turn_ticks;  /* and their time */
     uint8_t spending;
     bool is_call; /* and not a marker, or a construct with the program's own code in it */
 };
@@ -132,6 +134,7 @@ struct gw_followed_rank {
     uint32_t living; /* processes that have rings */
     bool has_had_life, has_progressed;
     uint64_t begin, end, first_launch, last_launch;
+    struct gw_rec_launches launches;
     int64_t copy_ticks[GW_DIRECTION_COUNT];
     struct gw_digest_size sizes[GW_SIZE_BITS];
     struct gw_digest_recent reported;         /* in the last status, from the start */

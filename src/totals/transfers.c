@@ -197,6 +197,10 @@ void gw_follow_operation(struct gw_follower *f, struct gw_followed_process *p,
     uint32_t index = gw_row_of_kernel(f, p, gpu);
     struct gw_call_row *row = &f->calls.at[index];
     row->is.calls++;
+    if (in_ticks && gpu->flags & GW_GPU_IN_TURN) {
+        row->turn_calls++;
+        gw_add_time(&row->turn_ticks, length);
+    }
     if (in_ticks) {
         gw_add_time(&row->is.total, length);
         gw_add_time(&row->is.self, length);
@@ -207,6 +211,18 @@ void gw_follow_operation(struct gw_follower *f, struct gw_followed_process *p,
     }
     rank->first_launch = rank->first_launch ? rank->first_launch : gpu->launch;
     rank->last_launch = GW_MAX(rank->last_launch, gpu->launch);
+}
+
+/* A GPU's queue is short, so a rank that goes on launching has kernels that end. */
+static void take_launches(struct gw_follower *f, struct gw_followed_rank *rank,
+                          const struct gw_record *record)
+{
+    const struct gw_rec_launches *more = record->payload;
+    rank->launches.timed += more->timed;
+    rank->launches.untimed += more->untimed;
+    rank->last_launch = GW_MAX(rank->last_launch, record->ticks);
+    if (more->untimed)
+        GW_FOLLOW_NOTE(f, KERNELS_TIMED_IN_TURNS, .count = more->untimed);
 }
 
 static void take_memory(struct gw_followed_process *p, const struct gw_rec_memory *is)
@@ -332,6 +348,9 @@ void gw_follow_transfer(struct gw_follower *f, struct gw_followed_ring *ring,
     case GW_REC_GPU:
         gw_follow_operation(f, p, record->payload);
         return;
+    case GW_REC_LAUNCHES:
+        take_launches(f, rank, record);
+        break;
     case GW_REC_MEMORY:
         take_memory(p, record->payload);
         return;

@@ -72,11 +72,13 @@ void gw_environment_settings(const struct gw_options *options, const char *socke
     bool filters =
         options->kernel_include || options->kernel_exclude || options->kernel_iterations.count;
     bool counts = (options->pmc.count && !options->pmc_interval) || options->att;
-    unsigned modes = (options->no_fold ? GW_MODE_NO_FOLD : 0) |
-                     (options->kernel_rename ? GW_MODE_RENAME : 0) |
-                     (filters && !counts ? GW_MODE_FILTER_TRACE : 0) |
-                     (gw_log_level >= GW_LOG_INFO ? GW_MODE_LOG : 0) |
-                     (geteuid() ? 0 : GW_MODE_ROOT) | (options->site ? GW_MODE_SITE : 0);
+    bool takes_turns =
+        gw_mode_named(options->mode) == GW_SUMMARY_MODE && !filters && !options->pmc.count;
+    unsigned modes =
+        (options->no_fold ? GW_MODE_NO_FOLD : 0) | (options->kernel_rename ? GW_MODE_RENAME : 0) |
+        (filters && !counts ? GW_MODE_FILTER_TRACE : 0) |
+        (gw_log_level >= GW_LOG_INFO ? GW_MODE_LOG : 0) | (geteuid() ? 0 : GW_MODE_ROOT) |
+        (options->site ? GW_MODE_SITE : 0) | (takes_turns ? GW_MODE_TURNS : 0);
     set(GW_PROBE_VARIABLE,
         gw_format("%s,%d,%u,%u", socket_name, options->clock, options->domains, modes));
     set(GW_PERIODS_VARIABLE, periods(options));

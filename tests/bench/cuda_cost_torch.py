@@ -1,4 +1,7 @@
-"""Prints the nanoseconds of one PyTorch operation and of one training step; `profiled` uses torch.profiler."""
+"""Prints the nanoseconds of one PyTorch operation and of one training step; `profiled` uses torch.profiler.
+
+`steady` gives the mean over several seconds of each kind of step, once the process has been busy for a while.
+"""
 
 import contextlib
 import statistics
@@ -40,6 +43,21 @@ def step(sequences):
     optimizer.step()
 
 
-median_ns("operation", lambda: number.add_(1), 32, OPERATIONS)
-median_ns("step", lambda: step(32), 8, 2)
-median_ns("host_bound_step", lambda: step(2), 12, 2)
+def mean_ns(sequences, seconds):
+    start, count = time.perf_counter_ns(), 0
+    while time.perf_counter_ns() - start < seconds * 1e9:
+        step(sequences)
+        count += 1
+    torch.cuda.synchronize()
+    return (time.perf_counter_ns() - start) / count
+
+
+if sys.argv[1:] == ["steady"]:
+    mean_ns(32, 0.1)
+    mean_ns(2, 4.5)
+    print("cost steady_host_bound_step", mean_ns(2, 5))
+    print("cost steady_step", mean_ns(32, 5))
+else:
+    median_ns("operation", lambda: number.add_(1), 32, OPERATIONS)
+    median_ns("step", lambda: step(32), 8, 2)
+    median_ns("host_bound_step", lambda: step(2), 12, 2)

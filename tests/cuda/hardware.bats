@@ -311,6 +311,48 @@ assert [f["rank"] for f in findings if f["kind"] == "straggler"] == [1]
 EOF
 }
 
+@test "summary mode estimates a busy process's kernels from turns, and torch.profiler still gets all" {
+    need torchrun
+    timeout 100 gpuwrap -d out --mode summary python3 "$TESTS/cuda/busy.py" >counts.json
+    gpuwrap report --json out >report.json
+    py <<'EOF'
+import json
+counts, found = json.load(open("counts.json")), json.load(open("report.json"))
+kept = {name: sum(row["calls"] for row in found["kernels"] if part in row["name"])
+        for name, part in (("add", "_add"), ("cos", "cos_kernel"), ("profiled", "sin_kernel"))}
+print("#", counts, kept, file=open(3, "w"))
+assert found["complete"] and "estimates" in found["summary"], found["summary"]
+assert counts["profiled"] == kept["profiled"] == 100
+assert all(abs(kept[name] / counts[name] - 1) < 0.01 for name in counts), found["kernels"]
+EOF
+}
+
+@test "a DDP job in which one rank skips a collective tells so, top shows it, and jobs lists it afterwards" {
+    need torchrun
+    mkdir -m 1777 site
+    timeout 200 torchrun --nproc-per-node 2 --master-addr 127.0.0.1 --no-python \
+        gpuwrap --site "$PWD/site" --hang-after 8 python3 "$TESTS/cuda/training.py" skips 2>stderr 3>&- &
+    local job=$! told=true
+    await grep -qs 'To watch it' stderr || told=false
+    gpuwrap top --once --json site/*/* >top.json || true
+    kill "$job"
+    wait "$job" || true
+    cat stderr top.json
+    $told
+    grep -A 30 'seems to hang' stderr | grep -m 14 '^gpuwrap\|^  ' | sed 's/^/# /' >&3
+    has "$(<stderr)" "The suspect is rank 1"
+    has "$(<stderr)" "await_evaluation at training.py"
+    await compgen -G 'site/*/*/trace.summary'
+    [[ -z ${KEEP:-} ]] || cp -r site "$KEEP"
+    gpuwrap jobs --json site >jobs.json
+    py <<'EOF'
+import json
+top, (job,) = json.load(open("top.json")), json.load(open("jobs.json"))
+assert top["hung"] and top["suspect"] == 1, top
+assert (job["kind"], job["function"]) == ("hang", "await_evaluation"), job
+EOF
+}
+
 @test "GPT-2: each fault is the first finding, with its Python function, and the healthy run is not blamed" {
     need torchrun
     python3 -c 'import importlib.util as u; assert u.find_spec("transformers")' || skip "transformers is not installed"

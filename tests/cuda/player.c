@@ -139,6 +139,22 @@ static void flood(void)
         OK(pthread_join(threads[i], NULL));
 }
 
+/* Three short kernels for each long one, until CUPTI has been off for a second. */
+static void busy(void)
+{
+    long rounds = 0;
+    for (int untimed = 0; untimed < 1000; rounds++) {
+        for (int i = 0; i < 40; i++) {
+            CUpti_ActivityKernel9 *kernel = launch_named(i % 4 ? "short" : "long", 1, NULL_STREAM);
+            kernel->start = stand_in_now();
+            __atomic_store_n(&kernel->end, kernel->start + (i % 4 ? 100 : 900), __ATOMIC_RELEASE);
+        }
+        untimed += !last->correlationId;
+        usleep(1000);
+    }
+    printf("%ld\n", 40 * rounds);
+}
+
 static void killed(void)
 {
     CUpti_ActivityKernel9 *first = launch(1, NULL_STREAM);
@@ -246,6 +262,8 @@ int main(int argc, char **argv)
         everything();
     else if (!strcmp(argv[1], "flood"))
         flood();
+    else if (!strcmp(argv[1], "busy"))
+        busy();
     else if (!strcmp(argv[1], "killed"))
         killed();
     else if (!strcmp(argv[1], "one"))

@@ -1,4 +1,7 @@
-"""Training with PyTorch: `ddp` under torchrun, `alone`, or `profiled` by torch.profiler, which prints its count."""
+"""Training with PyTorch: `ddp` under torchrun, `alone`, or `profiled` by torch.profiler, which prints its count.
+
+`skips` is like `ddp`, but rank 1 leaves out the last step, so rank 0 waits in that step's collective for ever.
+"""
 
 import os
 import sys
@@ -11,7 +14,7 @@ mode, rank = sys.argv[1], int(os.environ.get("RANK", 0))
 torch.manual_seed(rank)
 torch.cuda.set_device(rank % torch.cuda.device_count())
 model = torch.nn.Sequential(torch.nn.Linear(512, 1024), torch.nn.ReLU(), torch.nn.Linear(1024, 8)).cuda()
-if mode == "ddp":
+if mode in ("ddp", "skips"):
     # NCCL lets ranks share a GPU only if it takes them for different hosts.
     os.environ |= {"NCCL_HOSTID": f"host{rank}", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
     torch.distributed.init_process_group("nccl")
@@ -30,7 +33,14 @@ def train(steps):
         torch.cuda.synchronize()
 
 
+def await_evaluation():
+    time.sleep(600)
+
+
 train(2)
+if mode == "skips":
+    train(STEPS - rank)
+    await_evaluation()
 if mode == "profiled":
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         with torch.cuda.nvtx.range("steps"):

@@ -63,6 +63,21 @@ assert all(k["thread"] == threads[k["grid_x"] // 32] for k in kernels)
 EOF
 }
 
+@test "summary mode times a busy process's kernels in turns, and estimates their totals" {
+    play busy --mode summary >launches
+    gpuwrap report --json out >report.json
+    py <<'EOF'
+import json
+found, launches = json.load(open("report.json")), int(open("launches").read())
+rows = {row["name"]: row for row in found["regions"]}
+assert found["complete"] and "estimates" in found["summary"], found["summary"]
+assert rows["cudaLaunchKernel"]["calls"] == launches
+assert abs(rows["long"]["calls"] / launches - 0.25) < 0.01, rows
+assert abs(rows["short"]["calls"] / launches - 0.75) < 0.01, rows
+assert abs(rows["long"]["seconds"] / rows["short"]["seconds"] - 3) < 0.1, rows
+EOF
+}
+
 @test "a kernel that has ended is kept when one that hangs shares its buffer" {
     run -137 play killed
     valid out

@@ -147,6 +147,13 @@ void gw_gpu_operation(struct gw_gpu *g, const struct gw_taken *taken)
     take(g, taken->record.payload, taken->time);
 }
 
+void gw_gpu_launches(struct gw_gpu *g, const struct gw_taken *taken)
+{
+    const struct gw_rec_launches *launches = taken->record.payload;
+    if (launches->untimed)
+        GW_PART_NOTE(g->in.builder, KERNELS_LEFT_OUT, .count = launches->untimed);
+}
+
 static void name_unfinished(struct gw_gpu *g, const struct gw_rec_gpu *gpu)
 {
     const struct gw_part *part = g->in.part;

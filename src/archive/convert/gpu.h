@@ -10,6 +10,7 @@ struct gw_gpu *gw_gpu_create(const struct gw_stage_setup *setup, struct gw_join 
                              struct gw_bytes in_flight, const char *rocprofv3);
 
 void gw_gpu_operation(struct gw_gpu *g, const struct gw_taken *taken);
+void gw_gpu_launches(struct gw_gpu *g, const struct gw_taken *taken);
 
 /* Operations with no times go straight to the part's rows. Returns the others, for streams.h. */
 struct gw_spool *gw_gpu_finish(struct gw_gpu *g);

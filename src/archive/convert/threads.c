@@ -213,6 +213,7 @@ static void (*const takers[])(struct gw_thread_stage *) = {GW_RECORDS(X)};
 static bool is_report(const struct gw_record *record)
 {
     return record->type == GW_REC_GPU || record->type == GW_REC_KERNEL_VALUE ||
+           record->type == GW_REC_LAUNCHES ||
            (record->type == GW_REC_READING &&
             ((const gw_payload_READING *)record->payload)->device);
 }
