@@ -66,6 +66,9 @@ void gw_follower_key_frame(const struct gw_follower *f, struct gw_block_writer *
     struct gw_record_writer w = {0};
     GW_EACH (p, f->processes) {
         bool is_first = true;
+        if ((*p)->in_flight.count)
+            gw_blocks_add(to, GW_BLOCK_IN_FLIGHT, (*p)->id, (*p)->in_flight.at,
+                          (*p)->in_flight.count * sizeof *(*p)->in_flight.at);
         GW_EACH (each, (*p)->rings) {
             const struct gw_followed_ring *ring = *each;
             if (ring->use == GW_RING_DEFINITIONS || !ring->now)

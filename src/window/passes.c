@@ -29,12 +29,23 @@ struct pass {
     struct gw_stream stream;
     GW_VEC(struct ring) rings;
     struct gw_record_writer records;
+    struct gw_map busy;   /* processes with a GPU operation in flight from before the end */
+    int64_t last_awaited; /* the last moment that had one */
 
     const struct gw_ends *ends; /* these are for the second pass */
     struct gw_block_writer *to;
     struct gw_map teams, begun; /* the second has locks, and operations on files and windows */
     struct gw_map state_of;     /* by ring: an offset into the state, in words */
 };
+
+static void take_in_flight(struct pass *p, const struct gw_block *block)
+{
+    const struct gw_rec_gpu *operations = block->data;
+    gw_map_remove(&p->busy, block->id);
+    for (size_t i = 0; i < block->size / sizeof *operations; i++)
+        if (operations[i].launch <= p->edges->to.ticks)
+            gw_map_set(&p->busy, block->id, true);
+}
 
 static bool next_block(struct pass *p, struct gw_block *block)
 {
@@ -47,8 +58,14 @@ static bool next_block(struct pass *p, struct gw_block *block)
         GW_PUSH(p->rings, {{p->journal->rank, start->process, .ring = block->id},
                            start->use == GW_RING_DEFINITIONS,
                            .phase = p->edges->cuts_start ? BEFORE : INSIDE});
-    return block->kind != GW_BLOCK_MOMENT || block->size != sizeof *moment || !p->edges->cuts_end ||
-           moment->raw < p->edges->to.raw + GRACE_NS;
+    if (block->kind == GW_BLOCK_IN_FLIGHT)
+        take_in_flight(p, block);
+    if (block->kind == GW_BLOCK_PROCESS_END)
+        gw_map_remove(&p->busy, block->id);
+    if (block->kind != GW_BLOCK_MOMENT || block->size != sizeof *moment || !p->edges->cuts_end)
+        return true;
+    p->last_awaited = p->busy.count ? GW_MIN(moment->raw, GW_TIME_LIMIT) : p->last_awaited;
+    return moment->raw < GW_MAX(p->edges->to.raw, p->last_awaited) + GRACE_NS;
 }
 
 static void open_pass(struct pass *p, const struct gw_cut_journal *journal)
@@ -62,6 +79,7 @@ static void open_pass(struct pass *p, const struct gw_cut_journal *journal)
 static void close_pass(struct pass *p)
 {
     gw_stream_close(&p->stream);
+    gw_map_free(&p->busy);
     gw_map_free(&p->teams);
     gw_map_free(&p->begun);
     gw_map_free(&p->state_of);

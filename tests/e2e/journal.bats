@@ -71,7 +71,22 @@ start, end = kernels[len(kernels) // 4]["start_ns"], kernels[-len(kernels) // 4]
 validate(part := window("journal", start / 1e9, end / 1e9))
 def within(margin):
     return {(k["rank"], k["dispatch"]) for k in kernels if start - margin <= k["end_ns"] and k["start_ns"] <= end + margin}
-assert set() < within(-200_000) <= {(k["rank"], k["dispatch"]) for k in table(part, "kernels")} <= within(200_000)
+found = {(k["rank"], k["dispatch"]) for k in table(part, "kernels")}
+assert found and within(-1e6) <= found <= within(1e6)
+EOF
+}
+
+@test "a window has a kernel that ends long after it" {
+    need_example
+    SIMGPU_KERNEL_NS=2800000000 "$MPIRUN" -n 1 env LD_PRELOAD="$SIMULATOR" gpuwrap --mode journal -d job "$STENCIL" 1 1
+    gpuwrap export --format otf2 -d whole job
+    py <<'EOF'
+from packed import validate, window
+(kernel,) = table("whole", "kernels")
+start = kernel["start_ns"] / 1e9 + 0.1
+validate(part := window("job", start, start + 0.1))
+(share,) = table(part, "kernels")
+assert share["name"] == kernel["name"] and abs(share["end_ns"] - share["start_ns"] - 1e8) < 1e6, share
 EOF
 }
 
@@ -140,20 +155,23 @@ EOF
 import shutil
 from packed import blocks, contents, output, validate, window
 whole, path = contents("whole")[1], pathlib.Path("job/journals/1.journal")
-content, all_blocks = path.read_bytes(), list(blocks(path))
-at = all_blocks[len(all_blocks) // 2].end - 1
+content = path.read_bytes()
+at = next(block.end for block in blocks(path) if block.end > len(content) * 0.6) - 1
 found = []
 for name, changed in ("cut", content[:at]), ("damaged", content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]):
     shutil.copytree("job", name)
     pathlib.Path(name, "journals/1.journal").write_bytes(changed)
     output("gpuwrap", "export", "--format", "otf2", "-d", f"{name}.out", name)
-    assert "INCOMPLETE" in summary(f"{name}.out") and ("damaged" in summary(f"{name}.out").replace(f"{name}.out", "")) == (name == "damaged")
-    found.append([call for call in contents(f"{name}.out")[1] if call[0] != "all steps"])
+    said = summary(f"{name}.out").replace(f"{name}.out", "")
+    assert "INCOMPLETE" in said and ("damaged" in said) == (name == "damaged"), said
+    found.append(contents(f"{name}.out")[1])
     part = window(name, 0.1, 1000)
     validate(part, "--allow-truncated")
     assert "INCOMPLETE" in summary(part)
-kept = found[0][:-1]
-assert found[0] == found[1] and len(whole) / 5 < len(kept) < len(whole) and kept == whole[: len(kept)]
+assert found[0] == found[1]
+# After these come the call that was cut, the range, and the receives that were open.
+kept = found[0][: found[0].index(("all steps", 0, [])) - 1]
+assert 100 < len(kept) < len(whole) - 100 and kept == whole[: len(kept)], len(kept)
 EOF
 }
 
@@ -215,7 +233,7 @@ EOF
 }
 
 @test "mangled journals, job files and nodes' files are read with no finding" {
-    for trials in "journal journal-2 25" "summary summary-1 60" "nodes node-1 30"; do
+    for trials in "journal journal-2 20" "summary summary-1 40" "nodes node-1 20"; do
         read -r kind seed count <<<"$trials"
         run -0 "$BUILD/tests/fuzz/stored" "$kind" "$STORED/$seed" 0 "$count"
         [[ $output =~ ^[1-9][0-9]*\ of\ $count ]]

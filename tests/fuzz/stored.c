@@ -18,7 +18,7 @@
 #include "window/edges.h"
 
 #define COPY "mangled"
-enum { MOST_BYTES = 4 << 20, PATIENCE_S = 60 };
+enum { MOST_BYTES = 4 << 20, PATIENCE_S = 60, NOT_READ = 3 };
 
 /* Or a finding would look like a refusal. */
 const char *__asan_default_options(void);
@@ -34,8 +34,8 @@ const char *__ubsan_default_options(void)
 
 static void change(char *bytes, size_t size)
 {
-    static const uint64_t extremes[] = {0,         1,         2,          UINT32_MAX, INT32_MAX,
-                                        1u << 31,  INT64_MAX, UINT64_MAX, 1ull << 52, 1ull << 63};
+    static const uint64_t extremes[] = {0,        1,         2,          UINT32_MAX, INT32_MAX,
+                                        1u << 31, INT64_MAX, UINT64_MAX, 1ull << 52, 1ull << 63};
     size_t at = size ? random_below(size) : 0, width = 4 << random_below(2), word = at / 4 * 4;
     if (size && (word + width > size || !random_below(3)))
         bytes[at] = (char)random_below(256);
@@ -144,7 +144,6 @@ static void change_members(json_t *json, uint64_t odds)
 {
     const char *key;
     json_t *value;
-    size_t index;
     void *next;
     json_object_foreach_safe(json, next, key, value)
     {
@@ -155,9 +154,9 @@ static void change_members(json_t *json, uint64_t odds)
         else
             json_object_del(json, key);
     }
-    json_array_foreach (json, index, value)
+    for (size_t index = 0; index < json_array_size(json); index++)
         if (random_below(odds))
-            change_members(value, odds);
+            change_members(json_array_get(json, index), odds);
         else
             json_array_set_new(json, index, odd_value());
 }
@@ -281,9 +280,9 @@ static int read_journals(const char *seed)
         convert_one(COPY);
     if (!gw_make_folders(COPY "/window") ||
         !gw_cut_window(&cut, COPY "/window", &(struct gw_error){0}))
-        return GW_EXIT_FAILURE;
+        return NOT_READ;
     convert_one(COPY "/window");
-    return !fuzz_merged;
+    return fuzz_merged ? 0 : NOT_READ;
 }
 
 static int read_totals(char *seed)
@@ -336,9 +335,11 @@ int main(int argc, char **argv)
             random_state = gw_hash_word(0, trial);
             _exit(try(argv[1], argv[2]));
         }
-        if (wait(&status) < 0 || !WIFEXITED(status)) {
+        /* A conversion or a merge that gives up is a finding too. */
+        if (wait(&status) < 0 || !WIFEXITED(status) ||
+            (!strcmp(argv[1], "journal") && WEXITSTATUS(status) == GW_EXIT_FAILURE)) {
             gw_byte_list said = content_of("stderr");
-            gw_die("trial %ld has crashed or hung:\n%.*s", trial, (int)said.count, said.at);
+            gw_die("trial %ld has failed:\n%.*s", trial, (int)said.count, said.at);
         }
         read += !WEXITSTATUS(status);
     }

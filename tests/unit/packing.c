@@ -12,7 +12,7 @@
 
 static uint64_t random_word(uint64_t last)
 {
-    static const uint64_t extremes[] = {0,         1,          INT32_MAX,  1u << 31,
+    static const uint64_t extremes[] = {0,          1,         INT32_MAX,  1u << 31,
                                         UINT32_MAX, INT64_MAX, 1ull << 63, UINT64_MAX};
     switch (random_below(4)) {
     case 0:
