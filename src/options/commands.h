@@ -10,7 +10,7 @@
     X(VIEW, view, "TRACE", "write a timeline as one HTML file")                                    \
     X(EXPORTING, export, "TRACE", "write Perfetto, CSV, JSON or OTF2 files")                       \
     X(TOP, top, "DIR", "show where the ranks of a running job are")                                \
-    X(JOBS, jobs, "DIR...", "list finished jobs by the node-hours that they waste")                \
+    X(JOBS, jobs, "DIR...", "list finished jobs by the node-hours they waste")                     \
     X(MERGE, merge, "DIR...", "make the results from journals")
 #define GW_COMMANDS(X)                                                                             \
     GW_LIBRARY_COMMANDS(X)                                                                         \
