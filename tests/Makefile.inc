@@ -7,8 +7,8 @@ END_TO_END_TESTS = $(filter-out %/findings.bats,$(sort $(wildcard $(srcdir)/test
 	$(srcdir)/tests/e2e/findings.bats
 
 # These assert nothing that a busy machine could change, and so run beside the others.
-PATIENT_TESTS = $(notdir $(UNIT_TESTS)) $(addsuffix .bats,binding command export install mpi-loading \
-	outputs own-files privacy report rocprofv3-options sanitized scale structure verdict)
+PATIENT_TESTS = $(notdir $(UNIT_TESTS)) $(addsuffix .bats,binding command export install journal mpi-loading \
+	outputs own-files privacy report rocprofv3-options sanitized scale site structure summary verdict)
 
 # `make check ONLY='tests/e2e/a.bats tests/unit/b ...'` runs just those.
 check-local: $(check_PROGRAMS) $(check_DATA)

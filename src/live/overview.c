@@ -191,10 +191,11 @@ json_t *gw_overview_describe(struct gw_overview *o, bool hangs)
     GW_SORT(o->ranks, by_number);
     GW_EACH (rank, o->ranks) {
         uint32_t frame = frame_of(o, rank), call = rank->is < GW_HAS_ENDED ? rank->call : GW_NONE;
-        const struct gw_trace_context *at = frame == GW_NONE ? NULL : &trace->contexts.at[frame];
+        struct gw_trace_context at = frame == GW_NONE ? (struct gw_trace_context){.region = GW_NONE}
+                                                      : trace->contexts.at[frame];
         /* Ranks that work are at a different line at each look. */
         uint64_t key = gw_hash_word(gw_hash_text(call, state_of(o, rank)),
-                                    at ? gw_pair(at->region, call == GW_NONE ? 0 : at->line) : 0);
+                                    gw_pair(at.region, call == GW_NONE ? 0 : at.line));
         uint32_t *own = &company[rank - o->ranks.at];
         *own =
             GW_FIND_OR_PUSH(&index, key, groups, {rank, frame, rank->peer, .ranks = json_array()});
@@ -206,12 +207,12 @@ json_t *gw_overview_describe(struct gw_overview *o, bool hangs)
     gw_ranking order = {0};
     GW_EACH (group, groups)
         GW_PUSH(order, {json_array_size(group->ranks), group - groups.at});
-    for (size_t i = 0; i < o->ranks.count; i++)
-        company[i] = order.at[company[i]].weight;
+    for (size_t i = 0; groups.at && i < o->ranks.count; i++)
+        company[i] = json_array_size(groups.at[company[i]].ranks);
     gw_ranking_cut(&order, SIZE_MAX);
     json_t *rows = json_array();
-    GW_EACH (group, order)
-        json_array_append_new(rows, describe_group(o, &d, &groups.at[group->item]));
+    for (size_t i = 0; groups.at && i < order.count; i++)
+        json_array_append_new(rows, describe_group(o, &d, &groups.at[order.at[i].item]));
     json_t *description =
         json_pack("{si sI sI sf sb sb so so}", "schema_version", 1, "ranks",
                   (json_int_t)o->ranks.count, "nodes", (json_int_t)o->nodes.items.count, "seconds",

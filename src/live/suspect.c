@@ -119,8 +119,8 @@ struct gw_suspected gw_find_suspect(const struct gw_overview *o, bool hangs,
         bool is_awaited = (nodes[i].waiters || nodes[i].is_in_cycle) && why != GW_IN_UNLIKE_CALL;
         if (!why || (why == GW_IN_UNLIKE_CALL && company[i] == o->ranks.count))
             continue;
-        double weight = weights[why] + is_awaited * GW_LENGTH(weights) + 0.5 / company[i] +
-                        1e-8 * nodes[i].waiters;
+        double weight = weights[why] + (is_awaited ? weights[GW_IS_SILENT] + 1 : 0) +
+                        0.5 / company[i] + 1e-8 * nodes[i].waiters;
         if (weight > most) {
             most = weight;
             best = (struct gw_suspected){rank, why};

@@ -285,6 +285,13 @@ static const struct {
 } state_names[] = {GW_STATES(X)};
 #undef X
 
+/* Whole microseconds, so that a million rows fit the file. */
+static double short_seconds(int64_t ns)
+{
+    int64_t microseconds = ns / 1000;
+    return microseconds / 1e6;
+}
+
 static json_t *make_rank_row(const struct gw_long_table *table, size_t item)
 {
     const struct gw_fold *f = table->context;
@@ -292,13 +299,10 @@ static json_t *make_rank_row(const struct gw_long_table *table, size_t item)
     double states[GW_STATE_COUNT];
     states_of(f, rank, states);
     char *node = gw_text_valid(gw_interned(&f->overview.nodes, rank->node), false);
-    /* Whole microseconds, so that a million rows fit the file. */
-    json_t *row =
-        json_pack("{si si si ss sf}", "rank", rank->number, "program", 1, "program_rank",
-                  rank->number, "node", node, "useful", (double)(rank->work / 1000) / 1e6);
+    json_t *row = json_pack("{si si si ss sf}", "rank", rank->number, "program", 1, "program_rank",
+                            rank->number, "node", node, "useful", short_seconds(rank->work));
     for (int state = 0; state < GW_STATE_COUNT; state++)
-        json_object_set_new(row, state_names[state].key,
-                            json_real((double)((int64_t)states[state] / 1000) / 1e6));
+        json_object_set_new(row, state_names[state].key, json_real(short_seconds(states[state])));
     free(node);
     return row;
 }

@@ -12,6 +12,8 @@ enum { MOST_STRAGGLERS = 4, FEWEST_KERNELS = 100, MOST_CPUS = 8192 };
 #define LEAST_GAIN_NS (0.3 * GW_NS_PER_S)
 #define TIME(ns) GW_TIME(llround(fmin(fmax(ns, 0), 0x1p62)))
 
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): a fold has at least one rank
+
 /* Of the ranks that are marked as blamed. */
 struct finding {
     const char *kind, *headline, *evidence, *advice;
@@ -386,3 +388,5 @@ void gw_fold_write_findings(struct gw_fold *f, const json_t *whereabouts)
     gw_add_table(f->draft.document.json, "findings", rows, "seconds", SIZE_MAX);
     write_overview(f, has_findings);
 }
+
+// NOLINTEND(clang-analyzer-core.NullDereference)

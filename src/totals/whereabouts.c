@@ -135,10 +135,11 @@ static void list_turns(struct gw_followed_rank *rank, const struct gw_followed_p
     rank->last_turns.count = 0;
     GW_EACH (each, comms) {
         const struct gw_followed_comm *comm = *each;
-        if (each - comms.at < MOST_TURNS || comm == entered)
+        bool is_entered = entered && comm == entered;
+        if (each - comms.at < MOST_TURNS || is_entered)
             GW_PUSH(rank->last_turns,
-                    {0, comm == entered || comm->completed < comm->collectives,
-                     gw_followed_comm_key(p, comm), comm->collectives + (comm == entered)});
+                    {0, is_entered || comm->completed < comm->collectives,
+                     gw_followed_comm_key(p, comm), comm->collectives + is_entered});
     }
     free(comms.at);
 }
