@@ -14,25 +14,26 @@
 static const struct section {
     const char *identity[2], *measure, *label;
     struct gw_table_layout layout;
+    bool needs_timeline; /* so totals have it in another form, or not at all */
 } sections[] = {
     {{"name", ""}, "seconds", "label",
-     {"breakdown", "Breakdown", {CHANGE, {"label", "", GW_WORDS}}, .whole = true}},
+     {"breakdown", "Breakdown", {CHANGE, {"label", "", GW_WORDS}}, .whole = true}, true},
     {{"kind", "rank"}, "seconds", "headline",
-     {"findings", "Findings", {CHANGE, {"rank", "rank", GW_RANK}, {"kind", "kind", GW_WORDS}}, .whole = true}},
+     {"findings", "Findings", {CHANGE, {"rank", "rank", GW_RANK}, {"kind", "kind", GW_WORDS}}, .whole = true}, true},
     {{"name", ""}, "mean", "label",
-     {"waits", "Wait states (time per rank)", {CHANGE, {"label", "state", GW_WORDS}}, .whole = true}},
+     {"waits", "Wait states (time per rank)", {CHANGE, {"label", "state", GW_WORDS}}, .whole = true}, true},
     {{"name", "kind"}, "mean", "label",
-     {"regions", "Regions and kernels (time per rank)", {CHANGE, CALLS, {"label", "name", GW_WORDS}}, .whole = false}},
+     {"regions", "Regions and kernels (time per rank)", {CHANGE, CALLS, {"label", "name", GW_WORDS}}, .whole = false}, false},
     {{"name", ""}, "mean", "name",
-     {"copies", "Copies (time per rank)", {CHANGE, CALLS, {"label", "direction", GW_WORDS}}, .whole = true}},
+     {"copies", "Copies (time per rank)", {CHANGE, CALLS, {"label", "direction", GW_WORDS}}, .whole = true}, false},
     {{"name", ""}, "self_mean", "label",
-     {"functions", "Functions (own time per rank)", {CHANGE, {"label", "function", GW_WORDS}}, .whole = false}},
+     {"functions", "Functions (own time per rank)", {CHANGE, {"label", "function", GW_WORDS}}, .whole = false}, false},
     {{"path", "interface"}, "max", "path",
-     {"files", "Files (time of the slowest rank)", {CHANGE, {"label", "file", GW_WORDS}}, .whole = false}},
+     {"files", "Files (time of the slowest rank)", {CHANGE, {"label", "file", GW_WORDS}}, .whole = false}, false},
     {{"name", ""}, "count", "name",
-     {"threads", "Threads (per rank)", {CHANGE_IN(GW_AMOUNT), {"label", "name", GW_WORDS}}, .whole = false}},
+     {"threads", "Threads (per rank)", {CHANGE_IN(GW_AMOUNT), {"label", "name", GW_WORDS}}, .whole = false}, false},
     {{"name", "unit"}, "value", "name",
-     {"counters", "Counters", {CHANGE_IN(GW_AMOUNT), {"label", "counter", GW_WORDS}, {"unit", "unit", GW_WORDS}}, .whole = true}},
+     {"counters", "Counters", {CHANGE_IN(GW_AMOUNT), {"label", "counter", GW_WORDS}, {"unit", "unit", GW_WORDS}}, .whole = true}, true},
 };
 /* clang-format on */
 
@@ -79,12 +80,19 @@ static json_t *make_row(const struct gw_long_table *table, size_t item)
     return row;
 }
 
+static bool has_only_totals(const json_t *report)
+{
+    return !strcmp(gw_json_text(report, "mode"), "summary");
+}
+
 static void compare(struct diff *diff, const struct section *section)
 {
     const char *key = section->layout.key;
     struct gw_intern identities = {0};
     GW_VEC(struct pair) pairs = {0};
-    for (int side = 0; side < 2; side++)
+    bool is_like = !section->needs_timeline || has_only_totals(diff->reports[0]->json) ==
+                                                   has_only_totals(diff->reports[1]->json);
+    for (int side = 0; is_like && side < 2; side++)
         for (size_t i = 0; i < gw_document_count(diff->reports[side], key); i++) {
             json_t *row = gw_document_row(diff->reports[side], key, i);
             json_t *identity = json_pack("[O? O?]", json_object_get(row, section->identity[0]),
@@ -110,8 +118,8 @@ static void compare(struct diff *diff, const struct section *section)
 
 static json_t *side_of(const json_t *report)
 {
-    static const char *const keys[] = {"trace", "complete", "failed",    "ends_early",
-                                       "ranks", "seconds",  "efficiency"};
+    static const char *const keys[] = {"trace", "complete", "failed",     "ends_early",
+                                       "ranks", "seconds",  "efficiency", "mode"};
     json_t *side = json_object();
     for (size_t i = 0; i < GW_LENGTH(keys); i++)
         json_object_set(side, keys[i], json_object_get(report, keys[i]));
@@ -141,7 +149,8 @@ static void print_side(const struct gw_sheet *sheet, const json_t *diff, const c
     const json_t *side = json_object_get(diff, key);
     char *time = gw_cell_text(json_object_get(side, "seconds"), GW_SECONDS);
     double ranks = gw_json_number(side, "ranks");
-    fprintf(sheet->out, "  %-6s %8s, %.0f rank%s%s%s: ", key, time, ranks, ranks == 1 ? "" : "s",
+    fprintf(sheet->out, "  %-6s %8s, %.0f rank%s%s%s%s: ", key, time, ranks, ranks == 1 ? "" : "s",
+            has_only_totals(side) ? ", totals only" : "",
             json_is_true(json_object_get(side, "complete")) ? "" : ", INCOMPLETE",
             json_is_true(json_object_get(side, "failed")) ? ", FAILED" : "");
     gw_sheet_text(sheet, GW_PLAIN, gw_json_text(side, "trace"));

@@ -93,9 +93,10 @@ const char *gw_unpack_for_export(struct gw_path *anchor, const char *directory,
         : is_whole ? directory
                    : GW_PATH("%s/%s%s", directory, is_journal ? "window" : "last-seconds", part);
     free(part);
+    struct gw_cut cut = {directory, options->from, options->to, .ranks = options->ranks};
+    const char *source =
+        is_whole ? directory : cut_or_die(&cut, is_beside || !gw_exists(into) ? directory : into);
     if (!gw_make_folders(into))
         gw_die("can't make %s: %m; choose another directory with -d", into);
-    struct gw_cut cut = {directory, options->from, options->to, .ranks = options->ranks};
-    return merge_into(anchor, is_whole ? directory : cut_or_die(&cut, is_beside ? directory : into),
-                      into, options->name);
+    return merge_into(anchor, source, into, options->name);
 }

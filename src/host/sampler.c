@@ -25,6 +25,8 @@ enum {
 };
 #define LASTING_NS (10 * GW_NS_PER_S)
 #define HAND_OVER_NS (100 * GW_NS_PER_MS)
+#define FRESH_NS (400 * GW_NS_PER_MS) /* `top` and the notice of a hang show main threads' stacks  \
+                                       */
 #define NOTEWORTHY_NS (200 * GW_NS_PER_MS) /* without a stack */
 
 struct gw_sampler {
@@ -94,15 +96,15 @@ static void collect(struct gw_sampler *s, struct gw_kin_thread *thread)
     struct gw_family *f = s->family;
     struct gw_ledger *ledger = &thread->ledger;
     int64_t age = f->now - thread->totals.begin_ns;
-    int64_t held = (thread->task.tid == thread->task.pid ? MAIN_HELD_INTERVALS : HELD_INTERVALS);
+    bool is_main = thread->task.tid == thread->task.pid;
+    int64_t held = (is_main ? MAIN_HELD_INTERVALS : HELD_INTERVALS) * f->interval;
     if (!thread->is_blocked || thread->has_ended ||
-        ledger->held.end - ledger->held.begin > held * f->interval)
+        ledger->held.end - ledger->held.begin > (is_main ? GW_MIN(held, FRESH_NS) : held))
         gw_ledger_release(ledger);
     if (!thread->id && s->threads < (age < LASTING_NS ? MANY_THREADS : MOST_THREADS))
         thread->id = ++s->threads;
     f->tally.too_many |= !thread->id;
-    bool is_due =
-        thread->has_news && f->now - thread->written > GW_MIN(age / 2, held * f->interval * 8);
+    bool is_due = thread->has_news && f->now - thread->written > GW_MIN(age / 2, held * 8);
     if (thread->id && (!thread->written || thread->has_ended || is_due)) {
         gw_blocks_add(&s->blocks, GW_BLOCK_THREAD, thread->id, &thread->totals,
                       sizeof thread->totals);
@@ -203,7 +205,8 @@ static void run_round(struct gw_sampler *s, bool is_last)
             gw_family_search(f);
     GW_EACH (thread, f->threads)
         collect(s, *thread);
-    if (is_last || f->now - s->handed_over > GW_MAX(HAND_OVER_NS, 3 * f->interval))
+    if (is_last ||
+        f->now - s->handed_over > GW_MAX(HAND_OVER_NS, GW_MIN(3 * f->interval, FRESH_NS)))
         hand_over(s, is_last);
     size_t processes = f->processes.count;
     gw_family_prune(f);

@@ -61,7 +61,10 @@ static uint32_t frame_of(const struct gw_overview *o, const struct gw_seen_rank 
         if (trace->contexts.at[at].region == trace->contexts.at[site].region &&
             trace->contexts.at[at].line == trace->contexts.at[site].line)
             return gw_trace_telling_frame(trace, at);
-    uint32_t known = site != GW_NONE ? site : stack;
+    /* Between polls a sample is not within the call, whose site may only be a script's binding. */
+    bool is_telling = site != GW_NONE && (stack == GW_NONE || gw_frame_has_meaning(trace, site) ||
+                                          rank->still < GW_NS_PER_S);
+    uint32_t known = is_telling ? site : stack;
     return known == GW_NONE ? known : gw_trace_telling_frame(trace, known);
 }
 
@@ -146,20 +149,24 @@ static void describe_suspect(const struct gw_overview *o, json_t *description, b
         [GW_WAITS_LEAST] = "works while the others wait",
         [GW_WAITS_FOR_NOBODY] = "waits for no other rank",
         [GW_IS_SILENT] = "has stopped answering, as has its recorder",
-        [GW_HAS_LEFT] = "has ended",
+        [GW_HAS_LEFT] = "has left its work while others still need it",
         [GW_IN_CYCLE] = "is one of several that wait for each other",
         [GW_LACKS_COLLECTIVE] = "has not made the collective that others wait in",
         [GW_IN_UNLIKE_CALL] = "is in a call that does not match the others'",
     };
     struct gw_suspected found = gw_find_suspect(o, hangs, company);
     const struct gw_seen_rank *rank = found.rank;
+    char *reason =
+        found.why == GW_IN_CYCLE && rank->peer >= 0
+            ? gw_format("%s, and itself waits for rank %d", reasons[found.why], rank->peer)
+            : gw_format("%s", reasons[found.why]);
     char *node = rank ? gw_text_valid(gw_interned(&o->nodes, rank->node), true) : NULL;
-    json_object_update_new(description, json_pack("{so ss? ss? so}", "suspect",
-                                                  rank ? json_integer(rank->number) : json_null(),
-                                                  "suspect_node", node, "reason",
-                                                  rank ? reasons[found.why] : NULL, "stack",
-                                                  rank ? describe_stack(o, rank) : json_array()));
-    free(node);
+    json_object_update_new(description,
+                           json_pack("{so ss? ss? so}", "suspect",
+                                     rank ? json_integer(rank->number) : json_null(),
+                                     "suspect_node", node, "reason", rank ? reason : NULL, "stack",
+                                     rank ? describe_stack(o, rank) : json_array()));
+    GW_FREE_ALL(node, reason);
 }
 
 static int by_number(const void *a, const void *b)

@@ -84,13 +84,16 @@ static void find_roots(size_t count, struct node *nodes)
 }
 
 static enum gw_suspicion suspicion_of(const struct gw_overview *o, const struct gw_seen_rank *rank,
-                                      const struct node *node)
+                                      const struct node *node, bool is_like_all)
 {
     bool only_its_gpu = rank->is == GW_AWAITS_DEVICE && !node->has_open_turn;
-    return rank->is_silent                                         ? GW_IS_SILENT
-           : rank->is == GW_HAS_ENDED || (o->now && rank->was_cut) ? GW_HAS_LEFT
-           : rank->is == GW_IS_UNRECORDED                          ? GW_NO_SUSPECT
-           : !is_awaiting(rank) || only_its_gpu                    ? GW_WAITS_FOR_NOBODY
+    bool finalizes = rank->call != GW_NONE &&
+                     o->namer->trace->regions.at[rank->call].cls == GW_CLASS_MPI_FINALIZE &&
+                     !is_like_all;
+    return rank->is_silent                                                      ? GW_IS_SILENT
+           : finalizes || rank->is == GW_HAS_ENDED || (o->now && rank->was_cut) ? GW_HAS_LEFT
+           : rank->is == GW_IS_UNRECORDED                                       ? GW_NO_SUSPECT
+           : !is_awaiting(rank) || only_its_gpu ? GW_WAITS_FOR_NOBODY
            : node->is_behind && (node->is_in_cycle || node->awaited == GW_NONE)
                ? GW_LACKS_COLLECTIVE
            : node->is_in_cycle ? GW_IN_CYCLE
@@ -115,7 +118,7 @@ struct gw_suspected gw_find_suspect(const struct gw_overview *o, bool hangs,
     double most = 0;
     GW_EACH (rank, o->ranks) {
         size_t i = rank - o->ranks.at;
-        enum gw_suspicion why = suspicion_of(o, rank, &nodes[i]);
+        enum gw_suspicion why = suspicion_of(o, rank, &nodes[i], company[i] == o->ranks.count);
         bool is_awaited = (nodes[i].waiters || nodes[i].is_in_cycle) && why != GW_IN_UNLIKE_CALL;
         if (!why || (why == GW_IN_UNLIKE_CALL && company[i] == o->ranks.count))
             continue;

@@ -39,7 +39,7 @@ struct gw_farewell gw_farewell_prepare(const struct gw_home *home, struct gw_hub
                             gw_format("%s", home->held.text),
                             place_of(home->held.text)};
     char *text = sentence(&f, "aborts the job", f.directory);
-    if (!f.is_alone && gw_log_level > GW_LOG_FATAL)
+    if (!f.is_alone && !home->site && gw_log_level > GW_LOG_FATAL)
         snprintf(hub->farewell, sizeof hub->farewell, "gpuwrap: %.*s\n",
                  (int)(sizeof hub->farewell - sizeof "gpuwrap: \n"), text);
     free(text);

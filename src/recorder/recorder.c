@@ -172,8 +172,8 @@ static bool prepare(struct recorder *r)
     }
     bool enrolled = enrol(r);
     if (!enrolled && r->speaks)
-        gw_warn("running %s untraced: can't write to %s (%m); choose another directory with -d",
-                program, r->home.path);
+        gw_warn("running %s untraced: can't write to %s (%m)%s", program, r->home.path,
+                r->options.site ? "" : "; choose another directory with -d");
     return enrolled && (r->home.mode == GW_SUMMARY_MODE || find_room(r));
 }
 

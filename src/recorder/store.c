@@ -12,6 +12,8 @@ enum {
     MOST_TAIL_BYTES = 10 << 20,
 };
 #define FIRST_STATUS_NS (100 * GW_NS_PER_MS)
+/* Small packs compress badly, but a kill must lose under half a second. */
+#define PACK_INTERVAL_NS (250 * GW_NS_PER_MS)
 #define LEAST_INTERVAL_NS (2 * GW_NS_PER_S)
 #define MOST_INTERVAL_NS (30 * GW_NS_PER_S)
 
@@ -141,7 +143,10 @@ void gw_store_end_round(struct gw_store *s, bool flushes)
         add_key_frame_if_due(s, now);
     if (!flushes)
         return;
-    gw_packer_flush(&s->packer);
+    if (now->raw >= s->pack_due || gw_follower_has_stopped(s->follower)) {
+        gw_packer_flush(&s->packer);
+        s->pack_due = now->raw + GW_MIN(PACK_INTERVAL_NS, (now->raw - s->began) / 4);
+    }
     if (s->mode != GW_SUMMARY_MODE)
         gw_blocks_flush(s->journal);
     /* After a stop there are no more moments, but a recorder that fell silent would seem dead. */

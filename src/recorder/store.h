@@ -20,8 +20,8 @@ struct gw_store {
     struct gw_herald herald;
     struct gw_digest digest;
     struct gw_block_walk walk;
-    int64_t began, status_due, totals_due, key_frame_due; /* moments' `raw` */
-    uint64_t key_frame_after;                             /* a size of the journal */
+    int64_t began, status_due, totals_due, key_frame_due, pack_due; /* moments' `raw` */
+    uint64_t key_frame_after;                                       /* a size of the journal */
     int64_t saved_progress; /* when the last seconds were written: the progress before that */
     bool has_told;          /* any status */
     bool is_rewound;

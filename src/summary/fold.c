@@ -22,6 +22,7 @@ static void take_names(void *fold, const struct gw_digest *d, const char *path)
     if (d->head.status > 0)
         GW_PUSH(f->endings, {d->head.status, d->ranks.count == 1 ? rank : -1});
     f->is_cut_off |= d->head.status < 0;
+    f->is_running |= !d->head.has_ended && !gw_is_silent(&d->head, gw_clock_ns(CLOCK_REALTIME));
     if (!d->head.has_ended)
         GW_NOTES_ADD(&f->namer.notes, rank, TOTALS_END_EARLY);
     GW_EACH (row, d->notes) {
@@ -69,14 +70,21 @@ static void release(struct gw_document *document)
                 f->study.paths.at, f->ranks.at, f->endings.at, f->work.at, f->threads.at, f);
 }
 
-/* As in a trace, but with no steps to tell how long a healthy wait is. */
-static bool ended_in_hang(const struct gw_fold *f)
+/* A job that goes on, or in which a rank computes, may be in a serial phase, so it must be stuck
+ * for as long as --hang-after says. For others, a good part of their life is enough. */
+static bool is_hung(const struct gw_fold *f)
 {
     struct gw_overview at_end = f->overview;
     at_end.head.interval = 0;
-    return (f->is_cut_off || f->census.ended < f->census.all) &&
-           gw_overview_hangs(&at_end,
-                             GW_MAX(GW_MIN(f->draft.wall / 4, 30 * GW_NS_PER_S), GW_NS_PER_S / 2));
+    bool may_go_on = f->is_running;
+    GW_EACH (rank, at_end.ranks)
+        may_go_on |= rank->is <= GW_IN_OTHER_CALL &&
+                     (rank->state == GW_THREAD_RUNNING || rank->state == GW_THREAD_READY);
+    int64_t least = may_go_on
+                        ? at_end.head.hang_after
+                        : GW_MAX(GW_MIN(f->draft.wall / 4, 30 * GW_NS_PER_S), GW_NS_PER_S / 2);
+    return least && (f->is_cut_off || f->census.ended < f->census.all) &&
+           gw_overview_hangs(&at_end, least);
 }
 
 struct gw_fold *gw_fold(const char *directory, struct gw_error *error)
@@ -105,7 +113,7 @@ struct gw_fold *gw_fold(const char *directory, struct gw_error *error)
     gw_nodes_read(directory, GW_TOTALS_FILE, gw_fold_add, f);
 
     f->draft.document.json = json_object();
-    json_t *whereabouts = gw_overview_describe(&f->overview, ended_in_hang(f));
+    json_t *whereabouts = gw_overview_describe(&f->overview, is_hung(f));
     gw_fold_write_facts(f, whereabouts);
     gw_fold_write_findings(f, whereabouts);
     gw_fold_write_tables(f);

@@ -43,6 +43,7 @@ struct gw_fold {
     GW_VEC(struct gw_ending {
         int32_t status, rank;
     }) endings; /* of recorders whose program failed */
+    bool is_running;
     bool is_cut_off, has_work;
     uint64_t calls, markers, kernels, copies, copied, messages, sent;
     struct gw_traffic_total sizes[GW_SIZE_CLASSES];

@@ -133,6 +133,11 @@ static double by_start(const struct gw_rank_figures *rank)
     return rank->times.before_mpi;
 }
 
+static double by_lack_of_cores(const struct gw_rank_figures *rank)
+{
+    return rank->life * gw_share(rank->waits_for_cores, rank->wants_cores);
+}
+
 /* The peers, with the most first. */
 static gw_ranking rank_by(const struct gw_fold *f, measure *of)
 {
@@ -161,6 +166,17 @@ static void find_peers(struct gw_fold *f)
              gw_about_as_many(rank->loop_calls, median->loop_calls)) ||
             rank->collectives > 2 + GW_MIN(median->loop_calls / 2, 16 + median->loop_calls / 16);
     free(order.at);
+}
+
+/* Work leaves this time out, so the figures would not add up without it. */
+static const char *say_lack_of_cores(struct gw_draft *d, const struct gw_rank_figures *rank,
+                                     const char *who)
+{
+    double lacked = by_lack_of_cores(rank);
+    return 10 * lacked < d->wall || lacked < LEAST_GAIN_NS
+               ? ""
+               : gw_say(d, "%s has no core for about %s, as if the node were overfull. ", who,
+                        TIME(lacked));
 }
 
 static const char *advise_straggler(const struct gw_fold_culprit *culprit)
@@ -214,13 +230,14 @@ static bool add_straggler(struct gw_fold *f, json_t *rows, double steady)
     is.headline = gw_say(d, "%s keeps the others waiting%s", say_who(f, is.worst),
                          at_start ? ", at its start" : "");
     is.evidence = gw_say(
-        d, "%s Without that excess the job takes about %s; with it shared among all ranks, %s.",
+        d, "%s %sWithout that excess the job takes about %s; with it shared among all ranks, %s.",
         is.culprit.own
             ? gw_say(d, "It spends %s in %s, where the others spend %s.", TIME(is.culprit.own),
                      is.culprit.place, is.culprit.usual < 1 ? "none" : TIME(is.culprit.usual))
             : gw_say(d, "It works for %s, above all in %s.", TIME(is.worst->work),
                      is.culprit.place),
-        TIME(d->wall - is.gain), TIME(d->wall - is.shared));
+        say_lack_of_cores(d, is.worst, "Besides, it"), TIME(d->wall - is.gain),
+        TIME(d->wall - is.shared));
     is.advice = advise_straggler(&is.culprit);
     add_finding(f, rows, is);
     return true;
@@ -251,11 +268,6 @@ static double by_idle_gpu(const struct gw_rank_figures *rank)
     double idle = (double)rank->gpu_span - rank->computing - rank->communicating - rank->copying -
                   rank->times.in_mpi;
     return rank->kernels < FEWEST_KERNELS ? 0 : fmax(idle, 0);
-}
-
-static double by_lack_of_cores(const struct gw_rank_figures *rank)
-{
-    return rank->life * gw_share(rank->waits_for_cores, rank->wants_cores);
 }
 
 static const char *say_file(struct gw_draft *d, const struct gw_fold_culprit *culprit)
@@ -335,26 +347,31 @@ static void write_overview(struct gw_fold *f, bool has_findings)
 {
     struct gw_draft *d = &f->draft;
     const struct gw_rank_figures *busiest = f->ranks.at;
-    double communicating = 0, working = 0;
+    double communicating = 0;
     GW_EACH (rank, f->ranks) {
         communicating += (double)rank->times.in_mpi / f->ranks.count;
-        working += (double)rank->work / f->ranks.count;
+
         busiest = rank->work > busiest->work ? rank : busiest;
     }
-    bool mostly_waits = communicating > working && communicating > 20 * GW_NS_PER_MS;
+    const char *lack = say_lack_of_cores(d, busiest, "The busiest rank");
+    bool mostly_waits = 2 * communicating > d->wall;
     struct gw_fold_culprit most = has_findings || mostly_waits
                                       ? (struct gw_fold_culprit){0}
                                       : gw_fold_find_culprit(f, busiest, GW_MOST_WORK, false);
-    const char *text =
-        most.own ? gw_say(d, "The busiest rank spends %s in %s. ", TIME(most.own), most.place) : "";
-    if (!has_findings && 3 * communicating > working)
+    const char *text = most.own
+                           ? gw_say(d, "%s%s spends %s in %s. ", lack,
+                                    *lack ? "It" : "The busiest rank", TIME(most.own), most.place)
+                           : lack;
+    if (!has_findings && 5 * communicating > d->wall)
         text =
             gw_say(d, "%sThe ranks spend %s waiting and transferring. ", text, TIME(communicating));
-    text = gw_say(
-        d, "%sTotals can't show a load that moves, or who waits for whom: --mode trace can.", text);
+    text = gw_say(d, "%sTotals can't show a load that moves, or who waits for whom: %s can.", text,
+                  f->overview.head.mode == GW_JOURNAL_MODE ? "the whole report" : "--mode trace");
     json_object_set_new(d->document.json, "overview",
                         json_pack("{ss ss}", "headline",
                                   has_findings ? ""
+                                  : 3 * by_lack_of_cores(busiest) > d->wall && *lack
+                                      ? "totals blame no rank, but the ranks lack cores"
                                   : mostly_waits
                                       ? "totals blame no rank, but most time goes to communication"
                                       : "nothing stands out in the totals",

@@ -131,6 +131,44 @@ server_has_waited() {
     run ! grep hang stderr
 }
 
+@test "a serial phase is no hang, while it lasts or when a time limit falls in it" {
+    use openmpi
+    "$MPICC" -g "$TESTS/mpi/stalls.c" -o stalls
+    "$MPIEXEC" -n 2 --bind-to none gpuwrap -d out --mode summary ./stalls computes 2>stderr 3>&- &
+    job=$!
+    await server_has_waited
+    gpuwrap report --json out >running.json
+    kill "$job"
+    await has_ended
+    gpuwrap report --json out >ended.json
+    run ! grep '"hang"' running.json ended.json
+}
+
+@test "a rank that goes to MPI_Finalize early has left its work, and a slowly sampled one's stack is fresh" {
+    use openmpi
+    "$MPICC" -g "$TESTS/mpi/stalls.c" -o stalls
+    for scene in leaves blocks; do
+        rm -rf out stderr
+        gpuwrap -d out --mode summary --sample=3 --hang-after 2 "$MPIEXEC" -n 2 --bind-to none ./stalls $scene 2>stderr 3>&- &
+        job=$!
+        await grep -qs 'To watch it' stderr
+        end_hang
+        cp stderr $scene
+    done
+    has "$(<leaves)" "The suspect is rank 0 ($(hostname)), which has left its work"
+    has "$(<blocks)" "    await_input at stalls.c"
+}
+
+@test "diff compares totals with a trace only where both say the same" {
+    gpuwrap -d out --mode journal "$SUBJECT" regions 1000
+    gpuwrap diff --json out/trace.summary out >diff.json
+    py <<'EOF'
+import json
+diff = json.load(open("diff.json"))
+assert diff["regions"] and not diff["breakdown"] and not diff["counters"], diff
+EOF
+}
+
 @test "after a crash, the totals are whole and the last seconds are a trace" {
     run -139 gpuwrap -d out --mode summary sh -c "'$SUBJECT' regions 1000; kill -SEGV \$\$"
     py <<'EOF'
