@@ -118,7 +118,7 @@ static double find_loop(const struct gw_inquiry *q, uint32_t rank)
 {
     const struct gw_tally *tally = &q->study->tallies[rank];
     struct gw_setting *own = &q->settings[rank];
-    double most = q->draft->wall / 100.0, work = 0, parallel = 0, threads = 0;
+    double most = q->draft->wall / 100.0, work = 0, parallel = 0, shared = 0, threads = 0;
     GW_EACH (entry, tally->entries) {
         if (GW_MAX(entry->visits[0], entry->visits[1]) < FEWEST_VISITS ||
             entry == tally->entries.at)
@@ -133,9 +133,14 @@ static double find_loop(const struct gw_inquiry *q, uint32_t rank)
     }
     GW_EACH (team, tally->teams) {
         parallel += team->length;
-        threads += team->length * gw_share(team->members, team->regions);
+        if (team->members > team->regions) { /* a team of one is serial code */
+            shared += team->length;
+            threads += team->length * gw_share(team->members, team->regions);
+        }
     }
-    own->team = 20 * parallel > work && threads > 1.5 * parallel ? threads / parallel : 0;
+    own->team = 20 * parallel > work && 100 * shared > work && threads > 1.5 * shared
+                    ? threads / shared
+                    : 0;
     return fmin(work, q->draft->times[rank].useful);
 }
 

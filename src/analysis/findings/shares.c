@@ -119,10 +119,13 @@ static void split_host_code(const struct gw_inquiry *q, uint32_t rank, struct gw
     const struct gw_entry *entry = gw_place_entry(q, place);
     bool is_parallel = !(place->activity & GW_BEFORE) &&
                        q->trace->regions.at[entry->region].cls == GW_CLASS_OMP_PARALLEL;
+    bool has_team = is_parallel;
     GW_EACH (team, tally->teams)
-        if (is_parallel && team->site == entry->site)
+        if (is_parallel && team->site == entry->site) {
             split_team(team, stay->spent, others_ready, own);
-    if (rank == place->rank && !is_parallel && q->settings[rank].team &&
+            has_team = team->members > team->regions;
+        }
+    if (rank == place->rank && !has_team && q->settings[rank].team &&
         5 * stay->seen[GW_BESIDE][GW_CAUSE_WORK] < seen)
         place->serial = 1 - 1 / q->settings[rank].team;
 }
