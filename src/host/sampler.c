@@ -25,8 +25,7 @@ enum {
 };
 #define LASTING_NS (10 * GW_NS_PER_S)
 #define HAND_OVER_NS (100 * GW_NS_PER_MS)
-#define FRESH_NS (400 * GW_NS_PER_MS) /* `top` and the notice of a hang show main threads' stacks  \
-                                       */
+#define FRESH_NS (400 * GW_NS_PER_MS)      /* for main threads' stacks, which `top` shows */
 #define NOTEWORTHY_NS (200 * GW_NS_PER_MS) /* without a stack */
 
 struct gw_sampler {

@@ -135,7 +135,8 @@ static double by_start(const struct gw_rank_figures *rank)
 
 static double by_lack_of_cores(const struct gw_rank_figures *rank)
 {
-    return rank->life * gw_share(rank->waits_for_cores, rank->wants_cores);
+    return fmin(rank->life * gw_share(rank->waits_for_cores, rank->wants_cores),
+                rank->waits_for_cores);
 }
 
 /* The peers, with the most first. */

@@ -137,9 +137,13 @@ static void add_path(struct gw_follower *f, const struct gw_followed_ring *ring,
 
 static void miss(struct gw_follower *f, struct gw_followed_ring *ring, uint32_t site, uint64_t time)
 {
+
     struct gw_poll_run *run = &ring->run;
     uint32_t row = is_innermost(ring, site) ? GW_LAST(ring->open).row : GW_NONE;
     uint64_t start = row == GW_NONE ? time : GW_LAST(ring->open).start;
+    /* Polls that are far apart are a run each. */
+    if (ring->left && ring->left == ring->poll.end && ring->call_depth == ring->open.count)
+        gw_add_time(&ring->between_polls, gw_ticks_between(ring->left, start));
     leave(f, ring, site, time);
     if (row == GW_NONE)
         return;

@@ -58,6 +58,12 @@ EOF
     gpuwrap diff out out >/dev/null
 }
 
+@test "ranks that nap between polls are waiting" {
+    need_open_mpi
+    run -0 "$MPIRUN" -n 3 --bind-to none gpuwrap -d out --mode summary "$PLANTED" napping fault
+    has "$output" "1. Rank 1 ($(hostname)) keeps the others waiting"
+}
+
 @test "totals equal the trace's, for random MPI programs and LAMMPS" {
     use openmpi
     need lmp
