@@ -367,12 +367,12 @@ EOF
 import json
 expected = {"healthy": None, "loader": ("idle_gpu", 0, "tokenize"), "item": ("gpu_sync", 0, "count_right"),
             "checkpoints": ("file_io", 0, "save_checkpoint"), "sleep": ("straggler", 1, "await_shard")}
-found = {}
+found, log = {}, open(3, "w")
 for fault in expected:
     report = json.load(open(fault + ".json"))
     first = next(iter(report["findings"]), None)
     found[fault] = first and (first["kind"], first["rank"], first["function"].split(".")[0])
-    print("#", fault, open(fault + ".seconds").read().split(), report["steps"], first and first["text"], file=open(3, "w"))
+    print("#", fault, open(fault + ".seconds").read().split(), report["steps"], first and first["text"], file=log)
 assert found == expected, found
 EOF
 }

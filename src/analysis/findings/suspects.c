@@ -291,12 +291,14 @@ static bool are_one(const struct gw_inquiry *q, const struct gw_suspect *a,
         return false;
     if (a->cause == b->cause)
         return a->cause != GW_CAUSE_WORK;
-    if ((b->cause != GW_CAUSE_WORK && b->cause != GW_CAUSE_IDLE_GPU) || b->call ||
+    /* A GPU that idles during another overhead, such as a checkpoint, does so because of that. */
+    uint32_t frame = b->call ? b->meanwhile.frame : b->culprit.frame;
+    if ((b->cause != GW_CAUSE_WORK && b->cause != GW_CAUSE_IDLE_GPU) || (a->call && b->call) ||
         a->cause == GW_CAUSE_WORK || 2 * a->excess < b->excess || a->culprit.frame == GW_NONE ||
-        b->culprit.frame == GW_NONE)
+        frame == GW_NONE)
         return false;
     const struct gw_trace_context *x = &q->trace->contexts.at[a->culprit.frame],
-                                  *y = &q->trace->contexts.at[b->culprit.frame];
+                                  *y = &q->trace->contexts.at[frame];
     return x->region == y->region && x->line == y->line;
 }
 
