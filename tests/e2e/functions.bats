@@ -11,6 +11,9 @@ setup_file() {
     for run in fault healthy; do
         "$MPIRUN" -n 2 --bind-to none gpuwrap -d $run "$BUILD/tests/analysis/planted" small_writes $run >$run.txt
     done
+    # On busy cores a rank that yields hardly runs, and may get no sample while it does.
+    OMPI_MCA_mpi_yield_when_idle=0 "$MPIRUN" -n 2 --bind-to none gpuwrap -d spinning \
+        "$BUILD/tests/analysis/planted" small_writes fault >spinning.txt
 }
 
 @test "functions have their wall time, state and callers, and spinning counts as the MPI call's" {
@@ -25,7 +28,8 @@ assert rows["checkpoint"]["file"].endswith("planted.c") and rows["checkpoint"]["
 assert rows["nap"]["states"]["sleeping"] > 0.3 and rows["main"]["seconds"] >= rows["nap"]["seconds"] + rows["checkpoint"]["seconds"]
 waiting = by(found["regions"])["MPI_Allreduce"]
 assert abs(rows["MPI_Allreduce"]["self_seconds"] - waiting) < 0.15 * found["seconds"] and rows["MPI_Allreduce"]["caller"] == "meet"
-assert "sched_yield" not in rows and "MPI_Allreduce" in by(found["samples"], value="share")
+assert "sched_yield" not in rows and "sched_yield" not in by(found["samples"], value="share")
+assert "MPI_Allreduce" in by(report("spinning")["samples"], value="share")
 (path,) = (row for row in found["call_paths"] if row["name"] == "MPI_Allreduce")
 assert path["path"][-2:] == ["with_chore", "meet"] and close(path["seconds"], waiting, 0.05), path
 assert "checkpoint" not in by(report("fault", "--ranks", 1)["functions"])
