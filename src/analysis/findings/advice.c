@@ -524,14 +524,12 @@ static const char *say_heaviest(const struct gw_inquiry *q)
     double ns = all.culprit.frame == GW_NONE ? heaviest->path : all.excess * all.culprit.share;
     gw_suspect_free(&all);
     bool says_nothing = heaviest->is_rest || (all.culprit.frame == GW_NONE && !q->draft->has_calls);
+    bool after_start = *say_start(q);
+    double whole = q->draft->wall - (after_start ? q->programs[all.program].start : 0);
     return ns < 1 || says_nothing
                ? ""
                : gw_say(q->draft, "The largest part of the time%s, %.0f%%, goes to %s.",
-                        *say_start(q) ? " after the start" : "",
-                        100 * fmin(gw_share(ns, q->draft->wall -
-                                                    (*say_start(q) ? q->programs[all.program].start
-                                                                   : 0)),
-                                   1),
+                        after_start ? " after the start" : "", 100 * fmin(gw_share(ns, whole), 1),
                         where);
 }
 
